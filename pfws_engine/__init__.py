@@ -1,0 +1,37 @@
+"""Best-action identification in combinatorial semi-bandits, as pure functions.
+
+Only the names exported here are a stable interface. docs/library.md shows them at work.
+"""
+
+from pfws_engine.arm_estimates import estimates
+from pfws_engine.assessment import Assessment
+from pfws_engine.diagnostics import diagnose
+from pfws_engine.errors import InvalidInput
+from pfws_engine.loop import Assignment, Feedback, assess, assign, observe, release, start
+from pfws_engine.mcp import most_confusing_action, second_best
+from pfws_engine.planning.forecast import forecast
+from pfws_engine.problem import Problem
+from pfws_engine.simulation import simulate
+from pfws_engine.state import State
+from pfws_engine.structures.oracle import Oracle
+
+__all__ = [
+    "Assessment",
+    "Assignment",
+    "Feedback",
+    "InvalidInput",
+    "Oracle",
+    "Problem",
+    "State",
+    "assess",
+    "assign",
+    "diagnose",
+    "estimates",
+    "forecast",
+    "most_confusing_action",
+    "observe",
+    "release",
+    "second_best",
+    "simulate",
+    "start",
+]

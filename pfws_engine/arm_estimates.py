@@ -1,0 +1,89 @@
+"""Each arm's mean and anytime interval, and what they say of whole actions."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pfws_engine.evidence.intervals import limits
+from pfws_engine.problem import Problem
+from pfws_engine.state import State
+
+
+@dataclass(frozen=True, slots=True)
+class ArmEstimate:
+    """With probability 1 - δ, every arm's interval holds its mean at every time."""
+
+    name: str
+    count: int
+    mean: float | None
+    lower: float | None
+    upper: float | None
+    allocation: float | None  # the share of rounds with a reward for this arm
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """One action's value less another's. The limits follow from the arms' intervals."""
+
+    value: float
+    lower: float | None
+    upper: float | None
+    relative: float | None  # to the other action's value
+
+
+def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
+    fit = problem.model.fit(state.tally.estimate(problem.model))
+    delta = problem.question.delta * problem.model.delta_share
+    log_evidence = math.log(2 * problem.exploration.used.sum() / delta)
+    lower, upper = (
+        limits(fit, fit.mixture(signs), signs, log_evidence).tolist()
+        for signs in (np.ones(problem.size), -np.ones(problem.size))
+    )
+    counts, means = state.tally.plain.count.tolist(), fit.mean.tolist()
+    return [
+        ArmEstimate(
+            name=name,
+            count=round(count),
+            mean=mean if count else None,
+            lower=low if count and math.isfinite(low) else None,
+            upper=high if count and math.isfinite(high) else None,
+            allocation=count / state.rounds if state.rounds else None,
+        )
+        for name, count, mean, low, high in zip(
+            problem.names, counts, means, lower, upper, strict=True
+        )
+    ]
+
+
+def value_of(arms: Sequence[ArmEstimate], action: Iterable[str]) -> float | None:
+    members = set(action)
+    return _total(arm.mean for arm in arms if arm.name in members)
+
+
+def difference(
+    arms: Sequence[ArmEstimate], action: Sequence[str], other: Sequence[str]
+) -> Difference | None:
+    added, dropped = set(action) - set(other), set(other) - set(action)
+    plus = [arm for arm in arms if arm.name in added]
+    minus = [arm for arm in arms if arm.name in dropped]
+    value = _less(_total(arm.mean for arm in plus), _total(arm.mean for arm in minus))
+    if value is None:
+        return None
+    base = abs(value_of(arms, other) or 0)
+    return Difference(
+        value=value,
+        lower=_less(_total(arm.lower for arm in plus), _total(arm.upper for arm in minus)),
+        upper=_less(_total(arm.upper for arm in plus), _total(arm.lower for arm in minus)),
+        relative=value / base if base > 1e-100 else None,
+    )
+
+
+def _total(values: Iterable[float | None]) -> float | None:
+    listed = list(values)
+    return None if None in listed else math.fsum(value or 0 for value in listed)
+
+
+def _less(first: float | None, second: float | None) -> float | None:
+    return None if first is None or second is None else first - second

@@ -1,0 +1,83 @@
+"""Many challengers at once, each as the set of arms on which it differs from the leader."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pfws_engine.arrays import Floats, Ints, Mask
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Challengers:
+    """Non-empty sets of arms, laid end to end: set `i` has `sizes[i]` arms from `starts[i]`."""
+
+    arms: Ints
+    sizes: Ints
+    starts: Ints
+    are_pairs: bool = False
+
+    @classmethod
+    def of(cls, arms: Ints, sizes: Ints) -> Self:
+        return cls(arms, sizes, np.cumsum(sizes) - sizes)
+
+    @classmethod
+    def pairs(cls, arms: Ints) -> Self:
+        """Swaps, as dropped arm, added arm, dropped arm, added arm..."""
+        return cls(arms, np.full(len(arms) // 2, 2), np.arange(0, len(arms), 2), are_pairs=True)
+
+    @classmethod
+    def against(cls, leader: Mask, actions: Mask) -> Self:
+        """The rows of `actions`, less any that equal the leader."""
+        differs = actions ^ leader
+        sizes = differs.sum(axis=1)
+        return cls.of(differs.ravel().nonzero()[0] % len(leader), sizes[sizes > 0])
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __add__(self, other: "Challengers") -> "Challengers":
+        return Challengers.of(
+            np.concatenate([self.arms, other.arms]), np.concatenate([self.sizes, other.sizes])
+        )
+
+    def take(self, chosen: Ints) -> "Challengers":
+        if self.are_pairs:
+            return Challengers.pairs(self.arms.reshape(-1, 2)[chosen].ravel())
+        sizes = self.sizes[chosen]
+        starts = np.cumsum(sizes) - sizes
+        entries = np.arange(sizes.sum()) + np.repeat(self.starts[chosen] - starts, sizes)
+        return Challengers(self.arms[entries], sizes, starts)
+
+    def differences(self, index: int) -> Ints:
+        start = self.starts[index]
+        return self.arms[start : start + self.sizes[index]]
+
+    def action(self, index: int, leader: Mask) -> Mask:
+        action = leader.copy()
+        action[self.differences(index)] ^= True
+        return action
+
+    def total(self, per_arm: Floats) -> Floats:
+        """Sum over each set. The last axis runs over arms, then over challengers."""
+        return self.collect(per_arm.take(self.arms, axis=-1))
+
+    def collect(self, per_entry: Floats) -> Floats:
+        """Like `total`, for values that are already aligned with `arms`."""
+        if self.are_pairs:
+            return per_entry[..., ::2] + per_entry[..., 1::2]
+        return np.add.reduceat(per_entry, self.starts, axis=-1)
+
+    def expand(self, per_challenger: Floats) -> Floats:
+        """Repeat each challenger's value for each of its arms."""
+        return per_challenger.repeat(2 if self.are_pairs else self.sizes, axis=-1)
+
+    def spread(self, per_challenger: Floats, size: int) -> Floats:
+        """For each of `size` arms, the sum over the challengers that involve it."""
+        return np.bincount(self.arms, self.expand(per_challenger), size).astype(float, copy=False)
+
+    def least(self, per_challenger: Floats, size: int) -> Floats:
+        """For each of `size` arms, the minimum over the challengers that involve it."""
+        least = np.full(size, np.inf)
+        np.minimum.at(least, self.arms, self.expand(per_challenger))
+        return least

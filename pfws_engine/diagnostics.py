@@ -1,0 +1,158 @@
+"""Warnings that an assumption of the guarantee looks broken. They never change a decision."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtrc, chdtrc
+
+from pfws_engine.arrays import as_mask
+from pfws_engine.assessment import Assessment
+from pfws_engine.errors import quoted
+from pfws_engine.moments import ratio
+from pfws_engine.problem import Problem
+from pfws_engine.rewards.bernoulli import Bernoulli
+from pfws_engine.rewards.gaussian import KnownSigma
+from pfws_engine.state import State
+
+ENOUGH = 30  # rewards or rounds, before a pattern means anything
+UNLIKELY = 1e-4  # shared among the arms; small, since people look many times
+COPIED_SHARE = 0.95
+UNANSWERED_SHARE = 0.2
+EXCESS_SIGMA = 1.25
+EXCESS_LOSS = 0.05
+NEGLIGIBLE = 0.05  # of one reward's standard deviation, or of a click rate
+STANDARD_ERRORS = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Concern:
+    code: str
+    detail: str
+
+
+def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Concern]:
+    return [
+        *_drift(problem, state),
+        *_copied_outcome(state),
+        *_missing_zeros(problem, state),
+        *_spread(problem, state),
+        *_uneven_feedback(problem, state),
+        *_constant_rewards(problem, state),
+        *_near_tie(problem, state, assessment),
+        *_unfinished_search(assessment),
+    ]
+
+
+def _drift(problem: Problem, state: State) -> Iterator[Concern]:
+    if state.drift.seen and not problem.question.seasonal:
+        yield Concern(
+            "drift",
+            "The means have moved over time. Arms are measured at different times, so the ranking"
+            " may be wrong. Start a new experiment with seasonal: true.",
+        )
+
+
+def _copied_outcome(state: State) -> Iterator[Concern]:
+    copies = state.copies
+    if copies.changes >= ENOUGH and copies.identical >= COPIED_SHARE * copies.changes:
+        yield Concern(
+            "copied_outcome",
+            "All the arms of a round get the same reward, as if one outcome were copied to each."
+            " That is not valid. Report each arm's own reward, or use top_m with m 1 and one arm"
+            " for each combination.",
+        )
+
+
+def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:
+    plain = state.tally.plain
+    counted = plain.count.sum()
+    if not isinstance(problem.model, Bernoulli) or counted < ENOUGH:
+        return
+    unanswered = (state.pending + state.lost).sum()
+    only_ones = (plain.mean[plain.count > 0] == 1).all()
+    if only_ones and (state.issued == 0 or unanswered >= UNANSWERED_SHARE * counted):
+        yield Concern(
+            "missing_zeros",
+            "Every reward so far is 1. If only clicks are reported, report the zeros too, or"
+            " define the experiment with a window and default_reward 0.",
+        )
+
+
+def _spread(problem: Problem, state: State) -> Iterator[Concern]:
+    if not isinstance(problem.model, KnownSigma):
+        return
+    plain = state.tally.plain
+    freedom, scaled = np.maximum(plain.count - 1, 1), plain.squares / problem.model.sigma**2
+    excess = np.sqrt(scaled / freedom)
+    wide = (excess > EXCESS_SIGMA) & (chdtrc(freedom, scaled) < UNLIKELY / problem.size)
+    if wide.any():
+        yield Concern(
+            "spread_above_sigma",
+            f"The rewards of {quoted(problem.named(wide))} spread up to {excess[wide].max():.2g}"
+            " times as widely as the declared sigma, so the evidence is overstated. Start a new"
+            " experiment with a larger sigma, or with none.",
+        )
+
+
+def _uneven_feedback(problem: Problem, state: State) -> Iterator[Concern]:
+    counted, lost, pending = state.tally.plain.count, state.lost, state.pending
+    played = counted + lost + pending
+    # Outstanding rewards may yet arrive, so they count against the other arms only.
+    missing = lost + pending
+    others = ratio(missing.sum() - missing, played.sum() - played)
+    suspect = np.where((counted == 0) & (counted.sum() >= ENOUGH), missing, lost)
+    expected = np.clip(others + EXCESS_LOSS, 0, 1)
+    chance = bdtrc(np.maximum(suspect - 1, 0), np.maximum(played, 1).astype(int), expected)
+    uneven = (suspect >= ENOUGH / 3) & (chance < UNLIKELY / problem.size)
+    if uneven.any():
+        yield Concern(
+            "uneven_feedback",
+            f"Feedback is missing more often for {quoted(problem.named(uneven))} than for the other"
+            " arms. If failures go unreported, these arms look better than they are. Report a"
+            " penalty value for them, or use a window.",
+        )
+
+
+def _constant_rewards(problem: Problem, state: State) -> Iterator[Concern]:
+    plain = state.tally.plain
+    constant = problem.model.fit(plain).blind & (plain.count >= 3 * ENOUGH)
+    if (constant := constant & problem.structure.contested).any():
+        yield Concern(
+            "constant_rewards",
+            f"The rewards of {quoted(problem.named(constant))} never vary, so their sigma cannot be"
+            " estimated and there can be no decision. Declare a sigma, or use the bounded model.",
+        )
+
+
+def _near_tie(problem: Problem, state: State, assessment: Assessment) -> Iterator[Concern]:
+    if problem.question.epsilon > 0 or assessment.stop or assessment.challenger is None:
+        return
+    leader, challenger = (
+        as_mask(problem.positions(action, "action"), problem.size)
+        for action in (assessment.leader, assessment.challenger)
+    )
+    differs, fit = leader ^ challenger, problem.model.fit(state.tally.estimate(problem.model))
+    error = math.sqrt(fit.variance_of_mean[differs].sum())
+    largest_gap = abs(fit.mean @ (1.0 * leader - challenger)) + STANDARD_ERRORS * error
+    scale = math.sqrt(fit.noise[differs].mean())
+    if isinstance(problem.model, Bernoulli):
+        scale = min(scale, max(float(fit.mean[differs].mean()), 1e-3))
+    if largest_gap < NEGLIGIBLE * scale:
+        yield Concern(
+            "near_tie",
+            f"[{quoted(problem.named(leader & differs))}] and"
+            f" [{quoted(problem.named(challenger & differs))}] seem to differ by less than"
+            f" {largest_gap:.2g}, and separating them may never end. Start a new experiment with"
+            " epsilon set to the smallest difference that matters.",
+        )
+
+
+def _unfinished_search(assessment: Assessment) -> Iterator[Concern]:
+    if assessment.search_unfinished:
+        yield Concern(
+            "search_unfinished",
+            "Every known challenger is beaten, but the search could not rule out the rest within"
+            " its budget. More rounds make the search easier.",
+        )

@@ -1,0 +1,32 @@
+"""The engine's one error, and the wording of its messages."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+NAMES_SHOWN = 5
+
+
+class InvalidInput(ValueError):
+    """A definition, reward or guess that cannot be used. The message names the cause."""
+
+
+def quoted(names: Iterable[str]) -> str:
+    """The first few names, for a message."""
+    listed = list(names)
+    shown = ", ".join(repr(name) for name in listed[:NAMES_SHOWN])
+    hidden = len(listed) - NAMES_SHOWN
+    return f"{shown} and {hidden} more" if hidden > 0 else shown
+
+
+def describe_errors(errors: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's first few errors as one line. The input is left out: it may not be printable."""
+    lines = []
+    for error in errors[:NAMES_SHOWN]:
+        place = "".join(
+            f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in error["loc"]
+        )
+        message = error["msg"].removeprefix("Value error, ")[:500]
+        if error["type"] == "extra_forbidden":
+            message = "unknown field; check its spelling"
+        lines.append(f"{place.removeprefix('.')}: {message}" if place else message)
+    return "; ".join(lines).encode(errors="backslashreplace").decode()

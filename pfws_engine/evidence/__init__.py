@@ -1,0 +1,1 @@
+"""Evidence that the leader beats a challenger: e-values that hold at every time."""

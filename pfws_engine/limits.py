@@ -1,0 +1,18 @@
+"""The largest problems that the engine accepts."""
+
+MAX_ARMS = 10_000
+MAX_SEARCHED_ARMS = 2_000  # paths and matchings, whose stop needs branch and bound
+MAX_SWAPS = 5_000_000  # chosen arms times unchosen arms: a step holds all swaps in memory
+MAX_LISTED_ACTIONS = 10_000
+MAX_LISTED_CELLS = 2_000_000  # explicit actions times arms
+MAX_COVER_CELLS = 200_000  # arms played in one pass over all arms, which the state stores
+MAX_PAPER_ARMS = 500  # its forced exploration has an action for each arm
+MAX_PLANNED_ARMS = 500
+
+MAX_NAME_LENGTH = 200
+MAX_PAYLOAD_BYTES = 16_384
+MAX_PAYLOAD_DEPTH = 16
+
+# Squares and ratios of numbers within these bounds stay far from overflow.
+MAX_MAGNITUDE = 1e15
+MIN_SCALE = 1e-12

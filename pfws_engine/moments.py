@@ -1,0 +1,62 @@
+"""Mergeable per-arm statistics."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pfws_engine.arrays import Floats, Ints
+
+
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """Elementwise quotient, zero where nothing was counted."""
+    return numerator / np.where(denominator > 0, denominator, np.inf)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Moments:
+    """Count (or total weight), mean and centred sum of squares of each arm's rewards."""
+
+    count: Floats
+    mean: Floats
+    squares: Floats
+
+    @classmethod
+    def empty(cls, size: int) -> Self:
+        return cls(np.zeros(size), np.zeros(size), np.zeros(size))
+
+    @classmethod
+    def of(cls, size: int, arms: Ints, rewards: Floats, weights: Floats) -> Self:
+        def per_arm(values: Floats) -> Floats:
+            return np.bincount(arms, values, size).astype(float, copy=False)
+
+        # Shifting by one of the arm's own rewards keeps the precision of large rewards,
+        # and gives constant rewards a spread of exactly zero.
+        origin = np.zeros(size)
+        origin[arms] = rewards
+        shifted = rewards - origin[arms]
+        count = per_arm(weights)
+        shift = ratio(per_arm(weights * shifted), count)
+        return cls(count, origin + shift, per_arm(weights * (shifted - shift[arms]) ** 2))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        count = self.count + other.count
+        share = ratio(other.count, count)
+        step = other.mean - self.mean
+        squares = self.squares + other.squares + step * step * self.count * share
+        return Moments(count, self.mean + step * share, squares)
+
+    def since(self, earlier: "Moments") -> "Moments":
+        """The statistics of the rewards added after `earlier`."""
+        count = self.count - earlier.count
+        step = (self.mean - earlier.mean) * ratio(self.count, count)
+        between = step * step * earlier.count * ratio(count, self.count)
+        squares = np.maximum(self.squares - earlier.squares - between, 0)
+        return Moments(count, earlier.mean + step, squares)
+
+    def scaled(self, weight: Floats) -> "Moments":
+        return Moments(self.count * weight, self.mean, self.squares * weight)
+
+    @property
+    def variance(self) -> Floats:
+        return ratio(self.squares, self.count)

@@ -1,0 +1,65 @@
+"""Running checks on the order and shape of rewards, which the totals alone cannot show."""
+
+import math
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from pfws_engine.moments import Moments
+
+FIRST_BLOCK = 100
+BLOCK_GROWTH = 1.2
+FEWEST_REWARDS = 30  # of an arm on each side of a comparison, for the normal approximation
+ALARM_CHANCE = 2e-4  # for each test of each block; a run has some dozens of blocks
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class DriftMonitor:
+    """Compares each new block of rounds with all the earlier ones."""
+
+    earlier: Moments
+    due: int = FIRST_BLOCK
+    seen: bool = False
+
+    def after(self, moments: Moments, rounds: int, arms_per_round: float) -> "DriftMonitor":
+        """`arms_per_round` is how many arms may share their noise: 1 if they are independent."""
+        if self.seen or rounds < self.due:
+            return self
+        moved = _has_moved(self.earlier, moments.since(self.earlier), arms_per_round)
+        return DriftMonitor(moments, max(int(rounds * BLOCK_GROWTH), rounds + FIRST_BLOCK), moved)
+
+
+def _has_moved(earlier: Moments, block: Moments, arms_per_round: float) -> bool:
+    # The larger variance keeps rare clicks and skewed rewards from raising false alarms.
+    variance = np.maximum(earlier.variance, block.variance)
+    usable = (np.minimum(earlier.count, block.count) >= FEWEST_REWARDS) & (variance > 0)
+    if not usable.any():
+        return False
+    precision = 1 / (1 / earlier.count[usable] + 1 / block.count[usable])
+    scores = (block.mean - earlier.mean)[usable] * np.sqrt(precision / variance[usable])
+    together = scores @ np.sqrt(precision) / math.sqrt(precision.sum() * arms_per_round)
+    return bool(
+        abs(together) > -ndtri(ALARM_CHANCE / 2)
+        or np.abs(scores).max() > -ndtri(ALARM_CHANCE / 2 / len(scores))
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class CopyMonitor:
+    """Counts rounds whose arms all got one value.
+
+    Only rounds that differ from the one before count: rare clicks give many honest all-zero rounds.
+    """
+
+    last: float = 0.0
+    changes: int = 0
+    identical: int = 0
+
+    def after(self, rounds: Iterable[Collection[float]]) -> "CopyMonitor":
+        last, changes, identical = self.last, self.changes, self.identical
+        for rewards in rounds:
+            if len(rewards) > 1 and (top := max(rewards)) != last:
+                last, changes, identical = top, changes + 1, identical + (min(rewards) == top)
+        return CopyMonitor(last, changes, identical)

@@ -1,0 +1,1 @@
+"""How long an experiment will take, given guesses of the means."""

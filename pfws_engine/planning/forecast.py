@@ -1,0 +1,90 @@
+"""The planner: the lower bound, and the rounds that the real sampler and stop would need."""
+
+import copy
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from pfws_engine import limits
+from pfws_engine.errors import InvalidInput, quoted
+from pfws_engine.planning.lower_bound import solve
+from pfws_engine.problem import Problem
+from pfws_engine.simulation import play
+from pfws_engine.world import NoiselessWorld, Sigmas
+
+MOST_ROUNDS = 10**13
+BATCH_SHARE = 0.02
+ACCURACY = 0.01
+TIE = 1e-9  # relative to the spread of the guesses
+
+
+@dataclass(frozen=True, slots=True)
+class Forecast:
+    """A figure that has no finite value is None, and `explanation` says why."""
+
+    best_action: tuple[str, ...]
+    characteristic_time: float | None  # T*
+    lower_bound_rounds: float | None  # T*·kl(δ, 1 - δ): no correct method averages fewer
+    expected_rounds: int | None
+    uniform_rounds: int | None
+    allocation: dict[str, float] | None  # the share of rounds that should play each arm
+    explanation: str | None
+
+
+def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None) -> Forecast:
+    """Rounds are those of a run whose estimates equal the guesses. Real runs scatter around it."""
+    if problem.size > limits.MAX_PLANNED_ARMS:
+        raise InvalidInput(f"a plan takes at most {limits.MAX_PLANNED_ARMS} arms")
+    world = NoiselessWorld(problem, means, sigmas)
+    scores = problem.direction * world.means
+    leader = problem.structure.best(scores)
+    best = problem.served(leader)
+    rival = min(
+        (action for _, action in problem.structure.alternatives(leader, scores)),
+        key=lambda action: float(scores @ (1.0 * leader - action)),
+    )
+    margin = scores @ (1.0 * leader - rival) + problem.question.epsilon
+    if margin <= max(TIE * np.ptp(scores), 1e-15 * np.abs(scores).max(), limits.MIN_SCALE):
+        explanation = (
+            f"By these guesses, [{quoted(problem.named(leader & ~rival))}] ties with"
+            f" [{quoted(problem.named(rival & ~leader))}], and no number of rounds separates a tie."
+            " Set epsilon to the smallest difference that matters."
+        )
+        return Forecast(best, None, None, None, None, None, explanation)
+
+    solution = solve(problem, world.means, np.maximum(world.variances, (1e-6 * margin) ** 2))
+    expected, uniform = (
+        _rounds(_with_sampler(problem, sampler), means, sigmas) for sampler in ("pfws", "uniform")
+    )
+    accurate = solution.upper <= solution.lower * (1 + ACCURACY)
+    time = solution.upper if accurate else solution.lower
+    notes = []
+    if not accurate:
+        notes.append("The solver's budget ran out: T* may be more than 1% above this figure.")
+    if expected is None or uniform is None:
+        notes.append(f"A missing round count is above {MOST_ROUNDS:,}; set a larger epsilon.")
+    delta = problem.question.delta
+    allocation = solution.allocation * problem.exploration.used
+    return Forecast(
+        best_action=best,
+        characteristic_time=time,
+        lower_bound_rounds=time * max(1 - 2 * delta, 0) * abs(math.log((1 - delta) / delta)),
+        expected_rounds=expected,
+        uniform_rounds=uniform,
+        allocation=dict(zip(problem.names, np.minimum(allocation, 1).tolist(), strict=True)),
+        explanation=" ".join(notes) or None,
+    )
+
+
+def _with_sampler(problem: Problem, sampler: str) -> Problem:
+    variant = copy.copy(problem)
+    variant.question = problem.question.model_copy(update={"sampler": sampler})
+    return variant
+
+
+def _rounds(problem: Problem, means: Mapping[str, float], sigmas: Sigmas) -> int | None:
+    world = NoiselessWorld(problem, means, sigmas)
+    run, _ = play(world, seed=0, max_rounds=MOST_ROUNDS, batch_share=BATCH_SHARE)
+    return run.rounds if run.decided else None

@@ -1,0 +1,164 @@
+"""The paper's lower-bound problem (1): T* = min over allocations of max over challengers of 2V/Δ².
+
+A mixture of actions gives an upper bound on T*, and a mixture of challengers a lower bound.
+Multiplicative updates improve both, until they meet.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask
+from pfws_engine.challengers import Challengers
+from pfws_engine.problem import Problem
+from pfws_engine.rewards.base import Fit
+from pfws_engine.stopping import pool
+from pfws_engine.stopping.contest import Contest, plain_mixture
+from pfws_engine.stopping.search import search
+from pfws_engine.structures.base import Matroid
+
+AIM = 1e-4  # relative distance between the bounds, sought while it is cheap
+PROMISE = 5e-3
+CHEAP_ITERATIONS = 2_000
+MOST_ITERATIONS = 20_000
+ITERATIONS_PER_CHECK = 100
+SEARCH_BUDGET = 5_000  # oracle calls for one check
+TOTAL_SEARCH_BUDGET = 60_000
+LEAST_WEIGHT = 1e-5  # shared by the idle challengers, so that each can return quickly
+FEWEST_SHARE = 1e-12
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Solution:
+    """T* lies between `lower` and `upper`, and `allocation` needs no more than `upper`."""
+
+    lower: float
+    upper: float
+    allocation: Floats
+
+
+class _ActionMixture:
+    def __init__(self, problem: Problem) -> None:
+        self._structure = problem.exploration
+        self._actions = np.array([as_mask(a, problem.size) for a in self._structure.cover], float)
+        self._shares = np.full(len(self._actions), 1 / len(self._actions))
+
+    @property
+    def allocation(self) -> Floats:
+        return np.asarray(np.maximum(self._shares @ self._actions, FEWEST_SHARE))
+
+    def improve(self, costs: Floats) -> float:
+        """Take a step to lessen Σ cost/allocation, and return a bound on its minimum."""
+        allocation = self.allocation
+        gradient = costs / allocation**2
+        best = self._structure.best(gradient)
+        value, reach = float(gradient @ allocation), float(gradient @ best)
+        gains = self._actions @ gradient
+        self._shares = self._shares * np.sqrt(gains / value)
+        # A Newton step toward the oracle's action, which may be new.
+        curvature = 2 * float((gradient / allocation) @ (best - allocation) ** 2)
+        step = min((reach - value) / curvature, 0.5) if reach > value else 0.0
+        if reach > gains.max() * (1 + 1e-9):
+            kept = self._shares > FEWEST_SHARE
+            self._actions = np.vstack([self._actions[kept], best])
+            self._shares = np.append(self._shares[kept], step)
+        else:
+            self._shares[gains.argmax()] += step
+        self._shares /= self._shares.sum()
+        return value * value / reach  # by Cauchy-Schwarz
+
+
+def solve(problem: Problem, means: Floats, variances: Floats) -> Solution:
+    """The leader under `means` must be the only best action, unless there is an epsilon."""
+    leader = problem.structure.best(problem.direction * means)
+    mixture, rng = _ActionMixture(problem), np.random.default_rng(0)
+    listed = problem.structure.challengers(leader)
+    if problem.question.epsilon > 0 and isinstance(problem.structure, Matroid):
+        listed = None  # several swaps at once can then be the hardest challenger
+    rivals = _Rivals(problem, means, variances, leader, listed)
+    rivals.learn(pool.refreshed(rivals.contest(mixture.allocation), (), rng)[1:])
+
+    lower, best = 0.0, Solution(0.0, math.inf, mixture.allocation)
+    allocation = mixture.allocation
+    for iteration in range(1, MOST_ITERATIONS + 1):
+        memory = 1 - 1 / (10 + iteration / 2)
+        lower = max(lower, mixture.improve(rivals.costs(mixture.allocation, memory)))
+        # The two mixtures circle their optimum, so a recent average beats the latest point.
+        allocation = allocation + (mixture.allocation - allocation) / (1 + iteration / 20)
+        if iteration % ITERATIONS_PER_CHECK:
+            continue
+        tolerance = AIM if iteration <= CHEAP_ITERATIONS else PROMISE
+        upper = rivals.slowest(allocation, lower * (1 + PROMISE), rng)
+        if upper <= best.upper:
+            best = Solution(lower, upper, allocation)
+        if best.upper <= lower * (1 + tolerance) or rivals.calls > TOTAL_SEARCH_BUDGET:
+            break
+    return Solution(lower, best.upper, best.allocation)
+
+
+class _Rivals:
+    """The known challengers, each with a weight."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        means: Floats,
+        variances: Floats,
+        leader: Mask,
+        listed: Challengers | None,
+    ) -> None:
+        self._problem, self._means, self._variances = problem, means, variances
+        self._leader, self._listed = leader, listed
+        self._signs = problem.direction * np.where(leader, 1.0, -1.0)
+        self._known: list[Action] = []
+        self._weights = np.zeros(0)
+        self.calls = 0
+
+    def contest(self, counts: Floats) -> Contest:
+        problem = self._problem
+        nothing = np.zeros(problem.size, dtype=bool)
+        fit = Fit(problem.model, counts, self._means, self._variances, nothing, lambda _: [])
+        return Contest(
+            structure=problem.structure,
+            fit=fit,
+            scores=problem.direction * self._means,
+            leader=self._leader,
+            signs=self._signs,
+            epsilon=problem.question.epsilon,
+            mixture=plain_mixture(fit, self._signs),
+            bar=0.0,
+        )
+
+    def learn(self, actions: Sequence[Action]) -> None:
+        self._known = list(dict.fromkeys([*self._known, *actions]))
+        self._sets = self._listed or pool.as_challengers(self._leader, self._known)
+        gaps = self._sets.total(self._signs * self._means) + self._problem.question.epsilon
+        self._scale = 2 / gaps**2
+        fresh = np.full(len(self._sets) - len(self._weights), 1e-3 / len(self._sets))
+        self._weights = np.concatenate([self._weights, fresh])
+
+    def _times(self, allocation: Floats) -> Floats:
+        return self._scale * self._sets.total(self._variances / allocation)
+
+    def costs(self, allocation: Floats, memory: float) -> Floats:
+        """Shift weight to the slow challengers; their weighted time is then Σ cost/allocation."""
+        weights = self._weights**memory * self._times(allocation)
+        weights = np.maximum(weights / weights.sum(), LEAST_WEIGHT / len(weights))
+        self._weights = weights / weights.sum()
+        return self._sets.spread(self._weights * self._scale, len(allocation)) * self._variances
+
+    def slowest(self, allocation: Floats, near: float, rng: np.random.Generator) -> float:
+        """An upper bound on any challenger's time. Searches only if the known ones are `near`."""
+        slowest = float(self._times(allocation).max())
+        if self._listed is not None:
+            return slowest
+        contest = self.contest(allocation * slowest)  # so that the closest known one has Z = 1
+        self.learn(pool.refreshed(contest, self._known, rng)[1:])
+        if self._times(allocation).max() > max(near, slowest * (1 + AIM)) or slowest > near:
+            return math.inf
+        bounds = search(contest, SEARCH_BUDGET, target=1 - AIM / 2)
+        self.calls += bounds.calls
+        self.learn([as_action(bounds.challenger)])
+        return slowest / bounds.lower if bounds.lower > 0 else math.inf

@@ -1,0 +1,148 @@
+"""A definition, checked and prepared for use."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from pydantic import ValidationError
+
+from pfws_engine import limits
+from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask
+from pfws_engine.definition import Definition, Question
+from pfws_engine.errors import InvalidInput, describe_errors, quoted
+from pfws_engine.fields import Arm, require_unique
+from pfws_engine.structures.base import Structure
+from pfws_engine.structures.oracle import Oracle
+
+Guarantee = Literal["proven", "asymptotic", "heuristic"]
+STRUCTURE_FIELDS = ("structure", "exploration")
+
+
+class _Buildable(Protocol):
+    def build(self, arms: Sequence[Arm]) -> Structure: ...
+
+
+class Problem:
+    """The fixed part of an experiment.
+
+    Takes the engine's fields of a `POST /experiments` body. `structure` and `exploration` may
+    also be an `Oracle`. Raises `InvalidInput` if the definition cannot be used.
+    """
+
+    def __init__(self, definition: Definition | Mapping[str, Any]) -> None:
+        self.question, answers, samples = _parse(definition)
+        arms = self.question.arms
+        self.names = tuple(arm.name for arm in arms)
+        require_unique(self.names, "arms")
+        self.size = len(arms)
+        self.index = {name: position for position, name in enumerate(self.names)}
+        self.direction = 1.0 if self.question.goal == "maximize" else -1.0
+        self.model = self.question.reward.build(arms, self.question.delta)
+        self.structure = _build(answers, arms, "structure")
+        if not self.structure.contested.any():
+            raise InvalidInput(
+                "structure: it allows only one action, so there is nothing to decide;"
+                " add arms, or choose fewer of them (m must be less than the number of arms)"
+            )
+        self.exploration = (
+            self.structure if samples is None else _build(samples, arms, "exploration")
+        )
+        if missed := self.named(self.structure.used & ~self.exploration.used):
+            raise InvalidInput(f"exploration: no action plays {quoted(missed)}; add one that does")
+        cover = self.exploration.cover
+        self.action_size = sum(map(len, cover)) / len(cover)
+        if self.question.sampler == "pfws_paper":
+            self._check_paper_sampler()
+        self.union = self.structure.union_bound(with_epsilon=self.question.epsilon > 0)
+        self.baseline = self._baseline()
+
+    @property
+    def guarantee(self) -> Guarantee:
+        if self.question.threshold == "heuristic":
+            return "heuristic"
+        return "asymptotic" if self.question.seasonal else "proven"
+
+    @cached_property
+    def unused_arms(self) -> tuple[str, ...]:
+        """Arms in no action. They are never played."""
+        return self.named(~self.exploration.used)
+
+    def named(self, arms: Mask) -> tuple[str, ...]:
+        return tuple(self.names[arm] for arm in as_action(arms))
+
+    def served(self, action: Mask) -> tuple[str, ...]:
+        """The names of an answer's arms, in serving order."""
+        return tuple(self.names[arm] for arm in self.structure.serving_order(as_action(action)))
+
+    def positions(self, names: Iterable[str], where: str) -> Action:
+        names = list(names)
+        if unknown := [name for name in names if name not in self.index]:
+            raise InvalidInput(f"{where}: unknown arm {quoted(unknown)}")
+        return tuple(self.index[name] for name in names)
+
+    def admit(self, rewards: Mapping[str, float]) -> dict[str, float]:
+        """The rewards as they will count, or `InvalidInput` naming the arm at fault."""
+        admitted = {}
+        for name, reward in rewards.items():
+            if name not in self.index:
+                raise InvalidInput(f"unknown arm {name!r}; the arms are {quoted(self.names)}")
+            try:
+                admitted[name] = self.model.admit(reward)
+            except InvalidInput as error:
+                raise InvalidInput(f"reward for arm {name!r}: {error}") from None
+        return admitted
+
+    def per_arm(self, values: Mapping[str, float], where: str) -> Floats:
+        """An array over the arms, NaN where `values` has none."""
+        array = np.full(self.size, np.nan)
+        array[list(self.positions(values, where))] = list(values.values())
+        return array
+
+    def _check_paper_sampler(self) -> None:
+        if self.question.seasonal:
+            raise InvalidInput("seasonal needs the pfws or the uniform sampler, not pfws_paper")
+        if self.size > limits.MAX_PAPER_ARMS:
+            raise InvalidInput(f"pfws_paper takes at most {limits.MAX_PAPER_ARMS} arms; use pfws")
+
+    def _baseline(self) -> tuple[str, ...] | None:
+        names = self.question.baseline
+        if names is None:
+            return None
+        require_unique(names, "baseline")
+        action = self.positions(names, "baseline")
+        if not self.structure.contains(as_mask(action, self.size)):
+            raise InvalidInput(f"baseline: [{quoted(names)}] is not an action of the structure")
+        return tuple(self.names[arm] for arm in self.structure.serving_order(action))
+
+
+def _parse(
+    definition: Definition | Mapping[str, Any],
+) -> tuple[Question, _Buildable, _Buildable | None]:
+    if isinstance(definition, Definition):
+        return definition, definition.structure, definition.exploration
+    oracles = {
+        field: definition[field]
+        for field in STRUCTURE_FIELDS
+        if isinstance(definition.get(field), Oracle)
+    }
+    # A well-formed stand-in lets one schema check all the rest.
+    stand_ins = {field: {"kind": "slots"} for field in oracles}
+    try:
+        parsed = Definition.model_validate({**definition, **stand_ins})
+    except ValidationError as error:
+        raise InvalidInput(describe_errors(error.errors())) from None
+    return (
+        parsed,
+        oracles.get("structure", parsed.structure),
+        oracles.get("exploration", parsed.exploration),
+    )
+
+
+def _build(spec: _Buildable, arms: Sequence[Arm], field: str) -> Structure:
+    try:
+        structure = spec.build(arms)
+        structure.cover  # noqa: B018 - refuses a cover past the limit here, under the field's name
+    except InvalidInput as error:
+        raise InvalidInput(f"{field}: {error}") from None
+    return structure

@@ -1,0 +1,101 @@
+"""What the engine needs from a reward model."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from pfws_engine import limits
+from pfws_engine.arrays import Floats, Mask
+from pfws_engine.errors import InvalidInput, quoted
+from pfws_engine.evidence.bets import Bets
+from pfws_engine.evidence.mixture import Mixture
+from pfws_engine.fields import Arm, Spec
+from pfws_engine.moments import Moments
+
+
+class BaseRewardSpec(Spec):
+    correlated: bool = Field(
+        default=False, description="Allow the arms of one round to be correlated. Costs rounds."
+    )
+    clip: bool = Field(
+        default=False, description="Move an out-of-range reward to the nearer bound."
+    )
+
+
+class RewardModel(ABC):
+    low = -math.inf
+    high = math.inf
+    delta_share = 1.0  # of δ, what the model leaves for the test
+
+    def __init__(self, spec: BaseRewardSpec) -> None:
+        self.clips = spec.clip
+
+    def admit(self, reward: float) -> float:
+        """The value to count for a reported reward."""
+        if not abs(reward) <= limits.MAX_MAGNITUDE:
+            raise InvalidInput(f"{reward!r} is not a number within ±{limits.MAX_MAGNITUDE:g}")
+        if self.low <= reward <= self.high:
+            return float(reward)
+        if self.clips:
+            return min(max(reward, self.low), self.high)
+        raise InvalidInput(
+            f"{reward:g} is outside the range {self.low:g} to {self.high:g}; correct it, or define"
+            " the reward with clip: true"
+        )
+
+    @abstractmethod
+    def fit(self, moments: Moments) -> "Fit":
+        """The model's view of the data."""
+
+    def assumed_variance(self, mean: Floats) -> Floats | None:
+        """The variance that the test takes for granted, or None if it measures it."""
+        return None
+
+    @abstractmethod
+    def simulated_variance(self, mean: Floats, sigma: Floats) -> Floats:
+        """The variance to simulate for these true means. `sigma` is NaN where not given."""
+
+    @abstractmethod
+    def simulate(
+        self, count: Floats, mean: Floats, variance: Floats, rng: np.random.Generator
+    ) -> Moments:
+        """The statistics of `count` random rewards of each arm, without drawing each one."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fit:
+    """A model applied to data. Nothing can be said of `blind` arms; their figures are stand-ins.
+
+    `noise` estimates the variance of one reward. It steers sampling, and never certifies.
+    """
+
+    model: RewardModel
+    count: Floats
+    mean: Floats
+    noise: Floats
+    blind: Mask
+    bets: Callable[[Floats], Sequence[Bets]]
+
+    @property
+    def variance_of_mean(self) -> Floats:
+        return self.noise / self.count
+
+    def mixture(self, signs: Floats) -> Mixture:
+        return Mixture(self.bets(signs))
+
+
+def counts_or_one(moments: Moments) -> tuple[Floats, Mask]:
+    """Counts that are safe to divide by, and which arms have no reward."""
+    unseen = moments.count <= 0
+    return np.where(unseen, 1.0, moments.count), unseen
+
+
+def refuse_sigmas(arms: Sequence[Arm], model: str) -> None:
+    if named := [arm.name for arm in arms if arm.sigma is not None]:
+        raise InvalidInput(
+            f"sigma is for gaussian rewards, not {model}: remove it from {quoted(named)}"
+        )

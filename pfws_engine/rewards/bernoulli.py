@@ -1,0 +1,65 @@
+"""Rewards that are 0 or 1, such as clicks."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from pfws_engine.arrays import Floats
+from pfws_engine.errors import InvalidInput
+from pfws_engine.evidence.bets import Bets, NormalBets, PoissonBets
+from pfws_engine.fields import Arm
+from pfws_engine.moments import Moments, ratio
+from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or_one, refuse_sigmas
+
+PRIOR_HITS = 2  # and as many misses, so that an arm with no click yet still looks noisy
+
+
+class Bernoulli(RewardModel):
+    low, high = 0.0, 1.0
+
+    def admit(self, reward: float) -> float:
+        reward = super().admit(reward)
+        if reward not in (0, 1):
+            raise InvalidInput(
+                f"{reward:g} is neither 0 nor 1; for fractions use the bounded model"
+            )
+        return reward
+
+    def fit(self, moments: Moments) -> Fit:
+        count, unseen = counts_or_one(moments)
+        mean = moments.mean
+        rate = (count * mean + PRIOR_HITS) / (count + 2 * PRIOR_HITS)
+
+        def bets(signs: Floats) -> list[Bets]:
+            # One family each for rates near 0, near 1 and near a half.
+            half = np.full(len(count), 0.5)
+            return [
+                PoissonBets(count, mean, signs),
+                PoissonBets(count, mean, signs, mirrored=True),
+                NormalBets.mixed(count, mean, signs, half, half),
+            ]
+
+        return Fit(self, count, mean, rate * (1 - rate), unseen, bets)
+
+    def assumed_variance(self, mean: Floats) -> Floats:
+        return mean * (1 - mean)
+
+    def simulated_variance(self, mean: Floats, sigma: Floats) -> Floats:
+        return self.assumed_variance(mean)
+
+    def simulate(
+        self, count: Floats, mean: Floats, variance: Floats, rng: np.random.Generator
+    ) -> Moments:
+        rate = ratio(rng.binomial(count.astype(int), mean).astype(float), count)
+        return Moments(count, rate, count * rate * (1 - rate))
+
+
+class BernoulliSpec(BaseRewardSpec):
+    """Rewards of 0 or 1."""
+
+    model: Literal["bernoulli"]
+
+    def build(self, arms: Sequence[Arm], delta: float) -> RewardModel:
+        refuse_sigmas(arms, self.model)
+        return Bernoulli(self)

@@ -1,0 +1,64 @@
+"""Rewards of any distribution within a known range, such as ratings or capped latencies."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from pfws_engine import limits
+from pfws_engine.arrays import Floats
+from pfws_engine.errors import InvalidInput
+from pfws_engine.evidence.bets import BernsteinBets
+from pfws_engine.fields import Arm, Number
+from pfws_engine.moments import Moments, ratio
+from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or_one, refuse_sigmas
+
+PRIOR_REWARDS = 16  # of the widest spread, so that a few equal rewards do not look noiseless
+
+
+class Bounded(RewardModel):
+    def __init__(self, spec: "BoundedSpec") -> None:
+        super().__init__(spec)
+        self.low, self.high = spec.low, spec.high
+
+    def fit(self, moments: Moments) -> Fit:
+        count, unseen = counts_or_one(moments)
+        mean, squares = moments.mean, moments.squares
+        widest = (self.high - self.low) ** 2 / 4
+        return Fit(
+            self,
+            count,
+            mean,
+            (squares + PRIOR_REWARDS * widest) / (count + PRIOR_REWARDS),
+            unseen,
+            lambda signs: [BernsteinBets(count, mean, squares, signs, self.low, self.high)],
+        )
+
+    def simulated_variance(self, mean: Floats, sigma: Floats) -> Floats:
+        return np.asarray(np.fmin(sigma**2, (mean - self.low) * (self.high - mean)))
+
+    def simulate(
+        self, count: Floats, mean: Floats, variance: Floats, rng: np.random.Generator
+    ) -> Moments:
+        """Each reward is the mean or a bound: the heaviest tails that the variance allows."""
+        below, above = mean - self.low, self.high - mean
+        extreme = rng.binomial(count.astype(int), np.minimum(ratio(variance, below * above), 1))
+        highs = rng.binomial(extreme, below / (self.high - self.low))
+        lows = extreme - highs
+        shift = ratio(highs * above - lows * below, count)
+        squares = highs * above**2 + lows * below**2 - count * shift**2
+        return Moments(count, mean + shift, np.maximum(squares, 0))
+
+
+class BoundedSpec(BaseRewardSpec):
+    """Rewards between `low` and `high`."""
+
+    model: Literal["bounded"]
+    low: Number
+    high: Number
+
+    def build(self, arms: Sequence[Arm], delta: float) -> RewardModel:
+        refuse_sigmas(arms, self.model)
+        if self.high - self.low < limits.MIN_SCALE:
+            raise InvalidInput(f"high ({self.high:g}) must be above low ({self.low:g})")
+        return Bounded(self)

@@ -1,0 +1,1 @@
+"""What to try next. Each sampler turns the findings so far into a plan for the next rounds."""

@@ -1,0 +1,103 @@
+"""Whole experiments against simulated rewards, a plan at a time."""
+
+import math
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pfws_engine.arrays import Floats
+from pfws_engine.loop import absorb, start, step
+from pfws_engine.moments import ratio
+from pfws_engine.problem import Problem
+from pfws_engine.state import State
+from pfws_engine.tally import Tally
+from pfws_engine.world import Sigmas, World
+
+MAX_ROUNDS = 10**9
+# A live experiment is assessed as feedback arrives. Only near the stop does that change anything.
+NEAR_STOP = 0.8
+NEAR_STOP_SHARE = 0.0025
+TIE = 1e-12  # relative to the means; a smaller regret is rounding
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """How one simulated experiment ended. Only a decided one can be `wrong`."""
+
+    rounds: int
+    decided: bool
+    leader: tuple[str, ...]
+    wrong: bool
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _InFlight:
+    due: int
+    rounds: int
+    played: Floats
+    tally: Tally
+
+
+def simulate(
+    problem: Problem,
+    means: Mapping[str, float],
+    seed: int,
+    *,
+    sigmas: Sigmas = None,
+    delay: int = 0,
+    loss: float = 0.0,
+    max_rounds: int = MAX_ROUNDS,
+) -> Run:
+    """One run. Feedback comes `delay` assignments late, and a share `loss` of it never comes."""
+    world = World(problem, means, sigmas)
+    return play(world, seed, delay=delay, loss=loss, max_rounds=max_rounds)[0]
+
+
+def play(
+    world: World,
+    seed: int,
+    *,
+    delay: int = 0,
+    loss: float = 0.0,
+    max_rounds: int = MAX_ROUNDS,
+    batch_share: float = 0.0,
+) -> tuple[Run, State]:
+    """`batch_share` asks for plans of that share of the rounds so far: quicker, and coarser."""
+    problem, rng = world.problem, np.random.default_rng(seed)
+    state = start(problem)
+    in_flight: deque[_InFlight] = deque()
+    progress = 0.0
+    while True:
+        plan, cards = state.plan, int(state.plan.copies.sum())
+        passes = plan.remaining // cards
+        if progress > NEAR_STOP:
+            passes = min(passes, math.ceil(NEAR_STOP_SHARE * state.issued / cards))
+        times = plan.copies * passes
+        if (room := max_rounds - state.issued) < passes * cards:
+            times = rng.multinomial(room, plan.copies / plan.copies.sum())
+        answered = rng.binomial(times, 1 - loss) if loss else times
+        moments, weighted = world.rewards(plan, answered, state.issued, rng), None
+        if problem.question.seasonal:
+            weights = ratio(np.ones(problem.size), plan.shares(problem.size))
+            weighted = (moments.scaled(weights), moments.scaled(weights**2))
+        played = plan.plays(times, problem.size) if loss else moments.count
+        issued = state.issued + int(times.sum())
+        in_flight.append(
+            _InFlight(issued + delay, int(answered.sum()), played, Tally(moments, weighted))
+        )
+
+        pending, lost, spent = state.pending + played, state.lost, issued >= max_rounds
+        while in_flight and (spent or in_flight[0].due <= issued):
+            batch = in_flight.popleft()
+            pending, lost = pending - batch.played, lost + batch.played - batch.tally.plain.count
+            state = absorb(problem, state, batch.tally, batch.rounds)
+        plan = replace(plan, remaining=plan.remaining - passes * cards)
+        state = replace(state, issued=issued, pending=pending, lost=lost, plan=plan)
+        result = step(problem, state, rng, demand=int(batch_share * issued))
+        state, progress = result.applied_to(state), result.assessment.progress
+        if result.assessment.stop or spent:
+            leader, decided = result.assessment.leader, result.assessment.stop
+            tolerance = problem.question.epsilon + TIE * float(np.abs(world.means).max())
+            return Run(issued, decided, leader, decided and world.regret(leader) > tolerance), state

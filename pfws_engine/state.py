@@ -1,0 +1,93 @@
+"""All that an experiment remembers. Its size does not grow with the rounds."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from pfws_engine.arrays import Action, Floats
+from pfws_engine.errors import InvalidInput
+from pfws_engine.moments import Moments
+from pfws_engine.monitors import CopyMonitor, DriftMonitor
+from pfws_engine.sampling.plan import Plan
+from pfws_engine.tally import Tally
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class State:
+    """Treat it as opaque but for `rounds`, and keep it with `to_dict` and `from_dict`."""
+
+    rounds: int  # with at least one counted reward
+    issued: int  # assignments, ever
+    tally: Tally
+    pending: Floats  # rewards awaited, for each arm
+    lost: Floats  # rewards given up on, for each arm
+    plan: Plan
+    pool: tuple[Action, ...]  # for searched structures: the last leader, then its close rivals
+    drift: DriftMonitor
+    copies: CopyMonitor
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, ready for JSON."""
+        plan = self.plan
+        return {
+            "format": FORMAT,
+            "rounds": self.rounds,
+            "issued": self.issued,
+            "moments": _dump(self.tally.plain),
+            "weighted": [_dump(moments) for moments in self.tally.weighted or ()],
+            "pending": self.pending.tolist(),
+            "lost": self.lost.tolist(),
+            "plan": {
+                "actions": [list(action) for action in plan.actions],
+                "copies": plan.copies.tolist(),
+                "left": plan.left.tolist(),
+                "remaining": plan.remaining,
+            },
+            "pool": [list(action) for action in self.pool],
+            "drift": {
+                "earlier": _dump(self.drift.earlier),
+                "due": self.drift.due,
+                "seen": self.drift.seen,
+            },
+            "copies": asdict(self.copies),
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        if data.get("format") != FORMAT:
+            raise InvalidInput(
+                f"this state has format {data.get('format')!r}, and this pfws reads {FORMAT};"
+                " upgrade pfws"
+            )
+        plan, drift, weighted = data["plan"], data["drift"], data["weighted"]
+        return cls(
+            rounds=data["rounds"],
+            issued=data["issued"],
+            tally=Tally(
+                _load(data["moments"]),
+                (_load(weighted[0]), _load(weighted[1])) if weighted else None,
+            ),
+            pending=np.array(data["pending"], dtype=float),
+            lost=np.array(data["lost"], dtype=float),
+            plan=Plan(
+                tuple(map(tuple, plan["actions"])),
+                np.array(plan["copies"]),
+                np.array(plan["left"]),
+                plan["remaining"],
+            ),
+            pool=tuple(map(tuple, data["pool"])),
+            drift=DriftMonitor(_load(drift["earlier"]), drift["due"], drift["seen"]),
+            copies=CopyMonitor(**data["copies"]),
+        )
+
+
+def _dump(moments: Moments) -> list[list[float]]:
+    return [moments.count.tolist(), moments.mean.tolist(), moments.squares.tolist()]
+
+
+def _load(rows: list[list[float]]) -> Moments:
+    return Moments(*np.array(rows, dtype=float))

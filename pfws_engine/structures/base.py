@@ -1,0 +1,184 @@
+"""What the engine needs from a family of actions, and what follows from its oracle alone."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from pfws_engine import limits
+from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask
+from pfws_engine.challengers import Challengers
+from pfws_engine.errors import InvalidInput, quoted
+from pfws_engine.fields import Arm
+from pfws_engine.structures.union import UnionBound, log_mass_of_listed, weighted_union
+
+# Up to here, testing every action is quicker than searching, and exact.
+LISTABLE_ACTIONS = 1_000
+LISTABLE_CELLS = 50_000
+
+
+class Structure(ABC):
+    """A family of actions over `size` arms."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    @abstractmethod
+    def best(self, weights: Floats) -> Mask:
+        """The action with the greatest total weight: the paper's LM oracle."""
+
+    def log_count(self) -> float:
+        """An upper bound on ln(number of actions)."""
+        return self.size * math.log(2)
+
+    def log_mass(self, discounts: Floats) -> Floats:
+        """For each q, a bound on ln Σ q^|x xor y| over all x ≠ y, whichever action y is."""
+        exponent = self.contested.sum() * np.log1p(discounts)
+        return np.asarray(exponent + np.log(-np.expm1(-exponent)))
+
+    def union_bound(self, with_epsilon: bool) -> UnionBound:
+        """What the stop pays for letting the data choose the answer."""
+        listed = self.listed
+        if listed is None:
+            return weighted_union(self.log_count(), self.log_mass)
+        return weighted_union(math.log(len(listed) - 1), lambda q: log_mass_of_listed(listed, q))
+
+    def challengers(self, leader: Mask) -> Challengers | None:
+        """All the challengers that a stop must beat, or None if they have to be searched."""
+        return None if self.listed is None else Challengers.against(leader, self.listed)
+
+    @property
+    def step_work(self) -> float:
+        """Roughly how many array entries a step touches; infinite if it searches."""
+        return math.inf if self.listed is None else self.listed.size
+
+    def serving_order(self, action: Action, rng: np.random.Generator | None = None) -> Action:
+        """The order in which to show the arms. With `rng`, interchangeable places are shuffled."""
+        return tuple(sorted(action))
+
+    @cached_property
+    def cover(self) -> tuple[Action, ...]:
+        """A few actions that between them hold every usable arm, found greedily."""
+        actions: list[Action] = []
+        unseen, cells = np.ones(self.size), 0
+        while unseen[action := self.best(unseen)].any():
+            unseen[action] = 0
+            actions.append(as_action(action))
+            cells += len(actions[-1])
+            if cells > limits.MAX_COVER_CELLS:
+                raise InvalidInput(
+                    f"trying every arm once takes more than {limits.MAX_COVER_CELLS:,} rewards;"
+                    " split the experiment"
+                )
+        return tuple(actions)
+
+    @cached_property
+    def unit_cover(self) -> tuple[Action, ...]:
+        """The paper's X₀: the best action for each arm's unit vector."""
+        units = (as_mask([arm], self.size).astype(float) for arm in as_action(self.used))
+        return tuple(dict.fromkeys(as_action(self.best(unit)) for unit in units))
+
+    @cached_property
+    def used(self) -> Mask:
+        """Arms that are in some action."""
+        return as_mask((arm for action in self.cover for arm in action), self.size)
+
+    @cached_property
+    def contested(self) -> Mask:
+        """Arms that are in some actions but not in all: only these bear on the answer."""
+        always = self.used.copy()
+        while (always & ~(action := self.best(-1.0 * always))).any():
+            always &= action
+        return self.used & ~always
+
+    @cached_property
+    def listed(self) -> Mask | None:
+        """Every action, one a row, if there are few."""
+        most = min(LISTABLE_ACTIONS, LISTABLE_CELLS / self.contested.sum())
+        if self.log_count() > math.log(most):
+            return None
+        weights = np.zeros(self.size)
+        found = [(np.zeros(self.size), self.best(weights))]
+        for forced, action in found:
+            found.extend(self.alternatives(action, weights, forced))
+        return np.array([action for _, action in found])
+
+    def contains(self, action: Mask) -> bool:
+        return bool((self.best(np.where(action, 1.0, -1.0)) == action).all())
+
+    def best_given(self, weights: Floats, forced: Floats) -> Mask | None:
+        """The best action with the arms forced in (+1) and out (-1), or None if there is none."""
+        action = self.best(weights + forcing_weight(weights) * forced)
+        return None if (np.where(action, forced, -forced) < 0).any() else action
+
+    def alternatives(
+        self, action: Mask, weights: Floats, forced: Floats | None = None
+    ) -> Iterator[tuple[Floats, Mask]]:
+        """Partition the other actions (Lemma 2); yield each part's forced arms and best action.
+
+        The paper assumes that no action contains another. Here supersets get parts too.
+        """
+        agreed = np.zeros(self.size) if forced is None else forced.copy()
+        for side, arms in ((1, action), (-1, ~action)):
+            if side < 0 and not self._has_superset(action, agreed):
+                return
+            for arm in (arms & self.contested & (agreed == 0)).nonzero()[0]:
+                agreed[arm] = -side
+                if (other := self.best_given(weights, agreed)) is not None:
+                    yield agreed.copy(), other
+                agreed[arm] = side
+
+    def _has_superset(self, action: Mask, forced: Floats) -> bool:
+        largest = self.best_given(np.ones(self.size), forced)
+        return largest is not None and largest.sum() > action.sum()
+
+
+class Matroid(Structure):
+    """A family whose closest challenger is always one swap away from the leader."""
+
+    @abstractmethod
+    def challengers(self, leader: Mask) -> Challengers:
+        """The leader's feasible swaps."""
+
+    @property
+    @abstractmethod
+    def swap_count(self) -> int:
+        """How many (chosen, unchosen) pairs of arms could be exchanged, at most."""
+
+    @property
+    @abstractmethod
+    def witness_count(self) -> int:
+        """How many fixed pairs it takes to expose every wrong leader, when epsilon is zero."""
+
+    def union_bound(self, with_epsilon: bool) -> UnionBound:
+        return UnionBound(math.log(self.swap_count if with_epsilon else self.witness_count))
+
+    @property
+    def step_work(self) -> float:
+        return self.swap_count + 10 * self.size
+
+    def require_few_swaps(self) -> None:
+        if self.swap_count > limits.MAX_SWAPS:
+            raise InvalidInput(
+                f"chosen times unchosen arms is {self.swap_count:,}, and the limit is"
+                f" {limits.MAX_SWAPS:,}; use fewer arms or split the experiment"
+            )
+
+
+def forcing_weight(weights: Floats) -> float:
+    """A weight that outweighs all the others together."""
+    return 2 * float(np.abs(weights).sum()) or 1.0
+
+
+def edges_of(arms: Sequence[Arm], kind: str) -> list[tuple[str, str]]:
+    missing = [arm.name for arm in arms if arm.source is None or arm.target is None]
+    if missing:
+        raise InvalidInput(f"{kind} needs a source and a target on every arm: {quoted(missing)}")
+    return [(str(arm.source), str(arm.target)) for arm in arms]
+
+
+def require_searchable(arms: Sequence[Arm], kind: str) -> None:
+    if len(arms) > limits.MAX_SEARCHED_ARMS:
+        raise InvalidInput(f"{kind} takes at most {limits.MAX_SEARCHED_ARMS:,} arms")

@@ -1,0 +1,108 @@
+"""A quota of arms from each group: `top_m` has one group, `slots` has one for each slot."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from pfws_engine.arrays import Action, Floats, Ints, Mask
+from pfws_engine.challengers import Challengers
+from pfws_engine.errors import InvalidInput, quoted
+from pfws_engine.fields import Arm, Name, Spec
+from pfws_engine.structures.base import Matroid
+from pfws_engine.structures.union import UnionBound
+
+CLOSEST_SHARE = 0.25
+LEAST_RELIEF = 1.0  # the other swaps' threshold rises by up to this much
+
+
+class Groups(Matroid):
+    def __init__(self, group_of: Ints, quotas: Ints) -> None:
+        super().__init__(len(group_of))
+        self._group_of = group_of
+        self._groups: list[int] = group_of.tolist()
+        self._quotas = quotas
+        self._sizes = np.bincount(group_of)
+        # With arms sorted by group and then by weight, these places hold the winners.
+        group_at = np.sort(group_of)
+        rank = np.arange(self.size) - (np.cumsum(self._sizes) - self._sizes)[group_at]
+        self._winning_places = (rank < quotas[group_at]).nonzero()[0]
+        self.require_few_swaps()
+
+    def best(self, weights: Floats) -> Mask:
+        action = np.zeros(self.size, dtype=bool)
+        if len(self._winning_places) == 1:
+            action[weights.argmax()] = True
+        else:
+            action[np.lexsort((-weights, self._group_of))[self._winning_places]] = True
+        return action
+
+    def challengers(self, leader: Mask) -> Challengers:
+        chosen, others = leader.nonzero()[0], (~leader).nonzero()[0]
+        chosen = chosen[self._group_of[chosen].argsort(kind="stable")]
+        groups = self._group_of[others]
+        rivals = self._quotas[groups]
+        first_rival = (np.cumsum(self._quotas) - self._quotas)[groups]
+        places = np.arange(rivals.sum()) + (first_rival - np.cumsum(rivals) + rivals).repeat(rivals)
+        return Challengers.pairs(np.column_stack([chosen[places], others.repeat(rivals)]).ravel())
+
+    @property
+    def swap_count(self) -> int:
+        return int(self._quotas @ (self._sizes - self._quotas))
+
+    @property
+    def witness_count(self) -> int:
+        # In each group, the worst arm of the best action against each of the others.
+        return int((self._sizes - 1)[self._quotas < self._sizes].sum())
+
+    def union_bound(self, with_epsilon: bool) -> UnionBound:
+        """In large groups, set part of δ aside for the one closest swap (docs/stopping.md)."""
+        flat = super().union_bound(with_epsilon)
+        sizes = self._sizes[self._quotas < self._sizes]
+        closest = math.log(len(sizes) / CLOSEST_SHARE)
+        if with_epsilon or flat.base - closest < LEAST_RELIEF:
+            return flat
+        others = math.log((2 * sizes - 4).sum() / (1 - CLOSEST_SHARE))
+        return UnionBound(others, relief=others - closest)
+
+    def serving_order(self, action: Action, rng: np.random.Generator | None = None) -> Action:
+        arms = list(action)
+        if rng is not None and len(arms) > len(self._quotas):
+            rng.shuffle(arms)
+        return tuple(sorted(arms, key=self._groups.__getitem__))
+
+
+class TopMSpec(Spec):
+    """Any `m` of the arms."""
+
+    kind: Literal["top_m"]
+    m: int = Field(ge=1)
+
+    def build(self, arms: Sequence[Arm]) -> Groups:
+        if self.m > len(arms):
+            raise InvalidInput(f"m is {self.m}, but there are only {len(arms)} arms; lower m")
+        return Groups(np.zeros(len(arms), dtype=np.intp), np.array([self.m]))
+
+
+class SlotsSpec(Spec):
+    """One arm from each slot, or as many as `picks` says."""
+
+    kind: Literal["slots"]
+    picks: dict[Name, Annotated[int, Field(ge=1)]] = Field(default_factory=dict)
+
+    def build(self, arms: Sequence[Arm]) -> Groups:
+        if missing := [arm.name for arm in arms if arm.slot is None]:
+            raise InvalidInput(f"slots needs a slot on every arm: {quoted(missing)}")
+        slots: dict[str, int] = {}
+        group_of = np.array([slots.setdefault(str(arm.slot), len(slots)) for arm in arms])
+        sizes = np.bincount(group_of)
+        for slot, count in self.picks.items():
+            if slot not in slots:
+                raise InvalidInput(f"picks names the slot {slot!r}, which no arm has")
+            if count > int(sizes[slots[slot]]):
+                raise InvalidInput(
+                    f"picks asks for {count} arms of slot {slot!r}, which has {sizes[slots[slot]]}"
+                )
+        return Groups(group_of, np.array([self.picks.get(slot, 1) for slot in slots]))

@@ -1,0 +1,110 @@
+"""Spanning trees of an undirected multigraph, or spanning forests if it is disconnected."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+import networkx as nx
+import numpy as np
+
+from pfws_engine.arrays import Floats, Mask, as_mask
+from pfws_engine.challengers import Challengers
+from pfws_engine.fields import Arm, Spec
+from pfws_engine.structures.base import Matroid, edges_of
+
+
+class SpanningTree(Matroid):
+    def __init__(self, edges: Sequence[tuple[str, str]]) -> None:
+        super().__init__(len(edges))
+        nodes: dict[str, int] = {}
+        self._ends = [
+            (nodes.setdefault(u, len(nodes)), nodes.setdefault(v, len(nodes))) for u, v in edges
+        ]
+        self._node_count = len(nodes)
+        self._blocks = _blocks(self._ends)
+        self._rank = sum(chosen for chosen, _ in self._blocks)
+        self.require_few_swaps()
+
+    def best(self, weights: Floats) -> Mask:
+        """Kruskal's algorithm."""
+        root = list(range(self._node_count))
+        tree: list[int] = []
+        for edge in (-weights).argsort(kind="stable").tolist():
+            u, v = self._ends[edge]
+            while root[u] != u:
+                root[u] = u = root[root[u]]
+            while root[v] != v:
+                root[v] = v = root[root[v]]
+            if u != v:
+                root[u] = v
+                tree.append(edge)
+                if len(tree) == self._rank:
+                    break
+        return as_mask(tree, self.size)
+
+    def challengers(self, leader: Mask) -> Challengers:
+        """Each other edge can replace any edge of the cycle that it closes."""
+        parent, edge_up, depth = self._rooted(leader)
+        others = (~leader).nonzero()[0]
+        dropped: list[int] = []
+        ends = [0]
+        for edge in others.tolist():
+            u, v = self._ends[edge]
+            while u != v:
+                if depth[u] < depth[v]:
+                    u, v = v, u
+                dropped.append(edge_up[u])
+                u = parent[u]
+            ends.append(len(dropped))
+        arms = np.empty(2 * len(dropped), dtype=np.intp)
+        arms[::2], arms[1::2] = dropped, others.repeat(np.diff(ends))
+        return Challengers.pairs(arms)
+
+    def _rooted(self, tree: Mask) -> tuple[list[int], list[int], list[int]]:
+        neighbours: list[list[tuple[int, int]]] = [[] for _ in range(self._node_count)]
+        for edge in tree.nonzero()[0].tolist():
+            u, v = self._ends[edge]
+            neighbours[u].append((v, edge))
+            neighbours[v].append((u, edge))
+        parent, edge_up, depth = ([-1] * self._node_count for _ in range(3))
+        for root in range(self._node_count):
+            if depth[root] >= 0:
+                continue
+            depth[root] = 0
+            reached = [root]
+            for node in reached:
+                for child, edge in neighbours[node]:
+                    if depth[child] < 0:
+                        parent[child], edge_up[child], depth[child] = node, edge, depth[node] + 1
+                        reached.append(child)
+        return parent, edge_up, depth
+
+    @property
+    def swap_count(self) -> int:
+        return sum(chosen * unchosen for chosen, unchosen in self._blocks)
+
+    @property
+    def witness_count(self) -> int:
+        # One pair for each unchosen edge and one for each two chosen edges, or the same in the
+        # dual matroid. The proof is in docs/stopping.md.
+        return sum(min(d * r, r + d * (d - 1) // 2, d + r * (r - 1) // 2) for d, r in self._blocks)
+
+
+def _blocks(ends: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Chosen and unchosen edges in each 2-connected block. No swap crosses between blocks."""
+    copies = Counter(frozenset(edge) for edge in ends)
+    graph: nx.Graph[int] = nx.Graph([(u, v) for u, v in ends if u != v])
+    blocks = []
+    for edges in nx.biconnected_component_edges(graph):
+        chosen = len({node for edge in edges for node in edge}) - 1
+        blocks.append((chosen, sum(copies[frozenset(edge)] for edge in edges) - chosen))
+    return blocks
+
+
+class SpanningTreeSpec(Spec):
+    """Edges that connect all the nodes without a cycle. Arms need `source` and `target`."""
+
+    kind: Literal["spanning_tree"]
+
+    def build(self, arms: Sequence[Arm]) -> SpanningTree:
+        return SpanningTree(edges_of(arms, self.kind))

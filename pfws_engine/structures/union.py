@@ -1,0 +1,52 @@
+"""The union bound over the challengers that could expose a wrong answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pfws_engine.arrays import Floats, Mask
+
+# Close challengers differ from the leader in a few arms, so the discount is chosen for those.
+TYPICAL_DIFFERENCE = 6
+DISCOUNTS = np.array([0.7, 0.6, 0.5, 0.42, 0.35, 0.28, 0.2, 0.14, 0.1, 0.05, 0.02, 0.01])
+PAIRWISE_ACTIONS = 2_000  # past this, comparing all pairs of actions is too slow
+
+
+@dataclass(frozen=True, slots=True)
+class UnionBound:
+    """A challenger that differs in n arms must reach ln E ≥ base + n·per_arm + ln(1/δ).
+
+    For any one challenger, the threshold is lower by `relief`.
+    """
+
+    base: float
+    per_arm: float = 0.0
+    relief: float = 0.0
+
+
+def weighted_union(log_challengers: float, log_mass: Callable[[Floats], Floats]) -> UnionBound:
+    """The cheaper of an even split of δ, and one in proportion to q^n for the best q.
+
+    The choice depends on the structure alone, never on rewards.
+    """
+    masses, costs = log_mass(DISCOUNTS), -np.log(DISCOUNTS)
+    prices = masses + TYPICAL_DIFFERENCE * costs
+    # A negative price means that all actions are far apart, and that q has nothing to favour.
+    best = int(prices.argmin())
+    if not 0 < prices[best] < log_challengers:
+        return UnionBound(log_challengers)
+    return UnionBound(float(masses[best]), float(costs[best]))
+
+
+def log_mass_of_listed(actions: Mask, discounts: Floats) -> Floats:
+    if len(actions) > PAIRWISE_ACTIONS:
+        return np.full(len(discounts), np.inf)
+    rows = actions.astype(np.float32)
+    sizes = rows.sum(axis=1)
+    distances = (sizes[:, None] + sizes - 2 * rows @ rows.T).astype(np.intp)
+    width = int(distances.max()) + 1
+    histograms = np.array([np.bincount(row, minlength=width) for row in distances])
+    masses = histograms[:, 1:] @ discounts ** np.arange(1, width)[:, None]
+    # A mass that underflows would pass for a free union.
+    return np.asarray(np.log(np.maximum(masses.max(axis=0), 1e-300)))

@@ -1,0 +1,62 @@
+"""Simulated rewards around given means."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pfws_engine import limits
+from pfws_engine.arrays import Floats, Ints
+from pfws_engine.errors import InvalidInput, quoted
+from pfws_engine.moments import Moments
+from pfws_engine.problem import Problem
+from pfws_engine.sampling.plan import Plan
+
+Sigmas = Mapping[str, float] | float | None
+
+
+class World:
+    """The truth behind a simulation. Subclasses can add drift or correlation.
+
+    `sigmas` is the real spread of the rewards. It defaults to a Gaussian's declared sigma, and
+    to the widest spread that a bounded reward's range allows.
+    """
+
+    def __init__(self, problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None) -> None:
+        self.problem = problem
+        model, given = problem.model, problem.per_arm(means, "means")
+        played = problem.exploration.used
+        if missing := problem.named(np.isnan(given) & played):
+            raise InvalidInput(f"means: no value for {quoted(missing)}")
+        low, high = max(model.low, -limits.MAX_MAGNITUDE), min(model.high, limits.MAX_MAGNITUDE)
+        if outside := problem.named((given < low) | (given > high)):
+            raise InvalidInput(f"means: {quoted(outside)} must be from {low:g} to {high:g}")
+        self.means: Floats = np.where(played, given, given[played].mean())
+        if isinstance(sigmas, Mapping):
+            spreads = problem.per_arm(sigmas, "sigmas")
+        else:
+            spreads = np.full(problem.size, np.nan if sigmas is None else sigmas)
+        if ((spreads < limits.MIN_SCALE) | (spreads > limits.MAX_MAGNITUDE)).any():
+            raise InvalidInput(
+                f"sigmas must be from {limits.MIN_SCALE:g} to {limits.MAX_MAGNITUDE:g}"
+            )
+        self.variances = model.simulated_variance(self.means, np.where(played, spreads, 1.0))
+
+    def rewards(self, plan: Plan, times: Ints, issued: int, rng: np.random.Generator) -> Moments:
+        """The rewards of playing the plan's actions so many `times`, after `issued` rounds."""
+        count = plan.plays(times, self.problem.size)
+        return self.problem.model.simulate(count, self.means, self.variances, rng)
+
+    def regret(self, action: tuple[str, ...]) -> float:
+        """How much worse than the best this action is."""
+        scores = self.problem.direction * self.means
+        chosen = np.zeros(self.problem.size)
+        chosen[list(self.problem.positions(action, "action"))] = 1
+        return float(scores @ (self.problem.structure.best(scores) - chosen))
+
+
+class NoiselessWorld(World):
+    """Every estimate is exactly right: the typical run, without the luck."""
+
+    def rewards(self, plan: Plan, times: Ints, issued: int, rng: np.random.Generator) -> Moments:
+        count = plan.plays(times, self.problem.size)
+        return Moments(count, self.means, count * self.variances)
