@@ -7,7 +7,7 @@ import numpy as np
 
 from pfws_engine.arrays import Action, Floats
 from pfws_engine.assessment import Assessment
-from pfws_engine.errors import InvalidInput
+from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.moments import Moments
 from pfws_engine.monitors import CopyMonitor, DriftMonitor
 from pfws_engine.problem import Problem
@@ -183,4 +183,6 @@ def _weights(item: Feedback) -> list[float]:
     if item.assignment is None or item.assignment.weights is None:
         raise InvalidInput("a seasonal experiment counts only rewards of its own assignments")
     weight_of = dict(zip(item.assignment.action, item.assignment.weights, strict=True))
+    if foreign := [name for name in item.rewards if name not in weight_of]:
+        raise InvalidInput(f"the assignment does not hold {quoted(foreign)}")
     return [weight_of[name] for name in item.rewards]

@@ -15,11 +15,16 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Moments:
-    """Count (or total weight), mean and centred sum of squares of each arm's rewards."""
+    """Count (or total weight), mean and centred sum of squares of each arm's rewards.
+
+    `residue` is what rounding took from the mean. Without it, a large mean would freeze once
+    each update fell below its last digit, and its early error would pass for a real gap.
+    """
 
     count: Floats
     mean: Floats
     squares: Floats
+    residue: Floats | float = 0.0
 
     @classmethod
     def empty(cls, size: int) -> Self:
@@ -42,9 +47,11 @@ class Moments:
     def __add__(self, other: "Moments") -> "Moments":
         count = self.count + other.count
         share = ratio(other.count, count)
-        step = other.mean - self.mean
+        step = (other.mean - self.mean) + (other.residue - self.residue)
         squares = self.squares + other.squares + step * step * self.count * share
-        return Moments(count, self.mean + step * share, squares)
+        move = self.residue + step * share
+        mean = self.mean + move
+        return Moments(count, mean, squares, move - (mean - self.mean))
 
     def since(self, earlier: "Moments") -> "Moments":
         """The statistics of the rewards added after `earlier`."""
@@ -55,7 +62,7 @@ class Moments:
         return Moments(count, earlier.mean + step, squares)
 
     def scaled(self, weight: Floats) -> "Moments":
-        return Moments(self.count * weight, self.mean, self.squares * weight)
+        return Moments(self.count * weight, self.mean, self.squares * weight, self.residue)
 
     @property
     def variance(self) -> Floats:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pfws_engine.arrays import Floats
+from pfws_engine.errors import InvalidInput
 from pfws_engine.loop import absorb, start, step
 from pfws_engine.moments import ratio
 from pfws_engine.problem import Problem
@@ -51,6 +52,8 @@ def simulate(
     max_rounds: int = MAX_ROUNDS,
 ) -> Run:
     """One run. Feedback comes `delay` assignments late, and a share `loss` of it never comes."""
+    if delay < 0 or max_rounds < 0 or not 0 <= loss < 1:
+        raise InvalidInput("delay and max_rounds must be at least 0, and loss from 0 to below 1")
     world = World(problem, means, sigmas)
     return play(world, seed, delay=delay, loss=loss, max_rounds=max_rounds)[0]
 

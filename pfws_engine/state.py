@@ -86,7 +86,8 @@ class State:
 
 
 def _dump(moments: Moments) -> list[list[float]]:
-    return [moments.count.tolist(), moments.mean.tolist(), moments.squares.tolist()]
+    residue = moments.residue + np.zeros(len(moments.count))
+    return [row.tolist() for row in (moments.count, moments.mean, moments.squares, residue)]
 
 
 def _load(rows: list[list[float]]) -> Moments:

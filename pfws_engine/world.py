@@ -30,7 +30,7 @@ class World:
         low, high = max(model.low, -limits.MAX_MAGNITUDE), min(model.high, limits.MAX_MAGNITUDE)
         if outside := problem.named((given < low) | (given > high)):
             raise InvalidInput(f"means: {quoted(outside)} must be from {low:g} to {high:g}")
-        self.means: Floats = np.where(played, given, given[played].mean())
+        self.means: Floats = np.where(played, given, given[played].min())
         if isinstance(sigmas, Mapping):
             spreads = problem.per_arm(sigmas, "sigmas")
         else:

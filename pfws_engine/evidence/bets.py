@@ -17,6 +17,7 @@ from pfws_engine.challengers import Challengers
 RHO = 4.0 ** np.arange(1, 11)[:, None]
 KAPPA = 1.5
 
+MEAN_ROUNDING = 1e-15  # relative; a few units in the last place
 POLE_FRACTION = 0.9  # past this share of the way to its pole, g goes on as a straight line
 NEWTON_STEPS = 20
 NEWTON_TOLERANCE = 1e-3  # relative, in η; the error in the evidence is its square
@@ -44,7 +45,7 @@ class NormalBets(Bets):
     ) -> Self:
         """A tilted normal mixture, for a sigma known to lie between the two bounds."""
         return cls(
-            signs * mean + KAPPA * np.sqrt(RHO) * (sigma_low / count),
+            _least_signed(mean, signs) + KAPPA * np.sqrt(RHO) * (sigma_low / count),
             (sigma_high / count) ** 2 * (count + RHO),
             (KAPPA**2 + np.log1p(count / RHO)) / 2,
         )
@@ -141,12 +142,17 @@ class BernsteinBets(_LogarithmicBets):
         # Bounds the running mean's squared errors, in whatever order the rewards came.
         errors = scaled + 0.65 + np.log1p(4 * scaled) / 4
         super().__init__(
-            slope=signs * mean + (errors + RHO) * (width / count),
+            slope=_least_signed(mean, signs) + (errors + RHO) * (width / count),
             mass=errors + RHO,
             rate=-width / count,
             cost=np.maximum(_gamma_cost(errors), 1),
             worst=np.minimum(signs * low, signs * high),
         )
+
+
+def _least_signed(mean: Floats, signs: Floats) -> Floats:
+    """sign·mean, less what rounding could have added: a last digit is no evidence."""
+    return signs * mean - MEAN_ROUNDING * np.abs(mean)
 
 
 def _gamma_cost(mass: Floats) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 
 from pfws_engine.arrays import Floats
 from pfws_engine.challengers import Challengers
+from pfws_engine.evidence.bets import MEAN_ROUNDING
 from pfws_engine.evidence.mixture import Mixture
 from pfws_engine.rewards.base import Fit
 
@@ -17,6 +18,7 @@ def limits(fit: Fit, mixture: Mixture, signs: Floats, log_evidence: float) -> Fl
     """
     size = len(signs)
     radius = np.sqrt(2 * (log_evidence + mixture.overhead) * fit.variance_of_mean)
+    radius += 2 * MEAN_ROUNDING * np.abs(fit.mean)
     each_arm = Challengers.of(np.arange(size), np.ones(size, dtype=np.intp))
     slack = mixture.slack_to_reach(each_arm, log_evidence, radius - signs * fit.mean, NEWTON_STEPS)
     slack[fit.blind] = np.inf

@@ -38,7 +38,8 @@ def next_plan(
         return seasonal.next_period(problem, findings, state.plan, max(horizon, demand), rng)
     contest, verdict = findings.contest, findings.verdict
     if verdict is None:
-        return Plan.of(problem.exploration.cover)
+        cover = problem.exploration.cover
+        return Plan.of(cover, passes=max(horizon // len(cover), 1))
     counts = contest.fit.count + state.pending
     if problem.question.sampler == "pfws_paper":
         sets, horizon = verdict.challengers, max(horizon, demand)

@@ -26,7 +26,9 @@ class Matching(Structure):
         self._rows = np.array([row_of[u] for u, _ in ends])
         self._columns = np.array([column_of[v] for _, v in ends])
         self._column_count = len(column_of)
-        self._matched = len(nx.bipartite.maximum_matching(graph, rows)) // 2
+        links = np.zeros((len(rows), self._column_count))
+        links[self._rows, self._columns] = 1
+        self._matched = int(links[linear_sum_assignment(links, maximize=True)].sum())
         # Spare columns take the rows that must stay unmatched, and no more, so that the
         # assignment has the maximum size without a large constant in the weights.
         self._unmatched = len(rows) - self._matched
