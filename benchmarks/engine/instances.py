@@ -1,0 +1,105 @@
+"""Instances: arms with true means, and the definition that goes with them."""
+
+import csv
+from dataclasses import dataclass, replace
+from itertools import combinations, pairwise, product
+
+import numpy as np
+
+from pfws_engine import Problem
+from pfws_engine.world import World
+
+GAUSSIAN = {"model": "gaussian", "sigma": 1.0}
+UNKNOWN_SIGMA = {"model": "gaussian"}
+BERNOULLI = {"model": "bernoulli"}
+RATINGS = {"model": "bounded", "low": 1, "high": 5}
+DEFAULTS = {"reward": GAUSSIAN, "delta": 0.1}
+ARM_COLUMNS = ("name", "slot", "source", "target")
+
+
+@dataclass(frozen=True)
+class Instance:
+    definition: dict
+    means: dict
+    sigmas: dict | float | None = None
+
+    def but(self, **fields):
+        return replace(self, definition=self.definition | fields)
+
+    def spread(self, sigmas):
+        return replace(self, sigmas=sigmas)
+
+    def problem(self):
+        return Problem(DEFAULTS | self.definition)
+
+    def world(self, kind=World, **options):
+        return kind(self.problem(), self.means, self.sigmas, **options)
+
+
+def instance(arms, means, **structure):
+    means = {arm["name"]: float(mean) for arm, mean in zip(arms, means, strict=True)}
+    return Instance({"arms": arms, "structure": structure}, means)
+
+
+def load(folder, name, **structure):
+    """A CSV with one row an arm: its definition's columns, `mean`, and perhaps `sd`."""
+    with (folder / f"{name}.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    arms = [{key: row[key] for key in ARM_COLUMNS if key in row} for row in rows]
+    loaded = instance(arms, [row["mean"] for row in rows], **structure)
+    return loaded.spread({row["name"]: float(row["sd"]) for row in rows if "sd" in row} or None)
+
+
+def plain_arms(count):
+    return [{"name": f"a{arm}"} for arm in range(count)]
+
+
+def edge_arms(edges):
+    return [{"name": f"{u}>{v}", "source": str(u), "target": str(v)} for u, v in edges]
+
+
+def top(m, means):
+    return instance(plain_arms(len(means)), means, kind="top_m", m=m)
+
+
+def slots(means_by_slot):
+    arms = [
+        {"name": f"s{slot}.{variant}", "slot": f"s{slot}"}
+        for slot, means in enumerate(means_by_slot)
+        for variant in range(len(means))
+    ]
+    return instance(arms, np.concatenate(means_by_slot), kind="slots")
+
+
+def tree(edges, means):
+    return instance(edge_arms(edges), means, kind="spanning_tree")
+
+
+def complete_tree(nodes, means):
+    return tree(combinations(range(nodes), 2), means)
+
+
+def matching(means):
+    """The complete bipartite graph of a matrix of means."""
+    left, right = np.shape(means)
+    edges = [(f"l{u}", f"r{v}") for u, v in product(range(left), range(right))]
+    return instance(edge_arms(edges), np.ravel(means), kind="matching")
+
+
+def path(edges, means):
+    """From node `s` to node `t`."""
+    return instance(edge_arms(edges), means, kind="path", source="s", target="t")
+
+
+def layered_edges(widths):
+    """Every edge from each layer to the next."""
+    inner = [[f"{layer}.{node}" for node in range(width)] for layer, width in enumerate(widths)]
+    return [edge for pair in pairwise([["s"], *inner, ["t"]]) for edge in product(*pair)]
+
+
+def unequal_paths(per_hop, shortfall):
+    """Paths of 1 to 4 edges. All are worth 4·per_hop, less `shortfall` for each shortcut taken."""
+    nodes = ["s", "a", "b", "c", "t"]
+    hops = list(combinations(range(len(nodes)), 2))
+    means = [(v - u) * per_hop - shortfall * (v - u > 1) for u, v in hops]
+    return path([(nodes[u], nodes[v]) for u, v in hops], means)

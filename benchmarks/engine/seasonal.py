@@ -1,0 +1,112 @@
+"""Means that move over time: pooled estimates, an even split, and `seasonal`."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from benchmarks.engine import instances
+from benchmarks.engine.runner import (
+    COARSE,
+    arguments,
+    errors,
+    header,
+    over_seeds,
+    rounds,
+    rounds_ratio,
+    row,
+    selected,
+)
+from pfws_engine.simulation import play
+from pfws_engine.world import World
+
+SEEDS = 100
+DELTA = 0.05
+DAY = 2_000_000
+CLICK_RATES = np.array([0.030, 0.028, 0.026, 0.0245, 0.024, *np.linspace(0.022, 0.01, 25)])
+MOMENTS = 512  # at which a span of time is sampled, to average over it
+BUDGET = 500_000
+
+
+class MovingWorld(World):
+    """Round t has the means `means + swing·shape(t / span)`."""
+
+    def __init__(self, problem, means, sigmas, *, swing, shape, span):
+        super().__init__(problem, means, sigmas)
+        self.swing, self.shape, self.span = swing, shape, span
+
+    def means_between(self, first, last):
+        times = first + (last - first) * (np.arange(MOMENTS) + 0.5) / MOMENTS
+        return self.means + self.swing * self.shape(times / self.span).mean()
+
+    def rewards(self, plan, times, issued, rng):
+        means = self.means_between(issued, issued + times.sum())
+        count = plan.plays(times, self.problem.size)
+        return self.problem.model.simulate(count, means, self.variances, rng)
+
+
+def cycle(time):
+    return np.sin(2 * math.pi * time)
+
+
+def trend(time):
+    return np.minimum(time, 1)
+
+
+def step(time):
+    return time >= 1
+
+
+def judged_run(world, options, seed):
+    """A run that is wrong unless its answer is the best on average over its own rounds."""
+    run, _ = play(world, seed, **options)
+    average = dict(zip(world.problem.names, world.means_between(0, run.rounds), strict=True))
+    return replace(run, wrong=run.decided and World(world.problem, average).regret(run.leader) > 0)
+
+
+def runs_in(case, movement, seeds, **options):
+    world = case.but(delta=DELTA).world(MovingWorld, **movement)
+    return over_seeds(partial(judged_run, world, options), seeds)
+
+
+def daily_cycle(seeds):
+    case = instances.top(4, CLICK_RATES).but(reward=instances.BERNOULLI)
+    movement = {"swing": 0.3 * CLICK_RATES, "shape": cycle, "span": DAY}
+    header("Daily cycle", "Rounds", "Wrong", "Over `uniform`")
+    even = runs_in(case.but(sampler="uniform"), movement, seeds, batch_share=COARSE)
+    row("`uniform`", rounds(even), errors(even), "")
+    for name, variant in (("`pfws`, `seasonal`", case.but(seasonal=True)), ("`pfws`", case)):
+        runs = runs_in(variant, movement, seeds)
+        row(name, rounds(runs), errors(runs), rounds_ratio(runs, even))
+
+
+def other_movements():
+    top = instances.top(3, [0.6, 0.4, 0.3, 0.25, 0.2, 0.1, 0.0, -0.2, -0.4, -0.6])
+    overtaking = np.eye(10)[3] * 0.15
+    paths = instances.unequal_paths(per_hop=1.0, shortfall=0.15)
+    return {
+        "trend": (top, {"swing": -1.0, "shape": trend, "span": 20_000}),
+        "step": (top, {"swing": -0.5, "shape": step, "span": 3_000}),
+        "step that changes the best": (
+            top,
+            {"swing": overtaking - 0.5, "shape": step, "span": 3_000},
+        ),
+        "cycle on paths of unequal length": (paths, {"swing": 0.5, "shape": cycle, "span": 3_000}),
+    }
+
+
+def main():
+    args = arguments(__doc__)
+    seeds = args.seeds or SEEDS
+    if args.only in "daily cycle":
+        daily_cycle(seeds)
+    header("Movement", "`seasonal`", "Wrong", "Pooled", "Wrong")
+    for name, (case, movement) in selected(other_movements(), args):
+        weighted = runs_in(case.but(seasonal=True), movement, seeds, max_rounds=BUDGET)
+        pooled = runs_in(case, movement, seeds, max_rounds=BUDGET, batch_share=COARSE)
+        row(name, rounds(weighted), errors(weighted), rounds(pooled), errors(pooled))
+
+
+if __name__ == "__main__":
+    main()
