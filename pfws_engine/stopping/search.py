@@ -67,7 +67,7 @@ class _Search:
         if self.open:
             self._test(self.open[:WAVE])
         lower = min(self.closed, self.upper, *(node.bound for node in self.open[:1]))
-        return Bounds(lower, self.upper, self.challenger, self.calls)
+        return Bounds(float(lower), self.upper, self.challenger, self.calls)
 
     def _test(self, nodes: list[_Node]) -> tuple[Challengers, Floats, Floats]:
         """Test the nodes' own actions, which can only lower `upper`."""
