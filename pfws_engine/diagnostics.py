@@ -19,10 +19,12 @@ from pfws_engine.state import State
 ENOUGH = 30  # rewards or rounds, before a pattern means anything
 UNLIKELY = 1e-4  # shared among the arms; small, since people look many times
 COPIED_SHARE = 0.95
-UNANSWERED_SHARE = 0.2
+LONG_STREAK = 300  # of ones; shorter streaks are common where nearly every attempt succeeds
+UNANSWERED_SHARE = 0.2  # of the rewards counted, to suspect a long streak
+MOSTLY_UNANSWERED = 5  # times the rewards counted, to suspect a short one
 EXCESS_SIGMA = 1.25
 EXCESS_LOSS = 0.05
-NEGLIGIBLE = 0.05  # of one reward's standard deviation, or of a click rate
+NEGLIGIBLE = 0.05  # of one reward's standard deviation, or of the rarer outcome's rate
 STANDARD_ERRORS = 2.0
 
 
@@ -71,8 +73,11 @@ def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:
     if not isinstance(problem.model, Bernoulli) or counted < ENOUGH:
         return
     unanswered = (state.pending + state.lost).sum()
-    only_ones = (plain.mean[plain.count > 0] == 1).all()
-    if only_ones and (state.issued == 0 or unanswered >= UNANSWERED_SHARE * counted):
+    if counted < LONG_STREAK:
+        suspect = unanswered >= MOSTLY_UNANSWERED * counted
+    else:
+        suspect = state.issued == 0 or unanswered >= UNANSWERED_SHARE * counted
+    if suspect and (plain.mean[plain.count > 0] == 1).all():
         yield Concern(
             "missing_zeros",
             "Every reward so far is 1. If only clicks are reported, report the zeros too, or"
@@ -138,7 +143,8 @@ def _near_tie(problem: Problem, state: State, assessment: Assessment) -> Iterato
     largest_gap = abs(fit.mean @ (1.0 * leader - challenger)) + STANDARD_ERRORS * error
     scale = math.sqrt(fit.noise[differs].mean())
     if isinstance(problem.model, Bernoulli):
-        scale = min(scale, max(float(fit.mean[differs].mean()), 1e-3))
+        rate = float(fit.mean[differs].mean())
+        scale = min(scale, max(min(rate, 1 - rate), 1e-3))
     if largest_gap < NEGLIGIBLE * scale:
         yield Concern(
             "near_tie",
