@@ -4,6 +4,7 @@ import csv
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise, product
 
+import networkx as nx
 import numpy as np
 
 from pfws_engine import Problem
@@ -50,6 +51,10 @@ def load(folder, name, **structure):
     return loaded.spread({row["name"]: float(row["sd"]) for row in rows if "sd" in row} or None)
 
 
+def random_means(shape):
+    return np.random.default_rng(0).uniform(0, 5, shape)
+
+
 def plain_arms(count):
     return [{"name": f"a{arm}"} for arm in range(count)]
 
@@ -77,6 +82,14 @@ def tree(edges, means):
 
 def complete_tree(nodes, means):
     return tree(combinations(range(nodes), 2), means)
+
+
+def random_tree(nodes, edges):
+    """A ring, to keep the graph connected, and random chords."""
+    graph, rng = nx.cycle_graph(nodes), np.random.default_rng(0)
+    chords = list(nx.non_edges(graph))
+    graph.add_edges_from(chords[k] for k in rng.choice(len(chords), edges - nodes, replace=False))
+    return tree(graph.edges, random_means(edges))
 
 
 def matching(means):

@@ -1,8 +1,7 @@
 """Rounds on a matching and a path whose actions are far too many to list."""
 
-import numpy as np
-
 from benchmarks.engine import instances
+from benchmarks.engine.instances import random_means
 from benchmarks.engine.runner import (
     COMPARISON,
     arguments,
@@ -14,10 +13,6 @@ from benchmarks.engine.runner import (
 
 SEEDS = 200
 LAYERS = [5, 5, 5, 5, 4, 5, 5, 5, 5]  # with the source and the target, 200 edges
-
-
-def random_means(shape):
-    return np.random.default_rng(0).uniform(0, 5, shape)
 
 
 def main():

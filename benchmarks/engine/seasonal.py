@@ -84,7 +84,7 @@ def daily_cycle(seeds):
 def other_movements():
     top = instances.top(3, [0.6, 0.4, 0.3, 0.25, 0.2, 0.1, 0.0, -0.2, -0.4, -0.6])
     overtaking = np.eye(10)[3] * 0.15
-    paths = instances.unequal_paths(per_hop=1.0, shortfall=0.15)
+    paths = instances.unequal_paths(per_hop=1.0, shortfall=0.04)
     return {
         "trend": (top, {"swing": -1.0, "shape": trend, "span": 20_000}),
         "step": (top, {"swing": -0.5, "shape": step, "span": 3_000}),
@@ -92,7 +92,7 @@ def other_movements():
             top,
             {"swing": overtaking - 0.5, "shape": step, "span": 3_000},
         ),
-        "cycle on paths of unequal length": (paths, {"swing": 0.5, "shape": cycle, "span": 3_000}),
+        "cycle on paths of unequal length": (paths, {"swing": 0.3, "shape": cycle, "span": 2_000}),
     }
 
 

@@ -1,0 +1,65 @@
+"""The CPU time of an engine step, against one NetworkX spanning-tree call on the same graph."""
+
+import time
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+
+from benchmarks.engine import instances
+from benchmarks.engine.runner import COARSE, arguments, header, row
+from pfws_engine.loop import step
+from pfws_engine.simulation import play
+
+STATES = np.linspace(0.1, 0.9, 9)  # as shares of the run's length
+REPEATS = 20
+
+
+def states_of_a_run(world, most_rounds):
+    run, _ = play(world, 0, max_rounds=most_rounds, batch_share=COARSE)
+    budgets = (STATES * run.rounds).astype(int).tolist()
+    states = [play(world, 0, max_rounds=budget, batch_share=COARSE)[1] for budget in budgets]
+    return [replace(state, plan=replace(state.plan, remaining=0)) for state in states]
+
+
+def cpu_seconds(function, *args):
+    began = time.process_time()
+    function(*args)
+    return time.process_time() - began
+
+
+def compare(name, case, most_rounds):
+    world, graph, rng = case.world(), nx.Graph(), np.random.default_rng(0)
+    for arm in case.definition["arms"]:
+        graph.add_edge(arm["source"], arm["target"], weight=case.means[arm["name"]])
+    nx.maximum_spanning_tree(graph)  # the first call pays for imports
+    states = states_of_a_run(world, most_rounds)
+    times = np.array(
+        [
+            [
+                (
+                    cpu_seconds(step, world.problem, state, rng),
+                    cpu_seconds(nx.maximum_spanning_tree, graph),
+                )
+                for state in states
+            ]
+            for _ in range(REPEATS)
+        ]
+    ).mean(axis=1)
+    ours, theirs = 1e3 * times.mean(axis=0)
+    error = (times[:, 0] / times[:, 1]).std(ddof=1) / np.sqrt(REPEATS)
+    row(name, f"{ours:.2f} ms", f"{theirs:.2f} ms", f"{ours / theirs:.1f} ± {error:.1f}")
+
+
+def main():
+    args = arguments(__doc__, data=True)
+    header("Graph", "Step", "NetworkX", "Ratio")
+    compare(
+        "paper_tree_25", instances.load(args.data, "paper_tree_25", kind="spanning_tree"), 10**5
+    )
+    for nodes in (64, 200, 1_000):
+        compare(f"2,000 edges, {nodes:,} nodes", instances.random_tree(nodes, 2_000), 10**5)
+
+
+if __name__ == "__main__":
+    main()
