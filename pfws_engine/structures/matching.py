@@ -9,6 +9,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import logsumexp
 
+from pfws_engine import limits
 from pfws_engine.arrays import Floats, Mask
 from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.fields import Arm, Spec
@@ -26,6 +27,11 @@ class Matching(Structure):
         self._rows = np.array([row_of[u] for u, _ in ends])
         self._columns = np.array([column_of[v] for _, v in ends])
         self._column_count = len(column_of)
+        if len(rows) * self._column_count > limits.MAX_MATCHING_CELLS:
+            raise InvalidInput(
+                f"this matching has {len(rows):,} by {self._column_count:,} nodes, and their"
+                f" product may be at most {limits.MAX_MATCHING_CELLS:,}; split the experiment"
+            )
         links = np.zeros((len(rows), self._column_count))
         links[self._rows, self._columns] = 1
         self._matched = int(links[linear_sum_assignment(links, maximize=True)].sum())
