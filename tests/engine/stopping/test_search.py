@@ -1,0 +1,91 @@
+"""The search's bounds against testing every action."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+from pfws_engine import assess
+from pfws_engine.challengers import Challengers
+from pfws_engine.loop import step
+from pfws_engine.stopping.search import search
+from tests.engine import cases
+from tests.engine.cases import CASES, REWARDS, SEARCHED
+from tests.engine.data import contest_of, random_contest, state_with
+
+FAMILIES = {
+    "matching": cases.matching(cases.complete_bipartite(4, 4)),
+    **{kind: CASES[kind] for kind in ("sparse_matching", "path", "explicit", "oracle")},
+}
+
+
+@cache
+def actions_of(kind):
+    return FAMILIES[kind].actions()
+
+
+def least_evidence(contest, actions):
+    """The minimum as the engine tests one action, and with a wider choice of η.
+
+    The first keeps η short of the poles. The search may go past them, which is just as valid.
+    """
+    sets, slack = Challengers.against(contest.leader, actions), contest.epsilon
+    tested, widened = [], []
+    for family in contest.mixture.families:
+        tested.append(family.maximise(sets, slack)[1])
+        trials = [
+            eta * slack + sets.collect(family.dual(sets.arms, np.full(len(sets.arms), eta)))
+            for eta in np.geomspace(100, 1e8, 60)
+        ]
+        widened.append(np.max([tested[-1], *trials], axis=0))
+    return [
+        (logsumexp(levels, axis=0) - np.log(len(levels)) - contest.bar_per_arm * sets.sizes).min()
+        for levels in (np.vstack(tested), np.vstack(widened))
+    ]
+
+
+@pytest.mark.parametrize("kind", FAMILIES)
+@pytest.mark.parametrize("model", REWARDS)
+@pytest.mark.parametrize(("goal", "epsilon"), [("maximize", 0.0), ("minimize", 0.05)])
+def test_bounds_bracket_brute_force_on_any_budget(kind, model, goal, epsilon):
+    problem = FAMILIES[kind].problem(reward=REWARDS[model], goal=goal, epsilon=epsilon)
+    rng = np.random.default_rng(0)
+    for _ in range(3):
+        contest = random_contest(problem, rng)
+        tested, truth = least_evidence(contest, actions_of(kind))
+        for budget in (0, 3, 12, 10_000):
+            bounds = search(contest, budget)
+            assert bounds.lower <= truth + 1e-6
+            assert tested <= bounds.upper + 1e-4
+            assert bounds.calls <= budget
+        assert bounds.lower >= tested - 1e-3
+        assert search(contest, 10_000, target=tested - 0.01).lower >= tested - 0.01
+        assert search(contest, 10_000, target=truth + 0.01).lower < truth + 0.01
+
+
+def test_a_superset_of_the_leader_can_be_the_closest_challenger():
+    problem = CASES["oracle"].problem()
+    state = state_with(problem, 1000, [5, -0.001] + [-5] * 8)
+    assert search(contest_of(problem, state), 1000).challenger.nonzero()[0].tolist() == [0, 1]
+    assert not assess(problem, state).stop
+
+
+def test_an_unfinished_search_never_stops():
+    problem = SEARCHED["searched_matching"].problem()
+    state = state_with(problem, 10_000, np.eye(7).ravel())
+    hurried = step(problem, state, np.random.default_rng(0), budget=1).assessment
+    assert (hurried.stop, hurried.search_unfinished, hurried.statistic) == (False, True, None)
+    assert hurried.progress < 1
+    assert assess(problem, state).stop
+
+
+def test_a_challenger_missing_from_the_pool_still_prevents_the_stop(monkeypatch):
+    problem = SEARCHED["searched_matching"].problem()
+    means = np.eye(7)
+    means[5, 6] = means[6, 5] = 0.9999
+    far_off = tuple(range(6, 43, 6))
+    monkeypatch.setattr("pfws_engine.stopping.pool.refreshed", lambda *_: (far_off,))
+    assessment = assess(problem, state_with(problem, 10_000, means.ravel()))
+    assert not assessment.stop
+    assert set(assessment.challenger) - set(assessment.leader) == {"a41", "a47"}

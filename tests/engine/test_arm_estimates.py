@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from pfws_engine import estimates, start
+from pfws_engine.arm_estimates import difference
+from pfws_engine.loop import absorb
+from pfws_engine.tally import Tally
+from tests.engine import cases
+from tests.engine.cases import REWARDS
+from tests.engine.data import state_with
+
+MEANS = np.array([0.01, 0.3, 0.5, 0.97])
+
+
+@pytest.mark.parametrize("model", REWARDS)
+def test_intervals_hold_together_at_every_look_and_shrink(model):
+    problem, runs = cases.top(1, 4).problem(reward=REWARDS[model], delta=0.1), 30
+    rng, misses = np.random.default_rng(0), 0
+    variances = problem.model.simulated_variance(MEANS, np.full(4, 0.5))
+    for _ in range(runs):
+        state, missed = start(problem), False
+        for count in 8 ** np.arange(7):
+            moments = problem.model.simulate(np.full(4, float(count)), MEANS, variances, rng)
+            state = absorb(problem, state, Tally(moments), int(count))
+            arms = estimates(problem, state)
+            lower, upper = np.array([(arm.lower, arm.upper) for arm in arms], dtype=float).T
+            missed |= ((lower > MEANS) | (upper < MEANS)).any()
+        misses += missed
+        assert (upper - lower).max() < 0.01
+    assert misses <= 0.1 * runs
+
+
+def test_an_arm_without_rewards_has_no_figures():
+    problem = cases.top(1, 2).problem()
+    arms = estimates(problem, state_with(problem, [10, 0], [1, 0]))
+    assert (arms[1].count, arms[1].mean, arms[1].lower, arms[1].upper) == (0, None, None, None)
+    assert difference(arms, ["a0"], ["a1"]) is None
+
+
+def test_no_clicks_yet_leaves_room_for_some():
+    problem = cases.top(1, 2).problem(reward=REWARDS["bernoulli"])
+    arm = estimates(problem, state_with(problem, 1000, 0, 0))[0]
+    assert arm.lower == 0
+    assert 0.003 < arm.upper < 0.02
+
+
+def test_shared_arms_add_no_doubt_to_a_difference():
+    problem = cases.top(2, 3).problem()
+    arms = estimates(problem, state_with(problem, [100, 100, 1], [3, 2, 2]))
+    lift = difference(arms, ["a0", "a2"], ["a1", "a2"])
+    assert (lift.value, lift.relative) == (1, 0.25)
+    assert lift.lower == arms[0].lower - arms[1].upper
