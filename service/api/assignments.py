@@ -1,0 +1,137 @@
+"""Asking what to try next."""
+
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from fastapi import APIRouter, Path, Query, Request, Response
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic_core import to_json
+
+from pfws_engine.fields import Spec, storable
+from service import limits
+from service.api.experiments import ExperimentId
+from service.api.guard import GuardedRoute, guarded, runtime_of
+from service.errors import TooLarge
+from service.experiments import assigning
+from service.experiments.assigning import Served
+from service.experiments.views import moment
+
+Unit = Annotated[
+    str, Field(min_length=1, max_length=limits.MAX_UNIT_LENGTH), AfterValidator(storable)
+]
+router = APIRouter(prefix="/experiments", tags=["Assignments"], route_class=GuardedRoute)
+
+
+class Assignment(BaseModel):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "experiment_id": "homepage",
+                    "status": "running",
+                    "assignment_id": "a1a2f3c4d5e69b7e01c45d2f8a63",
+                    "action": ["news", "video"],
+                    "payloads": {"video": {"url": "/v"}},
+                    "expires_at": "2027-01-05T10:00:00Z",
+                }
+            ]
+        }
+    )
+
+    experiment_id: str
+    status: str
+    assignment_id: str | None = Field(
+        description="Null when the experiment is not running, or its budget is all handed out."
+        " Serve the action, and send no feedback."
+    )
+    action: list[str] = Field(description="The arms, in serving order.")
+    payloads: dict[str, Any]
+    expires_at: datetime | None
+
+
+class Assignments(BaseModel):
+    status: str
+    assignments: list[Assignment]
+
+
+class AssignmentRequest(Spec):
+    """Either `count` or `units`."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"count": 100}]})
+
+    count: int | None = Field(default=None, ge=1, le=limits.MAX_BATCH)
+    units: list[Unit] | None = Field(default=None, min_length=1, max_length=limits.MAX_BATCH)
+
+    @model_validator(mode="after")
+    def _one_of(self) -> Self:
+        if (self.count is None) == (self.units is None):
+            raise ValueError("give either count or units")
+        return self
+
+
+@router.get("/{id}/next", response_model=Assignment, **guarded("client", errors=(404, 422)))
+async def get_next_assignment(
+    id: ExperimentId,
+    request: Request,
+    unit: Annotated[
+        Unit | None, Query(description="A visitor or job. It gets its first assignment again.")
+    ] = None,
+) -> Response:
+    """The action to try next. It never waits for feedback."""
+    return json_reply(_assignment(await serve_one(request, id, unit)))
+
+
+@router.post(
+    "/{id}/assignments", response_model=Assignments, **guarded("client", errors=(404, 413, 422))
+)
+async def create_assignments(
+    id: ExperimentId, wanted: AssignmentRequest, request: Request
+) -> Response:
+    """Many assignments in one call."""
+    runtime, units = runtime_of(request), wanted.units or []
+    entries: list[str | None] = [*units] or [None] * (wanted.count or 0)
+    most = max(limits.MAX_BATCH_BYTES // (await runtime.catalog.get(id)).assignment_bytes, 1)
+    if len(entries) > most:
+        raise TooLarge(
+            "batch_too_large", f"these actions are large; ask for at most {most} at once"
+        )
+    served = await runtime.writer.submit(id, assigning.assign, entries, units=units)
+    assignments = [_assignment(one) for one in served if isinstance(one, Served)]
+    return json_reply({"status": assignments[0]["status"], "assignments": assignments})
+
+
+@router.delete(
+    "/{id}/assignments/{assignment_id}",
+    status_code=204,
+    **guarded("client", errors=(404, 409, 422)),
+)
+async def withdraw_assignment(
+    id: ExperimentId, assignment_id: Annotated[Unit, Path()], request: Request
+) -> None:
+    """Take back an assignment that was never shown. Its unit can then get a new one."""
+    await runtime_of(request).writer.submit_one(
+        id, assigning.withdraw, assignment_id, [assignment_id]
+    )
+
+
+async def serve_one(request: Request, experiment_id: str, unit: str | None) -> Served:
+    units = () if unit is None else (unit,)
+    return await runtime_of(request).writer.submit_one(
+        experiment_id, assigning.assign, unit, (), units
+    )
+
+
+def json_reply(content: object) -> Response:
+    """For the busiest routes, whose replies are built right and need no second validation."""
+    return Response(to_json(content), media_type="application/json")
+
+
+def _assignment(served: Served) -> dict[str, Any]:
+    return {
+        "experiment_id": served.experiment.id,
+        "status": served.status,
+        "assignment_id": served.assignment_id,
+        "action": served.action,
+        "payloads": served.experiment.payloads(served.action),
+        "expires_at": served.expires_at and moment(served.expires_at),
+    }

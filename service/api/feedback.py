@@ -1,0 +1,173 @@
+"""Reporting rewards."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
+
+from fastapi import APIRouter, Request, Response
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    SkipValidation,
+    ValidationError,
+    model_validator,
+)
+
+from pfws_engine.fields import Name, Number, Spec
+from pfws_engine.limits import MAX_ARMS
+from service import limits
+from service.api import problems
+from service.api.assignments import Unit, json_reply
+from service.api.guard import GuardedRoute, caller_of, guarded, require_sight, runtime_of
+from service.errors import NotFound, Refusal
+from service.experiments import feedback
+from service.experiments.feedback import Report
+
+EXPERIMENTS_AT_ONCE = 50
+router = APIRouter(prefix="/feedback", tags=["Feedback"], route_class=GuardedRoute)
+
+
+def _trimmed(event_id: str) -> str:
+    if event_id != event_id.strip():
+        raise ValueError("must not start or end with a space, which a CSV file would lose")
+    return event_id
+
+
+class Feedback(Spec):
+    """Rewards of one round, named by exactly one of `assignment_id`, `unit` and `event_id`."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "experiment_id": "homepage",
+                    "assignment_id": "a1a2f3c4d5e69b7e01c45d2f8a63",
+                    "rewards": {"news": 0.4, "video": 1.7},
+                }
+            ]
+        }
+    )
+
+    experiment_id: Name
+    assignment_id: Name | None = None
+    unit: Unit | None = Field(default=None, description="The first value stands.")
+    event_id: Annotated[Name, AfterValidator(_trimmed)] | None = Field(
+        default=None, description="Your own key for an outside observation. Needs `admin`."
+    )
+    rewards: dict[Name, Number] = Field(min_length=1, max_length=MAX_ARMS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _not_one_reward(cls, body: Any) -> Any:
+        if isinstance(body, dict) and (
+            "reward" in body or isinstance(body.get("rewards"), int | float)
+        ):
+            raise ValueError(
+                "send rewards, with a value for each arm. One reward for a whole action cannot be"
+                " copied to its arms: define the experiment as top_m with m 1, and one arm for each"
+                " combination"
+            )
+        return body
+
+    @model_validator(mode="after")
+    def _names_one_round(self) -> Self:
+        if (self.assignment_id, self.unit, self.event_id).count(None) != 2:
+            raise ValueError("give exactly one of assignment_id, unit and event_id")
+        return self
+
+
+class Receipt(BaseModel):
+    """Sent only after the commit."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"status": "running", "accepted": 2, "duplicates": 0, "ignored": 0}]
+        }
+    )
+
+    status: str
+    accepted: int = Field(description="New rewards.")
+    duplicates: int = Field(description="Rewards that were already stored, with the same value.")
+    ignored: int = Field(description="Too late for their window, or a unit's repeats.")
+
+
+class FeedbackBatch(Spec):
+    # Validated one by one, so that a bad item fails alone.
+    items: list[SkipValidation[Feedback]] = Field(max_length=limits.MAX_BATCH)
+
+
+class Receipts(BaseModel):
+    results: list[Receipt | problems.Problem] = Field(description="In the order of the items.")
+
+
+@router.post("", response_model=Receipt, **guarded("client", errors=(404, 409, 413, 422)))
+async def send_feedback(body: Feedback, request: Request) -> Response:
+    """Each (round, arm) counts once, so retries are safe. It is applied whole or not at all."""
+    (result,) = await _submit(request, body.experiment_id, [_report(body, request)])
+    if isinstance(result, Refusal):
+        raise result
+    return json_reply(vars(result))
+
+
+@router.post("/batch", response_model=Receipts, **guarded("client", errors=(413, 422)))
+async def send_feedback_batch(batch: FeedbackBatch, request: Request) -> Response:
+    """Many reports, for any experiments. Each succeeds or fails alone."""
+    results: dict[int, feedback.Receipt | Refusal] = {}
+    reports: dict[str, dict[int, Report]] = {}
+    for place, item in enumerate(batch.items):
+        try:
+            body = Feedback.model_validate(item)
+            report = _report(body, request)
+        except ValidationError as error:
+            results[place] = problems.invalid_request(error.errors())
+        except Refusal as refusal:
+            results[place] = refusal
+        else:
+            reports.setdefault(body.experiment_id, {})[place] = report
+
+    async def submit(experiment_id: str, own: dict[int, Report]) -> None:
+        try:
+            outcomes = await _submit(request, experiment_id, list(own.values()))
+        except NotFound as refusal:
+            outcomes = [refusal] * len(own)
+        results.update(zip(own, outcomes, strict=True))
+
+    # A few at a time, since each may need its definition read. A 503 fails the whole request:
+    # it is safe to send again, and a client that reads only the status then loses nothing.
+    groups = list(reports.items())
+    for start in range(0, len(groups), EXPERIMENTS_AT_ONCE):
+        await asyncio.gather(
+            *(submit(*group) for group in groups[start : start + EXPERIMENTS_AT_ONCE])
+        )
+    return json_reply(
+        {
+            "results": [
+                problems.problem_of(one) if isinstance(one, Refusal) else vars(one)
+                for _, one in sorted(results.items())
+            ]
+        }
+    )
+
+
+def _report(body: Feedback, request: Request) -> Report:
+    require_sight(request, body.experiment_id)
+    if body.event_id is not None:
+        caller_of(request).require((), to="send outside events")
+    return Report(
+        body.rewards,
+        body.assignment_id or body.event_id or "",
+        body.unit,
+        body.event_id is not None,
+    )
+
+
+async def _submit(
+    request: Request, experiment_id: str, reports: list[Report]
+) -> Sequence[feedback.Receipt | Refusal]:
+    round_ids = [report.round_id for report in reports if report.unit is None]
+    units = [report.unit for report in reports if report.unit is not None]
+    return await runtime_of(request).writer.submit(
+        experiment_id, feedback.take, reports, round_ids, units
+    )

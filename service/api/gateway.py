@@ -1,0 +1,79 @@
+"""Around every request: its id, its log line and metrics, and the last resort for errors."""
+
+import logging
+import random
+import re
+import time
+
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from service.api import problems
+from service.telemetry import logs, metrics
+
+METHODS = frozenset({"GET", "HEAD", "POST", "PATCH", "PUT", "DELETE", "OPTIONS"})
+CLIENT_LEFT = 499
+_USABLE_ID = re.compile(rb"[A-Za-z0-9._:-]{1,64}")
+log = logging.getLogger(__name__)
+
+
+class Gateway:
+    """Plain ASGI: Starlette's `BaseHTTPMiddleware` would halve the request rate."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, status = time.perf_counter(), CLIENT_LEFT
+        headers = scope["pfws.headers"] = dict(scope["headers"])
+        request_id = headers.get(b"x-request-id")
+        if request_id is None or not _USABLE_ID.fullmatch(request_id):
+            request_id = b"%016x" % random.getrandbits(64)
+
+        async def send_marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [
+                    *message["headers"],
+                    (b"x-request-id", request_id),
+                    (b"cache-control", b"no-store"),
+                    (b"x-content-type-options", b"nosniff"),
+                ]
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_marked)
+        except ClientDisconnect:
+            pass
+        except Exception:
+            if status != CLIENT_LEFT:
+                raise  # too late for a reply: breaking the connection tells the client
+            log.exception("a request failed", extra={"request_id": request_id.decode()})
+            detail = "the service failed; its log has the cause under this X-Request-ID"
+            reply = problems.respond(problems.problem(500, "internal_error", detail))
+            await reply(scope, receive, send_marked)
+        finally:
+            _record(scope, request_id.decode(), status, time.perf_counter() - started)
+
+
+def _record(scope: Scope, request_id: str, status: int, seconds: float) -> None:
+    """The route's template stands for the URL, whose query can name a person."""
+    method = scope["method"] if scope["method"] in METHODS else "other"
+    route = getattr(scope.get("route"), "path", "other")
+    metrics.count_request(method, route, status, seconds)
+    if status >= 400 or route not in ("/healthz", "/readyz"):
+        caller = scope.get("pfws.caller")
+        logs.log_request(
+            {
+                "request_id": request_id,
+                "method": method,
+                "route": route,
+                "experiment": scope.get("pfws.experiment"),
+                "key": caller and caller.key_id,
+                "status": status,
+                "ms": round(seconds * 1000, 2),
+            }
+        )

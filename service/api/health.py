@@ -1,0 +1,53 @@
+"""Liveness and readiness, which need no key, and metrics, which do."""
+
+import asyncio
+from contextlib import suppress
+from typing import Literal, get_args
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from pydantic import BaseModel
+
+from service.api import problems
+from service.api.guard import GuardedRoute, guarded, runtime_of
+from service.errors import Unavailable
+from service.storage import experiments, uptime
+from service.telemetry import metrics
+
+READINESS_SECONDS = 2.0
+
+probes = APIRouter(tags=["Operations"])
+router = APIRouter(tags=["Operations"], route_class=GuardedRoute)
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+@probes.get("/healthz")
+async def check_liveness() -> Health:
+    """The process answers."""
+    return Health(status="ok")
+
+
+@probes.get("/readyz", responses=problems.documented(503))
+async def check_readiness(request: Request) -> Health:
+    """The database answers, and took the last write."""
+    runtime = runtime_of(request)
+    with suppress(TimeoutError):
+        await asyncio.wait_for(runtime.database.read(uptime.last_beat), READINESS_SECONDS)
+        if runtime.upkeep.is_beating:
+            return Health(status="ok")
+    raise Unavailable("database_unavailable", "the database is not taking writes; retry shortly")
+
+
+@router.get("/metrics", response_class=PlainTextResponse, **guarded("reader"))
+async def get_metrics(request: Request) -> Response:
+    """Prometheus metrics, summed over this replica's workers."""
+    by_status: dict[str, int] = {}
+    with suppress(Unavailable):  # the other metrics matter most when the database is away
+        stored = await runtime_of(request).database.read(experiments.count_by_status)
+        by_status = {status: stored.get(status, 0) for status in get_args(experiments.Status)}
+    text = await asyncio.to_thread(metrics.exposition, by_status)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

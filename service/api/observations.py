@@ -1,0 +1,78 @@
+"""Exporting and importing rewards as CSV."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import StreamingResponse
+from sqlalchemy import Connection
+
+from service import limits
+from service.api.experiments import ExperimentId
+from service.api.feedback import Receipt
+from service.api.guard import GuardedRoute, guarded, runtime_of
+from service.experiments import feedback
+from service.storage import rounds
+from service.tabular import observations
+
+EXPORT_PAGE_REWARDS = 2_000
+LONG_FILE = 100_000  # bytes
+ASSESSMENT_WAIT = 10.0  # seconds
+CSV = {"text/csv": {"schema": {"type": "string"}, "example": "event_id,arm,reward\n17,news,0.4\n"}}
+
+router = APIRouter(prefix="/experiments", tags=["Observations"], route_class=GuardedRoute)
+_export = guarded("reader", errors=(404, 422))
+_export["responses"][200] = {"content": CSV}
+
+
+@router.get("/{id}/observations", response_class=StreamingResponse, **_export)
+async def export_observations(id: ExperimentId, request: Request) -> StreamingResponse:
+    """Every counted reward, as `event_id,arm,reward,at`. The file can be imported again."""
+    runtime = runtime_of(request)
+    experiment, record = await runtime.catalog.current(id)
+    size = max(int(EXPORT_PAGE_REWARDS / experiment.problem.action_size), 1)
+
+    def page(connection: Connection, after: str) -> tuple[str, str]:
+        found = rounds.page(connection, record.uid, after, size)
+        return observations.render(found), found[-1].id if found else ""
+
+    async def pages() -> AsyncIterator[str]:
+        yield observations.HEADER
+        after = ""
+        while True:
+            text, after = await runtime.database.read(page, after)
+            if not after:
+                return
+            yield text
+
+    disposition = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
+    return StreamingResponse(pages(), media_type="text/csv", headers=disposition)
+
+
+@router.post(
+    "/{id}/observations",
+    **guarded(
+        errors=(404, 409, 413, 422),
+        body_limit=limits.MAX_IMPORT_BYTES,
+        openapi={"requestBody": {"required": True, "content": CSV}},
+    ),
+)
+async def import_observations(
+    id: ExperimentId, layout: Annotated[observations.Layout, Query()], request: Request
+) -> Receipt:
+    """Count a file of rewards, all of it or none. Importing it again counts nothing twice."""
+    runtime = runtime_of(request)
+    experiment, _ = await runtime.catalog.current(id)
+    data = await request.body()
+    reports, repeats = await runtime.preparations.run_if(
+        len(data) > LONG_FILE, observations.parse, data, layout, experiment.problem.names
+    )
+    round_ids = [report.round_id for report in reports]
+    receipt = await runtime.writer.submit_one(id, feedback.take_files, reports, round_ids)
+    return Receipt(
+        status=await runtime.analyst.status_once_assessed(experiment, ASSESSMENT_WAIT)
+        or receipt.status,
+        accepted=receipt.accepted,
+        duplicates=receipt.duplicates + repeats,
+        ignored=receipt.ignored,
+    )

@@ -1,0 +1,36 @@
+"""The OpenAPI document."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+
+from service.api.problems import Problem
+
+DESCRIPTION = """\
+Define an experiment, then loop: ask `GET /experiments/{id}/next` what to try, and send the rewards
+to `POST /feedback`. It stops with the best combination, at the confidence that you asked for.
+
+Errors are RFC 9457 problems with a stable `code`. `x-roles` says who may call each route.
+"""
+SECURITY_SCHEMES = {
+    "bearer": {"type": "http", "scheme": "bearer"},
+    "apiKey": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
+}
+
+
+def document(app: FastAPI) -> dict[str, Any]:
+    schema = get_openapi(
+        title=app.title, version=app.version, description=DESCRIPTION, routes=app.routes
+    )
+    components = schema["components"]
+    components["securitySchemes"] = SECURITY_SCHEMES
+    components["schemas"].setdefault("Problem", Problem.model_json_schema())
+    # FastAPI describes its own validation errors, which this service never sends.
+    for unused in ("HTTPValidationError", "ValidationError"):
+        components["schemas"].pop(unused, None)
+    for operations in schema["paths"].values():
+        for operation in operations.values():
+            if "application/json" in operation["responses"].get("422", {}).get("content", {}):
+                del operation["responses"]["422"]
+    return schema

@@ -1,0 +1,47 @@
+"""Estimating an experiment's length before running it."""
+
+from fastapi import APIRouter, Request
+from pydantic import ConfigDict, Field
+
+from pfws_engine import forecast
+from pfws_engine.fields import Name, Number, Scale, Spec
+from pfws_engine.planning.forecast import Forecast
+from service.api.guard import GuardedRoute, guarded, runtime_of
+from service.experiments.definition import ExperimentDefinition, prepare
+
+router = APIRouter(tags=["Plans"], route_class=GuardedRoute)
+
+
+class PlanRequest(Spec):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "definition": {
+                        "structure": {"kind": "top_m", "m": 1},
+                        "arms": ["old", "new"],
+                        "reward": {"model": "bernoulli"},
+                    },
+                    "means": {"old": 0.10, "new": 0.12},
+                }
+            ]
+        }
+    )
+
+    definition: ExperimentDefinition
+    means: dict[Name, Number] = Field(description="A guess of each arm's mean.")
+    sigmas: Scale | dict[Name, Scale] | None = Field(
+        default=None,
+        description="A guess of the rewards' standard deviation, for all arms or for each. Needed"
+        " for `gaussian` without `sigma`; for `bounded`, the default is the widest possible.",
+    )
+
+
+@router.post("/plans", **guarded("reader", errors=(413, 422)))
+async def create_plan(plan: PlanRequest, request: Request) -> Forecast:
+    """The paper's lower bound, the best allocation, and the rounds to expect. Nothing is stored."""
+    return await runtime_of(request).plans.run(_forecast, plan)
+
+
+def _forecast(plan: PlanRequest) -> Forecast:
+    return forecast(prepare(plan.definition), plan.means, plan.sigmas)

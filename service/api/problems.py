@@ -1,0 +1,113 @@
+"""Every error as an RFC 9457 problem."""
+
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from pfws_engine import InvalidInput
+from pfws_engine.errors import describe_errors
+from service import errors
+
+MEDIA_TYPE = "application/problem+json"
+STATUSES: dict[type[errors.Refusal], int] = {
+    errors.Unauthenticated: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
+    errors.Invalid: 422,
+    errors.Unavailable: 503,
+}
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+MEANINGS = {
+    401: "The API key is missing, unknown or revoked.",
+    403: "The key's role or team forbids this, or a foreign page sent it to an open service.",
+    404: "No such experiment or assignment.",
+    409: "It conflicts with what is stored.",
+    413: "The body is too large.",
+    422: "The input is invalid. Nothing was stored.",
+    503: "Busy, or the database is away. Retry after `Retry-After` seconds.",
+}
+
+
+class Problem(BaseModel):
+    """RFC 9457 problem details."""
+
+    type: str = "about:blank"
+    title: str = Field(examples=["Unprocessable Entity"])
+    status: int = Field(examples=[422])
+    code: str = Field(description="Stable: programs may rely on it.", examples=["unknown_arm"])
+    detail: str = Field(examples=["unknown arm 'spot'; the arms are 'news', 'sport', 'video'"])
+
+
+class BodyTooLarge(HTTPException):
+    """An `HTTPException`, since FastAPI lets no other kind out of reading a body."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(413, f"the body may have at most {limit:,} bytes; send it in parts")
+
+
+def problem(status: int, code: str, detail: str) -> Problem:
+    printable = detail.encode(errors="backslashreplace").decode()
+    return Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=printable)
+
+
+def problem_of(refusal: errors.Refusal) -> Problem:
+    return problem(STATUSES[type(refusal)], refusal.code, refusal.detail)
+
+
+def respond(body: Problem, headers: dict[str, str] | None = None) -> Response:
+    headers = HEADERS.get(body.status, {}) | (headers or {})
+    return Response(body.model_dump_json(), body.status, headers, MEDIA_TYPE)
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """The OpenAPI description of these error replies."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": MEANINGS[status], "content": content} for status in statuses}
+
+
+def invalid_request(found: list[Any]) -> errors.Invalid:
+    return errors.Invalid("invalid_request", describe_errors(found))
+
+
+def as_refusal(error: Exception) -> errors.Refusal | None:
+    if isinstance(error, errors.Refusal):
+        return error
+    if isinstance(error, InvalidInput):
+        return errors.Invalid("invalid_definition", str(error))
+    if isinstance(error, RequestValidationError):
+        return _from_validation(error)
+    if isinstance(error, BodyTooLarge):
+        return errors.TooLarge("body_too_large", error.detail)
+    if isinstance(error, HTTPException) and error.status_code == 400:
+        return errors.Invalid("invalid_json", "the body is not UTF-8 JSON, or is nested too deeply")
+    return None
+
+
+def _from_validation(error: RequestValidationError) -> errors.Invalid:
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        reason = f"{first['ctx']['error']} at character {first['loc'][-1]}"
+        return errors.Invalid("invalid_json", f"the body is not JSON: {reason}")
+    if isinstance(error.body, bytes):
+        return errors.Invalid("invalid_json", "send the body with Content-Type: application/json")
+    return invalid_request([{**one, "loc": one["loc"][1:] or one["loc"]} for one in error.errors()])
+
+
+async def _handle(request: Request, error: Exception) -> Response:
+    if refusal := as_refusal(error):
+        return respond(problem_of(refusal))
+    assert isinstance(error, HTTPException)
+    code = {404: "unknown_route", 405: "method_not_allowed"}.get(error.status_code, "bad_request")
+    detail = f"{error.detail}; /docs lists the routes"
+    return respond(problem(error.status_code, code, detail), dict(error.headers or {}))
+
+
+def install(app: FastAPI) -> None:
+    for kind in (errors.Refusal, InvalidInput, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _handle)

@@ -1,0 +1,1 @@
+"""The use cases: what the service does, apart from HTTP and from SQL."""

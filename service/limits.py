@@ -1,0 +1,19 @@
+"""The largest requests that the service accepts. The engine has its own, for definitions."""
+
+MEBIBYTE = 1 << 20
+
+MAX_BODY_BYTES = 4 * MEBIBYTE
+MAX_IMPORT_BYTES = 16 * MEBIBYTE
+MAX_IMPORT_ROWS = 100_000
+MAX_IMPORT_ROUNDS = 25_000  # an import is one transaction, which others must wait for
+MAX_BATCH = 1_000
+MAX_BATCH_BYTES = 8 * MEBIBYTE  # of names and payloads, in one batch of assignments
+MAX_UNIT_LENGTH = 512
+MAX_PAGE = 500
+MAX_DESCRIPTION_LENGTH = 2_000
+MAX_SECONDS = 366 * 24 * 3600
+MAX_ROUNDS = 10**15
+
+MAX_QUEUED_ITEMS = 10_000  # assignments and rewards waiting for a transaction, in one worker
+MAX_QUEUED_READS = 200
+MAX_QUEUED_PLANS = 4

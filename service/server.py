@@ -1,0 +1,82 @@
+"""Starting the service: migrate, check that it is safe to serve, and run the workers."""
+
+import logging
+import os
+import socket
+import tempfile
+from collections.abc import Callable
+from contextlib import closing
+
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
+from service.errors import CannotStart
+from service.runtime import is_loopback
+from service.settings import Settings
+from service.storage import keys
+from service.storage.database import Database
+from service.storage.migrate import migrate
+from service.telemetry import logs
+
+SHUTDOWN_SECONDS = 20
+KEEP_ALIVE_SECONDS = 75  # longer than a proxy's, which would otherwise reuse a closing connection
+log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings, on_listening: Callable[[str], None] = lambda _: None) -> None:
+    """`on_listening` gets the service's URL, once connections to it will be accepted."""
+    logs.configure(settings.log_level)
+    with closing(Database(settings.database_url)) as database:
+        migrate(database)
+        _require_key_beyond_loopback(settings, database)
+    with _listen(settings) as listener, tempfile.TemporaryDirectory(prefix="pfws-") as folder:
+        _export(settings)
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        url = f"http://{host}:{listener.getsockname()[1]}"
+        log.info("serving on %s, with the database %s", url, database.name)
+        on_listening(url)
+        config = uvicorn.Config(
+            "service.app:create_app",
+            factory=True,
+            workers=settings.workers,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            ws="none",
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        )
+        if settings.workers == 1:
+            uvicorn.Server(config).run([listener])
+        else:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+            Multiprocess(config, sockets=[listener]).run()
+
+
+def _require_key_beyond_loopback(settings: Settings, database: Database) -> None:
+    if is_loopback(settings.host) or settings.admin_key is not None:
+        return
+    with database.reading() as connection:
+        if all(key.revoked_at is not None for key in keys.every_key(connection)):
+            raise CannotStart(
+                f"refusing to serve on {settings.host} without an API key; set PFWS_ADMIN_KEY, or"
+                " run `pfws keys create --role admin`"
+            )
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        raise CannotStart(
+            f"cannot listen on {settings.host}:{settings.port}: {reason}; try another --port"
+        ) from None
+
+
+def _export(settings: Settings) -> None:
+    """Workers read their settings from the environment."""
+    for name, value in settings.model_dump(exclude={"admin_key"}).items():
+        os.environ[f"PFWS_{name.upper()}"] = str(value)

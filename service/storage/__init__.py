@@ -1,0 +1,1 @@
+"""Tables and queries. No rule of the product lives here."""

@@ -1,0 +1,216 @@
+"""All that differs between SQLite and Postgres."""
+
+import sqlite3
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain
+from typing import Any
+
+from pydantic_core import to_json
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from service.errors import CannotStart
+
+Rows = Sequence[Sequence[Any]]
+LOCK_WAIT_SECONDS = 5
+READ_THREADS = 4
+
+
+class Dialect(ABC):
+    """The bulk statements are plain SQL: on the request path, compiling them costs too much."""
+
+    write_threads: int
+
+    @abstractmethod
+    def create_engine(self, url: URL) -> Engine: ...
+
+    @abstractmethod
+    def begin_write(self, connection: Connection) -> None: ...
+
+    @abstractmethod
+    def lock_schema(self, connection: Connection) -> None:
+        """Begin a transaction that excludes other migrations, however long they take."""
+
+    @abstractmethod
+    def now(self, connection: Connection) -> float:
+        """The clock that all replicas share. Read it after taking a lock, not before."""
+
+    @abstractmethod
+    def select_where_in(
+        self, connection: Connection, query: str, values: Sequence[str], suffix: str = ""
+    ) -> Rows:
+        """Rows of `query`, which ends with the column that must be one of `values`."""
+
+    @abstractmethod
+    def row_lock(self, wait: bool) -> str:
+        """A suffix that locks the selected rows; without `wait` it leaves out locked ones."""
+
+    @abstractmethod
+    def upsert(self, connection: Connection, table: Table, rows: Rows) -> None:
+        """Write whole rows, in the order of the table's columns."""
+
+
+class SQLite(Dialect):
+    write_threads = 1  # the database has one write lock, and waiting for it means polling
+    _MOST_VALUES = 8_000
+
+    def create_engine(self, url: URL) -> Engine:
+        if url.database in (None, "", ":memory:"):
+            raise CannotStart("SQLite needs a file, as in sqlite:///pfws.db")
+        # The driver's own BEGIN comes too late to make read-then-write atomic, so it is off.
+        engine = create_engine(
+            url,
+            connect_args={"isolation_level": None, "timeout": LOCK_WAIT_SECONDS},
+            pool_size=self.write_threads + READ_THREADS,
+            hide_parameters=True,
+        )
+        event.listen(engine, "connect", self._configure)
+        return engine
+
+    @staticmethod
+    def _configure(connection: sqlite3.Connection, _: object) -> None:
+        # WAL lets reads run beside the writer. Switching to it ignores the busy timeout.
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            try:
+                connection.execute("PRAGMA journal_mode = WAL")
+                break
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+        connection.execute("PRAGMA synchronous = FULL")  # a commit survives a power cut
+        connection.execute("PRAGMA journal_size_limit = 67108864")  # shrink after an import
+
+    def begin_write(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def lock_schema(self, connection: Connection) -> None:
+        connection.exec_driver_sql("PRAGMA busy_timeout = 600000")
+        try:
+            self.begin_write(connection)
+        finally:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
+
+    def now(self, connection: Connection) -> float:
+        return time.time()
+
+    def select_where_in(
+        self, connection: Connection, query: str, values: Sequence[str], suffix: str = ""
+    ) -> Rows:
+        statement = f"{query} IN (SELECT value FROM json_each(?)) {suffix}"
+        return connection.exec_driver_sql(statement, (to_json(values).decode(),)).all()
+
+    def row_lock(self, wait: bool) -> str:
+        return ""
+
+    def upsert(self, connection: Connection, table: Table, rows: Rows) -> None:
+        # One statement for many rows: executemany would give up the GIL once a row.
+        width = len(table.columns)
+        marks, size = f"({','.join('?' * width)})", self._MOST_VALUES // width
+        for start in range(0, len(rows), size):
+            part = rows[start : start + size]
+            values = ",".join([marks] * len(part))
+            connection.exec_driver_sql(
+                f"INSERT INTO {table.name} VALUES {values} {_replacing(table)}",
+                tuple(chain.from_iterable(part)),
+            )
+
+
+class Postgres(Dialect):
+    write_threads = 6
+    _SCHEMA_LOCK = 0x70667773  # "pfws"
+    _CONNECTION_DEFAULTS = (
+        ("application_name", "pfws"),
+        ("client_encoding", "utf8"),
+        ("connect_timeout", "3"),
+        # Notice a server that vanished without closing the connection.
+        ("keepalives_idle", "10"),
+        ("keepalives_interval", "2"),
+        ("tcp_user_timeout", "15000"),
+    )
+
+    def create_engine(self, url: URL) -> Engine:
+        url = url.set(
+            drivername="postgresql+psycopg", query={**dict(self._CONNECTION_DEFAULTS), **url.query}
+        )
+        # A plan prepared while a table was small would go on scanning it when it is large.
+        engine = create_engine(
+            url,
+            connect_args={"prepare_threshold": None},
+            pool_size=self.write_threads + READ_THREADS,
+            pool_use_lifo=True,
+            hide_parameters=True,
+        )
+        event.listen(engine, "connect", self._configure)
+        return engine
+
+    @staticmethod
+    def _configure(connection: Any, _: object) -> None:
+        connection.execute(
+            f"SET lock_timeout = '{LOCK_WAIT_SECONDS}s';"
+            # A frozen replica must not hold an experiment's lock for ever.
+            " SET idle_in_transaction_session_timeout = '30s';"
+            " SET default_transaction_isolation = 'read committed';"
+            " SET extra_float_digits = 3"
+        )
+        connection.commit()
+
+    def begin_write(self, connection: Connection) -> None:
+        """The driver begins by itself, and rows are locked one by one."""
+
+    def lock_schema(self, connection: Connection) -> None:
+        connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({self._SCHEMA_LOCK})")
+
+    def now(self, connection: Connection) -> float:
+        clock = connection.exec_driver_sql("SELECT date_part('epoch', clock_timestamp())")
+        return float(clock.scalar_one())
+
+    def select_where_in(
+        self, connection: Connection, query: str, values: Sequence[str], suffix: str = ""
+    ) -> Rows:
+        statement = f"{query} = ANY(ARRAY(SELECT json_array_elements_text(%s::json))) {suffix}"
+        return connection.exec_driver_sql(statement, (to_json(values).decode(),)).all()
+
+    def row_lock(self, wait: bool) -> str:
+        return "FOR UPDATE" if wait else "FOR UPDATE SKIP LOCKED"
+
+    def upsert(self, connection: Connection, table: Table, rows: Rows) -> None:
+        # One JSON parameter: the driver takes longer to adapt each value than the server to parse.
+        names = table.columns.keys()
+        connection.exec_driver_sql(
+            f"INSERT INTO {table.name} SELECT * FROM"
+            f" json_populate_recordset(NULL::{table.name}, %s::json) {_replacing(table)}",
+            (to_json([dict(zip(names, row, strict=True)) for row in rows]).decode(),),
+        )
+
+
+@cache
+def _replacing(table: Table) -> str:
+    key = ", ".join(column.name for column in table.primary_key)
+    others = (column.name for column in table.columns if not column.primary_key)
+    return f"ON CONFLICT ({key}) DO UPDATE SET {', '.join(f'{n} = excluded.{n}' for n in others)}"
+
+
+DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "postgresql": Postgres()}
+
+
+def dialect_of(connection: Connection) -> Dialect:
+    return DIALECTS[connection.dialect.name]
+
+
+def open_engine(address: str) -> Engine:
+    try:
+        url = make_url(address)
+        backend = url.get_backend_name()
+        dialect = DIALECTS["postgresql" if backend == "postgres" else backend]
+    except (ArgumentError, KeyError, ValueError):
+        # The address is not repeated, since it may hold a password.
+        raise CannotStart(
+            "the database URL must look like sqlite:///pfws.db or postgresql://user:password@host/name"
+        ) from None
+    return dialect.create_engine(url)

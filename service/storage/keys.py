@@ -1,0 +1,33 @@
+"""API keys. Only a digest of each is stored."""
+
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from service.storage.tables import api_keys
+
+
+@dataclass(frozen=True, slots=True)
+class StoredKey:
+    id: str
+    digest: str
+    name: str | None
+    role: str
+    team: str | None
+    created_at: float
+    revoked_at: float | None = None
+
+
+def add(connection: Connection, key: StoredKey) -> None:
+    connection.execute(insert(api_keys).values(asdict(key)))
+
+
+def every_key(connection: Connection) -> list[StoredKey]:
+    rows = connection.execute(select(api_keys).order_by(api_keys.c.created_at))
+    return [StoredKey(*row) for row in rows]
+
+
+def revoke(connection: Connection, key_id: str, now: float) -> bool:
+    """Returns whether there is such a key."""
+    change = update(api_keys).values(revoked_at=func.coalesce(api_keys.c.revoked_at, now))
+    return connection.execute(change.where(api_keys.c.id == key_id)).rowcount > 0

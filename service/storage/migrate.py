@@ -1,0 +1,46 @@
+"""Bring a database to this version's schema. Any number of replicas may do so at once."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy.exc import DBAPIError
+
+from service.errors import CannotStart
+from service.storage.database import Database, first_line
+from service.storage.dialects import dialect_of
+
+VERSION_TABLE = "pfws_schema_version"
+
+
+def migrate(database: Database) -> str:
+    """Returns the schema's version."""
+    config = Config(attributes={"version_table": VERSION_TABLE})
+    config.set_main_option("script_location", str(_scripts()).replace("%", "%%"))
+    known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+    try:
+        with database.engine.begin() as connection:
+            dialect_of(connection).lock_schema(connection)
+            context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+            found = context.get_current_revision()
+            if found is not None and found not in known:
+                raise CannotStart(
+                    f"the database has schema version {found}, which is newer than this pfws"
+                    f" knows ({known[0]}); upgrade pfws"
+                )
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+    except DBAPIError as error:
+        raise CannotStart(
+            f"cannot use the database {database.name}: {first_line(error)}"
+        ) from error
+    return known[0]
+
+
+def _scripts() -> Path:
+    """A wheel has the migrations inside the package, and a checkout beside it."""
+    package = Path(__file__).parents[1]
+    packaged = package / "migrations"
+    return packaged if packaged.is_dir() else package.parent / "migrations"

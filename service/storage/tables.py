@@ -1,0 +1,114 @@
+"""The schema as the code uses it. `migrations/` creates it, and a test keeps the two equal.
+
+Times are Unix seconds, so that no time zone can shift them. JSON is kept as text: both databases
+then return it byte for byte.
+"""
+
+from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, text
+
+metadata = MetaData(naming_convention={"pk": "pk_%(table_name)s"})
+
+# Compared byte by byte, so that a prefix is a range whatever the database's locale.
+Key = Text().with_variant(Text(collation="C"), "postgresql")
+IS_PENDING = text("status = 'pending'")
+HAS_UNIT = text("unit_key IS NOT NULL")
+
+# Apart from the experiment's row, which is rewritten on every commit. A definition whose
+# experiment is gone marks rounds that are still to be purged.
+definitions = Table(
+    "pfws_definitions",
+    metadata,
+    Column("uid", Key, primary_key=True),
+    Column("definition", Text, nullable=False),
+)
+
+experiments = Table(
+    "pfws_experiments",
+    metadata,
+    Column("uid", Key, primary_key=True),
+    Column("id", Key, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("ended_by", Text),
+    Column("created_at", Double, nullable=False),
+    Column("attention_at", Double),
+    Column("next_due_at", Double),
+    Column("max_rounds", BigInteger),
+    Column("rounds", BigInteger, nullable=False),
+    Column("pending", BigInteger, nullable=False),
+    Column("unanswered", BigInteger, nullable=False),
+    Column("void", BigInteger, nullable=False),
+    Column("charted_rounds", BigInteger, nullable=False),
+    Column("description", Text),
+    Column("judgement", Text, nullable=False),
+    Column("decided_at", Double),
+    Column("state", Text, nullable=False),
+    Index("ix_pfws_experiments_id", "id", unique=True),
+    Index("ix_pfws_experiments_attention", "attention_at"),
+)
+
+rounds = Table(
+    "pfws_rounds",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("experiment", Key, nullable=False),
+    Column("unit_key", Key),
+    Column("status", Text, nullable=False),
+    Column("action", Text),
+    Column("weights", Text),
+    Column("rewards", Text, nullable=False),
+    Column("issued_at", Double, nullable=False),
+    Column("due_at", Double),
+    Column("counted_at", Double),
+    Index(
+        "ix_pfws_rounds_unit",
+        "unit_key",
+        unique=True,
+        sqlite_where=HAS_UNIT,
+        postgresql_where=HAS_UNIT,
+    ),
+    Index(
+        "ix_pfws_rounds_due",
+        "experiment",
+        "due_at",
+        sqlite_where=IS_PENDING,
+        postgresql_where=IS_PENDING,
+    ),
+    sqlite_with_rowid=False,
+)
+
+history = Table(
+    "pfws_history",
+    metadata,
+    Column("experiment", Key, primary_key=True),
+    Column("rounds", BigInteger, primary_key=True, autoincrement=False),
+    Column("point", Text, nullable=False),
+)
+
+heartbeat = Table(
+    "pfws_heartbeat",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("beat_at", Double),
+)
+
+# Outages of the whole service have the scope '*'; a pause has its experiment's uid.
+interruptions = Table(
+    "pfws_interruptions",
+    metadata,
+    Column("scope", Key, primary_key=True),
+    Column("ended_at", Double, primary_key=True),
+    Column("started_at", Double, nullable=False),
+)
+
+api_keys = Table(
+    "pfws_api_keys",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("name", Text),
+    Column("role", Text, nullable=False),
+    Column("team", Text),
+    Column("created_at", Double, nullable=False),
+    Column("revoked_at", Double),
+)

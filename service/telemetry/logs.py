@@ -1,0 +1,42 @@
+"""Logs as one JSON object a line, on standard error."""
+
+import logging
+import sys
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic_core import to_json
+
+_requests = logging.getLogger("pfws.requests")
+
+
+class _JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        entry = {
+            "time": datetime.fromtimestamp(record.created, UTC),
+            "level": record.levelname.lower(),
+            "message": record.getMessage().encode(errors="replace").decode(),
+        }
+        if request_id := getattr(record, "request_id", None):
+            entry["request_id"] = request_id
+        if record.exc_info:
+            entry["error"] = self.formatException(record.exc_info).encode(errors="replace").decode()
+        return to_json(entry).decode()
+
+
+def configure(level: str) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonFormatter())
+    logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
+    for chatty in ("alembic", "httpx2", "httpcore2", "uvicorn"):
+        logging.getLogger(chatty).setLevel(logging.WARNING)
+
+
+def log_request(fields: dict[str, Any]) -> None:
+    """Written directly: a `logging` record would cost a tenth of a whole request."""
+    if _requests.isEnabledFor(logging.INFO):
+        line = to_json({"time": datetime.now(UTC), "level": "info", "message": "request", **fields})
+        with suppress(OSError):  # a full disk must not fail a request that is already answered
+            sys.stderr.buffer.write(line + b"\n")
+            sys.stderr.buffer.flush()
