@@ -2,17 +2,19 @@
 
 import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pfws_engine.arrays import Floats
+from pfws_engine.assessment import Assessment
 from pfws_engine.errors import InvalidInput
 from pfws_engine.loop import absorb, start, step
 from pfws_engine.moments import ratio
 from pfws_engine.problem import Problem
 from pfws_engine.state import State
+from pfws_engine.stopping.survey import SEARCH_BUDGET
 from pfws_engine.tally import Tally
 from pfws_engine.world import Sigmas, World
 
@@ -68,11 +70,31 @@ def play(
     batch_share: float = 0.0,
 ) -> tuple[Run, State]:
     """`batch_share` asks for plans of that share of the rounds so far: quicker, and coarser."""
+    assessment, state = next(
+        (assessment, state)
+        for assessment, state in looks(world, seed, delay, loss, max_rounds, batch_share)
+        if assessment.stop or state.issued >= max_rounds
+    )
+    leader, decided = assessment.leader, assessment.stop
+    tolerance = world.problem.question.epsilon + TIE * float(np.abs(world.means).max())
+    return Run(state.issued, decided, leader, decided and world.regret(leader) > tolerance), state
+
+
+def looks(
+    world: World,
+    seed: int,
+    delay: int = 0,
+    loss: float = 0.0,
+    max_rounds: int = MAX_ROUNDS,
+    batch_share: float = 0.0,
+    search_budget: int = SEARCH_BUDGET,
+) -> Iterator[tuple[Assessment, State]]:
+    """The assessment and state after each batch, until `max_rounds` are spent."""
     problem, rng = world.problem, np.random.default_rng(seed)
     state = start(problem)
     in_flight: deque[_InFlight] = deque()
-    progress = 0.0
-    while True:
+    progress, spent = 0.0, False
+    while not spent:
         plan, cards = state.plan, int(state.plan.copies.sum())
         passes = plan.remaining // cards
         if progress > NEAR_STOP:
@@ -98,9 +120,6 @@ def play(
             state = absorb(problem, state, batch.tally, batch.rounds)
         plan = replace(plan, remaining=plan.remaining - passes * cards)
         state = replace(state, issued=issued, pending=pending, lost=lost, plan=plan)
-        result = step(problem, state, rng, demand=int(batch_share * issued))
+        result = step(problem, state, rng, int(batch_share * issued), search_budget)
         state, progress = result.applied_to(state), result.assessment.progress
-        if result.assessment.stop or spent:
-            leader, decided = result.assessment.leader, result.assessment.stop
-            tolerance = problem.question.epsilon + TIE * float(np.abs(world.means).max())
-            return Run(issued, decided, leader, decided and world.regret(leader) > tolerance), state
+        yield result.assessment, state

@@ -57,12 +57,12 @@ def long_cycles(nodes, edges):
     """The best tree is a line, and each other edge joins its two ends: the most swaps possible."""
     line = list(pairwise(range(nodes)))
     chords = list(islice(product(range(100), range(nodes - 100, nodes)), edges - len(line)))
-    return instances.tree(line + chords, random_means(edges) + 5 * (np.arange(edges) < len(line)))
+    return instances.tree(line + chords, random_means(edges) + 10 * (np.arange(edges) < len(line)))
 
 
-def sparse_matching(squares):
-    """Separate 2 × 2 squares: the most nodes, so the largest assignment problem."""
-    edges = [(f"l{k}.{u}", f"r{k}.{v}") for k, u, v in product(range(squares), (0, 1), (0, 1))]
+def sparse_matching(side, degree):
+    """The oracle's cost follows the number of nodes, not of edges."""
+    edges = [(f"l{u}", f"r{(u + k * k) % side}") for u, k in product(range(side), range(degree))]
     return instances.instance(instances.edge_arms(edges), random_means(len(edges)), kind="matching")
 
 
@@ -84,7 +84,7 @@ CASES = {
     "explicit, 200 actions": partial(explicit, 10_000, 200),
     "matching, 10 × 20": partial(matching, 10, 20),
     "matching, 40 × 50": partial(matching, 40, 50),
-    "matching, 500 separate squares (worst)": partial(sparse_matching, 500),
+    "matching, 200 × 200 (worst)": partial(sparse_matching, 200, 10),
     "path, 9 layers": partial(layered, [5, 5, 5, 5, 4, 5, 5, 5, 5]),
     "path, 21 layers": partial(layered, [9] + [10] * 19 + [9]),
     "path, 500 layers (worst)": partial(layered, [2] * 500),

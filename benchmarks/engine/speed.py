@@ -8,18 +8,25 @@ import numpy as np
 
 from benchmarks.engine import instances
 from benchmarks.engine.runner import COARSE, arguments, header, row
-from pfws_engine.loop import step
-from pfws_engine.simulation import play
+from pfws_engine.loop import absorb, start, step
+from pfws_engine.tally import Tally
 
-STATES = np.linspace(0.1, 0.9, 9)  # as shares of the run's length
-REPEATS = 20
+REPEATS = 10
 
 
 def states_of_a_run(world, most_rounds):
-    run, _ = play(world, 0, max_rounds=most_rounds, batch_share=COARSE)
-    budgets = (STATES * run.rounds).astype(int).tolist()
-    states = [play(world, 0, max_rounds=budget, batch_share=COARSE)[1] for budget in budgets]
-    return [replace(state, plan=replace(state.plan, remaining=0)) for state in states]
+    """States with a plan due, from 10% to 90% of the way through one run."""
+    problem, rng = world.problem, np.random.default_rng(0)
+    state, states, stop = start(problem), [], False
+    while not stop and state.rounds < most_rounds:
+        plan = state.plan
+        times = plan.copies * (plan.remaining // plan.copies.sum())
+        tally = Tally(world.rewards(plan, times, state.issued, rng))
+        state = absorb(problem, state, tally, plan.remaining)
+        states.append(replace(state, issued=state.rounds, plan=replace(plan, remaining=0)))
+        result = step(problem, states[-1], rng, demand=int(COARSE * state.rounds))
+        state, stop = result.applied_to(states[-1]), result.assessment.stop
+    return [middle for middle in states if 0.1 <= middle.rounds / state.rounds <= 0.9]
 
 
 def cpu_seconds(function, *args):
@@ -57,7 +64,7 @@ def main():
     compare(
         "paper_tree_25", instances.load(args.data, "paper_tree_25", kind="spanning_tree"), 10**5
     )
-    for nodes in (64, 200, 1_000):
+    for nodes in (64, 1_000):
         compare(f"2,000 edges, {nodes:,} nodes", instances.random_tree(nodes, 2_000), 10**5)
 
 

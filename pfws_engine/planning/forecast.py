@@ -11,11 +11,15 @@ from pfws_engine import limits
 from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.planning.lower_bound import solve
 from pfws_engine.problem import Problem
-from pfws_engine.simulation import play
+from pfws_engine.simulation import looks
 from pfws_engine.world import NoiselessWorld, Sigmas
 
 MOST_ROUNDS = 10**13
 BATCH_SHARE = 0.02
+RUN_WORK = 250_000_000  # array entries that one run may touch: some fifteen seconds
+LOOK_WORK = 30_000  # the fixed cost of a look, in the same unit
+POOL_WORK = 15  # for each arm of each pooled challenger
+SEARCH_BUDGET = 200  # oracle calls; a forecast needs no certificate
 ACCURACY = 0.01
 TIE = 1e-9  # relative to the spread of the guesses
 
@@ -62,9 +66,15 @@ def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None
     time = solution.upper if accurate else solution.lower
     notes = []
     if not accurate:
-        notes.append("The solver's budget ran out: T* may be more than 1% above this figure.")
+        notes.append(
+            "The solver's budget ran out: T* may be more than 1% above this figure, and the"
+            " allocation is rough."
+        )
     if expected is None or uniform is None:
-        notes.append(f"A missing round count is above {MOST_ROUNDS:,}; set a larger epsilon.")
+        notes.append(
+            f"A missing round count is above {MOST_ROUNDS:,}, or too costly to work out; set a"
+            " larger epsilon, or simulate the experiment."
+        )
     delta = problem.question.delta
     allocation = solution.allocation * problem.exploration.used
     return Forecast(
@@ -86,5 +96,15 @@ def _with_sampler(problem: Problem, sampler: str) -> Problem:
 
 def _rounds(problem: Problem, means: Mapping[str, float], sigmas: Sigmas) -> int | None:
     world = NoiselessWorld(problem, means, sigmas)
-    run, _ = play(world, seed=0, max_rounds=MOST_ROUNDS, batch_share=BATCH_SHARE)
-    return run.rounds if run.decided else None
+    run = looks(
+        world, 0, max_rounds=MOST_ROUNDS, batch_share=BATCH_SHARE, search_budget=SEARCH_BUDGET
+    )
+    step_works = (structure.step_work for structure in (problem.structure, problem.exploration))
+    look_work, work = LOOK_WORK + max(filter(math.isfinite, step_works), default=0), 0.0
+    for assessment, state in run:
+        if assessment.stop or assessment.search_unfinished:
+            return state.issued
+        work += look_work + POOL_WORK * sum(map(len, state.pool))
+        if work > RUN_WORK:
+            break
+    return None

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask
+from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask, lowest
 from pfws_engine.challengers import Challengers
 from pfws_engine.problem import Problem
 from pfws_engine.rewards.base import Fit
@@ -25,9 +25,11 @@ CHEAP_ITERATIONS = 2_000
 MOST_ITERATIONS = 20_000
 ITERATIONS_PER_CHECK = 100
 SEARCH_BUDGET = 5_000  # oracle calls for one check
-TOTAL_SEARCH_BUDGET = 60_000
+MOST_WORK = 2e9  # array entries touched: some twenty seconds
+CALL_WORK = 80  # for each arm, in one oracle call of a search
 LEAST_WEIGHT = 1e-5  # shared by the idle challengers, so that each can return quickly
 FEWEST_SHARE = 1e-12
+SPARE_ACTIONS = 64  # in the mixture, beyond one for each arm
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,10 +46,7 @@ class _ActionMixture:
         self._structure = problem.exploration
         self._actions = np.array([as_mask(a, problem.size) for a in self._structure.cover], float)
         self._shares = np.full(len(self._actions), 1 / len(self._actions))
-
-    @property
-    def allocation(self) -> Floats:
-        return np.asarray(np.maximum(self._shares @ self._actions, FEWEST_SHARE))
+        self.allocation: Floats = np.maximum(self._shares @ self._actions, FEWEST_SHARE)
 
     def improve(self, costs: Floats) -> float:
         """Take a step to lessen Σ cost/allocation, and return a bound on its minimum."""
@@ -61,13 +60,24 @@ class _ActionMixture:
         curvature = 2 * float((gradient / allocation) @ (best - allocation) ** 2)
         step = min((reach - value) / curvature, 0.5) if reach > value else 0.0
         if reach > gains.max() * (1 + 1e-9):
-            kept = self._shares > FEWEST_SHARE
-            self._actions = np.vstack([self._actions[kept], best])
-            self._shares = np.append(self._shares[kept], step)
+            self._add(best, step)
         else:
             self._shares[gains.argmax()] += step
         self._shares /= self._shares.sum()
+        self.allocation = np.maximum(self._shares @ self._actions, FEWEST_SHARE)
         return value * value / reach  # by Cauchy-Schwarz
+
+    def _add(self, action: Mask, share: float) -> None:
+        if len(self._shares) < len(action) + SPARE_ACTIONS:
+            self._actions = np.vstack([self._actions, action])
+            self._shares = np.append(self._shares, share)
+            return
+        # Blending the two lightest frees a row, and leaves the allocation as it is.
+        freed, kept = lightest = lowest(self._shares, 2)
+        shares = self._shares[lightest] + 1e-100
+        self._actions[kept] = shares @ self._actions[lightest] / shares.sum()
+        self._shares[kept] = shares.sum()
+        self._actions[freed], self._shares[freed] = action, share
 
 
 def solve(problem: Problem, means: Floats, variances: Floats) -> Solution:
@@ -81,7 +91,8 @@ def solve(problem: Problem, means: Floats, variances: Floats) -> Solution:
     rivals.learn(pool.refreshed(rivals.contest(mixture.allocation), (), rng)[1:])
 
     lower, best = 0.0, Solution(0.0, math.inf, mixture.allocation)
-    allocation = mixture.allocation
+    allocation, listed_actions = mixture.allocation, problem.exploration.listed
+    oracle_work = 0 if listed_actions is None else int(listed_actions.sum())
     for iteration in range(1, MOST_ITERATIONS + 1):
         memory = 1 - 1 / (10 + iteration / 2)
         lower = max(lower, mixture.improve(rivals.costs(mixture.allocation, memory)))
@@ -93,7 +104,8 @@ def solve(problem: Problem, means: Floats, variances: Floats) -> Solution:
         upper = rivals.slowest(allocation, lower * (1 + PROMISE), rng)
         if upper <= best.upper:
             best = Solution(lower, upper, allocation)
-        if best.upper <= lower * (1 + tolerance) or rivals.calls > TOTAL_SEARCH_BUDGET:
+        work = rivals.work + iteration * oracle_work
+        if best.upper <= lower * (1 + tolerance) or work > MOST_WORK:
             break
     return Solution(lower, best.upper, best.allocation)
 
@@ -114,7 +126,7 @@ class _Rivals:
         self._signs = problem.direction * np.where(leader, 1.0, -1.0)
         self._known: list[Action] = []
         self._weights = np.zeros(0)
-        self.calls = 0
+        self.work = 0
 
     def contest(self, counts: Floats) -> Contest:
         problem = self._problem
@@ -144,6 +156,7 @@ class _Rivals:
 
     def costs(self, allocation: Floats, memory: float) -> Floats:
         """Shift weight to the slow challengers; their weighted time is then Σ cost/allocation."""
+        self.work += len(self._sets.arms)
         weights = self._weights**memory * self._times(allocation)
         weights = np.maximum(weights / weights.sum(), LEAST_WEIGHT / len(weights))
         self._weights = weights / weights.sum()
@@ -159,6 +172,6 @@ class _Rivals:
         if self._times(allocation).max() > max(near, slowest * (1 + AIM)) or slowest > near:
             return math.inf
         bounds = search(contest, SEARCH_BUDGET, target=1 - AIM / 2)
-        self.calls += bounds.calls
+        self.work += CALL_WORK * len(allocation) * bounds.calls
         self.learn([as_action(bounds.challenger)])
         return slowest / bounds.lower if bounds.lower > 0 else math.inf

@@ -89,7 +89,7 @@ class Structure(ABC):
     def contested(self) -> Mask:
         """Arms that are in some actions but not in all: only these bear on the answer."""
         always = self.used.copy()
-        while (always & ~(action := self.best(-1.0 * always))).any():
+        while (always & ~(action := self.best(np.where(always, -1.0, 0.0)))).any():
             always &= action
         return self.used & ~always
 

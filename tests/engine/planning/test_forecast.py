@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 
 from pfws_engine import InvalidInput, forecast
@@ -53,6 +54,16 @@ def test_a_tie_is_explained_and_epsilon_resolves_it():
 def test_bad_guesses_are_named(model, means, message):
     with pytest.raises(InvalidInput, match=message):
         forecast(TWO_ARMS.problem(reward=REWARDS[model]), means)
+
+
+def test_a_spent_budget_is_admitted(monkeypatch):
+    monkeypatch.setattr("pfws_engine.planning.forecast.RUN_WORK", 0)
+    monkeypatch.setattr("pfws_engine.planning.lower_bound.MOST_WORK", 0)
+    problem = cases.SEARCHED["searched_matching"].problem()
+    plan = forecast(problem, by_name(problem, np.random.default_rng(0).random(problem.size)))
+    assert (plan.expected_rounds, plan.uniform_rounds) == (None, None)
+    assert "budget ran out" in plan.explanation
+    assert "too costly" in plan.explanation
 
 
 def test_too_many_arms_are_refused():

@@ -77,7 +77,7 @@ def test_an_unfinished_search_never_stops():
     hurried = step(problem, state, np.random.default_rng(0), budget=1).assessment
     assert (hurried.stop, hurried.search_unfinished, hurried.statistic) == (False, True, None)
     assert hurried.progress < 1
-    assert assess(problem, state).stop
+    assert assess(problem, state).stop is True  # and not NumPy's, which JSON refuses
 
 
 def test_a_challenger_missing_from_the_pool_still_prevents_the_stop(monkeypatch):
