@@ -10,8 +10,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
 from service.api import problems
-from service.api.guard import GuardedRoute, guarded, runtime_of
-from service.errors import Unavailable
+from service.api.guard import GuardedRoute, caller_of, guarded, runtime_of
+from service.errors import Forbidden, Unavailable
 from service.storage import experiments, uptime
 from service.telemetry import metrics
 
@@ -45,6 +45,8 @@ async def check_readiness(request: Request) -> Health:
 @router.get("/metrics", response_class=PlainTextResponse, **guarded("reader"))
 async def get_metrics(request: Request) -> Response:
     """Prometheus metrics, summed over this replica's workers."""
+    if caller_of(request).team is not None:
+        raise Forbidden("forbidden", "metrics cover every team; use a key without a team")
     by_status: dict[str, int] = {}
     with suppress(Unavailable):  # the other metrics matter most when the database is away
         stored = await runtime_of(request).database.read(experiments.count_by_status)

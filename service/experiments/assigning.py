@@ -99,6 +99,7 @@ def _withdraw(ledger: Ledger, assignment_id: str) -> Refusal | None:
         record.state = engine.release(
             ledger.problem, record.state, round.assignment.action, lost=False
         )
+    ledger.record.void -= round.status == "void"
     round.status, round.unit_key = "withdrawn", None
     ledger.write(round)
     return None

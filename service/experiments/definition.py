@@ -6,7 +6,7 @@ from pydantic import AfterValidator, ConfigDict, Field
 
 from pfws_engine import InvalidInput, Problem
 from pfws_engine.definition import Definition
-from pfws_engine.fields import Number, Spec, storable
+from pfws_engine.fields import Number, Spec, require_unique, storable
 from service import limits
 
 ID_PATTERN = r"^[A-Za-z0-9_-][A-Za-z0-9._~-]{0,63}$"
@@ -60,6 +60,8 @@ class ExperimentDefinition(Definition):
 def prepare(definition: ExperimentDefinition) -> Problem:
     """Check all that the schema cannot. It may take seconds for a large definition."""
     problem = Problem(definition)
+    # A CSV file could not tell them apart.
+    require_unique((name.strip() for name in problem.names), "arms, but for the spaces around them")
     if definition.window is not None:
         default, model = definition.window.default_reward, problem.model
         if not model.low <= default <= model.high:

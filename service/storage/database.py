@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar, TypeVarTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import URL, Connection
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 
 from service import limits
@@ -30,7 +30,8 @@ class Database:
     @property
     def name(self) -> str:
         """The address, without credentials."""
-        return self.engine.url.set(username="", query={}).render_as_string().replace(":***@", "")
+        url = self.engine.url
+        return str(URL.create(url.get_backend_name(), None, None, url.host, url.port, url.database))
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:

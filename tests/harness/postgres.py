@@ -29,7 +29,7 @@ class Postgres:
             shutil.chown(self._folder, self._user)
 
     def __enter__(self):
-        self._run("initdb", "-D", "data", "-U", "pfws", "-A", "trust", "-E", "UTF8", "--no-sync")
+        self.run("initdb", "-D", "data", "-U", "pfws", "-A", "trust", "-E", "UTF8", "--no-sync")
         self.start()
         return self
 
@@ -40,11 +40,11 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k {self._folder}"
-        self._run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
+        self.run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
 
     def stop(self):
         """As in a crash: the next start must recover."""
-        self._run("pg_ctl", "-D", "data", "-m", "immediate", "-w", "stop")
+        self.run("pg_ctl", "-D", "data", "-m", "immediate", "-w", "stop")
 
     def create_database(self):
         name = f"test_{secrets.token_hex(4)}"
@@ -55,7 +55,7 @@ class Postgres:
     def _url(self, name):
         return f"postgresql://pfws@127.0.0.1:{self.port}/{name}"
 
-    def _run(self, program, *arguments):
+    def run(self, program, *arguments):
         command = [self.binaries / program, *arguments]
         done = subprocess.run(
             command, cwd=self._folder, user=self._user, capture_output=True, text=True

@@ -1,0 +1,80 @@
+from collections import Counter
+
+from tests.harness.experiment import at_once, ok, refused
+from tests.harness.server import eventually
+
+
+def test_an_assignment_carries_payloads_and_is_not_cached(create, http):
+    payload = {"url": "/v", "weights": [1e22, -0.0, 0.1 + 0.2], "none": None}
+    experiment = create(arms=["a", "b", {"name": "c", "payload": payload}])
+    assert http.get(f"{experiment.path}/next").headers["cache-control"] == "no-store"
+    for one in experiment.batch(10):
+        assert one["payloads"] == ({"c": payload} if "c" in one["action"] else {})
+        assert one["expires_at"].endswith("Z")
+    assert experiment.view()["pending"] == 11
+
+
+def test_calls_without_feedback_cover_every_arm(create):
+    arms = [f"arm{place}" for place in range(60)]
+    experiment = create(arms=arms)
+    shown = Counter(
+        arm
+        for calls in at_once(8, lambda _: [experiment.next() for _ in range(125)])
+        for one in calls
+        for arm in one["action"]
+    )
+    assert min(shown[arm] for arm in arms) >= 2000 / 60 / 2
+
+
+def test_position_favours_no_arm(create):
+    actions = [one["action"] for one in create(seed=0).batch(1000)]
+    for arm in "abc":
+        places = [action.index(arm) for action in actions if arm in action]
+        assert 0.42 < sum(places) / len(places) < 0.58
+
+
+def test_simultaneous_first_calls_for_a_unit_give_one_assignment(create):
+    experiment = create()
+    served = at_once(20, lambda _: experiment.next(unit="visitor ü/1"))
+    assert all(one == served[0] for one in served)
+    assert experiment.view()["pending"] == 1
+    ok(experiment.report(dict.fromkeys(served[0]["action"], 1.0), served[0]))
+    assert experiment.next(unit="visitor ü/1") == served[0]
+
+
+def test_a_batch_of_units_keeps_their_order_and_their_assignments(create):
+    experiment = create()
+    known = experiment.next(unit="u2")
+    first, second, again = experiment.batch(units=["u1", "u2", "u1"])
+    assert (second, again) == (known, first)
+    assert experiment.view()["pending"] == 2
+
+
+def test_a_seed_makes_the_draws_reproducible(create):
+    def actions(seed):
+        return [one["action"] for one in create(seed=seed).batch(30)]
+
+    assert actions(0) == actions(0) != actions(1)
+
+
+def test_withdrawing_frees_the_unit_and_the_budget(create):
+    experiment = create(max_rounds=1)
+    unseen = experiment.next(unit="u")
+    for _ in range(2):
+        ok(experiment.withdraw(unseen), 204)
+    refused(experiment.report({unseen["action"][0]: 1.0}, unseen), 409, "assignment_withdrawn")
+    shown = experiment.next(unit="u")
+    assert shown["assignment_id"] not in (None, unseen["assignment_id"])
+    ok(experiment.report({shown["action"][0]: 1.0}, shown))
+    refused(experiment.withdraw(shown), 409, "assignment_has_reward")
+    refused(experiment.withdraw({"assignment_id": "nothing"}), 404, "unknown_assignment")
+
+
+def test_an_expired_assignment_still_takes_its_rewards(create):
+    experiment = create(assignment_ttl_seconds=0.1)
+    assignment = experiment.next()
+    eventually(lambda: experiment.view()["pending"] == 0)
+    assert experiment.view()["rounds"] == 0
+    for arm in assignment["action"]:
+        assert ok(experiment.report({arm: 1.0}, assignment))["accepted"] == 1
+    assert experiment.view()["rounds"] == 1

@@ -1,0 +1,59 @@
+"""Migrations."""
+
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from service.errors import CannotStart
+from service.storage.database import Database
+from service.storage.migrate import VERSION_TABLE, migrate
+from service.storage.tables import metadata
+
+
+@pytest.fixture
+def empty(database):
+    with closing(Database(database)) as opened:
+        yield opened
+
+
+def test_migrations_create_the_schema_that_the_code_uses(empty):
+    assert migrate(empty) == migrate(empty)
+    with empty.reading() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        assert compare_metadata(context, metadata) == []
+
+
+def test_a_newer_schema_is_refused(empty):
+    migrate(empty)
+    with empty.writing() as connection:
+        connection.exec_driver_sql(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
+    with pytest.raises(CannotStart, match=r"9999.*newer.*upgrade pfws"):
+        migrate(empty)
+
+
+def test_another_applications_alembic_history_is_left_alone(empty):
+    with empty.writing() as connection:
+        connection.exec_driver_sql("CREATE TABLE alembic_version (version_num TEXT)")
+        connection.exec_driver_sql("INSERT INTO alembic_version VALUES ('theirs')")
+    migrate(empty)
+    with empty.reading() as connection:
+        assert connection.exec_driver_sql("SELECT * FROM alembic_version").all() == [("theirs",)]
+
+
+def test_commits_are_durable(empty):
+    question, answer = {
+        "sqlite": ("PRAGMA synchronous", 2),
+        "postgresql": ("SHOW synchronous_commit", "on"),
+    }[empty.engine.name]
+    with empty.reading() as connection:
+        assert connection.exec_driver_sql(question).scalar() == answer
+
+
+def test_an_unreachable_database_is_named_without_its_password(postgres):
+    url = postgres.create_database().replace("postgresql://pfws@", "postgres://pfws:s3cr%25t@")
+    with closing(Database(url + "_missing")) as missing, pytest.raises(CannotStart) as failure:
+        migrate(missing)
+    assert "_missing" in str(failure.value)
+    assert "s3cr" not in str(failure.value)
