@@ -13,7 +13,7 @@ from service.experiments.feedback import Report
 from service.experiments.views import moment
 from service.storage.rounds import Round
 from service.tabular import cells
-from service.tabular.table import bad_file, read_table
+from service.tabular.table import SEPARATORS, bad_file, read_table
 
 HEADER = "event_id,arm,reward,at\r\n"
 
@@ -42,7 +42,8 @@ def parse(data: bytes, layout: Layout, arms: Sequence[str]) -> tuple[list[Report
     }
     if layout.at_column is not None:
         required["at"] = layout.at_column
-    table = read_table(data, required, {"at": "at"}, limits.MAX_IMPORT_ROWS, layout.separator)
+    separators = SEPARATORS if layout.separator is None else [layout.separator]
+    table = read_table(data, required, {"at": "at"}, limits.MAX_IMPORT_ROWS, separators)
     rewards = cells.numbers(table, "reward", layout.decimal)
     times = cells.times(table.columns.get("at", [""] * len(table.lines)), table.lines)
     # Cells are stripped of spaces, which a name may have.

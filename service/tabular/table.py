@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from pfws_engine.errors import quoted
 from service.errors import Invalid, TooLarge
 
-SEPARATORS = (",", ";", "\t", "|", " ")
+SPREADSHEET_SEPARATORS = (",", ";", "\t", "|")
+SEPARATORS = (*SPREADSHEET_SEPARATORS, " ")
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 HEADER_SEARCH_ROWS = 30  # title rows may come first
+TITLES_SHOWN = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +32,19 @@ def read_table(
     required: Mapping[str, str],
     optional: Mapping[str, str],
     most_rows: int,
-    separator: str | None = None,
+    separators: Sequence[str] = SEPARATORS,
+    remedy: str = "Rename the columns, or name yours",
 ) -> Table:
-    """`required` and `optional` map our name for each column to its header in the file."""
-    text = _decode(data)
-    separators = SEPARATORS if separator is None else (_one_character(separator),)
-    separator, header_line, header = _find_header(text, separators, list(required.values()))
+    """`required` and `optional` map our name for each column to its header in the file.
+
+    The first of `separators` that reveals the required headers is used. If none does, the error
+    ends with `remedy`.
+    """
+    lines = io.StringIO(_decode(data), newline="").readlines()
+    candidates = [_one_character(separator) for separator in separators]
+    separator, header_line, header = _find_header(
+        lines, candidates, list(required.values()), remedy
+    )
     places = {}
     for column, title in {**optional, **required}.items():
         if header.count(_folded(title)) > 1:
@@ -45,7 +53,7 @@ def read_table(
             places[column] = header.index(_folded(title))
 
     table = Table(separator, [], {column: [] for column in places})
-    for line, cells in _rows(text, separator):
+    for line, cells in _rows(lines, separator, check_quotes=True):
         if line <= header_line or (
             cells[0][:1].lower() == header[0][:1] and _header_of(cells) == header
         ):
@@ -82,13 +90,18 @@ def _one_character(separator: str) -> str:
     return character
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    lines: list[str], separator: str, check_quotes: bool = False
+) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not blank, each with the line on which it starts."""
-    lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
+            if check_quotes and reader.line_num > line:
+                # A stray quote would silently take the following rows into one cell.
+                spanned = lines[line - 1 : reader.line_num]
+                next(csv.reader(spanned, reader.dialect, strict=True))
             if any(map(str.strip, cells)):
                 yield line, cells
             line = reader.line_num + 1
@@ -97,21 +110,24 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _find_header(
-    text: str, separators: Sequence[str], titles: list[str]
+    lines: list[str], separators: Sequence[str], titles: list[str], remedy: str
 ) -> tuple[str, int, list[str]]:
     nearest, missing = [""], titles
     for separator in separators:
-        for line, cells in islice(_rows(text, separator), HEADER_SEARCH_ROWS):
+        for line, cells in islice(_rows(lines, separator), HEADER_SEARCH_ROWS):
             header = _header_of(cells)
             absent = [title for title in titles if _folded(title) not in header]
             if not absent:
                 return separator, line, header
             if len(absent) < len(missing) or not nearest[0]:
                 nearest, missing = [cell[:80] for cell in cells], absent
-    found = f"it has {quoted(nearest)}" if any(nearest) else "the file is empty"
-    raise bad_file(
-        f"the header lacks {quoted(missing)}: {found}. Rename the columns, or name yours"
-    )
+    found = f"it has {_listed(nearest)}" if any(nearest) else "the file is empty"
+    raise bad_file(f"the header lacks {_listed(missing)}: {found}. {remedy}")
+
+
+def _listed(titles: list[str]) -> str:
+    shown = ", ".join(map(repr, titles[:TITLES_SHOWN]))
+    return f"{shown} and more" if len(titles) > TITLES_SHOWN else shown
 
 
 def _header_of(cells: list[str]) -> list[str]:
