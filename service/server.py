@@ -1,5 +1,6 @@
 """Starting the service: migrate, check that it is safe to serve, and run the workers."""
 
+import errno
 import logging
 import os
 import socket
@@ -71,9 +72,12 @@ def _listen(settings: Settings) -> socket.socket:
         return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        flag = "--port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else "--host"
         raise CannotStart(
-            f"cannot listen on {settings.host}:{settings.port}: {reason}; try another --port"
+            f"cannot listen on {settings.host}:{settings.port}: {reason}; try another {flag}"
         ) from None
+    except TypeError:  # what the socket module raises for a name that IDNA cannot encode
+        raise CannotStart(f"{settings.host!r} is not a host name or address") from None
 
 
 def _export(settings: Settings) -> None:

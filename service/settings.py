@@ -1,9 +1,11 @@
 """Settings, from `PFWS_*` variables or the flags of the same names."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from service.errors import CannotStart
 
 DEFAULT_DATABASE = "sqlite:///pfws.db"
 SHORTEST_ADMIN_KEY = 16
@@ -15,9 +17,24 @@ class Settings(BaseSettings):
     )
 
     database_url: str = Field(default=DEFAULT_DATABASE, repr=False)
-    host: str = "127.0.0.1"
+    host: str = Field(default="127.0.0.1", min_length=1)
     port: int = Field(default=8000, ge=0, le=65535)
     workers: int = Field(default=1, ge=1, le=256)
     admin_key: SecretStr | None = Field(default=None, min_length=SHORTEST_ADMIN_KEY)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-    outage_seconds: float = Field(default=5.0, ge=1)
+    outage_seconds: float = Field(default=5.0, ge=1, allow_inf_nan=False)
+
+
+def load(**flags: Any) -> Settings:
+    """A flag that is not None overrides its variable."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        source = f"--{name}" if name in given else f"PFWS_{name.upper()}"
+        reason = first["msg"]
+        if name == "admin_key":
+            reason = f"it must have at least {SHORTEST_ADMIN_KEY} characters"
+        raise CannotStart(f"{source}: {reason}") from None

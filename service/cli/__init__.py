@@ -1,23 +1,70 @@
-"""The `pfws` command."""
+"""The `pfws` command.
+
+Commands import the engine, the database and the HTTP client only when they run, so that help and
+the client commands start quickly.
+"""
 
 import sys
+from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
-from service.cli import administer
+from service.cli import administer, experiments, keys, observations, plan, simulate
+from service.cli.output import Failure, printable
 from service.errors import CannotStart, Refusal
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(administer.serve)
+USAGE_ERROR = 2
+OPERATE, TALK, SIZE = "Run the service", "Talk to a server", "Size an experiment, with no server"
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command(rich_help_panel=OPERATE)(administer.serve)
+app.command(rich_help_panel=OPERATE)(administer.migrate)
+app.add_typer(keys.app, name="keys", rich_help_panel=OPERATE)
+app.command(rich_help_panel=TALK)(experiments.create)
+app.command(rich_help_panel=TALK)(experiments.status)
+app.command("import", rich_help_panel=TALK)(observations.import_file)
+app.command("export", rich_help_panel=TALK)(observations.export_file)
+app.command(rich_help_panel=SIZE)(plan.plan)
+app.command(rich_help_panel=SIZE)(simulate.simulate)
 
 
-def main() -> None:
-    try:
-        app()
-    except (CannotStart, Refusal) as error:
-        sys.exit(f"pfws: {error}")
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"pfws {version('pfws')}")
+        raise typer.Exit
 
 
 @app.callback()
-def describe() -> None:
+def describe(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
     """Adaptive experiments that find the best combination in few samples."""
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Returns the exit status. An error that the user can mend is one line on standard error."""
+    try:
+        return int(app(list(arguments) or ["--help"], "pfws", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        message, status = f"{error.format_message().rstrip('.')}; see --help", USAGE_ERROR
+    except (Failure, CannotStart, Refusal) as error:
+        message, status = str(error), 1
+    print(f"pfws: {printable(message)}", file=sys.stderr)
+    return status
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A terminal that lacks a name's letters should still show the rest.
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,116 @@
+"""`pfws keys`, which works on the database itself."""
+
+import re
+import time
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from service.cli.administer import DatabaseUrl, migrated
+from service.cli.output import UNKNOWN, Failure, Json, say, show_facts, show_json, show_table
+
+if TYPE_CHECKING:
+    from service.storage.keys import StoredKey
+
+LONGEST_NAME = 200
+
+app = typer.Typer(help="Create, list and revoke API keys.")
+
+
+@app.command("create")
+def create_key(
+    role: Annotated[
+        Literal["admin", "client", "reader"],
+        typer.Option(
+            help="A client assigns and gives feedback; a reader reads; an admin does all."
+        ),
+    ],
+    team: Annotated[
+        str | None, typer.Option(help="Limit the key to ids that start with this and a dot.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="A note on who holds the key.")] = None,
+    database: DatabaseUrl = None,
+    as_json: Json = False,
+) -> None:
+    """Create a key, and show its secret once. From then on, the service requires a key."""
+    from service import access
+    from service.storage import keys
+
+    if team is not None and not re.fullmatch(access.TEAM_PATTERN, team):
+        raise Failure("--team takes 1 to 32 letters, digits, hyphens or underscores")
+    if name is not None and not (name.isprintable() and len(name) <= LONGEST_NAME):
+        raise Failure(f"--name takes at most {LONGEST_NAME} printable characters")
+    secret, key = access.new_key(role, team, name)
+    with migrated(database) as (opened, _), opened.writing() as connection:
+        keys.add(connection, key)
+    try:
+        _wait_for_servers()
+    finally:  # the key exists by now, so Ctrl-C must not lose its secret
+        if as_json:
+            show_json({**_described(key), "secret": secret})
+        else:
+            show_facts({"Id": key.id, "Role": role, "Team": team, "Database": opened.name})
+            say("Copy the secret now. It is not shown again:")
+            say(secret, "bold")
+
+
+@app.command("list")
+def list_keys(database: DatabaseUrl = None, as_json: Json = False) -> None:
+    """List the keys, without their secrets."""
+    from service.storage import keys
+
+    with migrated(database) as (opened, _), opened.reading() as connection:
+        found = [_described(key) for key in keys.every_key(connection)]
+    if as_json:
+        show_json({"keys": found})
+    elif found:
+        show_table(
+            ["Id", "Name", "Role", "Team", "Created", "Revoked"],
+            ([value or UNKNOWN for value in key.values()] for key in found),
+        )
+    else:
+        say(f"The database {opened.name} has no keys.")
+
+
+@app.command("revoke")
+def revoke_key(
+    key_id: Annotated[str, typer.Argument(metavar="ID", help="As `pfws keys list` shows it.")],
+    database: DatabaseUrl = None,
+    as_json: Json = False,
+) -> None:
+    """Revoke a key for good."""
+    from service.storage import keys
+
+    with migrated(database) as (opened, _), opened.writing() as connection:
+        if not (key_id.isprintable() and keys.revoke(connection, key_id, time.time())):
+            # The argument is not repeated, since it may be a secret given by mistake.
+            raise Failure(f"{opened.name} has no key with that id; `pfws keys list` shows the ids")
+        (key,) = (key for key in keys.every_key(connection) if key.id == key_id)
+    _wait_for_servers()
+    if as_json:
+        show_json(_described(key))
+    else:
+        say(f"The key {key.id} is revoked.")
+
+
+def _wait_for_servers() -> None:
+    """Servers keep the keys in memory. After two of their refreshes, a change is in force."""
+    from service.access import REFRESH_SECONDS
+
+    time.sleep(2 * REFRESH_SECONDS)
+
+
+def _described(key: "StoredKey") -> dict[str, Any]:
+    return {
+        "id": key.id,
+        "name": key.name,
+        "role": key.role,
+        "team": key.team,
+        "created_at": _time(key.created_at),
+        "revoked_at": _time(key.revoked_at),
+    }
+
+
+def _time(seconds: float | None) -> str | None:
+    return None if seconds is None else f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"

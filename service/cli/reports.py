@@ -1,0 +1,136 @@
+"""Experiments in words and tables. Only a decision is ever called the answer."""
+
+from decimal import Decimal
+from typing import Any
+
+from service.cli.output import (
+    UNKNOWN,
+    counted,
+    guarantee_label,
+    number,
+    percent_down,
+    say,
+    share,
+    show_facts,
+    show_table,
+)
+
+View = dict[str, Any]
+ARMS_IN_A_LIST = 4
+
+
+def show_creation(view: View, is_new: bool) -> None:
+    definition = view["definition"]
+    say(f"Created {view['id']}." if is_new else f"{view['id']} exists already, as defined.", "bold")
+    show_facts(
+        {
+            "Structure": f"{definition['structure']['kind']}, {len(definition['arms']):,} arms",
+            "Reward": f"{definition['reward']['model']}, to {definition['goal']}",
+            "Guarantee": _promise(view),
+            "Unused arms": ", ".join(view["unused_arms"]) or None,
+            "Next": f"GET /experiments/{view['id']}/next",
+        }
+    )
+    _show_warnings(view)
+
+
+def show_list(summaries: list[View]) -> None:
+    if not summaries:
+        say("There are no experiments. `pfws create` makes one.")
+        return
+    show_table(
+        ["Id", "Status", "Rounds", "Progress", "Guarantee", "Decision"],
+        (
+            [
+                summary["id"],
+                summary["status"],
+                f"{summary['rounds']:,}",
+                percent_down(summary["evidence"]["progress"]),
+                guarantee_label(summary["evidence"]["guarantee"]),
+                _first_arms(summary["decision"]["action"]) if summary["decision"] else UNKNOWN,
+            ]
+            for summary in summaries
+        ),
+        numeric=["Rounds", "Progress"],
+    )
+
+
+def show_experiment(view: View) -> None:
+    say(f"{view['id']}: {view['status']}", "bold")
+    if view["description"]:
+        say(view["description"])
+    show_facts(_decided(view) if view["decision"] else _undecided(view))
+    _show_warnings(view)
+    chosen = set(view["decision"]["action"] if view["decision"] else view["leader"] or ())
+    mark = "chosen" if view["decision"] else "leads"
+    figures = ["Count", "Mean", "Lower", "Upper", "Share"]
+    say()
+    show_table(
+        ["Arm", *figures, ""],
+        (
+            [
+                arm["name"],
+                f"{arm['count']:,}",
+                *(number(arm[field]) for field in ("mean", "lower", "upper")),
+                share(arm["allocation"]),
+                mark if arm["name"] in chosen else "",
+            ]
+            for arm in view["arms"]
+        ),
+        numeric=figures,
+    )
+
+
+def _decided(view: View) -> dict[str, str | None]:
+    decision = view["decision"]
+    return {
+        "Decision": ", ".join(decision["action"]),
+        "Guarantee": _promise(view),
+        "Estimated value": number(decision["value"]),
+        "Over the baseline": _difference(view["lift"]),
+        "Rounds": f"{decision['rounds']:,} to decide, {view['rounds']:,} in all",
+    }
+
+
+def _undecided(view: View) -> dict[str, str | None]:
+    evidence, has_ended = view["evidence"], view["status"] == "inconclusive"
+    progress = f"{percent_down(evidence['progress'])} of the evidence needed"
+    if evidence["rounds_left"]:
+        progress += f"; roughly {counted(evidence['rounds_left'], 'round')} more, if the gaps hold"
+    return {
+        "Decision": f"none (ended by: {view['ended_by']})" if has_ended else "none yet",
+        "Leader": view["leader"] and f"{', '.join(view['leader'])} (not shown to be best)",
+        "Challenger": view["leader"] and view["challenger"] and ", ".join(view["challenger"]),
+        "Over the baseline": _difference(view["lift"]),
+        "Progress": progress,
+        "Aim": _promise(view),
+        "Rounds": f"{view['rounds']:,}, and {view['pending']:,} pending",
+    }
+
+
+def _promise(view: View) -> str:
+    definition, guarantee = view["definition"], view["evidence"]["guarantee"]
+    epsilon = definition["epsilon"]
+    claim = f"within {epsilon:g} of the best" if epsilon else "the best action"
+    # In decimals, since rounding could show a small delta as 100%.
+    confidence = (100 * (1 - Decimal(str(definition["delta"])))).normalize()
+    strength = "at" if guarantee == "proven" else "at a nominal"
+    return f"{claim}, {strength} {confidence:f}% confidence ({guarantee_label(guarantee)})"
+
+
+def _difference(difference: View | None) -> str | None:
+    if difference is None:
+        return None
+    value, lower, upper = (number(difference[field]) for field in ("value", "lower", "upper"))
+    limits = "no interval yet" if UNKNOWN in (lower, upper) else f"from {lower} to {upper}"
+    return f"{value} ({limits})"
+
+
+def _first_arms(action: list[str]) -> str:
+    shown, hidden = ", ".join(action[:ARMS_IN_A_LIST]), len(action) - ARMS_IN_A_LIST
+    return f"{shown} and {hidden} more" if hidden > 0 else shown
+
+
+def _show_warnings(view: View) -> None:
+    for warning in view["warnings"]:
+        say(f"Warning ({warning['code']}): {warning['detail']}", "yellow")

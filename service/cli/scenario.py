@@ -1,0 +1,75 @@
+"""A definition with guesses of the truth, checked as the server would check them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from service.cli import files
+from service.cli.definition import Source
+from service.cli.output import Failure
+from service.tabular.arms import parse_guesses
+
+if TYPE_CHECKING:
+    from pfws_engine.world import Sigmas, World
+
+MeansFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--means",
+        metavar="FILE",
+        help="Guesses: CSV with name, mean and perhaps sd, or JSON from name to mean.",
+    ),
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Scenario:
+    world: "World"
+    means: dict[str, float]
+    sigmas: "Sigmas"
+    max_rounds: int | None
+
+
+def load_scenario(source: Source, means_file: Path | None) -> Scenario:
+    body = {**_guesses(source, means_file), "definition": source.definition}
+    if not body.get("means"):
+        raise Failure("give a guess of each arm's mean, in a `mean` column or with --means FILE")
+
+    from pydantic import ValidationError
+
+    from pfws_engine import InvalidInput
+    from pfws_engine.errors import describe_errors
+    from pfws_engine.world import World
+    from service.api.plans import PlanRequest
+    from service.experiments.definition import prepare
+
+    try:
+        request = PlanRequest.model_validate(body)
+        world = World(prepare(request.definition), request.means, request.sigmas)
+    except ValidationError as error:
+        raise Failure(describe_errors(error.errors())) from None
+    except InvalidInput as error:
+        hint = " (a CSV file's `sd` column)" if str(error).endswith("in sigmas") else ""
+        raise Failure(f"{error}{hint}") from None
+    return Scenario(world, request.means, request.sigmas, request.definition.max_rounds)
+
+
+def _guesses(source: Source, means_file: Path | None) -> dict[str, Any]:
+    """The `means` and `sigmas` of a `POST /plans` body."""
+    guesses = source.plan_fields
+    if guesses is None:
+        guesses = _from_csv(source.path, source.data, source.decimal)
+    if means_file is None:
+        return guesses
+    data = files.read(means_file)
+    if files.is_json(means_file, data):
+        return guesses | {"means": files.json_object(means_file, data)}
+    return guesses | _from_csv(means_file, data, source.decimal)
+
+
+def _from_csv(path: Path, data: bytes, decimal: files.Decimal) -> dict[str, Any]:
+    with files.blaming(path):
+        guesses = parse_guesses(data, decimal)
+    return {"means": guesses.means} | ({"sigmas": guesses.sigmas} if guesses.sigmas else {})
