@@ -7,6 +7,7 @@ from functools import cache
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from service.api import (
     assignments,
@@ -16,16 +17,18 @@ from service.api import (
     observations,
     ofrep,
     openapi,
+    pages,
     plans,
     problems,
 )
+from service.api.express import Express
 from service.api.gateway import Gateway
 from service.runtime import Runtime
 from service.settings import Settings
 from service.telemetry import logs
 
 
-def create_app(settings: Settings | None = None) -> FastAPI:
+def create_app(settings: Settings | None = None) -> ASGIApp:
     """The database must be migrated already. `pfws serve` does that first."""
     chosen = settings or Settings()
     logs.configure(chosen.log_level)
@@ -43,16 +46,14 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         title="pfws",
         version=version("pfws"),
         lifespan=lifespan,
-        docs_url=None,
-        redoc_url=None,
+        openapi_url=None,  # `pages` serves it, behind a key
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
     )
-    # Routes are tried in order, so the busiest come first.
-    for module in (feedback, assignments, ofrep, experiments, observations, plans, health):
+    for module in (assignments, feedback, ofrep, experiments, observations, plans, health):
         app.include_router(module.router)
-    app.include_router(health.probes)
+    for router in (health.probes, pages.router, pages.shells):
+        app.include_router(router)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
     problems.install(app)
-    app.add_middleware(Gateway)
-    return app
+    return Gateway(Express(app))

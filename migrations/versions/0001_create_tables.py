@@ -73,6 +73,10 @@ def upgrade() -> None:
         postgresql_where=is_pending,
     )
 
+    if op.get_bind().dialect.name == "postgresql":
+        # This row is rewritten on every commit: do not compress it, and leave room in its page.
+        op.execute("ALTER TABLE pfws_experiments SET (toast_tuple_target = 8160, fillfactor = 40)")
+
     op.create_table(
         "pfws_history",
         sa.Column("experiment", Key),

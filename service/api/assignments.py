@@ -2,22 +2,38 @@
 
 from datetime import datetime
 from typing import Annotated, Any, Self
+from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, Path, Query, Request, Response
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from fastapi import APIRouter, Path, Request, Response
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 from pydantic_core import to_json
 
 from pfws_engine.fields import Spec, storable
 from service import limits
 from service.api.experiments import ExperimentId
 from service.api.guard import GuardedRoute, guarded, runtime_of
-from service.errors import TooLarge
+from service.errors import Invalid, TooLarge
 from service.experiments import assigning
 from service.experiments.assigning import Served
 from service.experiments.views import moment
 
 Unit = Annotated[
     str, Field(min_length=1, max_length=limits.MAX_UNIT_LENGTH), AfterValidator(storable)
+]
+_UNIT = TypeAdapter(Unit)
+NEXT_PARAMETERS = [
+    {
+        "name": "id",
+        "in": "path",
+        "required": True,
+        "schema": {"type": "string", "examples": ["homepage"]},
+    },
+    {
+        "name": "unit",
+        "in": "query",
+        "description": "A visitor or job. It gets its first assignment again.",
+        "schema": _UNIT.json_schema(),
+    },
 ]
 router = APIRouter(prefix="/experiments", tags=["Assignments"], route_class=GuardedRoute)
 
@@ -69,16 +85,15 @@ class AssignmentRequest(Spec):
         return self
 
 
-@router.get("/{id}/next", response_model=Assignment, **guarded("client", errors=(404, 422)))
-async def get_next_assignment(
-    id: ExperimentId,
-    request: Request,
-    unit: Annotated[
-        Unit | None, Query(description="A visitor or job. It gets its first assignment again.")
-    ] = None,
-) -> Response:
+@router.get(
+    "/{id}/next",
+    response_model=Assignment,
+    **guarded("client", errors=(404, 422), openapi={"parameters": NEXT_PARAMETERS}),
+)
+async def get_next_assignment(request: Request) -> Response:
     """The action to try next. It never waits for feedback."""
-    return json_reply(_assignment(await serve_one(request, id, unit)))
+    unit = _unit_in(request.scope["query_string"])
+    return json_reply(_assignment(await serve_one(request, request.path_params["id"], unit)))
 
 
 @router.post(
@@ -124,6 +139,23 @@ async def serve_one(request: Request, experiment_id: str, unit: str | None) -> S
 def json_reply(content: object) -> Response:
     """For the busiest routes, whose replies are built right and need no second validation."""
     return Response(to_json(content), media_type="application/json")
+
+
+def _unit_in(query: bytes) -> str | None:
+    """Strict, since a misspelt `unit` would count each return of a visitor as a new sample."""
+    if not query:
+        return None
+    try:
+        ((name, unit),) = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
+        if name == "unit":
+            return _UNIT.validate_python(unit)
+    except ValueError:
+        pass
+    raise Invalid(
+        "invalid_request",
+        f"the query may hold only unit, once: 1 to {limits.MAX_UNIT_LENGTH} characters of"
+        " percent-encoded UTF-8, without NUL",
+    )
 
 
 def _assignment(served: Served) -> dict[str, Any]:

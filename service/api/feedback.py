@@ -26,6 +26,10 @@ from service.experiments import feedback
 from service.experiments.feedback import Report
 
 EXPERIMENTS_AT_ONCE = 50
+FEEDBACK_BODY = {
+    "required": True,
+    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Feedback"}}},
+}
 router = APIRouter(prefix="/feedback", tags=["Feedback"], route_class=GuardedRoute)
 
 
@@ -102,9 +106,19 @@ class Receipts(BaseModel):
     results: list[Receipt | problems.Problem] = Field(description="In the order of the items.")
 
 
-@router.post("", response_model=Receipt, **guarded("client", errors=(404, 409, 413, 422)))
-async def send_feedback(body: Feedback, request: Request) -> Response:
+@router.post(
+    "",
+    response_model=Receipt,
+    **guarded("client", errors=(404, 409, 413, 422), openapi={"requestBody": FEEDBACK_BODY}),
+)
+async def send_feedback(request: Request) -> Response:
     """Each (round, arm) counts once, so retries are safe. It is applied whole or not at all."""
+    if b"json" not in request.scope["pfws.headers"].get(b"content-type", b"").lower():
+        raise problems.undeclared_json()
+    try:
+        body = Feedback.model_validate_json(await request.body())
+    except ValidationError as error:
+        raise problems.invalid_request(error.errors()) from None
     (result,) = await _submit(request, body.experiment_id, [_report(body, request)])
     if isinstance(result, Refusal):
         raise result

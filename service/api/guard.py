@@ -43,7 +43,10 @@ class GuardedRoute(APIRoute):
     """Enforces what `guarded` declares, so that the OpenAPI document cannot disagree with it."""
 
     def get_route_handler(self) -> Handler:
-        handle, declared = super().get_route_handler(), self.openapi_extra or {}
+        return self.guarding(super().get_route_handler())
+
+    def guarding(self, handle: Handler) -> Handler:
+        declared = self.openapi_extra or {}
         roles, body_limit = tuple(declared["x-roles"]), declared["x-max-body-bytes"]
         has_body = not {"GET", "DELETE"} & (self.methods or set())
 

@@ -72,7 +72,15 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def invalid_request(found: list[Any]) -> errors.Invalid:
-    return errors.Invalid("invalid_request", describe_errors(found))
+    """From pydantic's errors."""
+    if found[0]["type"] == "json_invalid":
+        return errors.Invalid("invalid_json", f"the body is not JSON: {found[0]['ctx']['error']}")
+    placed = [{**one, "loc": one["loc"] or ("body",)} for one in found]
+    return errors.Invalid("invalid_request", describe_errors(placed))
+
+
+def undeclared_json() -> errors.Invalid:
+    return errors.Invalid("invalid_json", "send the body with Content-Type: application/json")
 
 
 def as_refusal(error: Exception) -> errors.Refusal | None:
@@ -90,13 +98,9 @@ def as_refusal(error: Exception) -> errors.Refusal | None:
 
 
 def _from_validation(error: RequestValidationError) -> errors.Invalid:
-    first = error.errors()[0]
-    if first["type"] == "json_invalid":
-        reason = f"{first['ctx']['error']} at character {first['loc'][-1]}"
-        return errors.Invalid("invalid_json", f"the body is not JSON: {reason}")
     if isinstance(error.body, bytes):
-        return errors.Invalid("invalid_json", "send the body with Content-Type: application/json")
-    return invalid_request([{**one, "loc": one["loc"][1:] or one["loc"]} for one in error.errors()])
+        return undeclared_json()
+    return invalid_request([{**one, "loc": one["loc"][1:]} for one in error.errors()])
 
 
 async def _handle(request: Request, error: Exception) -> Response:
@@ -108,6 +112,11 @@ async def _handle(request: Request, error: Exception) -> Response:
     return respond(problem(error.status_code, code, detail), dict(error.headers or {}))
 
 
+async def _leave_to_gateway(_: Request, error: Exception) -> Response:
+    raise error
+
+
 def install(app: FastAPI) -> None:
+    app.add_exception_handler(Exception, _leave_to_gateway)
     for kind in (errors.Refusal, InvalidInput, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _handle)

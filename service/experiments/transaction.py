@@ -44,11 +44,8 @@ def run(
 ) -> dict[str, Done | Exception]:
     """The result for each uid, except those that are gone, or locked if we may not `wait`."""
     known = {batch.experiment.uid: batch.experiment.record for batch in batches}
-    records = experiments.lock(connection, known, wait)
+    records, now = experiments.lock(connection, known, wait)
     batches = [batch for batch in batches if batch.experiment.uid in records]
-    if not batches:
-        return {}
-    now = dialect_of(connection).now(connection)
     ledgers = {
         batch.experiment.uid: Ledger(
             batch.experiment, records[batch.experiment.uid], now, connection
@@ -85,8 +82,10 @@ def run(
 def _save(connection: Connection, ledgers: Sequence[Ledger]) -> None:
     for ledger in ledgers:
         ledger.record.revision = experiments.new_revision()
-    experiments.save(connection, [ledger.record for ledger in ledgers])
-    rounds.save(connection, [round for ledger in ledgers for round in ledger.changed.values()])
-    history.save(connection, [(one.record.uid, point) for one in ledgers for point in one.points])
-    pauses = [(one.record.uid, one.now, one.now) for one in ledgers if one.was_paused]
-    uptime.add_interruptions(connection, pauses)
+    dialect_of(connection).upsert(
+        connection,
+        experiments.to_write([ledger.record for ledger in ledgers]),
+        rounds.to_write([round for ledger in ledgers for round in ledger.changed.values()]),
+        history.to_write([(one.record.uid, point) for one in ledgers for point in one.points]),
+        uptime.to_write([(one.record.uid, one.now, one.now) for one in ledgers if one.was_paused]),
+    )

@@ -15,6 +15,7 @@ from sqlalchemy.exc import ArgumentError
 from service.errors import CannotStart
 
 Rows = Sequence[Sequence[Any]]
+Write = tuple[Table, Rows]  # whole rows, in the order of the table's columns
 LOCK_WAIT_SECONDS = 5
 READ_THREADS = 4
 
@@ -39,18 +40,17 @@ class Dialect(ABC):
         """The clock that all replicas share. Read it after taking a lock, not before."""
 
     @abstractmethod
-    def select_where_in(
-        self, connection: Connection, query: str, values: Sequence[str], suffix: str = ""
-    ) -> Rows:
+    def select_where_in(self, connection: Connection, query: str, values: Sequence[str]) -> Rows:
         """Rows of `query`, which ends with the column that must be one of `values`."""
 
     @abstractmethod
-    def row_lock(self, wait: bool) -> str:
-        """A suffix that locks the selected rows; without `wait` it leaves out locked ones."""
+    def lock_where_in(
+        self, connection: Connection, query: str, values: Sequence[str], wait: bool
+    ) -> tuple[Rows, float]:
+        """Select and lock, then read the clock. Without `wait`, locked rows are left out."""
 
     @abstractmethod
-    def upsert(self, connection: Connection, table: Table, rows: Rows) -> None:
-        """Write whole rows, in the order of the table's columns."""
+    def upsert(self, connection: Connection, *writes: Write) -> None: ...
 
 
 class SQLite(Dialect):
@@ -98,30 +98,33 @@ class SQLite(Dialect):
     def now(self, connection: Connection) -> float:
         return time.time()
 
-    def select_where_in(
-        self, connection: Connection, query: str, values: Sequence[str], suffix: str = ""
-    ) -> Rows:
-        statement = f"{query} IN (SELECT value FROM json_each(?)) {suffix}"
+    def select_where_in(self, connection: Connection, query: str, values: Sequence[str]) -> Rows:
+        statement = f"{query} IN (SELECT value FROM json_each(?))"
         return connection.exec_driver_sql(statement, (to_json(values).decode(),)).all()
 
-    def row_lock(self, wait: bool) -> str:
-        return ""
+    def lock_where_in(
+        self, connection: Connection, query: str, values: Sequence[str], wait: bool
+    ) -> tuple[Rows, float]:
+        return self.select_where_in(connection, query, values), self.now(connection)
 
-    def upsert(self, connection: Connection, table: Table, rows: Rows) -> None:
+    def upsert(self, connection: Connection, *writes: Write) -> None:
         # One statement for many rows: executemany would give up the GIL once a row.
-        width = len(table.columns)
-        marks, size = f"({','.join('?' * width)})", self._MOST_VALUES // width
-        for start in range(0, len(rows), size):
-            part = rows[start : start + size]
-            values = ",".join([marks] * len(part))
-            connection.exec_driver_sql(
-                f"INSERT INTO {table.name} VALUES {values} {_replacing(table)}",
-                tuple(chain.from_iterable(part)),
-            )
+        for table, rows in writes:
+            width = len(_names(table))
+            marks, size = f"({','.join('?' * width)})", self._MOST_VALUES // width
+            for start in range(0, len(rows), size):
+                part = rows[start : start + size]
+                values = ",".join([marks] * len(part))
+                connection.exec_driver_sql(
+                    f"INSERT INTO {table.name} VALUES {values} {_replacing(table)}",
+                    tuple(chain.from_iterable(part)),
+                )
 
 
 class Postgres(Dialect):
     write_threads = 6
+    _CLOCK = "date_part('epoch', clock_timestamp())"
+    _AMONG = "= ANY(ARRAY(SELECT json_array_elements_text(%s::json)))"
     _SCHEMA_LOCK = 0x70667773  # "pfws"
     _CONNECTION_DEFAULTS = (
         ("application_name", "pfws"),
@@ -167,26 +170,40 @@ class Postgres(Dialect):
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({self._SCHEMA_LOCK})")
 
     def now(self, connection: Connection) -> float:
-        clock = connection.exec_driver_sql("SELECT date_part('epoch', clock_timestamp())")
-        return float(clock.scalar_one())
+        return float(connection.exec_driver_sql(f"SELECT {self._CLOCK}").scalar_one())
 
-    def select_where_in(
-        self, connection: Connection, query: str, values: Sequence[str], suffix: str = ""
-    ) -> Rows:
-        statement = f"{query} = ANY(ARRAY(SELECT json_array_elements_text(%s::json))) {suffix}"
+    def select_where_in(self, connection: Connection, query: str, values: Sequence[str]) -> Rows:
+        statement = f"{query} {self._AMONG}"
         return connection.exec_driver_sql(statement, (to_json(values).decode(),)).all()
 
-    def row_lock(self, wait: bool) -> str:
-        return "FOR UPDATE" if wait else "FOR UPDATE SKIP LOCKED"
+    def lock_where_in(
+        self, connection: Connection, query: str, values: Sequence[str], wait: bool
+    ) -> tuple[Rows, float]:
+        # The outer query reads the clock as each row comes, so after any wait for its lock.
+        locking = f"{query} {self._AMONG} FOR UPDATE {'' if wait else 'SKIP LOCKED'}"
+        statement = f"WITH locked AS MATERIALIZED ({locking}) SELECT *, {self._CLOCK} FROM locked"
+        rows = connection.exec_driver_sql(statement, (to_json(values).decode(),)).all()
+        return [row[:-1] for row in rows], max((row[-1] for row in rows), default=0.0)
 
-    def upsert(self, connection: Connection, table: Table, rows: Rows) -> None:
-        # One JSON parameter: the driver takes longer to adapt each value than the server to parse.
-        names = table.columns.keys()
-        connection.exec_driver_sql(
-            f"INSERT INTO {table.name} SELECT * FROM"
-            f" json_populate_recordset(NULL::{table.name}, %s::json) {_replacing(table)}",
-            (to_json([dict(zip(names, row, strict=True)) for row in rows]).decode(),),
-        )
+    def upsert(self, connection: Connection, *writes: Write) -> None:
+        # One statement for all tables, and one JSON parameter for each: the driver takes longer
+        # over a round trip, or to adapt each value, than the server takes to parse.
+        inserts, contents = [], []
+        for table, rows in writes:
+            if rows:
+                inserts.append(
+                    f"into_{table.name} AS (INSERT INTO {table.name} SELECT * FROM"
+                    f" json_populate_recordset(NULL::{table.name}, %s::json) {_replacing(table)})"
+                )
+                names = _names(table)
+                contents.append(to_json([dict(zip(names, r, strict=True)) for r in rows]).decode())
+        if inserts:
+            connection.exec_driver_sql(f"WITH {','.join(inserts)} SELECT", tuple(contents))
+
+
+@cache
+def _names(table: Table) -> list[str]:
+    return table.columns.keys()
 
 
 @cache

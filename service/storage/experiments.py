@@ -11,7 +11,7 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, delete, exists, func, insert, select
 
 from pfws_engine import Assessment, State
-from service.storage.dialects import dialect_of
+from service.storage.dialects import Write, dialect_of
 from service.storage.tables import definitions, experiments, history, interruptions
 
 Status = Literal["running", "paused", "decided", "inconclusive"]
@@ -105,14 +105,13 @@ def find_definition(connection: Connection, experiment_id: str) -> tuple[str, st
 
 def lock(
     connection: Connection, known: Mapping[str, Record | None], wait: bool
-) -> dict[str, Record]:
-    """Lock the experiments with these uids. A known record is reused if it is still current."""
+) -> tuple[dict[str, Record], float]:
+    """The records with these uids, and the time. A known one is reused if it is still current."""
     dialect = dialect_of(connection)
     query = f"SELECT uid, revision FROM {experiments.name} WHERE uid"
+    revisions, now = dialect.lock_where_in(connection, query, list(known), wait)
     records, outdated = {}, []
-    for uid, revision in dialect.select_where_in(
-        connection, query, list(known), dialect.row_lock(wait)
-    ):
+    for uid, revision in revisions:
         if (record := known[uid]) is not None and record.revision == revision:
             records[uid] = record
         else:
@@ -122,12 +121,11 @@ def lock(
         records |= {
             row[0]: _decode(row) for row in dialect.select_where_in(connection, query, outdated)
         }
-    return records
+    return records, now
 
 
-def save(connection: Connection, records: Sequence[Record]) -> None:
-    if records:
-        dialect_of(connection).upsert(connection, experiments, [_encode(r) for r in records])
+def to_write(records: Sequence[Record]) -> Write:
+    return experiments, [_encode(record) for record in records]
 
 
 def page(

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, select
 
-from service.storage.dialects import dialect_of
+from service.storage.dialects import Write
 from service.storage.tables import history
 
 
@@ -25,10 +25,9 @@ class Point:
 _POINT = TypeAdapter(Point)
 
 
-def save(connection: Connection, points: Sequence[tuple[str, Point]]) -> None:
+def to_write(points: Sequence[tuple[str, Point]]) -> Write:
     rows = {(uid, point.rounds): _POINT.dump_json(point).decode() for uid, point in points}
-    if rows:
-        dialect_of(connection).upsert(connection, history, [(*key, rows[key]) for key in rows])
+    return history, [(*key, rows[key]) for key in rows]
 
 
 def thinned(connection: Connection, uid: str, most: int) -> list[Point]:

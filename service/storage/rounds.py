@@ -9,7 +9,7 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import ColumnElement, Connection, delete, select
 
 from pfws_engine import Assignment
-from service.storage.dialects import dialect_of
+from service.storage.dialects import Write, dialect_of
 from service.storage.tables import IS_PENDING, rounds
 
 RoundStatus = Literal["pending", "counted", "expired", "void", "withdrawn"]
@@ -74,9 +74,8 @@ def find(connection: Connection, keys: Sequence[str], unit_keys: Sequence[str]) 
     ]
 
 
-def save(connection: Connection, changed: Sequence[Round]) -> None:
-    if changed:
-        dialect_of(connection).upsert(connection, rounds, [_encode(round) for round in changed])
+def to_write(changed: Sequence[Round]) -> Write:
+    return rounds, [_encode(round) for round in changed]
 
 
 def oldest_pending(connection: Connection, uid: str, limit: int) -> list[Round]:

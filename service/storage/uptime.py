@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, select, update
 
-from service.storage.dialects import dialect_of
+from service.storage.dialects import Write, dialect_of
 from service.storage.tables import heartbeat, interruptions
 
 WHOLE_SERVICE = "*"
@@ -15,7 +15,7 @@ def beat(connection: Connection, longest_gap: float) -> float:
     last = connection.scalar(select(heartbeat.c.beat_at).with_for_update())
     now = dialect_of(connection).now(connection)
     if last is not None and now - last > longest_gap:
-        add_interruptions(connection, [(WHOLE_SERVICE, last, now)])
+        dialect_of(connection).upsert(connection, to_write([(WHOLE_SERVICE, last, now)]))
     connection.execute(update(heartbeat).values(beat_at=now))
     return now
 
@@ -25,10 +25,9 @@ def last_beat(connection: Connection) -> float:
     return float(connection.scalar(select(heartbeat.c.beat_at)) or 0)
 
 
-def add_interruptions(connection: Connection, spans: Sequence[tuple[str, float, float]]) -> None:
-    """Each span is a scope, a start and an end."""
-    if rows := list({(scope, end, start) for scope, start, end in spans}):
-        dialect_of(connection).upsert(connection, interruptions, rows)
+def to_write(spans: Sequence[tuple[str, float, float]]) -> Write:
+    """Each interruption is a scope, a start and an end."""
+    return interruptions, [(scope, end, start) for scope, start, end in spans]
 
 
 def interruptions_since(

@@ -1,6 +1,8 @@
 """Logs as one JSON object a line, on standard error."""
 
+import asyncio
 import logging
+import os
 import sys
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -8,6 +10,8 @@ from typing import Any
 
 from pydantic_core import to_json
 
+ATOMIC_WRITE = 4096  # bytes; up to this, the lines of several workers cannot mix in a pipe
+_unwritten = bytearray()
 _requests = logging.getLogger("pfws.requests")
 
 
@@ -37,6 +41,14 @@ def log_request(fields: dict[str, Any]) -> None:
     """Written directly: a `logging` record would cost a tenth of a whole request."""
     if _requests.isEnabledFor(logging.INFO):
         line = to_json({"time": datetime.now(UTC), "level": "info", "message": "request", **fields})
-        with suppress(OSError):  # a full disk must not fail a request that is already answered
-            sys.stderr.buffer.write(line + b"\n")
-            sys.stderr.buffer.flush()
+        if len(_unwritten) + len(line) >= ATOMIC_WRITE:
+            _write()
+        if not _unwritten:  # the requests of one commit are answered together, and share a write
+            asyncio.get_running_loop().call_soon(_write)
+        _unwritten.extend(line + b"\n")
+
+
+def _write() -> None:
+    with suppress(OSError):  # a full disk must not fail a request that is already answered
+        os.write(sys.stderr.fileno(), _unwritten)
+    _unwritten.clear()

@@ -2,6 +2,7 @@
 
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
 
 import httpx2
 from prometheus_client.parser import text_string_to_metric_families
@@ -37,7 +38,6 @@ def test_a_full_queue_refuses_at_once_and_then_recovers(server):
     with ThreadPoolExecutor(12) as threads, holding_the_lock(server, experiment):
         calls = [threads.submit(server.http.post, path, json=body) for _ in range(12)]
         first = wait(calls, return_when=FIRST_COMPLETED).done.pop().result()
-        threads.shutdown(wait=False)
     refused(first, 503, "busy")
     assert first.headers["retry-after"] == "1"
     served = sum(call.result().is_success for call in calls)
@@ -52,6 +52,15 @@ def test_on_postgres_a_locked_experiment_holds_up_no_other(postgres):
             assert all(free.next()["assignment_id"] for _ in range(10))
             assert not waiting.done()
         assert waiting.result()["assignment_id"]
+
+
+def test_the_time_is_read_after_the_wait_for_the_lock(server):
+    experiment = undecidable(server)
+    with ThreadPoolExecutor() as threads, holding_the_lock(server, experiment):
+        waiting = threads.submit(experiment.next)
+        wait([waiting], timeout=0.5)
+        released = datetime.now(UTC)
+    assert datetime.fromisoformat(waiting.result()["expires_at"]) >= released + timedelta(hours=1)
 
 
 def test_a_shutdown_answers_the_requests_in_flight(database):

@@ -14,7 +14,7 @@ from service.storage.database import Database
 def audit(database_url, experiment_id):
     with closing(Database(database_url)) as database, database.writing() as connection:
         uid, text = experiments.find_definition(connection, experiment_id)
-        record = experiments.lock(connection, {uid: None}, wait=True)[uid]
+        record = experiments.lock(connection, {uid: None}, wait=True)[0][uid]
         ledger = rounds.page(connection, uid, "", 10**7)
     names = [arm.name for arm in ExperimentDefinition.model_validate_json(text).arms]
 

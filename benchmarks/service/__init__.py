@@ -1,0 +1,1 @@
+"""Load on a real server, over loopback. Each figure is a ratio within one run."""
