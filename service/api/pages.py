@@ -1,0 +1,66 @@
+"""The results page, the API reference, and the files that they load."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+
+from service.access import Role
+from service.api import problems
+from service.api.guard import GuardedRoute, guarded, identify
+from service.errors import NotFound, Unauthenticated
+
+WEB = Path(__file__).parents[1] / "web"
+SWAGGER_UI = Path(str(files("fastapi_offline"))) / "static"
+# Browsers refuse a module of another type, and the system's table of types can be wrong.
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+ASSETS = {
+    path.relative_to(WEB / "static").as_posix(): path
+    for path in (WEB / "static").rglob("*")
+    if path.suffix in MEDIA_TYPES
+} | {name: SWAGGER_UI / name for name in ("swagger-ui-bundle.js", "swagger-ui.css")}
+
+OWN_FILES_ONLY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self';"
+    " base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+# With Trusted Types the browser itself refuses to parse a string as markup.
+RESULTS_POLICY = f"{OWN_FILES_ONLY}; img-src 'self'; require-trusted-types-for 'script'"
+REFERENCE_POLICY = f"{OWN_FILES_ONLY}; img-src 'self' data:"  # Swagger UI inlines its icons
+
+shells = APIRouter(include_in_schema=False)
+router = APIRouter(include_in_schema=False, route_class=GuardedRoute)
+
+
+@router.get("/openapi.json", **guarded("client", "reader"))
+async def get_openapi_document(request: Request) -> Response:
+    return JSONResponse(request.app.openapi())
+
+
+@shells.get("/")
+def get_results_page(request: Request) -> Response:
+    return _page(request, "results.html", RESULTS_POLICY, "reader")
+
+
+@shells.get("/docs")
+def get_reference_page(request: Request) -> Response:
+    return _page(request, "reference.html", REFERENCE_POLICY, "client", "reader")
+
+
+@shells.get("/static/{name:path}")
+async def get_asset(name: str) -> Response:
+    """These hold no data, and a browser cannot send a key for them."""
+    if (path := ASSETS.get(name)) is None:
+        raise NotFound("unknown_route", "there is no such file; /docs lists the routes")
+    return FileResponse(path, media_type=MEDIA_TYPES[path.suffix])
+
+
+def _page(request: Request, name: str, policy: str, *roles: Role) -> Response:
+    """A browser cannot send a key when it opens a page, so the 401 is the page, which asks."""
+    status, headers = 200, {"Content-Security-Policy": policy, "Referrer-Policy": "same-origin"}
+    try:
+        identify(request).require(roles, to="read this page")
+    except Unauthenticated:
+        status, headers = 401, headers | problems.HEADERS[401]
+    return HTMLResponse((WEB / name).read_bytes(), status, headers)

@@ -1,0 +1,47 @@
+// What the experiment was asked, in words.
+
+import { html } from "../shell/dom.js";
+import { confidence, duration, exact, moment, plural } from "./format.js";
+import { capitalized, card, chips, note } from "./parts.js";
+
+const GUARANTEES = {
+  proven: "Proven, if the rewards fit the model",
+  asymptotic: "Asymptotic: a normal approximation",
+  heuristic: "Heuristic: unproven",
+};
+
+export function setupPanel({ view, standing }) {
+  const { delta, epsilon, window, ...definition } = view.definition;
+  const { guarantee } = view.evidence;
+  const facts = {
+    Goal: `${capitalized(definition.goal)}: a ${standing.better} total is better`,
+    "Confidence asked": `${confidence(delta)} (delta ${exact(delta)})`,
+    Tolerance: epsilon > 0 ? `Within ${exact(epsilon)} of the best (epsilon)` : "None (epsilon 0)",
+    Guarantee: GUARANTEES[guarantee] ?? guarantee,
+    Rewards: rewardsOf(definition),
+    Sampler: definition.sampler,
+    Exploration: definition.exploration && `Samples from a ${definition.exploration.kind} structure`,
+    Window: window && `${duration(window.seconds)}, then silence counts as ${exact(window.default_reward)}`,
+    "Shortest run": definition.min_duration_seconds > 0 && duration(definition.min_duration_seconds),
+    Budget: definition.max_rounds && plural(definition.max_rounds, "round"),
+    Created: moment(view.created_at),
+    "Unused arms": view.unused_arms.length > 0 && [
+      chips(view.unused_arms, "unused", 6),
+      note("They are in no feasible action, and are never played."),
+    ],
+  };
+  const entries = Object.entries(facts)
+    .filter(([, fact]) => fact)
+    .map(([term, fact]) => html("div", { "data-key": term }, html("dt", {}, term), html("dd", {}, fact)));
+  return card("setup", "Setup", html("dl", {}, entries));
+}
+
+function rewardsOf({ reward, arms }) {
+  const traits = [capitalized(reward.model)];
+  if (reward.model === "bounded") traits.push(`from ${exact(reward.low)} to ${exact(reward.high)}`);
+  if (reward.model === "gaussian") {
+    if (arms.some((arm) => arm.sigma)) traits.push("sigma by arm");
+    else traits.push(`sigma ${reward.sigma ? exact(reward.sigma) : "estimated"}`);
+  }
+  return [...traits, ...["clip", "correlated"].filter((option) => reward[option])].join(", ");
+}

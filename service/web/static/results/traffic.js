@@ -1,0 +1,89 @@
+// Where traffic goes: the busiest arms' shares of the rounds, and how they moved.
+
+import { html, svg } from "../shell/dom.js";
+import { plural, share } from "./format.js";
+import { card, name, note } from "./parts.js";
+import { ordered } from "./standing.js";
+
+const MOST_ARMS = 10;
+const MOST_PERIODS = 16;
+const SHORTEST_PERIOD = 20; // rounds; shorter ones show only noise
+
+export function trafficPanel({ view, points, standing }) {
+  const periods = periodsOf(points);
+  const busiest = standing.arms
+    .filter((arm) => arm.count > 0)
+    .sort(ordered((arm) => arm.allocation, -1))
+    .slice(0, MOST_ARMS)
+    .map((arm) => ({ ...arm, shares: periods.map((period) => shareIn(period, arm.name)) }));
+  const peak = Math.max(...busiest.flatMap((arm) => arm.shares), 1e-9);
+  const others = standing.arms.length - busiest.length;
+  const heading = (label) => html("th", { scope: "col" }, label);
+  const row = (arm) =>
+    html(
+      "tr",
+      { class: arm.role },
+      html("th", { scope: "row" }, name(arm.name)),
+      html("td", {}, skyline(periods, arm.shares, peak)),
+      html("td", {}, share(arm.shares.at(-1))),
+      html("td", {}, share(arm.allocation)),
+    );
+  return card(
+    "traffic",
+    "Where traffic goes",
+    busiest.length
+      ? html(
+          "table",
+          { "aria-labelledby": "traffic-title" },
+          html("thead", {}, html("tr", {}, ["Arm", "Over the run", "Lately", "In all"].map(heading))),
+          html("tbody", {}, busiest.map(row)),
+        )
+      : html("p", { class: "placeholder" }, "No rounds have counted yet."),
+    note(
+      busiest.length > 0 && [
+        "The share of rounds with a reward for each arm. ",
+        others > 0 && `The table of arms has the other ${plural(others, "arm")}. `,
+      ],
+      policy(view),
+    ),
+  );
+}
+
+function policy({ status, decision, definition }) {
+  if (decision) return "Every request now gets the decision.";
+  if (status !== "running") {
+    return `Every request now gets the ${definition.baseline ? "baseline" : "leader"}.`;
+  }
+  return definition.sampler === "uniform"
+    ? "The uniform sampler plays the least sampled arms first."
+    : "Traffic goes where the ranking is in doubt, so a busy arm need not be a good one.";
+}
+
+/** Pairs of history points that split the run into stretches of similar length. */
+function periodsOf(points) {
+  if (!points.length) return [];
+  const last = points.at(-1);
+  const least = Math.max(last.rounds / MOST_PERIODS, SHORTEST_PERIOD);
+  const marks = [{ rounds: 0 }];
+  for (const point of points) {
+    const isApart = Math.min(point.rounds - marks.at(-1).rounds, last.rounds - point.rounds) >= least;
+    if (isApart || point === last) marks.push(point);
+  }
+  return marks.slice(1).map((to, index) => ({ from: marks[index], to }));
+}
+
+function shareIn({ from, to }, arm) {
+  const played = ({ rounds, allocation }) => (rounds ? Math.round(rounds * allocation[arm]) : 0);
+  // A round's rewards can come in parts, and so count in a later period than the round does.
+  return Math.min(Math.max((played(to) - played(from)) / (to.rounds - from.rounds), 0), 1);
+}
+
+function skyline(periods, shares, peak) {
+  const end = periods.at(-1)?.to.rounds;
+  const steps = periods.map(({ to }, index) => `V${1 - shares[index] / peak}H${to.rounds / end}`);
+  return svg(
+    "svg",
+    { class: "skyline", viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" },
+    svg("path", { d: `M0,1${steps.join("")}V1z` }),
+  );
+}

@@ -1,0 +1,74 @@
+// Builds elements, and updates the page in place so that scroll, focus and typed text survive.
+// A string only ever becomes a text node or an attribute's value.
+
+const SVG = "http://www.w3.org/2000/svg";
+const CALLBACKS = ["onclick", "oninput", "onsubmit", "draw"];
+const SET_BY_USER = ["open"];
+
+export const html = (tag, attributes, ...children) =>
+  filled(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes, ...children) =>
+  filled(document.createElementNS(SVG, tag), attributes, children);
+
+/** A box that `draw(width)` fills once its width is known, so that text keeps its size. */
+export const measured = (draw) => html("div", { class: "measured", draw });
+
+/** Make `root` hold `children`. A child with a `data-key` keeps its element if it moves. */
+export function render(root, ...children) {
+  patchChildren(root, nodesOf(children));
+  for (const box of root.querySelectorAll(".measured")) {
+    patchChildren(box, nodesOf([box.draw(box.clientWidth)]));
+  }
+}
+
+const isAbsent = (value) => value == null || value === false;
+const keyOf = (node) => node.dataset?.key;
+
+const nodesOf = (children) =>
+  children
+    .flat(Infinity)
+    .filter((child) => !isAbsent(child))
+    .map((child) => (child instanceof Node ? child : document.createTextNode(child)));
+
+function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (CALLBACKS.includes(name)) element[name] = value;
+    else if (!isAbsent(value)) element.setAttribute(name, value === true ? "" : value);
+  }
+  for (const node of nodesOf(children)) element.append(node);
+  return element;
+}
+
+function patchChildren(parent, wanted) {
+  const present = [...parent.childNodes];
+  const keyed = new Map(present.filter(keyOf).map((node) => [keyOf(node), node]));
+  const unkeyed = present.filter((node) => !keyOf(node)).values();
+  const kept = wanted.map((fresh) => {
+    const old = keyOf(fresh) ? keyed.get(keyOf(fresh)) : unkeyed.next().value;
+    return old?.nodeName === fresh.nodeName ? patched(old, fresh) : fresh;
+  });
+  const staying = new Set(kept);
+  for (const node of present) if (!staying.has(node)) node.remove();
+  let next = parent.firstChild;
+  for (const node of kept) {
+    if (node === next) next = next.nextSibling;
+    else parent.insertBefore(node, next);
+  }
+}
+
+function patched(old, fresh) {
+  if (old instanceof Text) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+    return old;
+  }
+  for (const name of old.getAttributeNames()) {
+    if (!fresh.hasAttribute(name) && !SET_BY_USER.includes(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  for (const name of CALLBACKS) if (old[name] || fresh[name]) old[name] = fresh[name];
+  if (!fresh.draw) patchChildren(old, [...fresh.childNodes]);
+  return old;
+}

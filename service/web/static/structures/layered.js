@@ -1,0 +1,86 @@
+// Layouts in ranks: two columns for a matching, and a layer for each step of a path.
+// A layout takes the network, and returns a function from a width to `{ height, places }`.
+
+import { componentsOf } from "./network.js";
+
+const MARGIN = 30;
+const NARROWEST_LAYER = 85;
+const LEAST_HEIGHT = 290;
+
+const centred = (index, total) => (index + 0.5) / total;
+
+export function columns(network) {
+  const sides = [[], []];
+  for (const component of componentsOf(network)) {
+    const nodes = [...component.keys()].sort((a, b) => a - b);
+    for (const node of nodes) sides[component.get(node) % 2].push(node);
+  }
+  const rows = Math.max(sides[0].length, sides[1].length);
+  return (width) => {
+    const height = Math.max(rows * 19, LEAST_HEIGHT);
+    const room = Math.min(width * 0.27, 150);
+    const places = [];
+    sides.forEach((nodes, side) =>
+      nodes.forEach((node, row) => {
+        const [x, y] = [side ? width - room : room, height * centred(row, nodes.length)];
+        places[node] = { x, y, labelSide: side ? "right" : "left", room: room - 12 };
+      }),
+    );
+    return { height, places };
+  };
+}
+
+/** Each node one layer past its furthest predecessor. */
+function depthsOf({ names, edges }) {
+  const [depths, waiting, successors] = [names.map(() => 0), names.map(() => 0), names.map(() => [])];
+  for (const [from, to] of edges) {
+    successors[from].push(to);
+    waiting[to] += 1;
+  }
+  const ready = [...names.keys()].filter((node) => !waiting[node]);
+  for (const node of ready) {
+    for (const next of successors[node]) {
+      depths[next] = Math.max(depths[next], depths[node] + 1);
+      if (--waiting[next] === 0) ready.push(next);
+    }
+  }
+  return depths;
+}
+
+/** Ranks in which each node sits near its earlier neighbours, so that few edges cross. */
+function ranksOf(network) {
+  const depths = depthsOf(network);
+  const ranks = Array.from({ length: Math.max(...depths) + 1 }, () => []);
+  depths.forEach((depth, node) => ranks[depth].push(node));
+  const offsets = new Map();
+  const pull = (node) => {
+    const placed = [...network.neighbours[node]].filter((other) => offsets.has(other));
+    return placed.reduce((sum, other) => sum + offsets.get(other), 0) / placed.length || 0.5;
+  };
+  for (const rank of ranks) {
+    rank.sort((a, b) => pull(a) - pull(b));
+    rank.forEach((node, index) => offsets.set(node, centred(index, rank.length)));
+  }
+  return { ranks, offsets };
+}
+
+export function layers(network) {
+  const { ranks, offsets } = ranksOf(network);
+  const widest = Math.max(...ranks.map((rank) => rank.length));
+  const steps = Math.max(ranks.length - 1, 1);
+  return (width) => {
+    const isAcross = width / ranks.length >= NARROWEST_LAYER;
+    const wanted = isAcross ? widest * 34 : steps * Math.max(Math.min(500 / steps, 95), 34);
+    const height = Math.max(wanted, LEAST_HEIGHT);
+    const places = [];
+    ranks.forEach((rank, depth) => {
+      const along = (length) => MARGIN + ((length - 2 * MARGIN) * depth) / steps;
+      for (const node of rank) {
+        places[node] = isAcross
+          ? { x: along(width), y: height * offsets.get(node), room: width / ranks.length }
+          : { x: width * offsets.get(node), y: along(height), room: width / rank.length };
+      }
+    });
+    return { height, places, isDirected: true };
+  };
+}
