@@ -1,0 +1,115 @@
+import json
+import secrets
+from pathlib import Path
+
+import pytest
+
+from service.cli import experiments
+
+TOP = "--structure top_m --m 1 --reward gaussian --sigma 1"
+
+
+@pytest.fixture
+def name():
+    return f"cli-{secrets.token_hex(4)}"
+
+
+def feed(pfws, name, rounds):
+    rows = "".join(f"{event},a,1\n{event},b,0\n" for event in range(rounds))
+    Path("rewards.csv").write_text(f"event_id,arm,reward\n{rows}")
+    return pfws(f"import {name} rewards.csv --json").json
+
+
+def create(pfws, name, flags=""):
+    Path("arms.csv").write_text("name\na\nb\n")
+    return pfws(f"create arms.csv --id {name} {TOP} {flags}")
+
+
+def test_create_from_csv_and_flags(online, name):
+    Path("arms.csv").write_text('Name;Source;Target;Payload\nx;1;2;"{""k"": 1}"\ny;1;2;\n')
+    flags = (
+        "--structure path --source 1 --target 2 --goal minimize --reward bounded --low 0 --high 9"
+        ' --delta 0.1 --epsilon 0.5 --set reward.clip=true --set baseline=["y"] --json'
+    )
+    definition = online(f"create arms.csv --id {name} {flags}").json["definition"]
+    assert definition["arms"][0] == {"name": "x", "source": "1", "target": "2", "payload": {"k": 1}}
+    assert definition["structure"] == {"kind": "path", "source": "1", "target": "2"}
+    assert definition["reward"].items() >= {"low": 0, "high": 9, "clip": True}.items()
+    expected = {"goal": "minimize", "delta": 0.1, "epsilon": 0.5, "baseline": ["y"]}
+    assert definition.items() >= expected.items()
+
+
+def test_create_again_changes_nothing(online, name):
+    assert f"Created {name}" in create(online, name).text
+    assert "exists already" in create(online, name).text
+    assert name in create(online, name, "--delta 0.2").error
+    assert "delta" in create(online, f"{name}-2", "--delta nan").error
+
+
+def test_only_a_decision_is_called_one(online, name):
+    create(online, name, "--delta 1e-9")
+    assert "Leader" not in online(f"status {name}").text
+    feed(online, name, 3)
+    running = online(f"status {name}").text
+    assert "none yet" in running
+    assert "a (not shown to be best)" in running
+    assert "chosen" not in running
+    feed(online, name, 300)
+    decided = online(f"status {name}").text
+    assert "the best action, at 99.9999999% confidence (proven)" in decided
+    assert "chosen" in decided
+    assert online(f"status {name} --json").json["decision"]["action"] == ["a"]
+
+
+def test_a_stopped_experiment_has_no_decision(online, http, name):
+    create(online, name)
+    feed(online, name, 3)
+    http.post(f"/experiments/{name}/stop").raise_for_status()
+    text = online(f"status {name}").text
+    assert "inconclusive" in text
+    assert "not shown to be best" in text
+
+
+def test_heuristic_is_unproven_wherever_it_shows(online, name):
+    assert "unproven" in create(online, name, "--threshold heuristic").text
+    assert "unproven" in online(f"status {name}").text
+    feed(online, name, 100)
+    assert "unproven" in online(f"status {name}").text
+    (row,) = (line for line in online("status").text.splitlines() if name in line)
+    assert "decided" in row
+    assert "unproven" in row
+
+
+def test_the_list_follows_every_page(online, name, monkeypatch):
+    monkeypatch.setattr(experiments, "MAX_PAGE", 2)
+    names = {f"{name}-{number}" for number in range(3)}
+    for one in names:
+        create(online, one)
+    assert names <= {summary["id"] for summary in online("status --json").json["experiments"]}
+
+
+def test_names_stay_text(online, name):
+    arms = ["[bold]a[/]", ":smile:", "\x1b[2J\x9b\u202e\nb"]
+    Path("odd.json").write_text(json.dumps({"arms": arms, "description": "[/]\x07"}))
+    assert online(f"create odd.json --id {name} {TOP}").status == 0
+    text = online(f"status {name}").text
+    for shown in ("[bold]a[/]", ":smile:", r"\x1b[2J\x9b\u202e\nb", r"[/]\x07"):
+        assert shown in text
+    assert [arm["name"] for arm in online(f"status {name} --json").json["arms"]] == arms
+
+
+def test_an_export_imports_again(online, name):
+    create(online, name)
+    Path("log.txt").write_text("system score segment\na -0.5 1\nb -2 1\na -1.5 2\n")
+    columns = "--arm-column system --reward-column score --event-column segment --separator space"
+    assert "3 new rewards" in online(f"import {name} log.txt {columns}").text
+    assert "lacks 'event_id'" in online(f"import {name} log.txt").error
+
+    assert online(f"export {name} out.csv").text == ""
+    assert Path("out.csv").read_bytes().decode() == online(f"export {name}").text
+    assert online(f"import {name} out.csv --json").json["duplicates"] == 3
+    create(online, f"{name}-2")
+    online(f"import {name}-2 out.csv")
+    assert [arm["mean"] for arm in online(f"status {name}-2 --json").json["arms"]] == [-1, -2]
+    assert "cannot write" in online(f"export {name} absent/out.csv").error
+    assert "no experiment" in online(f"export {name}-3 out.csv").error
