@@ -26,7 +26,8 @@ class Express:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         entry = self._routes.get(scope.get("method", ""))
         if entry is None or not (match := entry[0].path_regex.fullmatch(scope["path"])):
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         scope["route"], handle = entry
         scope["path_params"] = match.groupdict()
         try:

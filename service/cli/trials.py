@@ -25,9 +25,10 @@ class Conditions:
     max_rounds: int
 
     def play(self, seed: int) -> Run:
-        return play(self.world, seed, delay=self.delay, loss=self.loss, max_rounds=self.max_rounds)[
-            0
-        ]
+        run, _ = play(
+            self.world, seed, delay=self.delay, loss=self.loss, max_rounds=self.max_rounds
+        )
+        return run
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,9 @@ HOSTILE = '<img src=x onerror="window.wasRun=true">'
 def edges(*pairs):
     """Arms from strings such as "a b", or "a b name"."""
     parts = [pair.split() for pair in pairs]
-    return [{"name": name[0] if name else f"{a}-{b}", "source": a, "target": b} for a, b, *name in parts]
+    return [
+        {"name": name[0] if name else f"{a}-{b}", "source": a, "target": b} for a, b, *name in parts
+    ]
 
 
 STRUCTURES = {
@@ -25,7 +27,9 @@ STRUCTURES = {
     },
     "spanning_tree": {
         "structure": {"kind": "spanning_tree"},
-        "arms": edges("a b", "b a twin", "b c", "c d", "d a", "d e", "e c", "e e loop", "x y", "x y spare"),
+        "arms": edges(
+            "a b", "b a twin", "b c", "c d", "d a", "d e", "e c", "e e loop", "x y", "x y spare"
+        ),
     },
     "matching": {
         "structure": {"kind": "matching"},
@@ -36,14 +40,22 @@ STRUCTURES = {
         "arms": edges("s a rail", "s a road", "s b", "a c", "b c", "c t", "a t", "s t", "b dead"),
     },
     "explicit": {
-        "structure": {"kind": "explicit", "actions": [["a", "b"], ["b", "c"], ["a", "c", "d"], ["d"]]},
+        "structure": {
+            "kind": "explicit",
+            "actions": [["a", "b"], ["b", "c"], ["a", "c", "d"], ["d"]],
+        },
         "arms": ["a", "b", "c", "d", "idle"],
     },
 }
 
 
 def create(http, kind="top_m", **fields):
-    definition = {"id": f"e{secrets.token_hex(4)}", "reward": GAUSSIAN, **STRUCTURES[kind], **fields}
+    definition = {
+        "id": f"e{secrets.token_hex(4)}",
+        "reward": GAUSSIAN,
+        **STRUCTURES[kind],
+        **fields,
+    }
     reply = http.post("/experiments", json=definition)
     assert reply.status_code == 201, reply.text
     return definition["id"]
