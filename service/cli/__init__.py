@@ -56,7 +56,8 @@ def run(arguments: Sequence[str]) -> int:
     try:
         return int(app(list(arguments) or ["--help"], "pfws", standalone_mode=False) or 0)
     except typer.TyperException as error:
-        message, status = f"{error.format_message().rstrip('.')}; see --help", USAGE_ERROR
+        reason = " ".join(error.format_message().split()).rstrip(".")
+        message, status = f"{reason}; see --help", USAGE_ERROR
     except (Failure, CannotStart, Refusal) as error:
         message, status = str(error), 1
     print(f"pfws: {printable(message)}", file=sys.stderr)

@@ -18,7 +18,7 @@ export const measured = (draw) => html("div", { class: "measured", draw });
 export function render(root, ...children) {
   patchChildren(root, nodesOf(children));
   for (const box of root.querySelectorAll(".measured")) {
-    patchChildren(box, nodesOf([box.draw(box.clientWidth)]));
+    if (box.clientWidth > 0) patchChildren(box, nodesOf([box.draw(box.clientWidth)]));
   }
 }
 

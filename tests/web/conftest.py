@@ -1,0 +1,56 @@
+"""Headless Chromium. Pages read only the public API, so one database is enough."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.harness.server import Server
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    with Server(f"sqlite:///{tmp_path_factory.mktemp('web')}/pfws.db") as server:
+        yield server
+
+
+# Not for the session: Playwright keeps an event loop running, which `asyncio.run` refuses.
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
+
+
+@pytest.fixture
+def page(browser):
+    """After the test: no script failed, and no request left the machine."""
+    faults, urls = [], []
+
+    def on_console(message):
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+            faults.append(message.text)
+
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", on_console)
+        page.on("request", lambda request: urls.append(request.url))
+        yield page
+    assert faults == []
+    assert all(url.startswith(("http://127.0.0.1:", "data:")) for url in urls)
+
+
+@pytest.fixture
+def show(page, site):
+    """A function that opens an experiment's page."""
+
+    def show_one(experiment):
+        page.goto(f"{site.url}/#/experiments/{experiment.id}")
+        expect(page.locator("h1")).to_have_text(experiment.id)
+        expect(page.locator(".headline")).to_be_visible()
+
+    return show_one
