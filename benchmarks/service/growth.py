@@ -4,15 +4,22 @@ import re
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.engine.runner import header, row
-from benchmarks.service.load import Load
-from benchmarks.service.setting import load_feedback, load_next, new_experiment, play, servers
+from benchmarks.service.setting import (
+    load_feedback,
+    load_next,
+    new_experiment,
+    play,
+    servers,
+    serving,
+)
 from service.storage.database import Database
 
 EARLY, LATE = 10_000, 1_000_000
-SECONDS = 2
-PASSES = 5
-MOST_REQUESTS = 20_000 * SECONDS
+PASSES = 7  # of one second each, since the load itself adds rounds
+MOST_REQUESTS = 20_000
 SIZE = {
     "sqlite": "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
     "postgres": "SELECT pg_database_size(current_database())",
@@ -29,29 +36,36 @@ def megabytes_resident(server):
     return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) * 1024 / 1e6
 
 
-def latencies(server, experiments):
-    """The median time of each route, over one pass for each experiment."""
-    passes = [
-        (load_next(server, [one], SECONDS), load_feedback(server, [one], SECONDS, MOST_REQUESTS))
-        for one in experiments
-    ]
-    return [Load.middle(loads).median_ms for loads in zip(*passes, strict=True)]
+def latencies(server, experiment):
+    return (
+        load_next(server, [experiment], 1).median_ms,
+        load_feedback(server, [experiment], 1, MOST_REQUESTS).median_ms,
+    )
+
+
+def early_latencies(server):
+    experiment = new_experiment(server, EARLY)
+    measured = latencies(server, experiment)
+    server.http.delete(experiment.path).raise_for_status()
+    return measured
 
 
 def main():
-    for name, server in servers(__doc__):
-        early = []
-        for _ in range(PASSES):  # a pass adds rounds, so each gets a new experiment
-            experiment = new_experiment(server, EARLY)
-            early.append([*latencies(server, [experiment]), megabytes_resident(server)])
-            server.http.delete(experiment.path).raise_for_status()
-        before = megabytes_stored(name, server)
-        experiment = new_experiment(server, EARLY)
+    for name, old in servers(__doc__):
+        experiment = new_experiment(old, EARLY)
+        memory = [megabytes_resident(old)]
         play(experiment, LATE - EARLY)
-        stored = megabytes_stored(name, server) - before
-        late = [*latencies(server, [experiment] * PASSES), megabytes_resident(server)]
+        memory.append(megabytes_resident(old))
+        stored = megabytes_stored(name, old)
+        # Two servers take turns, so that a slow spell of the machine falls on both.
+        with serving(name) as young:
+            passes = [(early_latencies(young), latencies(old, experiment)) for _ in range(PASSES)]
+        figures = [*np.median(passes, axis=0).T, memory]
         header(name, f"{EARLY:,} rounds", f"{LATE:,} rounds", "Ratio")
-        print(early, late, stored)
+        titles = ("`/next`, median ms", "`/feedback`, median ms", "Resident MB")
+        for title, (early, late) in zip(titles, figures, strict=True):
+            row(title, f"{early:.1f}", f"{late:.1f}", f"{late / early:.2f}")
+        row("Stored MB", "", f"{stored:.0f}", "")
 
 
 if __name__ == "__main__":

@@ -28,14 +28,23 @@ def postgres():
         yield cluster.create_database()
 
 
+DATABASES = {"sqlite": sqlite, "postgres": postgres}
+
+
+@contextmanager
+def serving(name):
+    """One worker on an empty database, with keys, logs and metrics on."""
+    with DATABASES[name]() as database, Server(database, key=KEY) as server:
+        yield server
+
+
 def servers(description):
-    """For each chosen database: its name, and one worker on it with keys, logs and metrics on."""
-    databases = {"sqlite": sqlite, "postgres": postgres}
+    """The name of each chosen database, and a server on it."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--only", choices=databases)
+    parser.add_argument("--only", choices=DATABASES)
     only = parser.parse_args().only
-    for name in [only] if only else databases:
-        with databases[name]() as database, Server(database, key=KEY) as server:
+    for name in [only] if only else DATABASES:
+        with serving(name) as server:
             yield name, server
 
 

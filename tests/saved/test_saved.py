@@ -1,0 +1,75 @@
+"""A database of each schema version opens whole, and its experiments go on."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.harness.audit import audit
+from tests.harness.experiment import Experiment, ok, refused
+from tests.harness.postgres import find_binaries
+from tests.harness.server import Server, eventually
+from tests.saved.make import MEANS
+
+VERSIONS = sorted(Path(__file__).parent.glob("[0-9]*"))
+# Time has passed since it was saved, which ends windows and other pending assignments.
+TIMED = ("pending", "void")
+
+
+def restore(folder, database):
+    if database.startswith("sqlite"):
+        shutil.copy(folder / "sqlite.db", database.removeprefix("sqlite:///"))
+        return json.loads((folder / "sqlite.json").read_text())
+    command = [find_binaries() / "pg_restore", "--no-owner", "--dbname", database]
+    subprocess.run([*command, folder / "postgres.dump"], check=True)
+    return json.loads((folder / "postgres.json").read_text())
+
+
+def assert_kept(saved, now):
+    """Later versions may add fields."""
+    if isinstance(saved, dict):
+        for field in saved.keys() - TIMED:
+            assert_kept(saved[field], now[field])
+    elif isinstance(saved, list):
+        for pair in zip(saved, now, strict=True):
+            assert_kept(*pair)
+    else:
+        assert now == (pytest.approx(saved) if isinstance(saved, float) else saved)
+
+
+def test_the_newest_schema_has_a_saved_database():
+    migrations = sorted(Path(__file__).parents[2].glob("migrations/versions/[0-9]*.py"))
+    assert migrations[-1].name.startswith(f"{VERSIONS[-1].name}_")
+
+
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+def test_a_saved_database_opens_whole_and_goes_on(folder, database):
+    saved = restore(folder, database)
+    with Server(database) as server, server.client(saved["key"]) as http:
+        refused(server.http.get("/experiments"), 401)
+        found = {name: Experiment(http, name) for name in saved["experiments"]}
+        for name, said in saved["experiments"].items():
+            assert_kept(said["view"], found[name].view())
+            assert_kept(said["history"], ok(http.get(f"{found[name].path}/history")))
+            assert found[name].export().decode() == said["export"]
+        statuses = {experiment.view()["status"] for experiment in found.values()}
+        assert statuses == {"running", "paused", "decided", "inconclusive"}
+
+        for name, assignment in saved["returning"].items():
+            assert_kept(assignment, found[name].next(unit="returning"))
+            receipt = ok(
+                found[name].report({a: MEANS[a] for a in assignment["action"]}, assignment)
+            )
+            assert receipt["duplicates"] == (name == "running")
+        ok(found["paused"].do("resume"))
+        ok(http.patch(found["spent"].path, json={"max_rounds": None}))
+        for name in ("running", "paused", "spent", "seasonal", "decided"):
+            assert found[name].play(MEANS)["decision"]["action"] == ["a", "c"]
+        assert found["path"].play({"sa": 1, "at": 1, "st": 0})["decision"]["action"] == ["st"]
+        refused(found["stopped"].do("resume"), 409, "experiment_ended")
+        ok(found["windowed"].do("pause"))
+        eventually(lambda: found["windowed"].view()["void"] == 6)
+    for name in found:
+        audit(database, name)
