@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -46,8 +47,9 @@ def parse(data: bytes, layout: Layout, arms: Sequence[str]) -> tuple[list[Report
     table = read_table(data, required, {"at": "at"}, limits.MAX_IMPORT_ROWS, separators)
     rewards = cells.numbers(table, "reward", layout.decimal)
     times = cells.times(table.columns.get("at", [""] * len(table.lines)), table.lines)
-    # Cells are stripped of spaces, which a name may have.
-    full_name = {arm.strip(): arm for arm in arms} | {arm: arm for arm in arms}
+    # Cells are stripped of spaces, which a name may have, and macOS may split off its accents.
+    full_name = {normalize(form, arm.strip()): arm for form in ("NFD", "NFC") for arm in arms}
+    full_name |= {arm.strip(): arm for arm in arms}
 
     events: dict[str, tuple[dict[str, float], dict[str, int], float | None]] = {}
     repeats = 0

@@ -52,3 +52,11 @@ def test_too_many_rows_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "MAX_IMPORT_ROWS", 2)
     with pytest.raises(TooLarge, match="2 rows"):
         read(PLAIN)
+
+
+def test_a_name_matches_however_its_accents_are_stored():
+    joined, split = "caf\u00e9", "cafe\u0301"
+    data = f"event_id,arm,reward\n1,{split},1\n".encode()
+    for arms in ([joined], [joined, split]):
+        (report,), _ = parse(data, Layout(), arms)
+        assert report.rewards == {arms[-1]: 1}
