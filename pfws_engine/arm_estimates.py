@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pfws_engine.evidence.intervals import limits
+from pfws_engine.intervals import limits
 from pfws_engine.problem import Problem
 from pfws_engine.state import State
 
@@ -36,9 +36,11 @@ class Difference:
 def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
     fit = problem.model.fit(state.tally.estimate(problem.model))
     delta = problem.question.delta * problem.model.delta_share
-    log_evidence = math.log(2 * problem.exploration.used.sum() / delta)
+    used = problem.exploration.used | problem.structure.used
+    log_evidence = math.log(2 * used.sum() / delta)
+    # Outside events can reward the other arms too, but no share of δ is set aside for them.
     lower, upper = (
-        limits(fit, fit.mixture(signs), signs, log_evidence).tolist()
+        np.where(used, limits(fit, fit.mixture(signs), signs, log_evidence), np.nan).tolist()
         for signs in (np.ones(problem.size), -np.ones(problem.size))
     )
     counts, means = state.tally.plain.count.tolist(), fit.mean.tolist()

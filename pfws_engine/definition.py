@@ -19,7 +19,7 @@ class Question(Spec):
 
     arms: list[
         Annotated[Arm, BeforeValidator(_arm_from_name, json_schema_input_type=Name | Arm)]
-    ] = Field(min_length=2, max_length=limits.MAX_ARMS)
+    ] = Field(min_length=2, max_length=limits.MAX_ARMS, fail_fast=True)
     reward: RewardSpec
     goal: Literal["maximize", "minimize"] = "maximize"
     delta: float = Field(
@@ -41,6 +41,7 @@ class Question(Spec):
     baseline: list[Name] | None = Field(
         default=None,
         max_length=limits.MAX_ARMS,
+        fail_fast=True,
         description="An action to compare with, and to serve while paused.",
     )
 

@@ -26,6 +26,8 @@ EXCESS_SIGMA = 1.25
 EXCESS_LOSS = 0.05
 NEGLIGIBLE = 0.05  # of one reward's standard deviation, or of the rarer outcome's rate
 STANDARD_ERRORS = 2.0
+SHORT_COVERAGE = 0.02  # of the run
+COVERAGE_ERRORS = 4.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,7 @@ def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Con
         *_missing_zeros(problem, state),
         *_spread(problem, state),
         *_uneven_feedback(problem, state),
+        *_uneven_periods(problem, state),
         *_constant_rewards(problem, state),
         *_near_tie(problem, state, assessment),
         *_unfinished_search(assessment),
@@ -117,6 +120,24 @@ def _uneven_feedback(problem: Problem, state: State) -> Iterator[Concern]:
             f"Feedback is missing more often for {quoted(problem.named(uneven))} than for the other"
             " arms. If failures go unreported, these arms look better than they are. Report a"
             " penalty value for them, or use a window.",
+        )
+
+
+def _uneven_periods(problem: Problem, state: State) -> Iterator[Concern]:
+    """An arm's total weight is the number of rounds that its rewards stand for."""
+    if state.tally.weighted is None or state.rounds < ENOUGH:
+        return
+    covered, variance = (moments.count for moments in state.tally.weighted)
+    contested = problem.structure.contested
+    most = np.where(contested, covered, 0).argmax()
+    allowed = COVERAGE_ERRORS * np.sqrt(variance + variance[most])
+    behind = covered[most] - covered > np.maximum(allowed, SHORT_COVERAGE * covered[most])
+    if (behind := behind & contested & (covered > 0)).any():
+        yield Concern(
+            "uneven_periods",
+            f"The rewards of {quoted(problem.named(behind))} cover less of the run than the"
+            " others', as when they come later. Their means may then describe other hours. Start a"
+            " new experiment with a window, which counts all arms in step.",
         )
 
 

@@ -5,14 +5,24 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from pfws_engine import limits
 from pfws_engine.errors import InvalidInput, quoted
 
+MOST_FIELDS = 32
+
 
 class Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    # Pydantic takes seconds to report a flood of errors. So collections also set `fail_fast`.
+    @model_validator(mode="before")
+    @classmethod
+    def _not_flooded(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and len(fields) > MOST_FIELDS:
+            raise InvalidInput(f"too many fields; the known ones are {', '.join(cls.model_fields)}")
+        return fields
 
 
 def storable(text: str) -> str:

@@ -10,8 +10,8 @@ from pfws_engine.assessment import Assessment
 from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.moments import Moments
 from pfws_engine.monitors import CopyMonitor, DriftMonitor
+from pfws_engine.plan import Plan
 from pfws_engine.problem import Problem
-from pfws_engine.sampling.plan import Plan
 from pfws_engine.sampling.schedule import first_plan, next_plan
 from pfws_engine.state import State
 from pfws_engine.stopping.survey import SEARCH_BUDGET, survey

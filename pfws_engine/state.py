@@ -10,7 +10,7 @@ from pfws_engine.arrays import Action, Floats
 from pfws_engine.errors import InvalidInput
 from pfws_engine.moments import Moments
 from pfws_engine.monitors import CopyMonitor, DriftMonitor
-from pfws_engine.sampling.plan import Plan
+from pfws_engine.plan import Plan
 from pfws_engine.tally import Tally
 
 FORMAT = 1

@@ -8,8 +8,8 @@ from pfws_engine import limits
 from pfws_engine.arrays import Floats, Ints
 from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.moments import Moments
+from pfws_engine.plan import Plan
 from pfws_engine.problem import Problem
-from pfws_engine.sampling.plan import Plan
 
 Sigmas = Mapping[str, float] | float | None
 

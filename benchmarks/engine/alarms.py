@@ -136,6 +136,9 @@ HEALTHY = {
     "clicks near 50%, late, 30% lost evenly": Scenario(
         EVEN_CLICKS, clicks, partial(losing, 0.3), delay=3
     ),
+    "a cycle, `seasonal`, late, 30% lost evenly": Scenario(
+        GAUSSIAN.but(seasonal=True), cycling, partial(losing, 0.3), delay=3
+    ),
     "successes near 98%, late": Scenario(
         instances.top(2, 0.98 + 0.004 * LADDER).but(reward=BERNOULLI), clicks, delay=3
     ),
@@ -162,6 +165,9 @@ FAULTY = {
     ),
     "uneven_feedback: one arm loses 30%, the others 10%": Scenario(
         GAUSSIAN, lose=partial(losing, 0.1 + 0.2 * (LADDER == 2)), budget=5_000
+    ),
+    "uneven_periods: under `seasonal`, one arm lacks a quarter of its rewards": Scenario(
+        GAUSSIAN.but(seasonal=True), cycling, partial(losing, 0.25 * (LADDER == 2))
     ),
     "near_tie: two equal gaussian arms": Scenario(instances.top(1, [0, 0, -0.5]), budget=40_000),
 }

@@ -6,8 +6,8 @@ import numpy as np
 
 from pfws_engine.arrays import Action, Floats, as_action
 from pfws_engine.challengers import Challengers
+from pfws_engine.plan import Plan
 from pfws_engine.problem import Problem
-from pfws_engine.sampling.plan import Plan
 from pfws_engine.stopping.contest import Contest
 
 OPENING_PASSES = 4

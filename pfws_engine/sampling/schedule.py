@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from pfws_engine.plan import Plan
 from pfws_engine.problem import Problem
 from pfws_engine.sampling import paper, seasonal
-from pfws_engine.sampling.plan import Plan
 from pfws_engine.sampling.tuned import Need, tuned_steps
 from pfws_engine.sampling.uniform import uniform_steps
 from pfws_engine.state import State

@@ -10,8 +10,8 @@ from collections import Counter
 import numpy as np
 
 from pfws_engine.arrays import as_action
+from pfws_engine.plan import Plan
 from pfws_engine.problem import Problem
-from pfws_engine.sampling.plan import Plan
 from pfws_engine.sampling.tuned import Need
 from pfws_engine.stopping.findings import Findings
 

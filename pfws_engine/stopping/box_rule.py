@@ -3,7 +3,7 @@
 import numpy as np
 
 from pfws_engine.challengers import Challengers
-from pfws_engine.evidence.intervals import limits
+from pfws_engine.intervals import limits
 from pfws_engine.stopping.contest import Contest
 from pfws_engine.stopping.findings import Verdict
 
@@ -13,7 +13,9 @@ def judge(contest: Contest, known: Challengers, direction: float) -> Verdict:
     edges = limits(contest.fit, contest.mixture, contest.signs, contest.bar)
     radii = np.where(contest.structure.contested, contest.signs * (contest.fit.mean - edges), 0)
     radii = np.clip(radii, 1e-100, 1e100)
-    worst = contest.structure.best(contest.scores - direction * contest.signs * radii)
+    # A huge mean that all actions share would round the others away.
+    scores = contest.scores * contest.structure.contested
+    worst = contest.structure.best(scores - direction * contest.signs * radii)
     sets = known + Challengers.against(contest.leader, worst[None])
     # The square of this ratio grows like the number of rounds, and reaches 1 at the stop.
     cleared = np.maximum(contest.gaps(sets) + contest.epsilon, 0) / sets.total(radii)

@@ -99,6 +99,8 @@ class _Search:
     def _expand(self, node: _Node, constant: float, cost: Floats, eased: bool) -> None:
         contest = self.contest
         self.calls += 1
+        # This much already lifts an action past the goal. More would only add rounding.
+        cost = np.minimum(cost, 1 + abs(self.goal - constant) - np.minimum(cost, 0).sum())
         cheapest = contest.structure.best_given(np.where(contest.leader, cost, -cost), node.forced)
         if cheapest is None:  # an inexact oracle: the node keeps the bound that it has
             self.closed = min(self.closed, node.bound)

@@ -46,4 +46,4 @@ def leader_of(problem: Problem, state: State) -> Mask:
     scores, seen = problem.direction * moments.mean, moments.count > 0
     if seen.any() and not seen.all():
         scores[~seen] = scores[seen].min()
-    return problem.structure.best(scores)
+    return problem.structure.best(scores * problem.structure.contested)

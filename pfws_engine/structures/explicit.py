@@ -38,8 +38,8 @@ class ExplicitSpec(Spec):
     """Exactly these actions, each served in the order given."""
 
     kind: Literal["explicit"]
-    actions: list[Annotated[list[Name], Field(min_length=1)]] = Field(
-        min_length=1, max_length=limits.MAX_LISTED_ACTIONS
+    actions: list[Annotated[list[Name], Field(min_length=1, fail_fast=True)]] = Field(
+        min_length=1, max_length=limits.MAX_LISTED_ACTIONS, fail_fast=True
     )
 
     def build(self, arms: Sequence[Arm]) -> Explicit:

@@ -90,7 +90,7 @@ class SlotsSpec(Spec):
     """One arm from each slot, or as many as `picks` says."""
 
     kind: Literal["slots"]
-    picks: dict[Name, Annotated[int, Field(ge=1)]] = Field(default_factory=dict)
+    picks: dict[Name, Annotated[int, Field(ge=1)]] = Field(default_factory=dict, fail_fast=True)
 
     def build(self, arms: Sequence[Arm]) -> Groups:
         if missing := [arm.name for arm in arms if arm.slot is None]:

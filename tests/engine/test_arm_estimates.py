@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pfws_engine import estimates, start
+from pfws_engine import Problem, estimates, start
 from pfws_engine.arm_estimates import difference
 from pfws_engine.loop import absorb
 from pfws_engine.tally import Tally
@@ -50,3 +50,11 @@ def test_shared_arms_add_no_doubt_to_a_difference():
     lift = difference(arms, ["a0", "a2"], ["a1", "a2"])
     assert (lift.value, lift.relative) == (1, 0.25)
     assert lift.lower == arms[0].lower - arms[1].upper
+
+
+def test_an_arm_in_no_action_gets_no_interval():
+    structure = {"kind": "explicit", "actions": [["a"], ["b"]]}
+    problem = Problem({"arms": [*"abc"], "structure": structure, "reward": {"model": "bernoulli"}})
+    arms = estimates(problem, state_with(problem, 100, [0.5, 0.5, 0.5]))
+    assert [arm.lower is None for arm in arms] == [False, False, True]
+    assert arms[2].mean == 0.5

@@ -72,3 +72,15 @@ def test_an_unfinished_search_is_reported():
     assessment = replace(assess(problem, start(problem)), search_unfinished=True)
     [concern] = diagnose(problem, start(problem), assessment)
     assert concern.code == "search_unfinished"
+
+
+@pytest.mark.parametrize(("unanswered", "expected"), [(0, set()), (1000, {"uneven_periods"})])
+def test_a_seasonal_arm_whose_rewards_lag_is_reported(unanswered, expected):
+    problem, rng = cases.top(1, 2).problem(seasonal=True), np.random.default_rng(0)
+    assignments, state = assign(problem, start(problem), rng, 4000)
+    feedback = [
+        Feedback({one.action[0]: normal(0, number, rng)}, one)
+        for number, one in enumerate(assignments)
+        if one.action[0] == problem.names[0] or number < 4000 - unanswered
+    ]
+    assert codes(problem, observe(problem, state, feedback)) == expected

@@ -8,7 +8,7 @@ import pytest
 
 from pfws_engine import assess, diagnose, estimates, start
 from pfws_engine.challengers import Challengers
-from pfws_engine.evidence.intervals import limits
+from pfws_engine.intervals import limits
 from pfws_engine.loop import absorb
 from pfws_engine.stopping.survey import survey
 from pfws_engine.tally import Tally
