@@ -76,7 +76,9 @@ class AssignmentRequest(Spec):
     model_config = ConfigDict(json_schema_extra={"examples": [{"count": 100}]})
 
     count: int | None = Field(default=None, ge=1, le=limits.MAX_BATCH)
-    units: list[Unit] | None = Field(default=None, min_length=1, max_length=limits.MAX_BATCH)
+    units: list[Unit] | None = Field(
+        default=None, min_length=1, max_length=limits.MAX_BATCH, fail_fast=True
+    )
 
     @model_validator(mode="after")
     def _one_of(self) -> Self:

@@ -60,7 +60,7 @@ class Feedback(Spec):
     event_id: Annotated[Name, AfterValidator(_trimmed)] | None = Field(
         default=None, description="Your own key for an outside observation. Needs `admin`."
     )
-    rewards: dict[Name, Number] = Field(min_length=1, max_length=MAX_ARMS)
+    rewards: dict[Name, Number] = Field(min_length=1, max_length=MAX_ARMS, fail_fast=True)
 
     @model_validator(mode="before")
     @classmethod

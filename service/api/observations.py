@@ -12,7 +12,7 @@ from service.api.experiments import ExperimentId
 from service.api.feedback import Receipt
 from service.api.guard import GuardedRoute, guarded, runtime_of
 from service.experiments import feedback
-from service.storage import rounds
+from service.storage import experiments, rounds
 from service.tabular import observations
 
 EXPORT_PAGE_REWARDS = 2_000
@@ -27,7 +27,7 @@ _export["responses"][200] = {"content": CSV}
 
 @router.get("/{id}/observations", response_class=StreamingResponse, **_export)
 async def export_observations(id: ExperimentId, request: Request) -> StreamingResponse:
-    """Every counted reward, as `event_id,arm,reward,at`. The file can be imported again."""
+    """Every counted reward, as `event_id,arm,reward,at`. It can be imported again."""
     runtime = runtime_of(request)
     experiment, record = await runtime.catalog.current(id)
     size = max(int(EXPORT_PAGE_REWARDS / experiment.problem.action_size), 1)
@@ -42,8 +42,12 @@ async def export_observations(id: ExperimentId, request: Request) -> StreamingRe
         while True:
             text, after = await runtime.database.read(page, after)
             if not after:
-                return
+                break
             yield text
+        found = await runtime.database.read(experiments.find, id)
+        if found is None or found.uid != record.uid:
+            # The status is already sent, so only breaking the connection can tell the client.
+            raise RuntimeError(f"{id} was deleted during its export")
 
     disposition = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
     return StreamingResponse(pages(), media_type="text/csv", headers=disposition)

@@ -1,5 +1,7 @@
 """Estimating an experiment's length before running it."""
 
+from typing import Annotated
+
 from fastapi import APIRouter, Request
 from pydantic import ConfigDict, Field
 
@@ -29,8 +31,8 @@ class PlanRequest(Spec):
     )
 
     definition: ExperimentDefinition
-    means: dict[Name, Number] = Field(description="A guess of each arm's mean.")
-    sigmas: Scale | dict[Name, Scale] | None = Field(
+    means: dict[Name, Number] = Field(fail_fast=True, description="A guess of each arm's mean.")
+    sigmas: Scale | Annotated[dict[Name, Scale], Field(fail_fast=True)] | None = Field(
         default=None,
         description="A guess of the rewards' standard deviation, for all arms or for each. Needed"
         " for `gaussian` without `sigma`; for `bounded`, the default is the widest possible.",

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Literal
 
@@ -12,7 +12,7 @@ import typer
 
 from service.cli.output import Failure
 from service.errors import Refusal
-from service.limits import MAX_IMPORT_BYTES, MEBIBYTE
+from service.limits import MAX_IMPORT_BYTES, MAX_IMPORT_ROUNDS, MEBIBYTE
 
 STANDARD_STREAM = Path("-")
 
@@ -22,18 +22,35 @@ Decimal = Annotated[
 ]
 
 
-def read(path: Path) -> bytes:
+@contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
     try:
-        if path == STANDARD_STREAM:
-            data = sys.stdin.buffer.read(MAX_IMPORT_BYTES + 1)
-        else:
-            with path.open("rb") as file:
-                data = file.read(MAX_IMPORT_BYTES + 1)
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_STREAM else path.open("rb") as file:
+            yield file
     except OSError as error:
         raise Failure(f"cannot read {path}: {error.strerror}") from None
+
+
+def read(path: Path) -> bytes:
+    with _opened(path) as file:
+        data = file.read(MAX_IMPORT_BYTES + 1)
     if len(data) > MAX_IMPORT_BYTES:
         raise Failure(f"{path}: a file may have {MAX_IMPORT_BYTES // MEBIBYTE} MiB; split it")
     return data
+
+
+def csv_parts(path: Path) -> Iterator[tuple[int, bytes]]:
+    """Parts that each repeat the header, with the number of other lines that came before each."""
+    with _opened(path) as file:
+        lines, skipped, size, quotes = [file.readline()], 0, 0, 0
+        for line in file:
+            is_full = len(lines) > MAX_IMPORT_ROUNDS or size > MAX_IMPORT_BYTES // 2
+            if is_full and quotes % 2 == 0:  # a quoted cell can span lines
+                yield skipped, b"".join(lines)
+                lines, skipped, size = lines[:1], skipped + len(lines) - 1, 0
+            lines.append(line)
+            size, quotes = size + len(line), quotes + line.count(b'"')
+        yield skipped, b"".join(lines)
 
 
 def is_json(path: Path, data: bytes) -> bool:

@@ -1,8 +1,11 @@
 """`pfws import` and `pfws export`."""
 
+import re
 import sys
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +13,7 @@ from service.cli import files
 from service.cli.client import DEFAULT_URL, ApiKey, Client, Url, experiment_path
 from service.cli.output import Failure, Json, counted, printable, say, show_json
 
+Receipt = dict[str, Any]
 ExperimentId = Annotated[str, typer.Argument(metavar="ID", help="The experiment.")]
 
 
@@ -30,6 +34,14 @@ def import_file(
         str | None, typer.Option(help="One character, tab or space. Found from the header.")
     ] = None,
     decimal: files.Decimal = None,
+    in_parts: Annotated[
+        bool,
+        typer.Option(
+            "--in-parts",
+            help="For a file past the limits, with its header on line 1. Each part is counted"
+            " whole or not at all.",
+        ),
+    ] = False,
     url: Url = DEFAULT_URL,
     api_key: ApiKey = None,
     as_json: Json = False,
@@ -43,14 +55,18 @@ def import_file(
         "separator": separator,
         "decimal": decimal,
     }
-    receipt = Client(url, api_key).call(
-        "POST",
-        f"{experiment_path(experiment_id)}/observations",
-        "accepted",
-        params={name: value for name, value in layout.items() if value is not None},
-        headers={"Content-Type": "text/csv"},
-        content=files.read(file),
-    )
+
+    def send(content: bytes) -> Receipt:
+        return Client(url, api_key).call(
+            "POST",
+            f"{experiment_path(experiment_id)}/observations",
+            "accepted",
+            params={name: value for name, value in layout.items() if value is not None},
+            headers={"Content-Type": "text/csv"},
+            content=content,
+        )
+
+    receipt = _send_in_parts(send, file) if in_parts else send(files.read(file))
     if as_json:
         show_json(receipt)
     else:
@@ -59,6 +75,25 @@ def import_file(
             f" {counted(receipt['duplicates'], 'duplicate')}, {receipt['ignored']:,} ignored."
             f" `pfws status {experiment_id}` shows the result."
         )
+
+
+def _send_in_parts(send: Callable[[bytes], Receipt], file: Path) -> Receipt:
+    totals: Counter[str] = Counter()
+    for skipped, part in files.csv_parts(file):
+        try:
+            receipt = send(part)
+        except Failure as failure:
+            raise Failure(
+                f"{_renumbered(str(failure), skipped)}. Rows before line {skipped + 2} are stored,"
+                " and importing them again counts nothing twice"
+            ) from None
+        status = receipt.pop("status")
+        totals.update(receipt)
+    return {"status": status, **totals}
+
+
+def _renumbered(message: str, skipped: int) -> str:
+    return re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + skipped), message)
 
 
 def export_file(

@@ -1,9 +1,9 @@
 """A cache of prepared definitions. They never change, but an id may be deleted and reused."""
 
 import asyncio
-import math
 from collections import OrderedDict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,9 +37,14 @@ class Experiment:
         window = definition.window
         self.lifetime = window.seconds if window else definition.assignment_ttl_seconds
         self._payloads = {a.name: a.payload for a in definition.arms if a.payload is not None}
-        arm_bytes = len(to_json([problem.names, self._payloads])) / problem.size
-        self.assignment_bytes = math.ceil(arm_bytes * problem.action_size)
         self._rng = np.random.default_rng()
+
+    @cached_property
+    def assignment_bytes(self) -> int:
+        """Of the names and payloads in its largest action."""
+        names = self.problem.names
+        sizes = np.array([len(to_json([name, self.payloads([name])])) for name in names], float)
+        return int(sizes @ self.problem.exploration.best(sizes))
 
     def payloads(self, action: Iterable[str]) -> dict[str, Any]:
         payloads = self._payloads

@@ -33,7 +33,7 @@ def close_due_rounds(ledger: Ledger, interrupted: bool = False) -> bool:
         # After the last heartbeat there may have been an outage that is not yet on record.
         closes_until = min(ledger.now, uptime.last_beat(ledger.connection))
         spans = uptime.interruptions_since(ledger.connection, record.uid, stored[0].issued_at)
-        spans += [(ledger.now, ledger.now)] * ledger.was_paused
+        spans += [(ledger.now, ledger.now)] * ledger.was_interrupted
 
     counted: list[Feedback] = []
     lost: list[str] = []

@@ -49,12 +49,21 @@ class ExperimentDefinition(Definition):
         default=3600.0, description="Without a window, how long an assignment stays pending."
     )
     min_duration_seconds: float = Field(
-        default=0.0, ge=0, le=limits.MAX_SECONDS, description="No decision comes sooner."
+        default=0.0,
+        ge=0,
+        le=limits.MAX_SECONDS,
+        description="No decision comes sooner. With a window, its length is added.",
     )
     max_rounds: Budget | None = Field(
         default=None, description="A budget, pending rounds included."
     )
     seed: int | None = Field(default=None, ge=0, lt=2**63, description="Makes draws reproducible.")
+
+    @property
+    def shortest_run(self) -> float:
+        """The evidence trails by a window, and must still span the minimum duration."""
+        minimum = self.min_duration_seconds
+        return minimum + self.window.seconds if minimum and self.window else minimum
 
 
 def prepare(definition: ExperimentDefinition) -> Problem:

@@ -10,6 +10,7 @@ from service.errors import Conflict, Invalid, Refusal
 from service.experiments import judging
 from service.experiments.assigning import unknown_assignment
 from service.experiments.ledger import Ledger
+from service.storage import uptime
 from service.storage.experiments import Status
 from service.storage.rounds import Round
 
@@ -107,8 +108,7 @@ def _check(ledger: Ledger, report: Report) -> _Checked:
     for arm, reward in rewards.items():
         earlier = round.rewards.get(arm)
         if arm not in assigned:
-            # Unless the experiment is running, a unit is shown another action than its own.
-            if not by_unit or ledger.record.status == "running":
+            if not (by_unit and _may_have_seen_fallback(ledger, round)):
                 raise Invalid(
                     "unassigned_arm",
                     f"{_place(report, arm)}arm {arm!r} is not in this assignment, which has"
@@ -128,6 +128,13 @@ def _check(ledger: Ledger, report: Report) -> _Checked:
                 f" {round.id!r}, and a reward cannot change; a new observation needs a new round",
             )
     return checked
+
+
+def _may_have_seen_fallback(ledger: Ledger, round: Round) -> bool:
+    """Unless the experiment is running, a unit is shown another action than its own."""
+    return ledger.record.status != "running" or bool(
+        uptime.interruptions_since(ledger.connection, round.experiment, round.issued_at)
+    )
 
 
 def _admit(ledger: Ledger, report: Report) -> dict[str, float]:

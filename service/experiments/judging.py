@@ -93,10 +93,12 @@ def _is_due(ledger: Ledger) -> bool:
 def _conclude(ledger: Ledger, stale: bool) -> None:
     """A certified snapshot stays a valid decision, whatever has arrived since."""
     record = ledger.record
-    earliest = record.created_at + ledger.experiment.definition.min_duration_seconds
+    earliest = record.created_at + ledger.experiment.definition.shortest_run
     if not record.judgement.assessment.stop:
-        if is_budget_spent(record) and not stale:
+        awaits_parts = record.pending > record.unanswered
+        if is_budget_spent(record) and not stale and not awaits_parts:
             record.status, record.ended_by = "inconclusive", "budget"
+            ledger.was_interrupted = True  # a larger budget can restart it
             chart(ledger)
     elif ledger.now < earliest:
         ledger.needs_attention(earliest)

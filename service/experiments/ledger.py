@@ -19,7 +19,7 @@ class Ledger:
         self.connection = connection  # for reading only
         self.changed: dict[str, Round] = {}
         self.points: list[Point] = []
-        self.was_paused = False
+        self.was_interrupted = False  # visitors may from now on be shown another action
         self.issued = self.counted = 0
         self._by_id: dict[str, Round] = {}
         self._by_unit: dict[str, Round] = {}

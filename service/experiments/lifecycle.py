@@ -16,7 +16,7 @@ def change(ledger: Ledger, changes: list[Change]) -> list[Refusal | None]:
 
 def pause(ledger: Ledger) -> Refusal | None:
     if ledger.record.status == "running":
-        ledger.record.status = "paused"
+        ledger.record.status, ledger.was_interrupted = "paused", True
         _void_open_windows(ledger)
     return _unless_ended(ledger, "paused")
 
@@ -55,7 +55,6 @@ def amend(fields: Mapping[str, Any]) -> Change:
 
 def _void_open_windows(ledger: Ledger) -> None:
     if ledger.experiment.definition.window is not None:
-        ledger.was_paused = True
         closing.close_due_rounds(ledger, interrupted=True)
         judging.review(ledger)
 

@@ -87,5 +87,7 @@ def _save(connection: Connection, ledgers: Sequence[Ledger]) -> None:
         experiments.to_write([ledger.record for ledger in ledgers]),
         rounds.to_write([round for ledger in ledgers for round in ledger.changed.values()]),
         history.to_write([(one.record.uid, point) for one in ledgers for point in one.points]),
-        uptime.to_write([(one.record.uid, one.now, one.now) for one in ledgers if one.was_paused]),
+        uptime.to_write(
+            [(one.record.uid, one.now, one.now) for one in ledgers if one.was_interrupted]
+        ),
     )

@@ -9,7 +9,7 @@ from service.tabular.table import Table, bad_file
 
 DecimalMark = Literal["point", "comma"]
 
-_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+_NUMBER = re.compile(r"[+-]?([0-9]++([.,][0-9]*+)?|[.,][0-9]++)([eE][+-]?[0-9]++)?")
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
@@ -28,7 +28,9 @@ def numbers(table: Table, column: str, decimal: DecimalMark | None = None) -> li
     }
     decimal = decimal or _decimal_mark(marked, table.separator, column)
     for line, cell in marked["comma" if decimal == "point" else "point"][:1]:
-        raise bad_file(f"the {column} {cell!r} does not have the file's decimal {decimal}", line)
+        raise bad_file(
+            f"the {column} {cell[:40]!r} does not have the file's decimal {decimal}", line
+        )
     return [float(cell.replace(",", ".")) if cell else None for cell in cells]
 
 

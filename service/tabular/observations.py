@@ -14,7 +14,7 @@ from service.experiments.feedback import Report
 from service.experiments.views import moment
 from service.storage.rounds import Round
 from service.tabular import cells
-from service.tabular.table import SEPARATORS, bad_file, read_table
+from service.tabular.table import IN_PARTS, SEPARATORS, bad_file, read_table
 
 HEADER = "event_id,arm,reward,at\r\n"
 
@@ -76,7 +76,7 @@ def parse(data: bytes, layout: Layout, arms: Sequence[str]) -> tuple[list[Report
             )
     if len(events) > limits.MAX_IMPORT_ROUNDS:
         raise TooLarge(
-            "too_many_rows", f"a file may have {limits.MAX_IMPORT_ROUNDS:,} events; split it"
+            "too_many_rows", f"a file may have {limits.MAX_IMPORT_ROUNDS:,} events; {IN_PARTS}"
         )
     reports = [
         Report(values, event, is_event=True, at=at, lines=lines)

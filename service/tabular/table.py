@@ -14,6 +14,7 @@ SEPARATORS = (*SPREADSHEET_SEPARATORS, " ")
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 HEADER_SEARCH_ROWS = 30  # title rows may come first
 TITLES_SHOWN = 12
+IN_PARTS = "split it, or use `pfws import --in-parts`"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +60,7 @@ def read_table(
         ):
             continue  # files pasted together repeat their header
         if len(table.lines) == most_rows:
-            raise TooLarge("too_many_rows", f"a file may have {most_rows:,} rows; split it")
+            raise TooLarge("too_many_rows", f"a file may have {most_rows:,} rows; {IN_PARTS}")
         if any(cell.strip() for cell in cells[len(header) :]):
             raise bad_file(
                 f"{len(cells)} values, but the header has {len(header)} columns; put quotes around"

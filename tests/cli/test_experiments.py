@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from service.cli import experiments
+from service.cli import experiments, files
 
 TOP = "--structure top_m --m 1 --reward gaussian --sigma 1"
 
@@ -113,3 +113,17 @@ def test_an_export_imports_again(online, name):
     assert [arm["mean"] for arm in online(f"status {name}-2 --json").json["arms"]] == [-1, -2]
     assert "cannot write" in online(f"export {name} absent/out.csv").error
     assert "no experiment" in online(f"export {name}-3 out.csv").error
+
+
+def test_a_long_file_imports_in_parts(online, name, monkeypatch):
+    monkeypatch.setattr(files, "MAX_IMPORT_ROUNDS", 2)
+    Path("arms.csv").write_text("name\na\nb\n")
+    online(f"create arms.csv --id {name} {TOP}")
+    rows = 'event_id,arm,reward\n1,a,1\n"two\nlines",a,1\n1,b,1\n3,a,1\n4,b,1\n'
+    Path("bad.csv").write_text(rows + "5,c,1\n")
+    error = online(f"import {name} bad.csv --in-parts").error
+    assert "line 8: unknown arm 'c'" in error
+    assert "before line 7 are stored" in error
+    Path("good.csv").write_text(rows)
+    receipt = online(f"import {name} good.csv --in-parts --json").json
+    assert (receipt["accepted"], receipt["duplicates"]) == (1, 4)

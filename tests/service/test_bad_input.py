@@ -148,3 +148,24 @@ def test_unknown_routes_and_methods(http):
     refused(http.get("/nothing"), 404, "unknown_route")
     refused(http.get("/feedback"), 405, "method_not_allowed")
     ok(http.get("/healthz"))
+
+
+def test_a_flood_of_mistakes_is_refused_at_the_first(http):
+    flood = {f"k{number}": "x" for number in range(5_000)}
+    explicit = definition(structure={"kind": "explicit", "actions": [[1] * 50] * 50})
+    for route, body in (
+        ("/feedback", flood),
+        ("/feedback", {"experiment_id": "x", "unit": "u", "rewards": flood}),
+        ("/experiments", definition(arms=[flood, flood])),
+        ("/experiments", explicit),
+        ("/plans", {"definition": definition(), "means": flood}),
+    ):
+        assert refused(http.post(route, json=body), 422).count(": ") == 1
+
+
+def test_a_batch_is_limited_by_its_largest_action(create, http):
+    heavy = [{"name": f"h{n}", "slot": f"h{n}", "payload": "x" * 16_000} for n in range(20)]
+    plain = [{"name": f"p{n}", "slot": "plain"} for n in range(200)]
+    experiment = create(structure={"kind": "slots"}, arms=heavy + plain)
+    reply = http.post(f"{experiment.path}/assignments", json={"count": 30})
+    assert "at most 26" in refused(reply, 413, "batch_too_large")

@@ -134,3 +134,22 @@ def test_the_state_equals_a_recount_after_any_mix_of_calls(create, fields):
 
     at_once(6, muddle)  # the fixture does the recount
     eventually(lambda: experiment.view()["pending"] == 0)
+
+
+def test_the_budget_waits_for_the_rest_of_its_rounds(create):
+    experiment, means = create(max_rounds=60), {"a": 5, "b": 3, "c": 0}
+    assignments = experiment.batch(60)
+    for part in (0, 1):
+        arms = [sorted(one["action"])[part] for one in assignments]
+        pairs = zip(arms, assignments, strict=True)
+        experiment.report_all([experiment.item({arm: means[arm]}, one) for arm, one in pairs])
+    assert experiment.view()["decision"]["action"] == ["a", "b"]
+
+
+def test_a_unit_may_report_what_a_pause_showed_it(create):
+    experiment = create()
+    (other,) = {"a", "b", "c"} - set(experiment.next(unit="u")["action"])
+    refused(experiment.report({other: 1.0}, unit="u"), 422, "unassigned_arm")
+    ok(experiment.do("pause"))
+    ok(experiment.do("resume"))
+    assert counts(experiment.report({other: 1.0}, unit="u")) == (0, 0, 1)

@@ -1,8 +1,10 @@
 """CSV import and export."""
 
+import httpx2
 import pytest
 
-from tests.harness.experiment import CLICKS, at_once, ok, refused
+from tests.harness.experiment import CLICKS, Experiment, at_once, ok, refused
+from tests.harness.server import Server
 
 HEADER = "event_id,arm,reward\n"
 CLEAN = HEADER + "1,a,0.5\n1,b,-1.25\n2,c,3\n"
@@ -89,3 +91,16 @@ def test_a_file_past_the_cap_is_refused(create):
     content = HEADER + "".join(f"{n},a,1\n" for n in range(25_001))
     assert "25,000" in refused(experiment.upload(content), 413, "too_many_rows")
     assert experiment.view()["rounds"] == 0
+
+
+def test_an_export_cut_short_by_a_deletion_does_not_pass_for_whole(database):
+    # Larger than the sockets' buffers, so that the server is still writing it.
+    names = [letter * 200 for letter in "abcd"]
+    rows = "".join(f"{event},{name},0\n" for event in range(18_000) for name in names)
+    with Server(database) as server:
+        experiment = Experiment.create(server.http, arms=names)
+        ok(experiment.upload(HEADER + rows))
+        with server.http.stream("GET", f"{experiment.path}/observations") as export:
+            ok(server.http.delete(experiment.path), 204)
+            with pytest.raises(httpx2.RemoteProtocolError):
+                export.read()

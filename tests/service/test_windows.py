@@ -89,3 +89,20 @@ def test_replicas_in_different_time_zones_close_each_window_once(server):
         assert here.view() == there.view()
         assert here.export() == there.export()
     audit(server.database, here.id)
+
+
+def test_windows_that_span_a_spent_budget_are_void(create, http):
+    experiment = create(**window(1.5))
+    experiment.batch(4)
+    ok(experiment.report({"a": 1}, event_id="e"))
+    for budget, status in ((1, "inconclusive"), (None, "running")):
+        assert ok(http.patch(experiment.path, json={"max_rounds": budget}))["status"] == status
+    assert closed(experiment)["void"] == 4
+
+
+def test_the_counted_rounds_span_the_minimum_duration(create):
+    experiment = create(min_duration_seconds=1.5, **window(1.5))
+    experiment.answer(experiment.batch(200), lambda arm: int(arm != "b"))
+    view = eventually(lambda: (view := experiment.view())["decision"] and view)
+    created, decided = view["created_at"], view["decision"]["decided_at"]
+    assert (datetime.fromisoformat(decided) - datetime.fromisoformat(created)).total_seconds() >= 3

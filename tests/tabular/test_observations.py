@@ -37,6 +37,7 @@ def test_columns_and_separator_can_be_named():
     [
         ("1,a,", "line 2: the reward is blank"),
         ("1,a,nan", "line 2: the reward 'nan'"),
+        pytest.param("1,a," + "1" * 100_000 + "x", "line 2: the reward", id="long"),
         ("1,a,1\n1,a,2", "line 3: .* on line 2"),
         ("1,a,1,31/01/2027", "line 2: the time"),
         ('1,a,1,,"no end\n2,a,1\n3,a,1', "line 2: .* unclosed quote"),

@@ -62,7 +62,8 @@ function aim({ definition, evidence: { guarantee } }) {
 
 function whileOpen(view) {
   const { definition, evidence } = view;
-  const earliest = Date.parse(view.created_at) + 1000 * definition.min_duration_seconds;
+  const seconds = definition.min_duration_seconds + (definition.window?.seconds ?? 0);
+  const earliest = Date.parse(view.created_at) + 1000 * seconds;
   if (view.status === "paused") return "It is paused, and decides nothing until it is resumed.";
   if (evidence.progress === 1 && definition.min_duration_seconds > 0) {
     return `The evidence is at the threshold, but no decision comes before ${moment(earliest)}.`;
