@@ -116,3 +116,6 @@ def unequal_paths(per_hop, shortfall):
     hops = list(combinations(range(len(nodes)), 2))
     means = [(v - u) * per_hop - shortfall * (v - u > 1) for u, v in hops]
     return path([(nodes[u], nodes[v]) for u, v in hops], means)
+
+
+TOP_10_OF_60 = top(10, np.linspace(0, 9, 60))

@@ -1,7 +1,5 @@
 """Rounds on the paper's two graphs and a top-m instance, for each sampler and threshold."""
 
-import numpy as np
-
 from benchmarks.engine import instances
 from benchmarks.engine.runner import arguments, errors, header, rounds, row, runs_of, selected
 from pfws_engine import forecast
@@ -22,7 +20,7 @@ def main():
         name: instances.load(args.data, name, kind="spanning_tree")
         for name in ("paper_tree_20", "paper_tree_25")
     }
-    cases["top 10 of 60"] = instances.top(10, np.linspace(0, 9, 60))
+    cases["top 10 of 60"] = instances.TOP_10_OF_60
     names, cases = zip(*selected(cases, args), strict=True)
 
     header("", *names)
