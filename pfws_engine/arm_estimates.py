@@ -36,7 +36,7 @@ class Difference:
 def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
     fit = problem.model.fit(state.tally.estimate(problem.model))
     delta = problem.question.delta * problem.model.delta_share
-    used = problem.exploration.used | problem.structure.used
+    used = problem.exploration.used
     log_evidence = math.log(2 * used.sum() / delta)
     # Outside events can reward the other arms too, but no share of δ is set aside for them.
     lower, upper = (

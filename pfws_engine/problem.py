@@ -1,5 +1,6 @@
 """A definition, checked and prepared for use."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, Protocol
@@ -14,6 +15,7 @@ from pfws_engine.errors import InvalidInput, describe_errors, quoted
 from pfws_engine.fields import Arm, require_unique
 from pfws_engine.structures.base import Structure
 from pfws_engine.structures.oracle import Oracle
+from pfws_engine.structures.union import UnionBound
 
 Guarantee = Literal["proven", "asymptotic", "heuristic"]
 STRUCTURE_FIELDS = ("structure", "exploration")
@@ -55,6 +57,9 @@ class Problem:
         if self.question.sampler == "pfws_paper":
             self._check_paper_sampler()
         self.union = self.structure.union_bound(with_epsilon=self.question.epsilon > 0)
+        if self.question.epsilon == 0 and self.union == UnionBound(0.0):
+            # Of two actions that tie, either could be named by chance, so each gets half of δ.
+            self.union = UnionBound(math.log(2))
         self.baseline = self._baseline()
 
     @property

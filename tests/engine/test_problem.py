@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from pfws_engine import InvalidInput, Oracle
+from pfws_engine import InvalidInput, Oracle, assess, start
 from tests.engine import cases
 from tests.engine.cases import CASES, REWARDS
 
@@ -96,3 +96,9 @@ def test_the_guarantee_is_labelled():
     assert TOP.problem().guarantee == "proven"
     assert TOP.problem(seasonal=True).guarantee == "asymptotic"
     assert TOP.problem(seasonal=True, threshold="heuristic").guarantee == "heuristic"
+
+
+@pytest.mark.parametrize(("epsilon", "ways"), [(0.0, 2), (0.1, 1)])
+def test_either_of_two_tied_arms_could_be_named(epsilon, ways):
+    problem = cases.top(1, 2).problem(epsilon=epsilon, delta=0.1)
+    assert assess(problem, start(problem)).threshold == pytest.approx(math.log(ways / 0.1))
