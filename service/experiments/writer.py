@@ -16,6 +16,8 @@ from service.telemetry import metrics
 
 MOST_EXPERIMENTS = 64  # in one transaction, which holds all their locks
 MOST_LOCK_WAITS = 4  # at once: the other write threads stay free for unlocked experiments
+# Of the event loop: enough to send a reply, read that client's next request, and queue it.
+QUIET_TURNS = 4
 
 
 class _Gone(Exception):
@@ -113,7 +115,7 @@ class Writer:
     async def _let_queue_fill(self) -> None:
         """Yield while requests keep coming, so that those on the wire share the commit."""
         quiet = 0
-        while quiet < 2 and self._unanswered < limits.MAX_BATCH:
+        while quiet < QUIET_TURNS and self._unanswered < limits.MAX_BATCH:
             before = self._unanswered
             await asyncio.sleep(0)
             quiet = quiet + 1 if self._unanswered == before else 0

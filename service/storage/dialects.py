@@ -203,7 +203,8 @@ class Postgres(Dialect):
 
 @cache
 def _names(table: Table) -> list[str]:
-    return table.columns.keys()
+    """Plain strings: SQLAlchemy's own subclass is many times slower to serialise."""
+    return [str(column.name) for column in table.columns]
 
 
 @cache
