@@ -27,6 +27,10 @@ from service.runtime import Runtime
 from service.settings import Settings
 from service.telemetry import logs
 
+# More than the requests in flight hold. At the default of 700 they would pass for long-lived, and
+# set off a full collection, over every cached experiment, about once a second.
+YOUNG_OBJECTS = 20_000
+
 
 def create_app(settings: Settings | None = None) -> ASGIApp:
     """The database must be migrated already. `pfws serve` does that first."""
@@ -40,6 +44,7 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
             # Start-up objects live for ever. Sparing them each collection shortens the pauses.
             gc.collect()
             gc.freeze()
+            gc.set_threshold(YOUNG_OBJECTS)
             yield {"runtime": runtime}
 
     app = FastAPI(
