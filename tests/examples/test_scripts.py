@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 
@@ -6,7 +7,7 @@ from tests.harness.server import Server, eventually, free_port
 
 # The scripts draw their noise from `random`, which this seeds as Python starts.
 SEEDING = "import random; random.seed(0)"
-GRAPH = "name,source,target,mean\nab,a,b,3\nbc,b,c,2.5\ncd,c,d,2\nda,d,a,1.2\nac,a,c,0\n"
+GRAPH = Path(__file__).parents[2] / "examples/graph.csv"
 
 
 @pytest.fixture
@@ -42,10 +43,9 @@ def test_a_script_finds_the_best_action_with_a_key(example, keyed, seeded, scrip
     assert decision_in(example(script, keyed.url, **keyed.variables, **seeded)) == best
 
 
-def test_best_tree_loses_nothing_when_the_server_is_killed(launch, database, tmp_path, seeded):
-    (tmp_path / "graph.csv").write_text(GRAPH)
+def test_best_tree_loses_nothing_when_the_server_is_killed(launch, database, seeded):
     with Server(database) as server:
-        arguments = (tmp_path / "graph.csv", "--id", "tree", "--delta", "1e-12")
+        arguments = (GRAPH, "--id", "tree", "--delta", "1e-12")
         process = launch("best_tree.py", server.url, *arguments, **seeded)
         eventually(lambda: server.http.get("/experiments/tree").json().get("rounds", 0) >= 10)
         server.kill()
