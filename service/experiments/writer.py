@@ -65,7 +65,8 @@ class Writer:
             merged += items
             queue.round_ids += round_ids
             queue.units += units
-            queue.size += (size := max(len(items), len(round_ids)))
+            # An import counts as one batch, or it alone would fill the queue.
+            queue.size += (size := min(max(len(items), len(round_ids)), limits.MAX_BATCH))
             self._unanswered += size
             self._wake()
             try:

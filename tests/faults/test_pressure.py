@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from service.storage import experiments
 from service.storage.database import Database
 from tests.harness.audit import audit
-from tests.harness.experiment import ok, refused
+from tests.harness.experiment import at_once, ok, refused
 from tests.harness.server import Server, eventually
 from tests.harness.traffic import Traffic, undecidable
 
@@ -42,6 +42,15 @@ def test_a_full_queue_refuses_at_once_and_then_recovers(server):
     assert first.headers["retry-after"] == "1"
     served = sum(call.result().is_success for call in calls)
     assert experiment.view()["pending"] == 1000 * served > 0
+
+
+def test_a_large_import_leaves_room_in_the_queue(server):
+    importing, other = undecidable(server), undecidable(server)
+    rows = "".join(f"{event},a,0\n" for event in range(15_000))
+    with ThreadPoolExecutor() as threads:
+        upload = threads.submit(importing.upload, f"event_id,arm,reward\n{rows}")
+        at_once(4, lambda _: eventually(lambda: other.next() and upload.done()))
+    assert ok(upload.result())["accepted"] == 15_000
 
 
 def test_on_postgres_a_locked_experiment_holds_up_no_other(postgres):
