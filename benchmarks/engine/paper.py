@@ -8,7 +8,7 @@ SEEDS = {
     ("proven", "pfws"): 400,
     ("proven", "pfws_paper"): 200,
     ("proven", "uniform"): 200,
-    ("heuristic", "pfws"): 2000,
+    ("heuristic", "pfws"): 6000,
     ("heuristic", "pfws_paper"): 200,
     ("heuristic", "uniform"): 200,
 }
