@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness.experiment import ok
-from tests.harness.server import environment
+from tests.harness.server import Server, environment
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -33,11 +33,12 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target)
 
 
-def test_the_command_line_walkthrough(server, tmp_path):
+def test_the_command_line_walkthrough(tmp_path):
     (script,) = blocks("docs/cli.md", "sh")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    variables = environment(PFWS_URL=server.url, PATH=path, no_proxy="127.0.0.1")
-    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=variables, check=True)
+    with Server(f"sqlite:///{tmp_path}/pfws.db") as server:
+        variables = environment(PFWS_URL=server.url, PATH=path, no_proxy="127.0.0.1")
+        subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=variables, check=True)
     assert len((tmp_path / "rewards.csv").read_text().splitlines()) == 4
 
 

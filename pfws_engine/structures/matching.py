@@ -6,7 +6,7 @@ from typing import Literal
 
 import networkx as nx
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # loads `optimize`, which is slow to import, only when it is used
 from scipy.special import logsumexp
 
 from pfws_engine import limits
@@ -34,7 +34,7 @@ class Matching(Structure):
             )
         links = np.zeros((len(rows), self._column_count))
         links[self._rows, self._columns] = 1
-        self._matched = int(links[linear_sum_assignment(links, maximize=True)].sum())
+        self._matched = int(links[scipy.optimize.linear_sum_assignment(links, maximize=True)].sum())
         # Spare columns take the rows that must stay unmatched, and no more, so that the
         # assignment has the maximum size without a large constant in the weights.
         self._unmatched = len(rows) - self._matched
@@ -50,7 +50,7 @@ class Matching(Structure):
             arms = order[np.unique(self._cells[order], return_index=True)[1]]
         table = self._blank.copy()
         table.put(self._cells[arms], weights[arms])
-        _, column_for_row = linear_sum_assignment(table, maximize=True)
+        _, column_for_row = scipy.optimize.linear_sum_assignment(table, maximize=True)
         action = np.zeros(self.size, dtype=bool)
         action[arms] = column_for_row[self._rows[arms]] == self._columns[arms]
         return action
