@@ -100,6 +100,7 @@ def _check(ledger: Ledger, report: Report) -> _Checked:
 
     checked = _Checked(round, {})
     assigned = rewards.keys() if round.assignment is None else set(round.assignment.action)
+    excused = by_unit and not rewards.keys() <= assigned and _may_have_seen_fallback(ledger, round)
     is_closed = (
         ledger.experiment.definition.window is not None
         and round.due_at is not None
@@ -108,7 +109,7 @@ def _check(ledger: Ledger, report: Report) -> _Checked:
     for arm, reward in rewards.items():
         earlier = round.rewards.get(arm)
         if arm not in assigned:
-            if not (by_unit and _may_have_seen_fallback(ledger, round)):
+            if not excused:
                 raise Invalid(
                     "unassigned_arm",
                     f"{_place(report, arm)}arm {arm!r} is not in this assignment, which has"
