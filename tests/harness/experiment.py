@@ -24,8 +24,12 @@ def definition(**fields):
     }
 
 
+def edge(name, source, target):
+    return {"name": name, "source": str(source), "target": str(target)}
+
+
 def edges(*pairs):
-    return [{"name": pair, "source": pair[0], "target": pair[1]} for pair in pairs]
+    return [edge(pair, pair[0], pair[1]) for pair in pairs]
 
 
 def ok(response, status=200):

@@ -1,5 +1,6 @@
 """A real `pfws serve` process on loopback."""
 
+import json
 import os
 import socket
 import subprocess
@@ -22,6 +23,12 @@ def environment(**variables):
     """This process's environment, less any settings of a real pfws."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PFWS_")}
     return {**inherited, "OPENBLAS_NUM_THREADS": "1", **variables}
+
+
+def run_on(database, *arguments):
+    """Run a `pfws` command on the database, and return its JSON."""
+    variables = environment(PFWS_DATABASE_URL=database)
+    return json.loads(subprocess.check_output([*PFWS, *arguments, "--json"], env=variables))
 
 
 def eventually(check, seconds=30):

@@ -14,14 +14,9 @@ from pathlib import Path
 from service.limits import MAX_SECONDS
 from tests.harness.experiment import CLICKS, ONE, Experiment, edges, ok
 from tests.harness.postgres import Postgres
-from tests.harness.server import PFWS, Server, environment
+from tests.harness.server import Server, run_on
 
 MEANS = {"a": 1.0, "b": 0.0, "c": 1.0}
-
-
-def command(database, *arguments):
-    variables = environment(PFWS_DATABASE_URL=database)
-    return json.loads(subprocess.check_output([*PFWS, *arguments, "--json"], env=variables))
 
 
 def fill(http):
@@ -51,7 +46,7 @@ def fill(http):
 
 def record(database):
     """Fill the database, and return what a later version must still say about it."""
-    key = command(database, "keys", "create", "--role", "admin")["secret"]
+    key = run_on(database, "keys", "create", "--role", "admin")["secret"]
     with Server(database, key=key) as server:
         fill(server.http)
         listed = ok(server.http.get("/experiments"))["experiments"]
@@ -74,7 +69,7 @@ def record(database):
 def main():
     with tempfile.TemporaryDirectory() as scratch, Postgres() as cluster:
         sqlite, postgres = f"sqlite:///{scratch}/pfws.db", cluster.create_database()
-        folder = Path(__file__).with_name(command(sqlite, "migrate")["schema_version"])
+        folder = Path(__file__).with_name(run_on(sqlite, "migrate")["schema_version"])
         folder.mkdir()
         (folder / "sqlite.json").write_text(record(sqlite))
         with closing(sqlite3.connect(f"{scratch}/pfws.db")) as connection:

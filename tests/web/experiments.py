@@ -5,11 +5,6 @@ import secrets
 
 from tests.harness.experiment import edges
 
-
-def edge(name, source, target):
-    return {"name": name, "source": source, "target": target}
-
-
 STRUCTURES = {
     "top_m": {"structure": {"kind": "top_m", "m": 2}, "arms": ["news", "sport", "video", "food"]},
     "slots": {

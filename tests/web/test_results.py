@@ -5,8 +5,8 @@ import itertools
 import pytest
 from playwright.sync_api import expect
 
-from tests.harness.experiment import Experiment, ok
-from tests.web.experiments import STRUCTURES, edge, observe
+from tests.harness.experiment import Experiment, edge, ok
+from tests.web.experiments import STRUCTURES, observe
 
 CLEAR = {"a": 5, "b": 0, "c": 5}
 PHONE = {"width": 360, "height": 740}

@@ -1,13 +1,10 @@
 """Keys, outages and the API reference."""
 
-import json
-import subprocess
-
 import pytest
 from playwright.sync_api import expect
 
 from tests.harness.experiment import Experiment
-from tests.harness.server import PFWS, Server, environment
+from tests.harness.server import Server, run_on
 
 ADMIN = "the admin key of the web tests"
 
@@ -26,12 +23,11 @@ def sign_in(page, key):
 
 
 def test_a_teams_key_shows_its_own_experiments_until_sign_out(page, keyed):
-    command = [*PFWS, "keys", "create", "--role", "reader", "--team", "ads", "--json"]
-    made = subprocess.check_output(command, env=environment(PFWS_DATABASE_URL=keyed.database))
+    key = run_on(keyed.database, "keys", "create", "--role", "reader", "--team", "ads")
     page.goto(keyed.url)
     sign_in(page, "a wrong key")
     expect(page.get_by_role("alert")).to_contain_text("unknown")
-    sign_in(page, json.loads(made)["secret"])
+    sign_in(page, key["secret"])
     expect(page.locator(".experiments a")).to_have_text(["ads.banner"])
 
     page.goto(f"{keyed.url}/#/experiments/shop.banner")

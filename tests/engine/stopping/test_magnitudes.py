@@ -5,13 +5,10 @@ import pytest
 
 from pfws_engine import Problem, assess
 from tests.engine.data import state_with
+from tests.harness.experiment import edge
 
 NOISE = {"model": "gaussian", "sigma": 0.1}
 STAGES = 30
-
-
-def edge(name, source, target):
-    return {"name": name, "source": str(source), "target": str(target)}
 
 
 def after_a_shared_edge(first_mean, count, gap, **fields):
