@@ -3,16 +3,16 @@
 Only the names exported here are a stable interface. docs/library.md shows them at work.
 """
 
-from pfws_engine.arm_estimates import estimates
-from pfws_engine.assessment import Assessment
-from pfws_engine.diagnostics import diagnose
+from pfws_engine.diagnostics.warnings import diagnose
 from pfws_engine.errors import InvalidInput
+from pfws_engine.estimation.estimates import estimates
 from pfws_engine.loop import Assignment, Feedback, assess, assign, observe, release, start
-from pfws_engine.mcp import most_confusing_action, second_best
-from pfws_engine.planning.forecast import forecast
+from pfws_engine.paper_algorithms import most_confusing_action, second_best
 from pfws_engine.problem import Problem
-from pfws_engine.simulation import simulate
+from pfws_engine.simulation.forecast import forecast
+from pfws_engine.simulation.runs import simulate
 from pfws_engine.state import State
+from pfws_engine.stopping.assessment import Assessment
 from pfws_engine.structures.oracle import Oracle
 
 __all__ = [

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pfws_engine.arrays import Action, Floats
-from pfws_engine.assessment import Assessment
+from pfws_engine.diagnostics.monitors import CopyMonitor, DriftMonitor
 from pfws_engine.errors import InvalidInput, quoted
-from pfws_engine.moments import Moments
-from pfws_engine.monitors import CopyMonitor, DriftMonitor
-from pfws_engine.plan import Plan
+from pfws_engine.estimation.moments import Moments
+from pfws_engine.estimation.tally import Tally
 from pfws_engine.problem import Problem
-from pfws_engine.sampling.schedule import first_plan, next_plan
+from pfws_engine.sampling.deck import Deck
+from pfws_engine.sampling.schedule import first_deck, next_deck
 from pfws_engine.state import State
+from pfws_engine.stopping.assessment import Assessment
 from pfws_engine.stopping.survey import SEARCH_BUDGET, survey
-from pfws_engine.tally import Tally
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +45,11 @@ class Step:
     """The costly part of the loop. It can be worked out on a snapshot, and applied later."""
 
     assessment: Assessment
-    plan: Plan | None
+    deck: Deck | None
     pool: tuple[Action, ...]
 
     def applied_to(self, state: State) -> State:
-        return replace(state, plan=self.plan or state.plan, pool=self.pool)
+        return replace(state, deck=self.deck or state.deck, pool=self.pool)
 
 
 def start(problem: Problem) -> State:
@@ -60,7 +60,7 @@ def start(problem: Problem) -> State:
         tally=Tally.empty(problem.size, problem.question.seasonal),
         pending=np.zeros(problem.size),
         lost=np.zeros(problem.size),
-        plan=first_plan(problem),
+        deck=first_deck(problem),
         pool=(),
         drift=DriftMonitor(Moments.empty(problem.size)),
         copies=CopyMonitor(),
@@ -73,9 +73,9 @@ def assign(
     """The next `count` actions. They count as outstanding until observed or released."""
     assignments: list[Assignment] = []
     while (wanted := count - len(assignments)) > 0:
-        if state.plan.remaining <= 0:
+        if state.deck.remaining <= 0:
             state = step(problem, state, rng, demand=wanted, budget=0).applied_to(state)
-        dealt, state = deal(problem, state, rng, min(wanted, state.plan.remaining))
+        dealt, state = deal(problem, state, rng, min(wanted, state.deck.remaining))
         assignments += dealt
     return assignments, state
 
@@ -84,18 +84,18 @@ def deal(
     problem: Problem, state: State, rng: np.random.Generator, count: int
 ) -> tuple[list[Assignment], State]:
     """Like `assign`, but from the stored plan even when a new one is due. It never searches."""
-    cards, plan = state.plan.deal(count, rng)
-    shares = plan.shares(problem.size).tolist() if problem.question.seasonal else None
+    cards, deck = state.deck.deal(count, rng)
+    shares = deck.shares(problem.size).tolist() if problem.question.seasonal else None
     names, order = problem.names, problem.exploration.serving_order
     assignments: list[Assignment] = []
     played: list[int] = []
     for card in cards:
-        arms = order(plan.actions[card], rng)
+        arms = order(deck.actions[card], rng)
         weights = None if shares is None else tuple([1 / shares[arm] for arm in arms])
         assignments.append(Assignment(tuple([names[arm] for arm in arms]), weights))
         played += arms
     pending = state.pending + _times_each(problem, played)
-    return assignments, replace(state, issued=state.issued + count, pending=pending, plan=plan)
+    return assignments, replace(state, issued=state.issued + count, pending=pending, deck=deck)
 
 
 def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> State:
@@ -165,14 +165,14 @@ def step(
 ) -> Step:
     """Assess, and plan at least `demand` rounds if the stored plan is used up."""
     findings = survey(problem, state, budget)
-    due = state.plan.remaining <= 0
-    plan = next_plan(problem, state, findings, demand, rng) if due else None
-    return Step(Assessment.of(problem, findings, state.rounds), plan, findings.pool)
+    due = state.deck.remaining <= 0
+    deck = next_deck(problem, state, findings, demand, rng) if due else None
+    return Step(Assessment.of(problem, findings, state.rounds), deck, findings.pool)
 
 
-def outdate_plan(state: State) -> State:
+def outdate_deck(state: State) -> State:
     """Make a new plan due, as after a mass of outside data."""
-    return replace(state, plan=replace(state.plan, remaining=min(state.plan.remaining, 0)))
+    return replace(state, deck=replace(state.deck, remaining=min(state.deck.remaining, 0)))
 
 
 def _times_each(problem: Problem, arms: Sequence[int]) -> Floats:

@@ -8,17 +8,18 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from pydantic import ValidationError
 
-from pfws_engine import limits
 from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask
-from pfws_engine.definition import Definition, Question
+from pfws_engine.definition import limits
+from pfws_engine.definition.fields import Arm, require_unique
+from pfws_engine.definition.question import Definition, Question
 from pfws_engine.errors import InvalidInput, describe_errors, quoted
-from pfws_engine.fields import Arm, require_unique
 from pfws_engine.structures.base import Structure
 from pfws_engine.structures.oracle import Oracle
 from pfws_engine.structures.union import UnionBound
 
 Guarantee = Literal["proven", "asymptotic", "heuristic"]
 STRUCTURE_FIELDS = ("structure", "exploration")
+PAPER_SAMPLER_COST = 30
 
 
 class _Buildable(Protocol):
@@ -67,6 +68,12 @@ class Problem:
         if self.question.threshold == "heuristic":
             return "heuristic"
         return "asymptotic" if self.question.seasonal else "proven"
+
+    @property
+    def step_work(self) -> float:
+        """Roughly how many array entries one step touches; infinite if it must search."""
+        cost = PAPER_SAMPLER_COST if self.question.sampler == "pfws_paper" else 1
+        return cost * self.structure.step_work
 
     @cached_property
     def unused_arms(self) -> tuple[str, ...]:

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from pfws_engine.arrays import Action, Floats
+from pfws_engine.diagnostics.monitors import CopyMonitor, DriftMonitor
 from pfws_engine.errors import InvalidInput
-from pfws_engine.moments import Moments
-from pfws_engine.monitors import CopyMonitor, DriftMonitor
-from pfws_engine.plan import Plan
-from pfws_engine.tally import Tally
+from pfws_engine.estimation.moments import Moments
+from pfws_engine.estimation.tally import Tally
+from pfws_engine.sampling.deck import Deck
 
 FORMAT = 1
 
@@ -25,14 +25,24 @@ class State:
     tally: Tally
     pending: Floats  # rewards awaited, for each arm
     lost: Floats  # rewards given up on, for each arm
-    plan: Plan
+    deck: Deck
     pool: tuple[Action, ...]  # for searched structures: the last leader, then its close rivals
     drift: DriftMonitor
     copies: CopyMonitor
 
+    @property
+    def counts(self) -> list[int]:
+        """How many rewards each arm has."""
+        return list(self.tally.plain.count.astype(int).tolist())
+
+    @property
+    def needs_step(self) -> bool:
+        """Whether the sampler's last choice of actions is used up."""
+        return self.deck.remaining <= 0
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for JSON."""
-        plan = self.plan
+        deck = self.deck
         return {
             "format": FORMAT,
             "rounds": self.rounds,
@@ -42,10 +52,10 @@ class State:
             "pending": self.pending.tolist(),
             "lost": self.lost.tolist(),
             "plan": {
-                "actions": [list(action) for action in plan.actions],
-                "copies": plan.copies.tolist(),
-                "left": plan.left.tolist(),
-                "remaining": plan.remaining,
+                "actions": [list(action) for action in deck.actions],
+                "copies": deck.copies.tolist(),
+                "left": deck.left.tolist(),
+                "remaining": deck.remaining,
             },
             "pool": [list(action) for action in self.pool],
             "drift": {
@@ -63,7 +73,7 @@ class State:
                 f"this state has format {data.get('format')!r}, and this pfws reads {FORMAT};"
                 " upgrade pfws"
             )
-        plan, drift, weighted = data["plan"], data["drift"], data["weighted"]
+        deck, drift, weighted = data["plan"], data["drift"], data["weighted"]
         return cls(
             rounds=data["rounds"],
             issued=data["issued"],
@@ -73,11 +83,11 @@ class State:
             ),
             pending=np.array(data["pending"], dtype=float),
             lost=np.array(data["lost"], dtype=float),
-            plan=Plan(
-                tuple(map(tuple, plan["actions"])),
-                np.array(plan["copies"]),
-                np.array(plan["left"]),
-                plan["remaining"],
+            deck=Deck(
+                tuple(map(tuple, deck["actions"])),
+                np.array(deck["copies"]),
+                np.array(deck["left"]),
+                deck["remaining"],
             ),
             pool=tuple(map(tuple, data["pool"])),
             drift=DriftMonitor(_load(drift["earlier"]), drift["due"], drift["seen"]),

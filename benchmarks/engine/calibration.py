@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.engine import instances
 from benchmarks.engine.instances import BERNOULLI, RATINGS, UNKNOWN_SIGMA, Instance
 from benchmarks.engine.runner import COARSE, arguments, header, row, runs_of, selected, upper_limit
-from pfws_engine.moments import Moments
-from pfws_engine.world import World
+from pfws_engine.estimation.moments import Moments
+from pfws_engine.simulation.world import World
 
 SEEDS = 100
 BUDGET = 500_000
@@ -21,11 +21,11 @@ UNRELIABLE = {"delay": 200, "loss": 0.3}
 class OpposedWorld(World):
     """Within a round, the noise of the odd arms is minus that of the even arms."""
 
-    def rewards(self, plan, times, issued, rng):
+    def rewards(self, deck, times, issued, rng):
         size = self.problem.size
         loadings = np.sqrt(self.variances) * (-1) ** np.arange(size)
         total = Moments.empty(size)
-        for action, count in zip(plan.actions, times.tolist(), strict=True):
+        for action, count in zip(deck.actions, times.tolist(), strict=True):
             if count:
                 played = np.bincount(action, minlength=size)
                 error = rng.standard_normal() / np.sqrt(count)

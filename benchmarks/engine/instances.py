@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from pfws_engine import Problem
-from pfws_engine.world import World
+from pfws_engine.simulation.world import World
 
 GAUSSIAN = {"model": "gaussian", "sigma": 1.0}
 UNKNOWN_SIGMA = {"model": "gaussian"}

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import beta
 
-from pfws_engine.simulation import play
+from pfws_engine.simulation.runs import play
 
 COARSE = 0.05  # a batch_share that makes long runs about four times quicker to simulate
 CHUNK = 5

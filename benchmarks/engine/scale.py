@@ -14,9 +14,9 @@ from benchmarks.engine import instances
 from benchmarks.engine.instances import BERNOULLI, random_means
 from benchmarks.engine.runner import arguments, header, row, selected
 from pfws_engine import start
+from pfws_engine.estimation.tally import Tally
 from pfws_engine.loop import absorb, step
-from pfws_engine.tally import Tally
-from pfws_engine.world import World
+from pfws_engine.simulation.world import World
 
 MIDWAY = 100  # rewards of each arm
 DECISIVE = 1e17  # enough to separate the closest of 10,000 random means
@@ -103,7 +103,7 @@ def with_rewards(world, state, each, rng):
     )
     rounds = int(each * len(problem.exploration.cover))
     state = absorb(problem, state, Tally(moments), rounds)
-    return replace(state, issued=state.rounds, plan=replace(state.plan, remaining=0))
+    return replace(state, issued=state.rounds, deck=replace(state.deck, remaining=0))
 
 
 def measure(name):

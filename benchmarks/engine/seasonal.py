@@ -18,8 +18,8 @@ from benchmarks.engine.runner import (
     row,
     selected,
 )
-from pfws_engine.simulation import play
-from pfws_engine.world import World
+from pfws_engine.simulation.runs import play
+from pfws_engine.simulation.world import World
 
 SEEDS = 100
 DELTA = 0.05
@@ -40,9 +40,9 @@ class MovingWorld(World):
         times = first + (last - first) * (np.arange(MOMENTS) + 0.5) / MOMENTS
         return self.means + self.swing * self.shape(times / self.span).mean()
 
-    def rewards(self, plan, times, issued, rng):
+    def rewards(self, deck, times, issued, rng):
         means = self.means_between(issued, issued + times.sum())
-        count = plan.plays(times, self.problem.size)
+        count = deck.plays(times, self.problem.size)
         return self.problem.model.simulate(count, means, self.variances, rng)
 
 

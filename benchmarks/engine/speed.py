@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.engine import instances
 from benchmarks.engine.runner import COARSE, arguments, header, row
+from pfws_engine.estimation.tally import Tally
 from pfws_engine.loop import absorb, start, step
-from pfws_engine.tally import Tally
 
 REPEATS = 10
 
@@ -19,11 +19,11 @@ def states_of_a_run(world, most_rounds):
     problem, rng = world.problem, np.random.default_rng(0)
     state, states, stop = start(problem), [], False
     while not stop and state.rounds < most_rounds:
-        plan = state.plan
-        times = plan.copies * (plan.remaining // plan.copies.sum())
-        tally = Tally(world.rewards(plan, times, state.issued, rng))
-        state = absorb(problem, state, tally, plan.remaining)
-        states.append(replace(state, issued=state.rounds, plan=replace(plan, remaining=0)))
+        deck = state.deck
+        times = deck.copies * (deck.remaining // deck.copies.sum())
+        tally = Tally(world.rewards(deck, times, state.issued, rng))
+        state = absorb(problem, state, tally, deck.remaining)
+        states.append(replace(state, issued=state.rounds, deck=replace(deck, remaining=0)))
         result = step(problem, states[-1], rng, demand=int(COARSE * state.rounds))
         state, stop = result.applied_to(states[-1]), result.assessment.stop
     return [middle for middle in states if 0.1 <= middle.rounds / state.rounds <= 0.9]

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from pfws_engine.arrays import Floats, Ints
-from pfws_engine.challengers import Challengers
+from pfws_engine.structures.challengers import Challengers
 
 # Fixed before any data. They affect how soon a stop comes, never its validity.
 RHO = 4.0 ** np.arange(1, 11)[:, None]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pfws_engine.arrays import Floats
-from pfws_engine.challengers import Challengers
 from pfws_engine.evidence.bets import Bets
+from pfws_engine.structures.challengers import Challengers
 
 # For two arms with like counts, a proven e-value has ln E ≈ gap²/(2·variance) - 3.1.
 # This only steers sampling and searching; no certificate rests on it.

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from pfws_engine import limits
 from pfws_engine.arrays import Floats, Mask
+from pfws_engine.definition import limits
+from pfws_engine.definition.fields import Arm, Spec
 from pfws_engine.errors import InvalidInput, quoted
+from pfws_engine.estimation.moments import Moments
 from pfws_engine.evidence.bets import Bets
 from pfws_engine.evidence.mixture import Mixture
-from pfws_engine.fields import Arm, Spec
-from pfws_engine.moments import Moments
 
 
 class BaseRewardSpec(Spec):

@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 
 from pfws_engine.arrays import Floats
+from pfws_engine.definition.fields import Arm
 from pfws_engine.errors import InvalidInput
+from pfws_engine.estimation.moments import Moments, ratio
 from pfws_engine.evidence.bets import Bets, NormalBets, PoissonBets
-from pfws_engine.fields import Arm
-from pfws_engine.moments import Moments, ratio
 from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or_one, refuse_sigmas
 
 PRIOR_HITS = 2  # and as many misses, so that an arm with no click yet still looks noisy

@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from pfws_engine import limits
 from pfws_engine.arrays import Floats
+from pfws_engine.definition import limits
+from pfws_engine.definition.fields import Arm, Number
 from pfws_engine.errors import InvalidInput
+from pfws_engine.estimation.moments import Moments, ratio
 from pfws_engine.evidence.bets import BernsteinBets
-from pfws_engine.fields import Arm, Number
-from pfws_engine.moments import Moments, ratio
 from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or_one, refuse_sigmas
 
 PRIOR_REWARDS = 16  # of the widest spread, so that a few equal rewards do not look noiseless

@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from pfws_engine.arrays import Floats
+from pfws_engine.definition.fields import Arm, Scale
 from pfws_engine.errors import InvalidInput, quoted
+from pfws_engine.estimation.moments import Moments
 from pfws_engine.evidence.bets import NormalBets
-from pfws_engine.fields import Arm, Scale
-from pfws_engine.moments import Moments
 from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or_one
 
 VARIANCE_DELTA_SHARE = 0.1

@@ -5,20 +5,20 @@ import math
 import numpy as np
 
 from pfws_engine.arrays import Action, Floats, as_action
-from pfws_engine.challengers import Challengers
-from pfws_engine.plan import Plan
 from pfws_engine.problem import Problem
+from pfws_engine.sampling.deck import Deck
 from pfws_engine.stopping.contest import Contest
+from pfws_engine.structures.challengers import Challengers
 
 OPENING_PASSES = 4
 MOST_STEPS = 32  # each round of a plan is a step of its own, so a plan must be short
 
 
-def opening(problem: Problem) -> Plan:
-    return Plan.of(problem.exploration.unit_cover, OPENING_PASSES)
+def opening(problem: Problem) -> Deck:
+    return Deck.of(problem.exploration.unit_cover, OPENING_PASSES)
 
 
-def paper_plan(
+def paper_deck(
     problem: Problem,
     contest: Contest,
     sets: Challengers,
@@ -27,7 +27,7 @@ def paper_plan(
     issued: int,
     horizon: int,
     rng: np.random.Generator,
-) -> Plan:
+) -> Deck:
     """`rounds` includes the outstanding ones. The forced phases follow assignments `issued`."""
     cover = problem.exploration.unit_cover
     fit, gaps = contest.fit, contest.gaps(sets) + contest.epsilon
@@ -35,7 +35,7 @@ def paper_plan(
     until_forced = next_square**2 * len(cover) - 1 - issued
     root = math.sqrt(rounds)
     if until_forced == 0 or gaps.min() * root < 1 or np.abs(fit.mean).max() > root:
-        return Plan.of(cover)
+        return Deck.of(cover)
 
     actions: list[Action] = []
     for t in range(rounds + 1, rounds + 1 + min(horizon, until_forced, MOST_STEPS)):
@@ -54,7 +54,7 @@ def paper_plan(
         action = problem.exploration.best(gradient * fit.noise / (2 * draws))
         counts = counts + action
         actions.append(as_action(action))
-    return Plan.of(actions)
+    return Deck.of(actions)
 
 
 def _in_ball(draws: int, size: int, rng: np.random.Generator) -> Floats:

@@ -10,8 +10,8 @@ from collections import Counter
 import numpy as np
 
 from pfws_engine.arrays import as_action
-from pfws_engine.plan import Plan
 from pfws_engine.problem import Problem
+from pfws_engine.sampling.deck import Deck
 from pfws_engine.sampling.tuned import Need
 from pfws_engine.stopping.findings import Findings
 
@@ -21,15 +21,15 @@ MOVED_SHARE = 0.05
 MOST_MOVES = 8
 
 
-def even_deck(problem: Problem) -> Plan:
+def even_deck(problem: Problem) -> Deck:
     cover = problem.exploration.cover
-    return Plan.of(Counter(dict.fromkeys(cover, EVEN_PART * _reserved_copies(problem))))
+    return Deck.of(Counter(dict.fromkeys(cover, EVEN_PART * _reserved_copies(problem))))
 
 
 def next_period(
-    problem: Problem, findings: Findings, plan: Plan, horizon: int, rng: np.random.Generator
-) -> Plan:
-    deck = Counter(dict(zip(plan.actions, plan.copies.tolist(), strict=True)))
+    problem: Problem, findings: Findings, last: Deck, horizon: int, rng: np.random.Generator
+) -> Deck:
+    deck = Counter(dict(zip(last.actions, last.copies.tolist(), strict=True)))
     cards = deck.total()
     if findings.verdict is not None and problem.question.sampler == "pfws":
         reserved = Counter(dict.fromkeys(problem.exploration.cover, _reserved_copies(problem)))
@@ -39,12 +39,12 @@ def next_period(
         # A reward adds noise in proportion to 1/share, so the share stands where the count would.
         fit = findings.contest.fit
         need = Need(fit, findings.verdict).at(fit.count)
-        plays = Plan.of(deck).shares(problem.size) * deck.total()
+        plays = Deck.of(deck).shares(problem.size) * deck.total()
         for part in np.array_split(np.arange(moved), min(moved, MOST_MOVES)):
             action = problem.exploration.best(need / need.sum() / np.maximum(plays, 1) ** 2)
             plays += len(part) * action
             deck[as_action(action)] += len(part)
-    return Plan.of(deck, math.ceil(horizon / cards))
+    return Deck.of(deck, math.ceil(horizon / cards))
 
 
 def _reserved_copies(problem: Problem) -> int:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pfws_engine.challengers import Challengers
-from pfws_engine.intervals import limits
+from pfws_engine.estimation.intervals import limits
 from pfws_engine.stopping.contest import Contest
 from pfws_engine.stopping.findings import Verdict
+from pfws_engine.structures.challengers import Challengers
 
 
 def judge(contest: Contest, known: Challengers, direction: float) -> Verdict:

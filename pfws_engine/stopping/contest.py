@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from pfws_engine.arrays import Floats, Mask
-from pfws_engine.challengers import Challengers
 from pfws_engine.evidence.bets import NormalBets
 from pfws_engine.evidence.mixture import Mixture
 from pfws_engine.problem import Problem
 from pfws_engine.rewards.base import Fit
 from pfws_engine.structures.base import Structure
+from pfws_engine.structures.challengers import Challengers
 from pfws_engine.structures.union import UnionBound
 
 

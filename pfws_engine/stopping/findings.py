@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from pfws_engine.arrays import Action, Floats
-from pfws_engine.challengers import Challengers
 from pfws_engine.stopping.contest import Contest
+from pfws_engine.structures.challengers import Challengers
 
 
 @dataclass(frozen=True, slots=True, eq=False)

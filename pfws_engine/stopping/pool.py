@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pfws_engine.arrays import Action, Floats, Mask, as_action, lowest
-from pfws_engine.challengers import Challengers
 from pfws_engine.stopping.contest import Contest
+from pfws_engine.structures.challengers import Challengers
 
 MOST_KEPT = 400
 PROBES = 6

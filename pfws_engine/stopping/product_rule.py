@@ -3,10 +3,10 @@
 import numpy as np
 
 from pfws_engine.arrays import Floats, lowest
-from pfws_engine.challengers import Challengers
 from pfws_engine.stopping.contest import Contest
 from pfws_engine.stopping.findings import Verdict
 from pfws_engine.structures.base import Matroid
+from pfws_engine.structures.challengers import Challengers
 
 SHORTLIST = 128  # tested exactly on every look; the rest only once these are all beaten
 REFINEMENTS = 2

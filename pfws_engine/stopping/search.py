@@ -11,9 +11,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from pfws_engine.arrays import Floats, Mask
-from pfws_engine.challengers import Challengers
 from pfws_engine.stopping.contest import Contest
 from pfws_engine.structures.base import forcing_weight
+from pfws_engine.structures.challengers import Challengers
 
 WAVE = 24  # nodes evaluated together, to spread NumPy's overhead
 ROUNDING = 1e-15  # relative to the forcing weights, how far an oracle's sums may be off

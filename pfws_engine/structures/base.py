@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from pfws_engine import limits
 from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask
-from pfws_engine.challengers import Challengers
+from pfws_engine.definition import limits
+from pfws_engine.definition.fields import Arm
 from pfws_engine.errors import InvalidInput, quoted
-from pfws_engine.fields import Arm
+from pfws_engine.structures.challengers import Challengers
 from pfws_engine.structures.union import UnionBound, log_mass_of_listed, weighted_union
 
 # Up to here, testing every action is quicker than searching, and exact.

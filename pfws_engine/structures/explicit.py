@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from pfws_engine import limits
 from pfws_engine.arrays import Action, Floats, Mask, as_mask
+from pfws_engine.definition import limits
+from pfws_engine.definition.fields import Arm, Name, Spec, require_unique
 from pfws_engine.errors import InvalidInput, quoted
-from pfws_engine.fields import Arm, Name, Spec, require_unique
 from pfws_engine.structures.base import Structure
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from pfws_engine.arrays import Action, Floats, Ints, Mask
-from pfws_engine.challengers import Challengers
+from pfws_engine.definition.fields import Arm, Name, Spec
 from pfws_engine.errors import InvalidInput, quoted
-from pfws_engine.fields import Arm, Name, Spec
 from pfws_engine.structures.base import Matroid
+from pfws_engine.structures.challengers import Challengers
 from pfws_engine.structures.union import UnionBound
 
 CLOSEST_SHARE = 0.25

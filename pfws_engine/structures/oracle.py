@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pfws_engine.arrays import Floats, Mask, as_mask
+from pfws_engine.definition.fields import Arm
 from pfws_engine.errors import InvalidInput
-from pfws_engine.fields import Arm
 from pfws_engine.structures.base import Structure
 
 

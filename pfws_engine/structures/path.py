@@ -8,8 +8,8 @@ import networkx as nx
 import numpy as np
 
 from pfws_engine.arrays import Action, Floats, Mask, as_mask
+from pfws_engine.definition.fields import Arm, Name, Spec
 from pfws_engine.errors import InvalidInput
-from pfws_engine.fields import Arm, Name, Spec
 from pfws_engine.structures.base import Structure, edges_of, require_searchable
 
 DETOUR_WORK = 5e6  # nodes² times the longest path: the cost of the detour bound

@@ -8,9 +8,9 @@ import networkx as nx
 import numpy as np
 
 from pfws_engine.arrays import Floats, Mask, as_mask
-from pfws_engine.challengers import Challengers
-from pfws_engine.fields import Arm, Spec
+from pfws_engine.definition.fields import Arm, Spec
 from pfws_engine.structures.base import Matroid, edges_of
+from pfws_engine.structures.challengers import Challengers
 
 
 class SpanningTree(Matroid):

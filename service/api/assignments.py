@@ -8,7 +8,7 @@ from fastapi import APIRouter, Path, Request, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 from pydantic_core import to_json
 
-from pfws_engine.fields import Spec, storable
+from pfws_engine.definition.fields import Spec, storable
 from service import limits
 from service.api.experiments import ExperimentId
 from service.api.guard import GuardedRoute, guarded, runtime_of

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from pfws_engine.fields import Spec
+from pfws_engine.definition.fields import Spec
 from service import limits
 from service.api.guard import GuardedRoute, caller_of, guarded, runtime_of
 from service.errors import Forbidden

@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from pfws_engine.fields import Name, Number, Spec
-from pfws_engine.limits import MAX_ARMS
+from pfws_engine.definition.fields import Name, Number, Spec
+from pfws_engine.definition.limits import MAX_ARMS
 from service import limits
 from service.api import problems
 from service.api.assignments import Unit, json_reply

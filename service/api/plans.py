@@ -6,8 +6,8 @@ from fastapi import APIRouter, Request
 from pydantic import ConfigDict, Field
 
 from pfws_engine import forecast
-from pfws_engine.fields import Name, Number, Scale, Spec
-from pfws_engine.planning.forecast import Forecast
+from pfws_engine.definition.fields import Name, Number, Scale, Spec
+from pfws_engine.simulation.forecast import Forecast
 from service.api.guard import GuardedRoute, guarded, runtime_of
 from service.experiments.definition import ExperimentDefinition, prepare
 

@@ -20,7 +20,7 @@ from service.cli.output import (
 from service.cli.scenario import MeansFile, Scenario, load_scenario
 
 if TYPE_CHECKING:
-    from pfws_engine.planning.forecast import Forecast
+    from pfws_engine.simulation.forecast import Forecast
 
 
 @takes_definition

@@ -12,7 +12,7 @@ from service.cli.output import Failure
 from service.tabular.arms import parse_guesses
 
 if TYPE_CHECKING:
-    from pfws_engine.world import Sigmas, World
+    from pfws_engine.simulation.world import Sigmas, World
 
 MeansFile = Annotated[
     Path | None,
@@ -41,7 +41,7 @@ def load_scenario(source: Source, means_file: Path | None) -> Scenario:
 
     from pfws_engine import InvalidInput
     from pfws_engine.errors import describe_errors
-    from pfws_engine.world import World
+    from pfws_engine.simulation.world import World
     from service.api.plans import PlanRequest
     from service.experiments.definition import prepare
 

@@ -52,13 +52,11 @@ def simulate(
 
     from rich.progress import MofNCompleteColumn, Progress
 
-    from pfws_engine import simulation
+    from pfws_engine.simulation.runs import MAX_ROUNDS as UNLIMITED_ROUNDS
     from service.cli import trials
 
     is_tied = trials.is_tied(scenario.world)
-    budget = (
-        max_rounds or scenario.max_rounds or (TIED_ROUNDS if is_tied else simulation.MAX_ROUNDS)
-    )
+    budget = max_rounds or scenario.max_rounds or (TIED_ROUNDS if is_tied else UNLIMITED_ROUNDS)
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pfws_engine.simulation import TIE, Run, play
-from pfws_engine.world import World
+from pfws_engine.simulation.runs import TIE, Run, play
+from pfws_engine.simulation.world import World
 from service.compute import ProcessPool
 
 TAIL = 0.025  # on each side of a 95% interval

@@ -84,7 +84,7 @@ def _has_work(experiment: Experiment) -> bool:
     record = experiment.record
     return record is not None and (
         judging.is_stale(record)
-        or (record.status == "running" and record.state.plan.remaining <= 0)
+        or (record.status == "running" and record.state.deck.remaining <= 0)
     )
 
 
@@ -100,8 +100,8 @@ def _apply(ledger: Ledger, results: list[tuple[str, Step, Judgement]]) -> list[N
     for uid, result, judgement in results:
         if uid != record.uid or not judging.is_open(record):
             continue
-        if record.state.plan.remaining > 0:  # another replica was quicker
-            result = replace(result, plan=None)
+        if record.state.deck.remaining > 0:  # another replica was quicker
+            result = replace(result, deck=None)
         record.state = result.applied_to(record.state)
         if judgement.rewards >= record.judgement.rewards:
             judging.adopt(ledger, judgement)

@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import AfterValidator, ConfigDict, Field
 
 from pfws_engine import InvalidInput, Problem
-from pfws_engine.definition import Definition
-from pfws_engine.fields import Number, Spec, require_unique, storable
+from pfws_engine.definition.fields import Number, Spec, require_unique, storable
+from pfws_engine.definition.question import Definition
 from service import limits
 
 ID_PATTERN = r"^[A-Za-z0-9_-][A-Za-z0-9._~-]{0,63}$"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pfws_engine import Feedback, InvalidInput
 from pfws_engine.errors import quoted
-from pfws_engine.loop import outdate_plan
+from pfws_engine.loop import outdate_deck
 from service.errors import Conflict, Invalid, Refusal
 from service.experiments import judging
 from service.experiments.assigning import unknown_assignment
@@ -80,7 +80,7 @@ def _take_file(ledger: Ledger, reports: Sequence[Report]) -> Receipt | Refusal:
         _apply(ledger, checked, counted)
     if counted:
         ledger.count(counted)
-        ledger.record.state = outdate_plan(ledger.record.state)
+        ledger.record.state = outdate_deck(ledger.record.state)
     judging.review(ledger, now=True)
     return Receipt(
         ledger.record.status,

@@ -6,8 +6,8 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from pfws_engine import Problem, diagnose, estimates
-from pfws_engine.arm_estimates import ArmEstimate, Difference, difference
-from pfws_engine.diagnostics import Concern
+from pfws_engine.diagnostics.warnings import Concern
+from pfws_engine.estimation.estimates import ArmEstimate, Difference, difference
 from service.experiments.definition import ExperimentDefinition
 from service.storage.experiments import Ending, Record, Summary
 from service.storage.history import Point

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pfws_engine.limits import MAX_NAME_LENGTH
+from pfws_engine.definition.limits import MAX_NAME_LENGTH
 from service import limits
 from service.errors import TooLarge
 from service.experiments.feedback import Report

@@ -3,7 +3,7 @@ import statistics
 import pytest
 
 from pfws_engine import Problem, simulate
-from pfws_engine.definition import Definition
+from pfws_engine.definition.question import Definition
 from service.demo import visitors
 from service.demo.stories import STORIES
 from tests.harness.server import Server, eventually

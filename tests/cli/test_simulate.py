@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from pfws_engine import Problem
-from pfws_engine.simulation import Run
-from pfws_engine.world import World
+from pfws_engine.simulation.runs import Run
+from pfws_engine.simulation.world import World
 from service.cli import simulate, trials
 from tests.harness.server import PFWS, environment
 

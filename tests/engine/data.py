@@ -3,11 +3,11 @@
 import numpy as np
 
 from pfws_engine import Feedback, assign, observe, start
+from pfws_engine.estimation.moments import Moments
+from pfws_engine.estimation.tally import Tally
 from pfws_engine.loop import absorb
-from pfws_engine.moments import Moments
 from pfws_engine.stopping.contest import Contest
 from pfws_engine.stopping.survey import leader_of
-from pfws_engine.tally import Tally
 
 
 def by_name(problem, values):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from pfws_engine import Problem, estimates, start
-from pfws_engine.arm_estimates import difference
+from pfws_engine.estimation.estimates import difference
+from pfws_engine.estimation.tally import Tally
 from pfws_engine.loop import absorb
-from pfws_engine.tally import Tally
 from tests.engine import cases
 from tests.engine.cases import REWARDS
 from tests.engine.data import state_with

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from pfws_engine import InvalidInput, simulate
-from pfws_engine.simulation import play
+from pfws_engine.simulation.runs import play
+from pfws_engine.simulation.world import World
 from pfws_engine.stopping.contest import Contest
-from pfws_engine.world import World
 from tests.engine import cases
 from tests.engine.cases import EVERY_CASE, REWARDS
 from tests.engine.data import by_name

@@ -3,7 +3,7 @@ import pytest
 
 from pfws_engine import Feedback, InvalidInput, assess, assign, observe, release, start
 from pfws_engine.arrays import as_mask
-from pfws_engine.loop import outdate_plan
+from pfws_engine.loop import outdate_deck
 from tests.engine import cases
 from tests.engine.cases import EVERY_CASE
 from tests.engine.data import played, state_with
@@ -81,13 +81,13 @@ def test_samples_come_from_the_exploration_set_and_the_answer_from_the_structure
 
 def test_pfws_spends_its_rounds_on_the_close_arms(rng):
     problem = cases.top(1, 6).problem()
-    state = outdate_plan(state_with(problem, 200, [1, 0.95, 0, 0, 0, 0]))
+    state = outdate_deck(state_with(problem, 200, [1, 0.95, 0, 0, 0, 0]))
     assignments, _ = assign(problem, state, rng, 200)
     assert {each.action for each in assignments} == {("a0",), ("a1",)}
 
 
 def test_pfws_returns_to_a_starved_arm_however_bad_it_looks(rng):
     problem = cases.top(1, 3).problem()
-    state = outdate_plan(state_with(problem, [1e5, 1e5, 2], [1, 1, -1e6]))
+    state = outdate_deck(state_with(problem, [1e5, 1e5, 2], [1, 1, -1e6]))
     assignments, _ = assign(problem, state, rng, 1000)
     assert ("a2",) in {each.action for each in assignments}

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from pfws_engine import InvalidInput, State, assess, start
-from pfws_engine.simulation import play
-from pfws_engine.world import World
+from pfws_engine.simulation.runs import play
+from pfws_engine.simulation.world import World
 from tests.engine.cases import CASES, EVERY_CASE
 from tests.engine.data import by_name, played
 

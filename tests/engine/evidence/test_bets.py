@@ -5,9 +5,9 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.special import gammaln
 
-from pfws_engine.challengers import Challengers
 from pfws_engine.evidence.bets import KAPPA, RHO, BernsteinBets, NormalBets, PoissonBets
 from pfws_engine.evidence.mixture import Mixture
+from pfws_engine.structures.challengers import Challengers
 from tests.engine import cases
 from tests.engine.data import contest_of, state_with
 

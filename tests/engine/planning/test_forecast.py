@@ -57,8 +57,8 @@ def test_bad_guesses_are_named(model, means, message):
 
 
 def test_a_spent_budget_is_admitted(monkeypatch):
-    monkeypatch.setattr("pfws_engine.planning.forecast.RUN_WORK", 0)
-    monkeypatch.setattr("pfws_engine.planning.lower_bound.MOST_WORK", 0)
+    monkeypatch.setattr("pfws_engine.simulation.forecast.RUN_WORK", 0)
+    monkeypatch.setattr("pfws_engine.simulation.lower_bound.MOST_WORK", 0)
     problem = cases.SEARCHED["searched_matching"].problem()
     plan = forecast(problem, by_name(problem, np.random.default_rng(0).random(problem.size)))
     assert (plan.expected_rounds, plan.uniform_rounds) == (None, None)

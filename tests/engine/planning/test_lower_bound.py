@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from pfws_engine.planning.lower_bound import solve
+from pfws_engine.simulation.lower_bound import solve
 from tests.engine.cases import CASES
 
 

@@ -30,11 +30,11 @@ def test_the_effective_count_is_that_of_period_weighting():
 def test_each_deck_gives_every_arm_the_same_total_weight():
     problem, rng = cases.top(2, 6).problem(seasonal=True), np.random.default_rng(0)
     state = start(problem)
-    cards = state.plan.remaining
+    cards = state.deck.remaining
     for _ in range(30):
         state = played(problem, state, rng, lambda arm: rng.normal(arm / 4, 0.5), cards)
         assert state.tally.weighted[0].count == pytest.approx(np.full(6, state.rounds))
-    assert state.plan.shares(6).min() < 0.2  # it did adapt
+    assert state.deck.shares(6).min() < 0.2  # it did adapt
 
 
 def test_only_rewards_of_its_own_assignments_count():

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from pfws_engine import assess, diagnose, estimates, start
-from pfws_engine.challengers import Challengers
-from pfws_engine.intervals import limits
+from pfws_engine.estimation.intervals import limits
+from pfws_engine.estimation.tally import Tally
 from pfws_engine.loop import absorb
 from pfws_engine.stopping.survey import survey
-from pfws_engine.tally import Tally
+from pfws_engine.structures.challengers import Challengers
 from tests.engine import cases
 from tests.engine.cases import CASES, EVERY_CASE, REWARDS
 from tests.engine.data import contest_of, played, state_with

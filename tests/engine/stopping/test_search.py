@@ -7,9 +7,9 @@ import pytest
 from scipy.special import logsumexp
 
 from pfws_engine import assess
-from pfws_engine.challengers import Challengers
 from pfws_engine.loop import step
 from pfws_engine.stopping.search import search
+from pfws_engine.structures.challengers import Challengers
 from tests.engine import cases
 from tests.engine.cases import CASES, REWARDS, SEARCHED
 from tests.engine.data import contest_of, random_contest, state_with

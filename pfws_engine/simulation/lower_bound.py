@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask, lowest
-from pfws_engine.challengers import Challengers
 from pfws_engine.problem import Problem
 from pfws_engine.rewards.base import Fit
 from pfws_engine.stopping import pool
 from pfws_engine.stopping.contest import Contest, plain_mixture
 from pfws_engine.stopping.search import search
 from pfws_engine.structures.base import Matroid
+from pfws_engine.structures.challengers import Challengers
 
 AIM = 1e-4  # relative distance between the bounds, sought while it is cheap
 PROMISE = 5e-3

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from pfws_engine.moments import Moments
+from pfws_engine.estimation.moments import Moments
 
 FIRST_BLOCK = 100
 BLOCK_GROWTH = 1.2

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pfws_engine import limits
 from pfws_engine.arrays import Floats, Ints
+from pfws_engine.definition import limits
 from pfws_engine.errors import InvalidInput, quoted
-from pfws_engine.moments import Moments
-from pfws_engine.plan import Plan
+from pfws_engine.estimation.moments import Moments
 from pfws_engine.problem import Problem
+from pfws_engine.sampling.deck import Deck
 
 Sigmas = Mapping[str, float] | float | None
 
@@ -41,9 +41,9 @@ class World:
             )
         self.variances = model.simulated_variance(self.means, np.where(played, spreads, 1.0))
 
-    def rewards(self, plan: Plan, times: Ints, issued: int, rng: np.random.Generator) -> Moments:
+    def rewards(self, deck: Deck, times: Ints, issued: int, rng: np.random.Generator) -> Moments:
         """The rewards of playing the plan's actions so many `times`, after `issued` rounds."""
-        count = plan.plays(times, self.problem.size)
+        count = deck.plays(times, self.problem.size)
         return self.problem.model.simulate(count, self.means, self.variances, rng)
 
     def regret(self, action: tuple[str, ...]) -> float:
@@ -57,6 +57,6 @@ class World:
 class NoiselessWorld(World):
     """Every estimate is exactly right: the typical run, without the luck."""
 
-    def rewards(self, plan: Plan, times: Ints, issued: int, rng: np.random.Generator) -> Moments:
-        count = plan.plays(times, self.problem.size)
+    def rewards(self, deck: Deck, times: Ints, issued: int, rng: np.random.Generator) -> Moments:
+        count = deck.plays(times, self.problem.size)
         return Moments(count, self.means, count * self.variances)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from pfws_engine.arrays import Floats, Ints
-from pfws_engine.moments import Moments, ratio
+from pfws_engine.estimation.moments import Moments, ratio
 from pfws_engine.rewards.base import RewardModel
 
 

@@ -8,13 +8,13 @@ import numpy as np
 from scipy.special import bdtrc, chdtrc
 
 from pfws_engine.arrays import as_mask
-from pfws_engine.assessment import Assessment
 from pfws_engine.errors import quoted
-from pfws_engine.moments import ratio
+from pfws_engine.estimation.moments import ratio
 from pfws_engine.problem import Problem
 from pfws_engine.rewards.bernoulli import Bernoulli
 from pfws_engine.rewards.gaussian import KnownSigma
 from pfws_engine.state import State
+from pfws_engine.stopping.assessment import Assessment
 
 ENOUGH = 30  # rewards or rounds, before a pattern means anything
 UNLIKELY = 1e-4  # shared among the arms; small, since people look many times

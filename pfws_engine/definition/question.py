@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from pfws_engine import limits
-from pfws_engine.fields import Arm, Name, Spec
+from pfws_engine.definition import limits
+from pfws_engine.definition.fields import Arm, Name, Spec
 from pfws_engine.rewards import RewardSpec
 from pfws_engine.structures import StructureSpec
 

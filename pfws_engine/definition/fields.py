@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from pfws_engine import limits
+from pfws_engine.definition import limits
 from pfws_engine.errors import InvalidInput, quoted
 
 MOST_FIELDS = 32

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pfws_engine.intervals import limits
+from pfws_engine.estimation.intervals import limits
 from pfws_engine.problem import Problem
 from pfws_engine.state import State
 
@@ -57,6 +57,12 @@ def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
             problem.names, counts, means, lower, upper, strict=True
         )
     ]
+
+
+def estimated_value(problem: Problem, state: State, action: Iterable[str]) -> float | None:
+    """The sum of the action's means, or None if one of its arms has no reward."""
+    moments, arms = state.tally.estimate(problem.model), list(problem.positions(action, "action"))
+    return math.fsum(moments.mean[arms]) if moments.count[arms].all() else None
 
 
 def value_of(arms: Sequence[ArmEstimate], action: Iterable[str]) -> float | None:

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pfws_engine.arrays import Floats
-from pfws_engine.assessment import Assessment
 from pfws_engine.errors import InvalidInput
+from pfws_engine.estimation.moments import ratio
+from pfws_engine.estimation.tally import Tally
 from pfws_engine.loop import absorb, start, step
-from pfws_engine.moments import ratio
 from pfws_engine.problem import Problem
+from pfws_engine.simulation.world import Sigmas, World
 from pfws_engine.state import State
+from pfws_engine.stopping.assessment import Assessment
 from pfws_engine.stopping.survey import SEARCH_BUDGET
-from pfws_engine.tally import Tally
-from pfws_engine.world import Sigmas, World
 
 MAX_ROUNDS = 10**9
 # A live experiment is assessed as feedback arrives. Only near the stop does that change anything.
@@ -95,19 +95,19 @@ def looks(
     in_flight: deque[_InFlight] = deque()
     progress, spent = 0.0, False
     while not spent:
-        plan, cards = state.plan, int(state.plan.copies.sum())
-        passes = plan.remaining // cards
+        deck, cards = state.deck, int(state.deck.copies.sum())
+        passes = deck.remaining // cards
         if progress > NEAR_STOP:
             passes = min(passes, math.ceil(NEAR_STOP_SHARE * state.issued / cards))
-        times = plan.copies * passes
+        times = deck.copies * passes
         if (room := max_rounds - state.issued) < passes * cards:
-            times = rng.multinomial(room, plan.copies / plan.copies.sum())
+            times = rng.multinomial(room, deck.copies / deck.copies.sum())
         answered = rng.binomial(times, 1 - loss) if loss else times
-        moments, weighted = world.rewards(plan, answered, state.issued, rng), None
+        moments, weighted = world.rewards(deck, answered, state.issued, rng), None
         if problem.question.seasonal:
-            weights = ratio(np.ones(problem.size), plan.shares(problem.size))
+            weights = ratio(np.ones(problem.size), deck.shares(problem.size))
             weighted = (moments.scaled(weights), moments.scaled(weights**2))
-        played = plan.plays(times, problem.size) if loss else moments.count
+        played = deck.plays(times, problem.size) if loss else moments.count
         issued = state.issued + int(times.sum())
         in_flight.append(
             _InFlight(issued + delay, int(answered.sum()), played, Tally(moments, weighted))
@@ -118,8 +118,8 @@ def looks(
             batch = in_flight.popleft()
             pending, lost = pending - batch.played, lost + batch.played - batch.tally.plain.count
             state = absorb(problem, state, batch.tally, batch.rounds)
-        plan = replace(plan, remaining=plan.remaining - passes * cards)
-        state = replace(state, issued=issued, pending=pending, lost=lost, plan=plan)
+        deck = replace(deck, remaining=deck.remaining - passes * cards)
+        state = replace(state, issued=issued, pending=pending, lost=lost, deck=deck)
         result = step(problem, state, rng, int(batch_share * issued), search_budget)
         state, progress = result.applied_to(state), result.assessment.progress
         yield result.assessment, state

@@ -3,10 +3,10 @@
 import numpy as np
 
 from pfws_engine.arrays import Floats
-from pfws_engine.challengers import Challengers
 from pfws_engine.evidence.bets import MEAN_ROUNDING
 from pfws_engine.evidence.mixture import Mixture
 from pfws_engine.rewards.base import Fit
+from pfws_engine.structures.challengers import Challengers
 
 NEWTON_STEPS = 4
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pfws_engine import limits
+from pfws_engine.definition import limits
 from pfws_engine.errors import InvalidInput, quoted
-from pfws_engine.planning.lower_bound import solve
 from pfws_engine.problem import Problem
-from pfws_engine.simulation import looks
-from pfws_engine.world import NoiselessWorld, Sigmas
+from pfws_engine.simulation.lower_bound import solve
+from pfws_engine.simulation.runs import looks
+from pfws_engine.simulation.world import NoiselessWorld, Sigmas
 
 MOST_ROUNDS = 10**13
 BATCH_SHARE = 0.02

@@ -11,7 +11,7 @@ from pfws_engine.arrays import Action, Floats, Ints
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Plan:
+class Deck:
     """The deck holds `copies` of each action, of which `left` are undealt; empty, it refills.
 
     After `remaining` more assignments, a new plan is due.
@@ -28,7 +28,7 @@ class Plan:
         copies = np.array(list(deck.values()))
         return cls(tuple(deck), copies, copies, passes * deck.total())
 
-    def deal(self, count: int, rng: np.random.Generator) -> tuple[list[int], "Plan"]:
+    def deal(self, count: int, rng: np.random.Generator) -> tuple[list[int], "Deck"]:
         """Which of the actions to hand out, in order."""
         dealt: list[int] = []
         left = self.left
@@ -39,7 +39,7 @@ class Plan:
             left = left - np.bincount(hand, minlength=len(left))
             if len(hand) == len(cards):
                 left = self.copies
-        return dealt, Plan(self.actions, self.copies, left, self.remaining - count)
+        return dealt, Deck(self.actions, self.copies, left, self.remaining - count)
 
     def plays(self, times: Ints, size: int) -> Floats:
         """How often each arm is played, if each action is played so many times."""

@@ -1,0 +1,1 @@
+"""What an experiment asks, and how large it may be."""

@@ -1,0 +1,1 @@
+"""Warnings that an assumption of the guarantee looks broken."""

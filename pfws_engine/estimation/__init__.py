@@ -1,0 +1,1 @@
+"""What the rewards say about each arm: running statistics, means and confidence intervals."""

@@ -1,1 +1,0 @@
-"""How long an experiment will take, given guesses of the means."""

@@ -1,0 +1,1 @@
+"""Experiments against simulated rewards, and forecasts of their length."""
