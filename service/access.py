@@ -4,13 +4,13 @@ import hashlib
 import secrets
 import time
 from dataclasses import dataclass
-from typing import Literal
 
 from service.errors import Forbidden, Unauthenticated, unknown_experiment
+from service.experiments.status import Actor
 from service.storage import keys
 from service.storage.database import Database
+from service.storage.keys import Role
 
-Role = Literal["admin", "client", "reader"]
 TEAM_PATTERN = r"[A-Za-z0-9_-]{1,32}"
 REFRESH_SECONDS = 0.5
 
@@ -18,13 +18,17 @@ REFRESH_SECONDS = 0.5
 @dataclass(frozen=True, slots=True)
 class Caller:
     key_id: str | None
-    role: str
+    role: Role
     team: str | None = None
 
     @property
     def prefix(self) -> str:
         """What the ids of the caller's experiments start with."""
         return "" if self.team is None else f"{self.team}."
+
+    @property
+    def actor(self) -> Actor:
+        return Actor("caller", self.key_id)
 
     def require(self, roles: tuple[Role, ...], to: str = "do this") -> None:
         if self.role != "admin" and self.role not in roles:

@@ -7,6 +7,7 @@ from functools import cache
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from starlette.routing import BaseRoute
 from starlette.types import ASGIApp
 
 from service.api import (
@@ -21,9 +22,9 @@ from service.api import (
     plans,
     problems,
 )
-from service.api.express import Express
 from service.api.gateway import Gateway
-from service.runtime import Runtime
+from service.api.guard import GuardedRoute
+from service.runtime.process import Runtime
 from service.settings import Settings
 from service.telemetry import logs
 
@@ -50,15 +51,18 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
     app = FastAPI(
         title="pfws",
         version=version("pfws"),
+        routes=_routes(),
         lifespan=lifespan,
         openapi_url=None,  # `pages` serves it, behind a key
-        generate_unique_id_function=lambda route: route.name,
-        separate_input_output_schemas=False,
     )
-    for module in (assignments, feedback, ofrep, experiments, observations, plans, health):
-        app.include_router(module.router)
-    for router in (health.probes, pages.router, pages.shells):
-        app.include_router(router)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
     problems.install(app)
-    return Gateway(Express(app))
+    return Gateway(app)
+
+
+def _routes() -> list[BaseRoute]:
+    """One flat list, with the busiest routes first: each request tries them in order."""
+    modules = (assignments, feedback, ofrep, experiments, observations, plans, health, pages)
+    routers = (*(module.router for module in modules), health.probes, pages.shells)
+    routes = [route for router in routers for route in router.routes]
+    return sorted(routes, key=lambda route: not (isinstance(route, GuardedRoute) and route.is_bare))

@@ -38,9 +38,34 @@ class Unavailable(Refusal):
     """Worth retrying as it is."""
 
 
+class Failed(Refusal):
+    """The fault is in the service or its stored data, and concerns one experiment only."""
+
+
 class CannotStart(Exception):
     """The settings or the database rule out starting. The message says what to change."""
 
 
 def unknown_experiment(experiment_id: str) -> NotFound:
     return NotFound("unknown_experiment", f"there is no experiment {experiment_id[:80]!r}")
+
+
+def unknown_assignment(assignment_id: str) -> NotFound:
+    return NotFound(
+        "unknown_assignment",
+        f"this experiment has no assignment {assignment_id!r}; for rewards observed outside the"
+        " service, use event_id",
+    )
+
+
+def invalid_definition(cause: Exception) -> Invalid:
+    return Invalid("invalid_definition", str(cause))
+
+
+def damaged(what: str, cause: Exception) -> Failed:
+    reason = str(cause).partition("\n")[0][:200]
+    return Failed(
+        "experiment_damaged",
+        f"this experiment's stored {what} cannot be read ({reason}); restore it from a backup, or"
+        " delete the experiment",
+    )

@@ -12,8 +12,7 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from service.errors import CannotStart
-from service.runtime import is_loopback
-from service.settings import Settings
+from service.settings import Settings, is_loopback
 from service.storage import keys
 from service.storage.database import Database
 from service.storage.migrate import migrate

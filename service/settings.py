@@ -1,5 +1,6 @@
 """Settings, from `PFWS_*` variables or the flags of the same names."""
 
+import ipaddress
 from typing import Any, Literal
 
 from pydantic import Field, SecretStr, ValidationError
@@ -38,3 +39,10 @@ def load(**flags: Any) -> Settings:
         if name == "admin_key":
             reason = f"it must have at least {SHORTEST_ADMIN_KEY} characters"
         raise CannotStart(f"{source}: {reason}") from None
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

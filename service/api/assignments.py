@@ -1,21 +1,20 @@
 """Asking what to try next."""
 
-from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Path, Request, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
-from pydantic_core import to_json
 
 from pfws_engine.definition.fields import Spec, storable
 from service import limits
 from service.api.experiments import ExperimentId
 from service.api.guard import GuardedRoute, guarded, runtime_of
+from service.api.replies import Assignment, Assignments
+from service.api.views import moment
 from service.errors import Invalid, TooLarge
 from service.experiments import assigning
 from service.experiments.assigning import Served
-from service.experiments.views import moment
 
 Unit = Annotated[
     str, Field(min_length=1, max_length=limits.MAX_UNIT_LENGTH), AfterValidator(storable)
@@ -38,38 +37,6 @@ NEXT_PARAMETERS = [
 router = APIRouter(prefix="/experiments", tags=["Assignments"], route_class=GuardedRoute)
 
 
-class Assignment(BaseModel):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "experiment_id": "homepage",
-                    "status": "running",
-                    "assignment_id": "a1a2f3c4d5e69b7e01c45d2f8a63",
-                    "action": ["news", "video"],
-                    "payloads": {"video": {"url": "/v"}},
-                    "expires_at": "2027-01-05T10:00:00Z",
-                }
-            ]
-        }
-    )
-
-    experiment_id: str
-    status: str
-    assignment_id: str | None = Field(
-        description="Null when the experiment is not running, or its budget is all handed out."
-        " Serve the action, and send no feedback."
-    )
-    action: list[str] = Field(description="The arms, in serving order.")
-    payloads: dict[str, Any]
-    expires_at: datetime | None
-
-
-class Assignments(BaseModel):
-    status: str
-    assignments: list[Assignment]
-
-
 class AssignmentRequest(Spec):
     """Either `count` or `units`."""
 
@@ -90,7 +57,7 @@ class AssignmentRequest(Spec):
 @router.get(
     "/{id}/next",
     response_model=Assignment,
-    **guarded("client", errors=(404, 422), openapi={"parameters": NEXT_PARAMETERS}),
+    **guarded("client", errors=(404, 422), bare=True, openapi={"parameters": NEXT_PARAMETERS}),
 )
 async def get_next_assignment(request: Request) -> Response:
     """The action to try next. It never waits for feedback."""
@@ -107,14 +74,15 @@ async def create_assignments(
     """Many assignments in one call."""
     runtime, units = runtime_of(request), wanted.units or []
     entries: list[str | None] = [*units] or [None] * (wanted.count or 0)
-    most = max(limits.MAX_BATCH_BYTES // (await runtime.catalog.get(id)).assignment_bytes, 1)
+    experiment = (await runtime.catalog.get(id)).experiment
+    most = max(limits.MAX_BATCH_BYTES // experiment.assignment_bytes, 1)
     if len(entries) > most:
         raise TooLarge(
             "batch_too_large", f"these actions are large; ask for at most {most} at once"
         )
-    served = await runtime.writer.submit(id, assigning.assign, entries, units=units)
+    served = await runtime.writer.submit(id, assigning.ASSIGN, entries)
     assignments = [_assignment(one) for one in served if isinstance(one, Served)]
-    return json_reply({"status": assignments[0]["status"], "assignments": assignments})
+    return json_reply(Assignments(status=assignments[0].status, assignments=assignments))
 
 
 @router.delete(
@@ -126,21 +94,16 @@ async def withdraw_assignment(
     id: ExperimentId, assignment_id: Annotated[Unit, Path()], request: Request
 ) -> None:
     """Take back an assignment that was never shown. Its unit can then get a new one."""
-    await runtime_of(request).writer.submit_one(
-        id, assigning.withdraw, assignment_id, [assignment_id]
-    )
+    await runtime_of(request).writer.submit_one(id, assigning.WITHDRAW, assignment_id)
 
 
 async def serve_one(request: Request, experiment_id: str, unit: str | None) -> Served:
-    units = () if unit is None else (unit,)
-    return await runtime_of(request).writer.submit_one(
-        experiment_id, assigning.assign, unit, (), units
-    )
+    return await runtime_of(request).writer.submit_one(experiment_id, assigning.ASSIGN, unit)
 
 
-def json_reply(content: object) -> Response:
+def json_reply(reply: BaseModel) -> Response:
     """For the busiest routes, whose replies are built right and need no second validation."""
-    return Response(to_json(content), media_type="application/json")
+    return Response(reply.model_dump_json(), media_type="application/json")
 
 
 def _unit_in(query: bytes) -> str | None:
@@ -160,12 +123,12 @@ def _unit_in(query: bytes) -> str | None:
     )
 
 
-def _assignment(served: Served) -> dict[str, Any]:
-    return {
-        "experiment_id": served.experiment.id,
-        "status": served.status,
-        "assignment_id": served.assignment_id,
-        "action": served.action,
-        "payloads": served.experiment.payloads(served.action),
-        "expires_at": served.expires_at and moment(served.expires_at),
-    }
+def _assignment(served: Served) -> Assignment:
+    return Assignment(
+        experiment_id=served.experiment.id,
+        status=served.status,
+        assignment_id=served.assignment_id,
+        action=served.action,
+        payloads=served.experiment.payloads(served.action),
+        expires_at=None if served.expires_at is None else moment(served.expires_at),
+    )

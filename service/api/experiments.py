@@ -5,15 +5,19 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from pfws_engine.definition.fields import Spec
 from service import limits
+from service.api import views
 from service.api.guard import GuardedRoute, caller_of, guarded, runtime_of
+from service.api.replies import ExperimentPage, History
+from service.api.views import ExperimentView
 from service.errors import Forbidden
-from service.experiments import judging, lifecycle, registry, views
-from service.experiments.definition import ID_PATTERN, Budget, Description, ExperimentDefinition
-from service.experiments.views import ExperimentPage, ExperimentSummary, ExperimentView, History
+from service.experiments import lifecycle
+from service.experiments.definition import ID_PATTERN, Amendment, ExperimentDefinition
+from service.experiments.history import point_of
+from service.experiments.status import Status
+from service.experiments.use_case import Item, UseCase
+from service.runtime import registry
 from service.storage import experiments, history
-from service.storage.experiments import Status
 
 MOST_POINTS = 200
 MOST_ALLOCATIONS = 40_000  # points times arms
@@ -21,15 +25,6 @@ LONG_VIEW = 1_000  # arms
 
 ExperimentId = Annotated[str, Path(description="The experiment's id.", examples=["homepage"])]
 router = APIRouter(prefix="/experiments", tags=["Experiments"], route_class=GuardedRoute)
-
-
-class Amendment(Spec):
-    """What the guarantee rests on never changes. Null removes a value."""
-
-    model_config = ConfigDict(json_schema_extra={"examples": [{"max_rounds": 50_000}]})
-
-    description: Description | None = None
-    max_rounds: Budget | None = None
 
 
 class Listing(BaseModel):
@@ -72,11 +67,11 @@ async def list_experiments(
         caller_of(request).prefix,
         listing.cursor or "",
         listing.status,
-        listing.limit + 1,
+        listing.limit,
     )
-    page = [ExperimentSummary.of(summary) for summary in found[: listing.limit]]
+    summaries = [views.summary_of(summary) for summary in found.summaries]
     return ExperimentPage(
-        experiments=page, next_cursor=page[-1].id if len(found) > len(page) else None
+        experiments=summaries, damaged=found.damaged, next_cursor=found.next_after
     )
 
 
@@ -85,9 +80,8 @@ async def get_experiment(id: ExperimentId, request: Request) -> ExperimentView:
     """The answer so far, the evidence for it, and each arm's estimate."""
     runtime = runtime_of(request)
     experiment, record = await runtime.catalog.current(id)
-    definition, problem = registry.as_amended(experiment, record), experiment.problem
-    is_long = problem.size > LONG_VIEW
-    return await runtime.preparations.run_if(is_long, views.view_of, definition, problem, record)
+    is_long = experiment.problem.size > LONG_VIEW
+    return await runtime.preparations.run_if(is_long, views.view_of, experiment, record)
 
 
 @router.get("/{id}/history", **guarded("reader", errors=(404, 422)))
@@ -97,8 +91,8 @@ async def get_history(id: ExperimentId, request: Request) -> History:
     experiment, record = await runtime.catalog.current(id)
     most = min(MOST_POINTS, MOST_ALLOCATIONS // experiment.problem.size)
     points = await runtime.database.read(history.thinned, record.uid, most - 1)
-    if record.judgement.assessment.rounds > record.charted_rounds:
-        points.append(judging.point_of(record))
+    if record.snapshot.assessment.rounds > record.charted_rounds:
+        points.append(point_of(record.snapshot))
     return views.history_of(experiment.problem, points)
 
 
@@ -107,25 +101,25 @@ async def amend_experiment(
     id: ExperimentId, amendment: Amendment, request: Request
 ) -> ExperimentView:
     """Change the description or the budget. Raising a spent budget restarts the experiment."""
-    return await _change(id, lifecycle.amend(amendment.model_dump(exclude_unset=True)), request)
+    return await _change(id, lifecycle.AMEND, (amendment, caller_of(request).actor), request)
 
 
 @router.post("/{id}/pause", **guarded(errors=(404, 409, 413, 422)))
 async def pause_experiment(id: ExperimentId, request: Request) -> ExperimentView:
     """Serve the baseline, or else the leader, and decide nothing. Open windows become void."""
-    return await _change(id, lifecycle.pause, request)
+    return await _change(id, lifecycle.PAUSE, caller_of(request).actor, request)
 
 
 @router.post("/{id}/resume", **guarded(errors=(404, 409, 413, 422)))
 async def resume_experiment(id: ExperimentId, request: Request) -> ExperimentView:
     """Go on after a pause."""
-    return await _change(id, lifecycle.resume, request)
+    return await _change(id, lifecycle.RESUME, caller_of(request).actor, request)
 
 
 @router.post("/{id}/stop", **guarded(errors=(404, 409, 413, 422)))
 async def stop_experiment(id: ExperimentId, request: Request) -> ExperimentView:
     """End it for good, as `inconclusive`."""
-    return await _change(id, lifecycle.stop, request)
+    return await _change(id, lifecycle.STOP, caller_of(request).actor, request)
 
 
 @router.delete("/{id}", status_code=204, **guarded(errors=(404, 422)))
@@ -134,6 +128,8 @@ async def delete_experiment(id: ExperimentId, request: Request) -> None:
     await runtime_of(request).registry.delete(id)
 
 
-async def _change(experiment_id: str, change: lifecycle.Change, request: Request) -> ExperimentView:
-    await runtime_of(request).writer.submit_one(experiment_id, lifecycle.change, change)
+async def _change(
+    experiment_id: str, use_case: UseCase[Item, None], item: Item, request: Request
+) -> ExperimentView:
+    await runtime_of(request).writer.submit_one(experiment_id, use_case, item)
     return await get_experiment(experiment_id, request)

@@ -1,13 +1,11 @@
 """Reporting rewards."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from fastapi import APIRouter, Request, Response
 from pydantic import (
     AfterValidator,
-    BaseModel,
     ConfigDict,
     Field,
     SkipValidation,
@@ -21,7 +19,8 @@ from service import limits
 from service.api import problems
 from service.api.assignments import Unit, json_reply
 from service.api.guard import GuardedRoute, caller_of, guarded, require_sight, runtime_of
-from service.errors import NotFound, Refusal
+from service.api.replies import Receipt, Receipts
+from service.errors import Failed, NotFound, Refusal
 from service.experiments import feedback
 from service.experiments.feedback import Report
 
@@ -64,7 +63,7 @@ class Feedback(Spec):
 
     @model_validator(mode="before")
     @classmethod
-    def _not_one_reward(cls, body: Any) -> Any:
+    def _not_one_reward(cls, body: object) -> object:
         if isinstance(body, dict) and (
             "reward" in body or isinstance(body.get("rewards"), int | float)
         ):
@@ -82,34 +81,17 @@ class Feedback(Spec):
         return self
 
 
-class Receipt(BaseModel):
-    """Sent only after the commit."""
-
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [{"status": "running", "accepted": 2, "duplicates": 0, "ignored": 0}]
-        }
-    )
-
-    status: str
-    accepted: int = Field(description="New rewards.")
-    duplicates: int = Field(description="Rewards that were already stored, with the same value.")
-    ignored: int = Field(description="Too late for their window, or a unit's repeats.")
-
-
 class FeedbackBatch(Spec):
     # Validated one by one, so that a bad item fails alone.
     items: list[SkipValidation[Feedback]] = Field(max_length=limits.MAX_BATCH)
 
 
-class Receipts(BaseModel):
-    results: list[Receipt | problems.Problem] = Field(description="In the order of the items.")
-
-
 @router.post(
     "",
     response_model=Receipt,
-    **guarded("client", errors=(404, 409, 413, 422), openapi={"requestBody": FEEDBACK_BODY}),
+    **guarded(
+        "client", errors=(404, 409, 413, 422), bare=True, openapi={"requestBody": FEEDBACK_BODY}
+    ),
 )
 async def send_feedback(request: Request) -> Response:
     """Each (round, arm) counts once, so retries are safe. It is applied whole or not at all."""
@@ -119,10 +101,9 @@ async def send_feedback(request: Request) -> Response:
         body = Feedback.model_validate_json(await request.body())
     except ValidationError as error:
         raise problems.invalid_request(error.errors()) from None
-    (result,) = await _submit(request, body.experiment_id, [_report(body, request)])
-    if isinstance(result, Refusal):
-        raise result
-    return json_reply(vars(result))
+    writer, report = runtime_of(request).writer, _report(body, request)
+    receipt = await writer.submit_one(body.experiment_id, feedback.TAKE, report)
+    return json_reply(Receipt.model_validate(receipt))
 
 
 @router.post("/batch", response_model=Receipts, **guarded("client", errors=(413, 422)))
@@ -141,10 +122,12 @@ async def send_feedback_batch(batch: FeedbackBatch, request: Request) -> Respons
         else:
             reports.setdefault(body.experiment_id, {})[place] = report
 
+    writer = runtime_of(request).writer
+
     async def submit(experiment_id: str, own: dict[int, Report]) -> None:
         try:
-            outcomes = await _submit(request, experiment_id, list(own.values()))
-        except NotFound as refusal:
+            outcomes = await writer.submit(experiment_id, feedback.TAKE, list(own.values()))
+        except (NotFound, Failed) as refusal:
             outcomes = [refusal] * len(own)
         results.update(zip(own, outcomes, strict=True))
 
@@ -155,14 +138,11 @@ async def send_feedback_batch(batch: FeedbackBatch, request: Request) -> Respons
         await asyncio.gather(
             *(submit(*group) for group in groups[start : start + EXPERIMENTS_AT_ONCE])
         )
-    return json_reply(
-        {
-            "results": [
-                problems.problem_of(one) if isinstance(one, Refusal) else vars(one)
-                for _, one in sorted(results.items())
-            ]
-        }
-    )
+    replies = [
+        problems.details_of(one) if isinstance(one, Refusal) else Receipt.model_validate(one)
+        for _, one in sorted(results.items())
+    ]
+    return json_reply(Receipts(results=replies))
 
 
 def _report(body: Feedback, request: Request) -> Report:
@@ -174,14 +154,4 @@ def _report(body: Feedback, request: Request) -> Report:
         body.assignment_id or body.event_id or "",
         body.unit,
         body.event_id is not None,
-    )
-
-
-async def _submit(
-    request: Request, experiment_id: str, reports: list[Report]
-) -> Sequence[feedback.Receipt | Refusal]:
-    round_ids = [report.round_id for report in reports if report.unit is None]
-    units = [report.unit for report in reports if report.unit is not None]
-    return await runtime_of(request).writer.submit(
-        experiment_id, feedback.take, reports, round_ids, units
     )

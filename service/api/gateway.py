@@ -53,7 +53,7 @@ class Gateway:
                 raise  # too late for a reply: breaking the connection tells the client
             log.exception("a request failed", extra={"request_id": request_id.decode()})
             detail = "the service failed; its log has the cause under this X-Request-ID"
-            reply = problems.respond(problems.problem(500, "internal_error", detail))
+            reply = problems.respond(problems.details(500, "internal_error", detail))
             await reply(scope, receive, send_marked)
         finally:
             _record(scope, request_id.decode(), status, time.perf_counter() - started)
@@ -66,7 +66,8 @@ def _record(scope: Scope, request_id: str, status: int, seconds: float) -> None:
     metrics.count_request(method, route, status, seconds)
     if status >= 400 or route not in ("/healthz", "/readyz"):
         caller = scope.get("pfws.caller")
-        logs.log_request(
+        logs.log_event(
+            "request",
             {
                 "request_id": request_id,
                 "method": method,
@@ -75,5 +76,5 @@ def _record(scope: Scope, request_id: str, status: int, seconds: float) -> None:
                 "key": caller and caller.key_id,
                 "status": status,
                 "ms": round(seconds * 1000, 2),
-            }
+            },
         )

@@ -10,11 +10,13 @@ from fastapi.routing import APIRoute
 from starlette.types import Message, Receive
 
 from service import limits
-from service.access import Caller, Role
+from service.access import Caller
 from service.api import problems
 from service.errors import Forbidden, unknown_experiment
 from service.experiments.definition import ID_PATTERN
-from service.runtime import Runtime, is_loopback
+from service.runtime.process import Runtime
+from service.settings import is_loopback
+from service.storage.keys import Role
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 Headers = Mapping[bytes, bytes]
@@ -25,14 +27,21 @@ def guarded(
     *roles: Role,
     errors: tuple[int, ...] = (),
     body_limit: int = limits.MAX_BODY_BYTES,
+    bare: bool = False,
     openapi: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Arguments for a route that `admin` and these roles may call."""
+    """Arguments for a route that `admin` and these roles may call.
+
+    A `bare` route's function takes the request and returns the response, and nothing else: it
+    parses its own input, which `openapi` must describe. That spares the busiest routes FastAPI's
+    argument handling, which costs more than all their other work.
+    """
     return {
-        "responses": problems.documented(*sorted({401, 403, 503, *errors})),
+        "responses": problems.documented(*sorted({401, 403, 500, 503, *errors})),
         "openapi_extra": {
             "x-roles": ["admin", *roles],
             "x-max-body-bytes": body_limit,
+            **({"x-bare": True} if bare else {}),
             "security": [{"bearer": []}, {"apiKey": []}],
             **(openapi or {}),
         },
@@ -42,10 +51,12 @@ def guarded(
 class GuardedRoute(APIRoute):
     """Enforces what `guarded` declares, so that the OpenAPI document cannot disagree with it."""
 
-    def get_route_handler(self) -> Handler:
-        return self.guarding(super().get_route_handler())
+    @property
+    def is_bare(self) -> bool:
+        return "x-bare" in (self.openapi_extra or {})
 
-    def guarding(self, handle: Handler) -> Handler:
+    def get_route_handler(self) -> Handler:
+        handle: Handler = self.endpoint if self.is_bare else super().get_route_handler()
         declared = self.openapi_extra or {}
         roles, body_limit = tuple(declared["x-roles"]), declared["x-max-body-bytes"]
         has_body = not {"GET", "DELETE"} & (self.methods or set())

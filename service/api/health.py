@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from service.api import problems
 from service.api.guard import GuardedRoute, caller_of, guarded, runtime_of
 from service.errors import Forbidden, Unavailable
+from service.experiments.status import Status
 from service.storage import experiments, uptime
 from service.telemetry import metrics
 
@@ -50,6 +51,6 @@ async def get_metrics(request: Request) -> Response:
     by_status: dict[str, int] = {}
     with suppress(Unavailable):  # the other metrics matter most when the database is away
         stored = await runtime_of(request).database.read(experiments.count_by_status)
-        by_status = {status: stored.get(status, 0) for status in get_args(experiments.Status)}
+        by_status = {status: stored.get(status, 0) for status in get_args(Status)}
     text = await asyncio.to_thread(metrics.exposition, by_status)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

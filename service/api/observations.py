@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 
 from service import limits
 from service.api.experiments import ExperimentId
-from service.api.feedback import Receipt
 from service.api.guard import GuardedRoute, guarded, runtime_of
+from service.api.replies import Receipt
 from service.experiments import feedback
 from service.storage import experiments, rounds
 from service.tabular import observations
@@ -36,21 +36,19 @@ async def export_observations(id: ExperimentId, request: Request) -> StreamingRe
         found = rounds.page(connection, record.uid, after, size)
         return observations.render(found), found[-1].id if found else ""
 
-    async def pages() -> AsyncIterator[str]:
+    async def pages(text: str, after: str) -> AsyncIterator[str]:
         yield observations.HEADER
-        after = ""
-        while True:
-            text, after = await runtime.database.read(page, after)
-            if not after:
-                break
+        while after:
             yield text
+            text, after = await runtime.database.read(page, after)
         found = await runtime.database.read(experiments.find, id)
         if found is None or found.uid != record.uid:
             # The status is already sent, so only breaking the connection can tell the client.
             raise RuntimeError(f"{id} was deleted during its export")
 
+    first = await runtime.database.read(page, "")  # while a failure can still set the status
     disposition = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
-    return StreamingResponse(pages(), media_type="text/csv", headers=disposition)
+    return StreamingResponse(pages(*first), media_type="text/csv", headers=disposition)
 
 
 @router.post(
@@ -67,15 +65,14 @@ async def import_observations(
     """Count a file of rewards, all of it or none. Importing it again counts nothing twice."""
     runtime = runtime_of(request)
     experiment, _ = await runtime.catalog.current(id)
+    entry = await runtime.catalog.get(id)
     data = await request.body()
     reports, repeats = await runtime.preparations.run_if(
         len(data) > LONG_FILE, observations.parse, data, layout, experiment.problem.names
     )
-    round_ids = [report.round_id for report in reports]
-    receipt = await runtime.writer.submit_one(id, feedback.take_files, reports, round_ids)
+    receipt = await runtime.writer.submit_one(id, feedback.TAKE_FILE, reports)
     return Receipt(
-        status=await runtime.analyst.status_once_assessed(experiment, ASSESSMENT_WAIT)
-        or receipt.status,
+        status=await runtime.analyst.status_once_assessed(entry, ASSESSMENT_WAIT) or receipt.status,
         accepted=receipt.accepted,
         duplicates=receipt.duplicates + repeats,
         ignored=receipt.ignored,

@@ -1,7 +1,7 @@
 """OpenFeature remote evaluation (OFREP): an experiment is a flag whose value is the action."""
 
 import hashlib
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,6 +12,8 @@ from service.api import problems
 from service.api.assignments import Unit, serve_one
 from service.api.experiments import ExperimentId
 from service.api.guard import GuardedRoute, Handler, guarded
+from service.api.replies import Payloads
+from service.experiments.status import Status
 
 Reason = Literal["SPLIT", "STATIC", "DISABLED"]
 LONGEST_VARIANT = 200
@@ -31,7 +33,12 @@ class EvaluationRequest(BaseModel):
 
 class FlagValue(BaseModel):
     action: list[str]
-    payloads: dict[str, Any]
+    payloads: Payloads
+
+
+class Metadata(BaseModel):
+    status: Status
+    assignment_id: str | None = Field(exclude_if=lambda value: value is None, default=None)
 
 
 class Evaluation(BaseModel):
@@ -41,7 +48,7 @@ class Evaluation(BaseModel):
     reason: Reason = Field(
         description="`SPLIT` if assigned, `STATIC` once decided, else `DISABLED`."
     )
-    metadata: dict[str, str] = Field(description="The `status`, and any `assignment_id`.")
+    metadata: Metadata
 
 
 class EvaluationFailure(BaseModel):
@@ -67,7 +74,7 @@ class OfrepRoute(GuardedRoute):
                     {
                         "key": request.path_params["id"],
                         "errorCode": _error_code(error, refusal),
-                        "errorDetails": problems.problem_of(refusal).detail,
+                        "errorDetails": problems.details_of(refusal).detail,
                     }
                 )
                 status = 404 if isinstance(refusal, errors.NotFound) else 400
@@ -98,10 +105,10 @@ _evaluation["responses"] |= {
 async def evaluate_flag(id: ExperimentId, body: EvaluationRequest, request: Request) -> Evaluation:
     """Like `/next` with `targetingKey` as the unit. Read the flag as an object."""
     served = await serve_one(request, id, body.context.targetingKey)
-    metadata: dict[str, str] = {"status": served.status}
+    metadata = Metadata(status=served.status, assignment_id=served.assignment_id)
     reason: Reason = "STATIC" if served.status == "decided" else "DISABLED"
     if served.assignment_id is not None:
-        metadata["assignment_id"], reason = served.assignment_id, "SPLIT"
+        reason = "SPLIT"
     variant = "+".join(sorted(served.action))
     if len(variant) > LONGEST_VARIANT:
         variant = hashlib.sha256(variant.encode()).hexdigest()[:16]

@@ -4,8 +4,9 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
+from fastapi.routing import APIRoute
 
-from service.api.problems import Problem
+from service.api.replies import ProblemDetails
 
 DESCRIPTION = """\
 Define an experiment, then loop: ask `GET /experiments/{id}/next` what to try, and send the rewards
@@ -20,17 +21,26 @@ SECURITY_SCHEMES = {
 
 
 def document(app: FastAPI) -> dict[str, Any]:
+    for route in app.routes:
+        if isinstance(route, APIRoute):
+            route.operation_id = route.name
     schema = get_openapi(
-        title=app.title, version=app.version, description=DESCRIPTION, routes=app.routes
+        title=app.title,
+        version=app.version,
+        description=DESCRIPTION,
+        routes=app.routes,
+        separate_input_output_schemas=False,
     )
     components = schema["components"]
     components["securitySchemes"] = SECURITY_SCHEMES
-    components["schemas"].setdefault("Problem", Problem.model_json_schema())
+    # The name that generated clients know it by.
+    components["schemas"]["Problem"] = {"$ref": f"#/components/schemas/{ProblemDetails.__name__}"}
     # FastAPI describes its own validation errors, which this service never sends.
     for unused in ("HTTPValidationError", "ValidationError"):
         components["schemas"].pop(unused, None)
     for operations in schema["paths"].values():
         for operation in operations.values():
+            operation.pop("x-bare", None)
             if "application/json" in operation["responses"].get("422", {}).get("content", {}):
                 del operation["responses"]["422"]
     return schema

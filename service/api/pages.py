@@ -6,10 +6,10 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 
-from service.access import Role
 from service.api import problems
 from service.api.guard import GuardedRoute, guarded, identify
 from service.errors import NotFound, Unauthenticated
+from service.storage.keys import Role
 
 WEB = Path(__file__).parents[1] / "web"
 SWAGGER_UI = Path(str(files("fastapi_offline"))) / "static"

@@ -5,10 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Request
 from pydantic import ConfigDict, Field
 
-from pfws_engine import forecast
+from pfws_engine import InvalidInput, forecast
 from pfws_engine.definition.fields import Name, Number, Scale, Spec
 from pfws_engine.simulation.forecast import Forecast
 from service.api.guard import GuardedRoute, guarded, runtime_of
+from service.errors import invalid_definition
 from service.experiments.definition import ExperimentDefinition, prepare
 
 router = APIRouter(tags=["Plans"], route_class=GuardedRoute)
@@ -46,4 +47,7 @@ async def create_plan(plan: PlanRequest, request: Request) -> Forecast:
 
 
 def _forecast(plan: PlanRequest) -> Forecast:
-    return forecast(prepare(plan.definition), plan.means, plan.sigmas)
+    try:
+        return forecast(prepare(plan.definition), plan.means, plan.sigmas)
+    except InvalidInput as error:
+        raise invalid_definition(error) from None

@@ -1,16 +1,16 @@
 """Every error as an RFC 9457 problem."""
 
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from pfws_engine import InvalidInput
 from pfws_engine.errors import describe_errors
 from service import errors
+from service.api.replies import ProblemDetails
 
 MEDIA_TYPE = "application/problem+json"
 STATUSES: dict[type[errors.Refusal], int] = {
@@ -20,6 +20,7 @@ STATUSES: dict[type[errors.Refusal], int] = {
     errors.Conflict: 409,
     errors.TooLarge: 413,
     errors.Invalid: 422,
+    errors.Failed: 500,
     errors.Unavailable: 503,
 }
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
@@ -30,18 +31,9 @@ MEANINGS = {
     409: "It conflicts with what is stored.",
     413: "The body is too large.",
     422: "The input is invalid. Nothing was stored.",
+    500: "The service failed, or this experiment's stored data is damaged.",
     503: "Busy, or the database is away. Retry after `Retry-After` seconds.",
 }
-
-
-class Problem(BaseModel):
-    """RFC 9457 problem details."""
-
-    type: str = "about:blank"
-    title: str = Field(examples=["Unprocessable Entity"])
-    status: int = Field(examples=[422])
-    code: str = Field(description="Stable: programs may rely on it.", examples=["unknown_arm"])
-    detail: str = Field(examples=["unknown arm 'spot'; the arms are 'news', 'sport', 'video'"])
 
 
 class BodyTooLarge(HTTPException):
@@ -51,16 +43,18 @@ class BodyTooLarge(HTTPException):
         super().__init__(413, f"the body may have at most {limit:,} bytes; send it in parts")
 
 
-def problem(status: int, code: str, detail: str) -> Problem:
+def details(status: int, code: str, detail: str) -> ProblemDetails:
     printable = detail.encode(errors="backslashreplace").decode()
-    return Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=printable)
+    return ProblemDetails(
+        title=HTTPStatus(status).phrase, status=status, code=code, detail=printable
+    )
 
 
-def problem_of(refusal: errors.Refusal) -> Problem:
-    return problem(STATUSES[type(refusal)], refusal.code, refusal.detail)
+def details_of(refusal: errors.Refusal) -> ProblemDetails:
+    return details(STATUSES[type(refusal)], refusal.code, refusal.detail)
 
 
-def respond(body: Problem, headers: dict[str, str] | None = None) -> Response:
+def respond(body: ProblemDetails, headers: dict[str, str] | None = None) -> Response:
     headers = HEADERS.get(body.status, {}) | (headers or {})
     return Response(body.model_dump_json(), body.status, headers, MEDIA_TYPE)
 
@@ -71,7 +65,7 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"description": MEANINGS[status], "content": content} for status in statuses}
 
 
-def invalid_request(found: list[Any]) -> errors.Invalid:
+def invalid_request(found: Sequence[Mapping[str, Any]]) -> errors.Invalid:
     """From pydantic's errors."""
     if found[0]["type"] == "json_invalid":
         return errors.Invalid("invalid_json", f"the body is not JSON: {found[0]['ctx']['error']}")
@@ -86,8 +80,6 @@ def undeclared_json() -> errors.Invalid:
 def as_refusal(error: Exception) -> errors.Refusal | None:
     if isinstance(error, errors.Refusal):
         return error
-    if isinstance(error, InvalidInput):
-        return errors.Invalid("invalid_definition", str(error))
     if isinstance(error, RequestValidationError):
         return _from_validation(error)
     if isinstance(error, BodyTooLarge):
@@ -105,11 +97,11 @@ def _from_validation(error: RequestValidationError) -> errors.Invalid:
 
 async def _handle(request: Request, error: Exception) -> Response:
     if refusal := as_refusal(error):
-        return respond(problem_of(refusal))
+        return respond(details_of(refusal))
     assert isinstance(error, HTTPException)
     code = {404: "unknown_route", 405: "method_not_allowed"}.get(error.status_code, "bad_request")
     detail = f"{error.detail}; /docs lists the routes"
-    return respond(problem(error.status_code, code, detail), dict(error.headers or {}))
+    return respond(details(error.status_code, code, detail), dict(error.headers or {}))
 
 
 async def _leave_to_gateway(_: Request, error: Exception) -> Response:
@@ -118,5 +110,5 @@ async def _leave_to_gateway(_: Request, error: Exception) -> Response:
 
 def install(app: FastAPI) -> None:
     app.add_exception_handler(Exception, _leave_to_gateway)
-    for kind in (errors.Refusal, InvalidInput, RequestValidationError, HTTPException):
+    for kind in (errors.Refusal, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _handle)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from urllib.parse import quote
 
 import typer
@@ -12,6 +12,9 @@ from service.cli.output import Failure
 
 if TYPE_CHECKING:
     import httpx2
+    from pydantic import BaseModel
+
+Reply = TypeVar("Reply", bound="BaseModel")
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 CONNECT_SECONDS = 5
@@ -35,16 +38,15 @@ class Client:
     url: str
     key: str | None = field(repr=False)
 
-    def call(self, method: str, path: str, expected: str, **options: Any) -> dict[str, Any]:
-        """The JSON reply, which must have the field `expected`."""
+    def call(self, method: str, path: str, kind: type[Reply], **options: Any) -> Reply:
         with self.stream(method, path, **options) as response:
-            return self.body_of(response, expected)
+            return self.reply_of(response, kind)
 
-    def body_of(self, response: "httpx2.Response", expected: str) -> dict[str, Any]:
-        body = _json_object(response)
-        if expected not in body:
-            raise self.foreign(response)
-        return body
+    def reply_of(self, response: "httpx2.Response", kind: type[Reply]) -> Reply:
+        try:
+            return kind.model_validate_json(response.read())
+        except ValueError:
+            raise self.foreign(response) from None
 
     @contextmanager
     def stream(self, method: str, path: str, **options: Any) -> Iterator["httpx2.Response"]:
@@ -90,18 +92,11 @@ class Client:
         return {b"X-API-Key": key.encode()} if key else {}
 
     def _refusal(self, response: "httpx2.Response") -> Failure:
-        problem = _json_object(response)
-        if "code" not in problem or problem["code"] == "unknown_route":
+        from service.api.replies import ProblemDetails
+
+        problem = self.reply_of(response, ProblemDetails)
+        if problem.code == "unknown_route":
             return self.foreign(response)
-        if problem["code"] == "missing_key":
+        if problem.code == "missing_key":
             return Failure("this server needs an API key; set PFWS_API_KEY")
-        return Failure(str(problem.get("detail")))
-
-
-def _json_object(response: "httpx2.Response") -> dict[str, Any]:
-    response.read()
-    try:
-        body = response.json()
-    except ValueError:
-        return {}
-    return body if isinstance(body, dict) else {}
+        return Failure(problem.detail)

@@ -1,15 +1,17 @@
 """`pfws create` and `pfws status`."""
 
 import json
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli import reports
 from service.cli.client import DEFAULT_URL, ApiKey, Client, Url, experiment_path
 from service.cli.definition import Source, takes_definition
 from service.cli.output import Json, show_json
 from service.limits import MAX_PAGE
+
+if TYPE_CHECKING:
+    from service.api.replies import ExperimentPage
 
 
 @takes_definition
@@ -23,13 +25,15 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Create an experiment, from a JSON definition or a CSV file of arms."""
+    from service.cli import reports
+
     client = Client(url, api_key)
     body = json.dumps(source.definition | ({} if experiment_id is None else {"id": experiment_id}))
     headers = {"Content-Type": "application/json"}
     with client.stream("POST", "/experiments", content=body, headers=headers) as response:
-        view = client.body_of(response, "evidence")
+        view = client.reply_of(response, reports.View)
     if as_json:
-        show_json(view)
+        show_json(response.json())
     else:
         reports.show_creation(view, is_new=response.status_code == 201)
 
@@ -43,24 +47,33 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show what an experiment knows, or list them all."""
+    from service.cli import reports
+
     client = Client(url, api_key)
     if experiment_id is None:
         found = _every_experiment(client)
         if as_json:
-            show_json({"experiments": found})
+            show_json(found.model_dump(mode="json", exclude={"next_cursor"}))
         else:
             reports.show_list(found)
+        return
+    with client.stream("GET", experiment_path(experiment_id)) as response:
+        view = client.reply_of(response, reports.View)
+    if as_json:
+        show_json(response.json())
     else:
-        view = client.call("GET", experiment_path(experiment_id), "evidence")
-        (show_json if as_json else reports.show_experiment)(view)
+        reports.show_experiment(view)
 
 
-def _every_experiment(client: Client) -> list[dict[str, Any]]:
-    found: list[dict[str, Any]] = []
-    query = {"limit": MAX_PAGE}
-    while True:
-        page = client.call("GET", "/experiments", "next_cursor", params=query)
-        found += page["experiments"]
-        if page["next_cursor"] is None:
-            return found
-        query["cursor"] = page["next_cursor"]
+def _every_experiment(client: Client) -> "ExperimentPage":
+    """All the pages, joined."""
+    from service.api.replies import ExperimentPage
+
+    found = client.call("GET", "/experiments", ExperimentPage, params={"limit": MAX_PAGE})
+    while found.next_cursor is not None:
+        query = {"limit": MAX_PAGE, "cursor": found.next_cursor}
+        page = client.call("GET", "/experiments", ExperimentPage, params=query)
+        found.experiments += page.experiments
+        found.damaged += page.damaged
+        found.next_cursor = page.next_cursor
+    return found

@@ -1,11 +1,11 @@
 """`pfws import` and `pfws export`."""
 
-import re
+import functools
+import operator
 import sys
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,7 +13,9 @@ from service.cli import files
 from service.cli.client import DEFAULT_URL, ApiKey, Client, Url, experiment_path
 from service.cli.output import Failure, Json, counted, printable, say, show_json
 
-Receipt = dict[str, Any]
+if TYPE_CHECKING:
+    from service.api.replies import Receipt
+
 ExperimentId = Annotated[str, typer.Argument(metavar="ID", help="The experiment.")]
 
 
@@ -47,7 +49,9 @@ def import_file(
     as_json: Json = False,
 ) -> None:
     """Count a file of rewards: all of it or none, and nothing twice."""
-    layout = {
+    from service.api.replies import Receipt
+
+    layout: dict[str, str | int | None] = {
         "event_column": event_column,
         "arm_column": arm_column,
         "reward_column": reward_column,
@@ -56,44 +60,39 @@ def import_file(
         "decimal": decimal,
     }
 
-    def send(content: bytes) -> Receipt:
+    def send(content: bytes, first_line: int | None = None) -> Receipt:
+        query = layout | {"first_line": first_line}
         return Client(url, api_key).call(
             "POST",
             f"{experiment_path(experiment_id)}/observations",
-            "accepted",
-            params={name: value for name, value in layout.items() if value is not None},
+            Receipt,
+            params={name: value for name, value in query.items() if value is not None},
             headers={"Content-Type": "text/csv"},
             content=content,
         )
 
     receipt = _send_in_parts(send, file) if in_parts else send(files.read(file))
     if as_json:
-        show_json(receipt)
+        show_json(receipt.model_dump())
     else:
         say(
-            f"{counted(receipt['accepted'], 'new reward')},"
-            f" {counted(receipt['duplicates'], 'duplicate')}, {receipt['ignored']:,} ignored."
+            f"{counted(receipt.accepted, 'new reward')},"
+            f" {counted(receipt.duplicates, 'duplicate')}, {receipt.ignored:,} ignored."
             f" `pfws status {experiment_id}` shows the result."
         )
 
 
-def _send_in_parts(send: Callable[[bytes], Receipt], file: Path) -> Receipt:
-    totals: Counter[str] = Counter()
+def _send_in_parts(send: Callable[[bytes, int | None], "Receipt"], file: Path) -> "Receipt":
+    receipts = []
     for skipped, part in files.csv_parts(file):
         try:
-            receipt = send(part)
+            receipts.append(send(part, skipped + 1 if skipped else None))
         except Failure as failure:
             raise Failure(
-                f"{_renumbered(str(failure), skipped)}. Rows before line {skipped + 2} are stored,"
-                " and importing them again counts nothing twice"
+                f"{failure}. Rows before line {skipped + 2} are stored, and importing them again"
+                " counts nothing twice"
             ) from None
-        status = receipt.pop("status")
-        totals.update(receipt)
-    return {"status": status, **totals}
-
-
-def _renumbered(message: str, skipped: int) -> str:
-    return re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + skipped), message)
+    return functools.reduce(operator.add, receipts)
 
 
 def export_file(

@@ -1,8 +1,10 @@
 """Experiments in words and tables. Only a decision is ever called the answer."""
 
 from decimal import Decimal
-from typing import Any
 
+from pydantic import AliasPath, BaseModel, Field
+
+from service.api.replies import Decision, Difference, ExperimentPage, ExperimentResults
 from service.cli.output import (
     UNKNOWN,
     counted,
@@ -15,113 +17,127 @@ from service.cli.output import (
     show_table,
 )
 
-View = dict[str, Any]
 ARMS_IN_A_LIST = 4
 
 
+class Outline(BaseModel):
+    """What reports need of a definition. Its whole schema would load the engine."""
+
+    structure: str = Field(validation_alias=AliasPath("structure", "kind"))
+    reward: str = Field(validation_alias=AliasPath("reward", "model"))
+    goal: str
+    delta: float
+    epsilon: float
+
+
+class View(ExperimentResults):
+    definition: Outline
+
+
 def show_creation(view: View, is_new: bool) -> None:
-    definition = view["definition"]
-    say(f"Created {view['id']}." if is_new else f"{view['id']} exists already, as defined.", "bold")
+    definition = view.definition
+    say(f"Created {view.id}." if is_new else f"{view.id} exists already, as defined.", "bold")
     show_facts(
         {
-            "Structure": f"{definition['structure']['kind']}, {len(definition['arms']):,} arms",
-            "Reward": f"{definition['reward']['model']}, to {definition['goal']}",
+            "Structure": f"{definition.structure}, {len(view.arms):,} arms",
+            "Reward": f"{definition.reward}, to {definition.goal}",
             "Guarantee": _promise(view),
-            "Unused arms": ", ".join(view["unused_arms"]) or None,
-            "Next": f"GET /experiments/{view['id']}/next",
+            "Unused arms": ", ".join(view.unused_arms) or None,
+            "Next": f"GET /experiments/{view.id}/next",
         }
     )
     _show_warnings(view)
 
 
-def show_list(summaries: list[View]) -> None:
-    if not summaries:
-        say("There are no experiments. `pfws create` makes one.")
+def show_list(page: ExperimentPage) -> None:
+    for experiment_id in page.damaged:
+        say(f"{experiment_id} is damaged; `pfws status {experiment_id}` says how.", "yellow")
+    if not page.experiments:
+        say(f"There are no {'other ' if page.damaged else ''}experiments. `pfws create` makes one.")
         return
     show_table(
         ["Id", "Status", "Rounds", "Progress", "Guarantee", "Decision"],
         (
             [
-                summary["id"],
-                summary["status"],
-                f"{summary['rounds']:,}",
-                percent_down(summary["evidence"]["progress"]),
-                guarantee_label(summary["evidence"]["guarantee"]),
-                _first_arms(summary["decision"]["action"]) if summary["decision"] else UNKNOWN,
+                summary.id,
+                summary.status,
+                f"{summary.rounds:,}",
+                percent_down(summary.evidence.progress),
+                guarantee_label(summary.evidence.guarantee),
+                _first_arms(summary.decision.action) if summary.decision else UNKNOWN,
             ]
-            for summary in summaries
+            for summary in page.experiments
         ),
         numeric=["Rounds", "Progress"],
     )
 
 
 def show_experiment(view: View) -> None:
-    say(f"{view['id']}: {view['status']}", "bold")
-    if view["description"]:
-        say(view["description"])
-    show_facts(_decided(view) if view["decision"] else _undecided(view))
+    say(f"{view.id}: {view.status}", "bold")
+    if view.description:
+        say(view.description)
+    show_facts(_decided(view, view.decision) if view.decision else _undecided(view))
     _show_warnings(view)
-    chosen = set(view["decision"]["action"] if view["decision"] else view["leader"] or ())
-    mark = "chosen" if view["decision"] else "leads"
+    chosen = set(view.decision.action if view.decision else view.leader or ())
+    mark = "chosen" if view.decision else "leads"
     figures = ["Count", "Mean", "Lower", "Upper", "Share"]
     say()
     show_table(
         ["Arm", *figures, ""],
         (
             [
-                arm["name"],
-                f"{arm['count']:,}",
-                *(number(arm[field]) for field in ("mean", "lower", "upper")),
-                share(arm["allocation"]),
-                mark if arm["name"] in chosen else "",
+                arm.name,
+                f"{arm.count:,}",
+                *(number(figure) for figure in (arm.mean, arm.lower, arm.upper)),
+                share(arm.allocation),
+                mark if arm.name in chosen else "",
             ]
-            for arm in view["arms"]
+            for arm in view.arms
         ),
         numeric=figures,
     )
 
 
-def _decided(view: View) -> dict[str, str | None]:
-    decision = view["decision"]
+def _decided(view: View, decision: Decision) -> dict[str, str | None]:
     return {
-        "Decision": ", ".join(decision["action"]),
+        "Decision": ", ".join(decision.action),
         "Guarantee": _promise(view),
-        "Estimated value": number(decision["value"]),
-        "Over the baseline": _difference(view["lift"]),
-        "Rounds": f"{decision['rounds']:,} to decide, {view['rounds']:,} in all",
+        "Estimated value": number(decision.value),
+        "Over the baseline": _difference(view.lift),
+        "Rounds": f"{decision.rounds:,} to decide, {view.rounds:,} in all",
     }
 
 
 def _undecided(view: View) -> dict[str, str | None]:
-    evidence, has_ended = view["evidence"], view["status"] == "inconclusive"
-    progress = f"{percent_down(evidence['progress'])} of the evidence needed"
-    if evidence["rounds_left"]:
-        progress += f"; roughly {counted(evidence['rounds_left'], 'round')} more, if the gaps hold"
+    evidence, has_ended = view.evidence, view.status == "inconclusive"
+    progress = f"{percent_down(evidence.progress)} of the evidence needed"
+    if evidence.rounds_left:
+        progress += f"; roughly {counted(evidence.rounds_left, 'round')} more, if the gaps hold"
     return {
-        "Decision": f"none (ended by: {view['ended_by']})" if has_ended else "none yet",
-        "Leader": view["leader"] and f"{', '.join(view['leader'])} (not shown to be best)",
-        "Challenger": view["leader"] and view["challenger"] and ", ".join(view["challenger"]),
-        "Over the baseline": _difference(view["lift"]),
+        "Decision": f"none (ended by: {view.ended_by})" if has_ended else "none yet",
+        "Leader": f"{', '.join(view.leader)} (not shown to be best)" if view.leader else None,
+        "Challenger": ", ".join(view.challenger) if view.leader and view.challenger else None,
+        "Over the baseline": _difference(view.lift),
         "Progress": progress,
         "Aim": _promise(view),
-        "Rounds": f"{view['rounds']:,}, and {view['pending']:,} pending",
+        "Rounds": f"{view.rounds:,}, and {view.pending:,} pending",
     }
 
 
 def _promise(view: View) -> str:
-    definition, guarantee = view["definition"], view["evidence"]["guarantee"]
-    epsilon = definition["epsilon"]
+    definition, guarantee = view.definition, view.evidence.guarantee
+    epsilon = definition.epsilon
     claim = f"within {epsilon:g} of the best" if epsilon else "the best action"
     # In decimals, since rounding could show a small delta as 100%.
-    confidence = (100 * (1 - Decimal(str(definition["delta"])))).normalize()
+    confidence = (100 * (1 - Decimal(str(definition.delta)))).normalize()
     strength = "at" if guarantee == "proven" else "at a nominal"
     return f"{claim}, {strength} {confidence:f}% confidence ({guarantee_label(guarantee)})"
 
 
-def _difference(difference: View | None) -> str | None:
+def _difference(difference: Difference | None) -> str | None:
     if difference is None:
         return None
-    value, lower, upper = (number(difference[field]) for field in ("value", "lower", "upper"))
+    value, lower, upper = map(number, (difference.value, difference.lower, difference.upper))
     limits = "no interval yet" if UNKNOWN in (lower, upper) else f"from {lower} to {upper}"
     return f"{value} ({limits})"
 
@@ -132,5 +148,5 @@ def _first_arms(action: list[str]) -> str:
 
 
 def _show_warnings(view: View) -> None:
-    for warning in view["warnings"]:
-        say(f"Warning ({warning['code']}): {warning['detail']}", "yellow")
+    for warning in view.warnings:
+        say(f"Warning ({warning.code}): {warning.detail}", "yellow")

@@ -1,1 +1,5 @@
-"""The use cases: what the service does, apart from HTTP and from SQL."""
+"""The rules of an experiment. They hold no connection, clock or queue.
+
+Each use case changes a `Workspace` in memory, at the time that it is given. `service.runtime`
+locks, loads and saves around it.
+"""

@@ -1,4 +1,4 @@
-"""The engine's definition, with the fields that need a clock or a database."""
+"""The engine's definition, with the fields that only a service can honour."""
 
 from typing import Annotated
 
@@ -8,6 +8,7 @@ from pfws_engine import InvalidInput, Problem
 from pfws_engine.definition.fields import Number, Spec, require_unique, storable
 from pfws_engine.definition.question import Definition
 from service import limits
+from service.experiments.record import Summary
 
 ID_PATTERN = r"^[A-Za-z0-9_-][A-Za-z0-9._~-]{0,63}$"
 
@@ -66,6 +67,20 @@ class ExperimentDefinition(Definition):
         return minimum + self.window.seconds if minimum and self.window else minimum
 
 
+class Amendment(Spec):
+    """What the guarantee rests on never changes. Null removes a value."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"max_rounds": 50_000}]})
+
+    description: Description | None = None
+    max_rounds: Budget | None = None
+
+
+def as_amended(definition: ExperimentDefinition, record: Summary) -> ExperimentDefinition:
+    amended = {"description": record.description, "max_rounds": record.max_rounds}
+    return definition.model_copy(update=amended)
+
+
 def prepare(definition: ExperimentDefinition) -> Problem:
     """Check all that the schema cannot. It may take seconds for a large definition."""
     problem = Problem(definition)
@@ -82,8 +97,3 @@ def prepare(definition: ExperimentDefinition) -> Problem:
         except InvalidInput as error:
             raise InvalidInput(f"window.default_reward: {error}") from None
     return problem
-
-
-def prepare_stored(text: str) -> tuple[ExperimentDefinition, Problem]:
-    definition = ExperimentDefinition.model_validate_json(text)
-    return definition, prepare(definition)

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pfws_engine import Feedback, InvalidInput
 from pfws_engine.errors import quoted
 from pfws_engine.loop import outdate_deck
-from service.errors import Conflict, Invalid, Refusal
-from service.experiments import judging
-from service.experiments.assigning import unknown_assignment
-from service.experiments.ledger import Ledger
-from service.storage import uptime
-from service.storage.experiments import Status
-from service.storage.rounds import Round
+from service.errors import Conflict, Invalid, Refusal, unknown_assignment
+from service.experiments import deciding, policy
+from service.experiments.rounds import Round
+from service.experiments.status import Status
+from service.experiments.use_case import Lookups, UseCase, one_by_one
+from service.experiments.workspace import Workspace
 
 
 @dataclass(slots=True)
@@ -27,7 +26,7 @@ class Report:
     lines: Mapping[str, int] | None = None  # where a file has each arm's reward
 
 
-@dataclass
+@dataclass(slots=True)
 class Receipt:
     status: Status
     accepted: int = 0
@@ -37,26 +36,28 @@ class Receipt:
 
 @dataclass(slots=True)
 class _Checked:
+    """A report's rewards, sorted. The `fresh` ones are still to be stored."""
+
     round: Round | None
     fresh: dict[str, float]
     duplicates: int = 0
     ignored: int = 0
 
 
-def take(ledger: Ledger, reports: list[Report]) -> list[Receipt | Refusal]:
+def take(work: Workspace, reports: list[Report]) -> list[Receipt | Refusal]:
     """Each report is applied whole, or refused alone."""
     counted: list[Feedback] = []
     results: list[_Checked | Refusal] = []
     for report in reports:
         try:
-            results.append(checked := _check(ledger, report))
+            results.append(checked := _check(work, report))
         except Refusal as refusal:
             results.append(refusal)
         else:
-            _apply(ledger, checked, counted)
-    ledger.count(counted)
-    judging.review(ledger)
-    status = ledger.record.status
+            _apply(work, checked, counted)
+    work.count(counted)
+    deciding.review(work)
+    status = work.record.status
     return [
         one
         if isinstance(one, Refusal)
@@ -65,46 +66,39 @@ def take(ledger: Ledger, reports: list[Report]) -> list[Receipt | Refusal]:
     ]
 
 
-def take_files(ledger: Ledger, files: list[list[Report]]) -> list[Receipt | Refusal]:
-    return [_take_file(ledger, reports) for reports in files]
-
-
-def _take_file(ledger: Ledger, reports: Sequence[Report]) -> Receipt | Refusal:
-    """All of the reports, which name distinct rounds, or none."""
-    try:
-        checks = [_check(ledger, report) for report in reports]
-    except Refusal as refusal:
-        return refusal
+def take_file(work: Workspace, reports: Sequence[Report]) -> Receipt:
+    """Apply all of the reports, which name distinct rounds, or none."""
+    checks = [_check(work, report) for report in reports]
     counted: list[Feedback] = []
     for checked in checks:
-        _apply(ledger, checked, counted)
+        _apply(work, checked, counted)
     if counted:
-        ledger.count(counted)
-        ledger.record.state = outdate_deck(ledger.record.state)
-    judging.review(ledger, now=True)
+        work.count(counted)
+        work.record.state = outdate_deck(work.record.state)
+    deciding.review(work, at_once=True)
     return Receipt(
-        ledger.record.status,
+        work.record.status,
         accepted=sum(len(checked.fresh) for checked in checks),
         duplicates=sum(checked.duplicates for checked in checks),
         ignored=sum(checked.ignored for checked in checks),
     )
 
 
-def _check(ledger: Ledger, report: Report) -> _Checked:
+def _check(work: Workspace, report: Report) -> _Checked:
     """Sort the rewards into new, repeated and ignored ones. It changes nothing."""
-    rewards = _admit(ledger, report)
+    rewards = _admit(work, report)
     by_unit = report.unit is not None
-    round = _find(ledger, report)
+    round = _find(work, report)
     if round is None:
         return _Checked(None, {}, ignored=len(rewards))
 
     checked = _Checked(round, {})
     assigned = rewards.keys() if round.assignment is None else set(round.assignment.action)
-    excused = by_unit and not rewards.keys() <= assigned and _may_have_seen_fallback(ledger, round)
+    excused = by_unit and not rewards.keys() <= assigned and _may_have_seen_fallback(work, round)
     is_closed = (
-        ledger.experiment.definition.window is not None
+        work.experiment.definition.window is not None
         and round.due_at is not None
-        and (round.status != "pending" or ledger.now >= round.due_at)
+        and (round.status != "pending" or work.now >= round.due_at)
     )
     for arm, reward in rewards.items():
         earlier = round.rewards.get(arm)
@@ -131,39 +125,39 @@ def _check(ledger: Ledger, report: Report) -> _Checked:
     return checked
 
 
-def _may_have_seen_fallback(ledger: Ledger, round: Round) -> bool:
-    """Unless the experiment is running, a unit is shown another action than its own."""
-    return ledger.record.status != "running" or bool(
-        uptime.interruptions_since(ledger.connection, round.experiment, round.issued_at)
+def _may_have_seen_fallback(work: Workspace, round: Round) -> bool:
+    """In a pause or an outage, and after the end, a unit is shown another action than its own."""
+    return not policy.is_enrolling(work.record) or bool(
+        work.archive.interruptions_since(round.issued_at)
     )
 
 
-def _admit(ledger: Ledger, report: Report) -> dict[str, float]:
+def _admit(work: Workspace, report: Report) -> dict[str, float]:
     admitted: dict[str, float] = {}
     for arm, reward in report.rewards.items():
         try:
-            admitted |= ledger.problem.admit({arm: reward})
+            admitted |= work.problem.admit({arm: reward})
         except InvalidInput as error:
-            code = "invalid_reward" if arm in ledger.problem.index else "unknown_arm"
+            code = "invalid_reward" if arm in work.problem.index else "unknown_arm"
             raise Invalid(code, f"{_place(report, arm)}{error}") from None
     return admitted
 
 
-def _find(ledger: Ledger, report: Report) -> Round | None:
+def _find(work: Workspace, report: Report) -> Round | None:
     if report.unit is not None:
-        return ledger.by_unit(report.unit)
-    round = ledger.by_id(report.round_id)
+        return work.round_of_unit(report.unit)
+    round = work.round_with_id(report.round_id)
     if not report.is_event and (round is None or round.assignment is None):
         raise unknown_assignment(report.round_id)
     if round is None:
-        if ledger.experiment.definition.seasonal:
+        if work.experiment.definition.seasonal:
             raise Invalid(
                 "outside_event",
                 f"{_place(report)}a seasonal experiment takes no outside events: it must know how"
                 " likely each arm was to be shown",
             )
-        at = ledger.now if report.at is None else report.at
-        return Round(ledger.experiment.uid, report.round_id, None, "counted", None, {}, at, None)
+        at = work.now if report.at is None else report.at
+        return Round(report.round_id, None, "counted", None, {}, at, None)
     if round.status == "withdrawn":
         raise Conflict(
             "assignment_withdrawn", f"{_place(report)}the assignment {round.id!r} was withdrawn"
@@ -177,24 +171,39 @@ def _place(report: Report, arm: str | None = None) -> str:
     return f"line {min(report.lines.values()) if arm is None else report.lines[arm]}: "
 
 
-def _apply(ledger: Ledger, checked: _Checked, counted: list[Feedback]) -> None:
+def _apply(work: Workspace, checked: _Checked, counted: list[Feedback]) -> None:
     round, rewards = checked.round, checked.fresh
     if round is None or not rewards:
         return
     round.rewards.update(rewards)
-    ledger.write(round)
+    work.save(round)
     late = round.status == "expired"
     if round.assignment is not None:
-        definition = ledger.experiment.definition
+        definition = work.experiment.definition
         complete = len(round.rewards) == len(round.assignment.action)
         if round.status == "pending":
             if definition.window or (definition.reward.correlated and not complete):
                 return  # held until the round closes
             if round.counted_at is None:
                 rewards = round.rewards
-                ledger.record.unanswered -= 1
-            ledger.record.pending -= complete
+                work.record.unanswered -= 1
+            work.record.pending -= complete
         if complete:
             round.status = "counted"
     counted.append(Feedback(dict(rewards), round.assignment, round.counted_at is not None, late))
-    round.counted_at = ledger.now
+    round.counted_at = work.now
+
+
+def _named_rounds(reports: Sequence[Report]) -> Lookups:
+    return Lookups(
+        round_ids=[report.round_id for report in reports if report.unit is None],
+        units=[report.unit for report in reports if report.unit is not None],
+    )
+
+
+def _rounds_in_files(files: Sequence[Sequence[Report]]) -> Lookups:
+    return _named_rounds([report for reports in files for report in reports])
+
+
+TAKE = UseCase(take, _named_rounds)
+TAKE_FILE = UseCase(one_by_one(take_file), _rounds_in_files)

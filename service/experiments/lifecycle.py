@@ -1,71 +1,83 @@
-"""Changing an experiment's status or its few mutable fields. Repeating a change is harmless."""
+"""What an admin does to an experiment. Repeating a change is harmless."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
-
-from service.errors import Conflict, Refusal
-from service.experiments import closing, judging
-from service.experiments.ledger import Ledger
-
-Change = Callable[[Ledger], Refusal | None]
-
-
-def change(ledger: Ledger, changes: list[Change]) -> list[Refusal | None]:
-    return [apply(ledger) for apply in changes]
+from pfws_engine import assess, start
+from service.errors import Conflict
+from service.experiments import closing, deciding, history, policy
+from service.experiments.definition import Amendment
+from service.experiments.experiment import Experiment
+from service.experiments.record import Record
+from service.experiments.status import Actor
+from service.experiments.use_case import UseCase, one_by_one
+from service.experiments.workspace import Workspace
 
 
-def pause(ledger: Ledger) -> Refusal | None:
-    if ledger.record.status == "running":
-        ledger.record.status, ledger.was_interrupted = "paused", True
-        _void_open_windows(ledger)
-    return _unless_ended(ledger, "paused")
-
-
-def resume(ledger: Ledger) -> Refusal | None:
-    if refusal := _unless_ended(ledger, "resumed"):
-        return refusal
-    ledger.record.status = "running"
-    judging.review(ledger, now=True)
-    return None
-
-
-def stop(ledger: Ledger) -> Refusal | None:
-    record = ledger.record
-    if record.status == "decided":
-        return _unless_ended(ledger, "stopped")
-    judging.review(ledger, now=True)  # the last rewards may be enough
-    if record.decided_at is None:
-        record.status, record.ended_by = "inconclusive", "hand"
-        judging.chart(ledger)
-    return None
-
-
-def amend(fields: Mapping[str, Any]) -> Change:
-    def apply(ledger: Ledger) -> None:
-        record = ledger.record
-        record.description = fields.get("description", record.description)
-        record.max_rounds = fields.get("max_rounds", record.max_rounds)
-        # The test holds at all times, so going on with a larger budget is valid.
-        if record.ended_by == "budget" and not judging.is_budget_spent(record):
-            record.status, record.ended_by = "running", None
-        judging.review(ledger, now=True)
-
-    return apply
-
-
-def _void_open_windows(ledger: Ledger) -> None:
-    if ledger.experiment.definition.window is not None:
-        closing.close_due_rounds(ledger, interrupted=True)
-        judging.review(ledger)
-
-
-def _unless_ended(ledger: Ledger, verb: str) -> Refusal | None:
-    if judging.is_open(ledger.record):
-        return None
-    remedy = (
-        "raise max_rounds to go on" if ledger.record.ended_by == "budget" else "create a new one"
+def first_record(experiment: Experiment, now: float) -> Record:
+    problem, state = experiment.problem, start(experiment.problem)
+    return Record(
+        uid=experiment.uid,
+        id=experiment.id,
+        status="running",
+        ended_by=None,
+        description=experiment.definition.description,
+        created_at=now,
+        max_rounds=experiment.definition.max_rounds,
+        snapshot=deciding.snapshot_of(problem, state, assess(problem, state), now),
+        decision=None,
+        attention_at=None,
+        next_due_at=None,
+        rounds=0,
+        pending=0,
+        unanswered=0,
+        void=0,
+        charted_rounds=0,
+        state=state,
     )
-    return Conflict(
-        "experiment_ended",
-        f"an experiment that is {ledger.record.status} cannot be {verb}; {remedy}",
-    )
+
+
+def pause(work: Workspace, by: Actor) -> None:
+    _refuse_if_ended(work.record, "paused")
+    work.change_status("paused", by)
+    if work.was_interrupted and work.experiment.definition.window is not None:
+        closing.close_due_rounds(work)  # voids the open windows
+        deciding.review(work)
+
+
+def resume(work: Workspace, by: Actor) -> None:
+    _refuse_if_ended(work.record, "resumed")
+    work.change_status("running", by)
+    deciding.review(work, at_once=True)
+
+
+def stop(work: Workspace, by: Actor) -> None:
+    if work.record.decision is not None:
+        _refuse_if_ended(work.record, "stopped")
+    deciding.review(work, at_once=True)  # the last rewards may be enough
+    if work.record.decision is None:
+        work.change_status("inconclusive", by, ended_by="hand")
+        history.add_point(work)
+
+
+def amend(work: Workspace, request: tuple[Amendment, Actor]) -> None:
+    record, (amendment, by) = work.record, request
+    if "description" in amendment.model_fields_set:
+        record.description = amendment.description
+    if "max_rounds" in amendment.model_fields_set:
+        record.max_rounds = amendment.max_rounds
+    # The test holds at all times, so going on with a larger budget is valid.
+    if record.ended_by == "budget" and not deciding.is_budget_spent(record):
+        work.change_status("running", by)
+    deciding.review(work, at_once=True)
+
+
+def _refuse_if_ended(record: Record, verb: str) -> None:
+    if not policy.is_assessed(record):
+        remedy = "raise max_rounds to go on" if record.ended_by == "budget" else "create a new one"
+        raise Conflict(
+            "experiment_ended", f"an experiment that is {record.status} cannot be {verb}; {remedy}"
+        )
+
+
+PAUSE = UseCase(one_by_one(pause))
+RESUME = UseCase(one_by_one(resume))
+STOP = UseCase(one_by_one(stop))
+AMEND = UseCase(one_by_one(amend))

@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 from service import limits
 from service.errors import Unavailable
 from service.storage.dialects import DIALECTS, READ_THREADS, dialect_of, open_engine
+from service.storage.tables import SCHEMA_VERSION, VERSION_TABLE
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
@@ -36,6 +37,7 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         with self._reporting_failures(), self.engine.connect() as connection:
+            _require_own_schema(connection)
             yield connection
 
     @contextmanager
@@ -43,6 +45,7 @@ class Database:
         """A transaction, durably committed by the time that the block ends."""
         with self._reporting_failures(), self.engine.begin() as connection:
             dialect_of(connection).begin_write(connection)
+            _require_own_schema(connection)
             yield connection
 
     async def read(
@@ -90,6 +93,17 @@ class Database:
             raise Unavailable(
                 "database_unavailable", "the database is away, full or locked; retry shortly"
             ) from error
+
+
+def _require_own_schema(connection: Connection) -> None:
+    """A newer release may migrate the database while this one runs, which must then keep off."""
+    found = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+    if found != SCHEMA_VERSION:
+        raise Unavailable(
+            "schema_mismatch",
+            f"the database has schema version {found}, and this replica works on {SCHEMA_VERSION};"
+            " replace it with the newest pfws, and retry",
+        )
 
 
 def first_line(error: BaseException | None) -> str:

@@ -6,24 +6,37 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cache
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
+from sqlalchemy import URL, Connection, CursorResult, Engine, Table, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from service.errors import CannotStart
+from service.storage.codec import Row
 
-Rows = Sequence[Sequence[Any]]
-Write = tuple[Table, Rows]  # whole rows, in the order of the table's columns
+Rows = list[Row]
+Write = tuple[Table, Rows]  # whole rows
 LOCK_WAIT_SECONDS = 5
 READ_THREADS = 4
+
+
+def fetch(result: CursorResult[Any]) -> Rows:
+    """Every row, by column name.
+
+    Never work on rows while they are still being read. After an error there, SQLite would keep
+    the statement's old view of the database, and the pooled connection could never write again.
+    """
+    names = list(map(str, result.keys()))
+    return [dict(zip(names, row, strict=True)) for row in result.all()]
 
 
 class Dialect(ABC):
     """The bulk statements are plain SQL: on the request path, compiling them costs too much."""
 
     write_threads: int
+    among: str  # SQL for "is in this JSON list"
 
     @abstractmethod
     def create_engine(self, url: URL) -> Engine: ...
@@ -36,12 +49,19 @@ class Dialect(ABC):
         """Begin a transaction that excludes other migrations, however long they take."""
 
     @abstractmethod
+    def exclude_readers(self, connection: Connection, table: str) -> None:
+        """Wait for the writing transactions that have read this table, and hold back new ones."""
+
+    @abstractmethod
     def now(self, connection: Connection) -> float:
         """The clock that all replicas share. Read it after taking a lock, not before."""
 
-    @abstractmethod
     def select_where_in(self, connection: Connection, query: str, values: Sequence[str]) -> Rows:
         """Rows of `query`, which ends with the column that must be one of `values`."""
+        if not values:
+            return []
+        statement = f"{query} {self.among}"
+        return fetch(connection.exec_driver_sql(statement, (to_json(values).decode(),)))
 
     @abstractmethod
     def lock_where_in(
@@ -50,11 +70,13 @@ class Dialect(ABC):
         """Select and lock, then read the clock. Without `wait`, locked rows are left out."""
 
     @abstractmethod
-    def upsert(self, connection: Connection, *writes: Write) -> None: ...
+    def upsert(self, connection: Connection, *writes: Write) -> None:
+        """Insert or replace the rows. Give each table once."""
 
 
 class SQLite(Dialect):
     write_threads = 1  # the database has one write lock, and waiting for it means polling
+    among = "IN (SELECT value FROM json_each(?))"
     _MOST_VALUES = 8_000
 
     def create_engine(self, url: URL) -> Engine:
@@ -95,12 +117,11 @@ class SQLite(Dialect):
         finally:
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
 
+    def exclude_readers(self, connection: Connection, table: str) -> None:
+        """The one write lock has done so already."""
+
     def now(self, connection: Connection) -> float:
         return time.time()
-
-    def select_where_in(self, connection: Connection, query: str, values: Sequence[str]) -> Rows:
-        statement = f"{query} IN (SELECT value FROM json_each(?))"
-        return connection.exec_driver_sql(statement, (to_json(values).decode(),)).all()
 
     def lock_where_in(
         self, connection: Connection, query: str, values: Sequence[str], wait: bool
@@ -110,21 +131,22 @@ class SQLite(Dialect):
     def upsert(self, connection: Connection, *writes: Write) -> None:
         # One statement for many rows: executemany would give up the GIL once a row.
         for table, rows in writes:
-            width = len(_names(table))
-            marks, size = f"({','.join('?' * width)})", self._MOST_VALUES // width
+            names = _names(table)
+            marks, size = f"({','.join('?' * len(names))})", self._MOST_VALUES // len(names)
             for start in range(0, len(rows), size):
                 part = rows[start : start + size]
                 values = ",".join([marks] * len(part))
                 connection.exec_driver_sql(
-                    f"INSERT INTO {table.name} VALUES {values} {_replacing(table)}",
-                    tuple(chain.from_iterable(part)),
+                    f"INSERT INTO {table.name} ({','.join(names)}) VALUES {values}"
+                    f" {_replacing(table)}",
+                    tuple(chain.from_iterable(map(itemgetter(*names), part))),
                 )
 
 
 class Postgres(Dialect):
     write_threads = 6
     _CLOCK = "date_part('epoch', clock_timestamp())"
-    _AMONG = "= ANY(ARRAY(SELECT json_array_elements_text(%s::json)))"
+    among = "= ANY(ARRAY(SELECT json_array_elements_text(%s::json)))"
     _SCHEMA_LOCK = 0x70667773  # "pfws"
     _CONNECTION_DEFAULTS = (
         ("application_name", "pfws"),
@@ -169,21 +191,21 @@ class Postgres(Dialect):
         connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({self._SCHEMA_LOCK})")
 
+    def exclude_readers(self, connection: Connection, table: str) -> None:
+        connection.exec_driver_sql(f"LOCK TABLE {table} IN ACCESS EXCLUSIVE MODE")
+
     def now(self, connection: Connection) -> float:
         return float(connection.exec_driver_sql(f"SELECT {self._CLOCK}").scalar_one())
-
-    def select_where_in(self, connection: Connection, query: str, values: Sequence[str]) -> Rows:
-        statement = f"{query} {self._AMONG}"
-        return connection.exec_driver_sql(statement, (to_json(values).decode(),)).all()
 
     def lock_where_in(
         self, connection: Connection, query: str, values: Sequence[str], wait: bool
     ) -> tuple[Rows, float]:
         # The outer query reads the clock as each row comes, so after any wait for its lock.
-        locking = f"{query} {self._AMONG} FOR UPDATE {'' if wait else 'SKIP LOCKED'}"
-        statement = f"WITH locked AS MATERIALIZED ({locking}) SELECT *, {self._CLOCK} FROM locked"
-        rows = connection.exec_driver_sql(statement, (to_json(values).decode(),)).all()
-        return [row[:-1] for row in rows], max((row[-1] for row in rows), default=0.0)
+        locking = f"{query} {self.among} FOR UPDATE {'' if wait else 'SKIP LOCKED'}"
+        statement = f"WITH locked AS MATERIALIZED ({locking}) "
+        statement += f"SELECT *, {self._CLOCK} AS locked_at FROM locked"
+        rows = fetch(connection.exec_driver_sql(statement, (to_json(values).decode(),)))
+        return rows, max((row["locked_at"] for row in rows), default=0.0)
 
     def upsert(self, connection: Connection, *writes: Write) -> None:
         # One statement for all tables, and one JSON parameter for each: the driver takes longer
@@ -195,15 +217,13 @@ class Postgres(Dialect):
                     f"into_{table.name} AS (INSERT INTO {table.name} SELECT * FROM"
                     f" json_populate_recordset(NULL::{table.name}, %s::json) {_replacing(table)})"
                 )
-                names = _names(table)
-                contents.append(to_json([dict(zip(names, r, strict=True)) for r in rows]).decode())
+                contents.append(to_json(rows).decode())
         if inserts:
             connection.exec_driver_sql(f"WITH {','.join(inserts)} SELECT", tuple(contents))
 
 
 @cache
 def _names(table: Table) -> list[str]:
-    """Plain strings: SQLAlchemy's own subclass is many times slower to serialise."""
     return [str(column.name) for column in table.columns]
 
 

@@ -1,142 +1,112 @@
-"""An experiment's row: its counters, its last judgement and the engine's state."""
+"""An experiment's row, which holds its record."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from operator import attrgetter
-from typing import Any, Literal
 
 from pydantic import TypeAdapter
-from pydantic_core import from_json, to_json
-from sqlalchemy import Connection, delete, exists, func, insert, select
+from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
-from pfws_engine import Assessment, State
-from service.storage.dialects import Write, dialect_of
+from pfws_engine import State
+from service.errors import Failed
+from service.experiments.record import Record, Summary
+from service.experiments.status import Status
+from service.storage.codec import Codec, Row
+from service.storage.dialects import Write, dialect_of, fetch
 from service.storage.tables import definitions, experiments, history, interruptions
 
-Status = Literal["running", "paused", "decided", "inconclusive"]
-Ending = Literal["budget", "hand"]
+_SUMMARY = TypeAdapter(Summary)
+_SUMMARY_FIELDS = [field.name for field in fields(Summary)]
 
 
 @dataclass(frozen=True, slots=True)
-class Judgement:
-    """An assessment, and the snapshot that it was made on."""
-
-    assessment: Assessment
-    rewards: int
-    at: float
-    value: float | None  # the leader's, once it is certified
+class Page:
+    summaries: list[Summary]
+    damaged: list[str]  # the ids of rows that cannot be read
+    next_after: str | None
 
 
-@dataclass(slots=True)
-class Summary:
-    """The row without the state, in the order of its columns."""
-
-    uid: str  # unlike the id, never shared with a deleted experiment
-    id: str
-    revision: int  # random, so that no rollback or restore can repeat one
-    status: Status
-    ended_by: Ending | None
-    created_at: float
-    attention_at: float | None  # when upkeep should next look at it
-    next_due_at: float | None  # no pending assignment is due before this
-    max_rounds: int | None
-    rounds: int
-    pending: int
-    unanswered: int  # pending assignments that are not yet rounds
-    void: int
-    charted_rounds: int  # at the last point of the history
-    description: str | None
-    judgement: Judgement
-    decided_at: float | None
+def _count_snapshot(row: Row) -> Row:
+    """Format 1's snapshots have no counts. Scale the state's, which are at most a little newer."""
+    counts = State.from_dict(row["state"]).counts if "state" in row else []
+    scale = row["snapshot"]["rewards"] / max(sum(counts), 1)
+    row["snapshot"]["counts"] = [round(count * scale) for count in counts]
+    return row
 
 
-@dataclass(slots=True)
-class Record(Summary):
-    state: State
+def _summary(row: Row) -> Summary:
+    summary = _SUMMARY.validate_python(row)
+    if (summary.status == "decided") != (summary.decision is not None):
+        raise ValueError("its status and its decision disagree")
+    return summary
 
 
-_JUDGEMENT = TypeAdapter(Judgement)
-_values = attrgetter(*(field.name for field in fields(Record)))
-_SUMMARY_COLUMNS = [experiments.c[field.name] for field in fields(Summary)]
+def _record(row: Row) -> Record:
+    summary = _summary(row)
+    values = {name: getattr(summary, name) for name in _SUMMARY_FIELDS}
+    return Record(**values, state=State.from_dict(row["state"]))
 
 
-def copy_of(record: Record) -> Record:
-    return Record(*_values(record))
-
-
-def _encode(record: Record) -> tuple[Any, ...]:
-    *plain, judgement, decided_at, state = _values(record)
-    judgement, state = _JUDGEMENT.dump_json(judgement), to_json(state.to_dict())
-    return (*plain, judgement.decode(), decided_at, state.decode())
-
-
-def _summary_values(row: Sequence[Any]) -> list[Any]:
-    *plain, judgement, decided_at = row
-    return [*plain, _JUDGEMENT.validate_json(judgement), decided_at]
-
-
-def _decode(row: Sequence[Any]) -> Record:
-    values: list[Any] = [*_summary_values(row[:-1]), State.from_dict(from_json(row[-1]))]
-    return Record(*values)
+_UPGRADES = [_count_snapshot]
+_SUMMARIES = Codec("record", ["snapshot", "decision"], _summary, _UPGRADES)
+_RECORDS = Codec("record", ["snapshot", "decision", "state"], _record, _UPGRADES)
+decode = _RECORDS.decode
 
 
 def new_revision() -> int:
+    """Names one version of a row. It is random, so that no rollback or restore can repeat one."""
     return random.getrandbits(62)
 
 
-def create(connection: Connection, record: Record, definition: str) -> None:
+def _encode(record: Record, revision: int) -> Row:
+    row = {name: getattr(record, name) for name in _SUMMARY_FIELDS}
+    return _RECORDS.encode(row | {"state": record.state.to_dict(), "revision": revision})
+
+
+def add(connection: Connection, record: Record) -> None:
     """Raises `IntegrityError` if the id is taken."""
-    connection.execute(insert(experiments).values(_encode(record)))
-    connection.execute(insert(definitions).values(uid=record.uid, definition=definition))
+    connection.execute(insert(experiments).values(_encode(record, new_revision())))
+
+
+def to_write(record: Record, revision: int) -> Write:
+    return experiments, [_encode(record, revision)]
 
 
 def find(connection: Connection, experiment_id: str) -> Record | None:
-    row = connection.execute(select(experiments).where(experiments.c.id == experiment_id)).first()
-    return None if row is None else _decode(row)
+    rows = fetch(connection.execute(select(experiments).where(experiments.c.id == experiment_id)))
+    return decode(rows[0]) if rows else None
 
 
-def find_definition(connection: Connection, experiment_id: str) -> tuple[str, str] | None:
-    """The uid and the definition."""
-    query = select(definitions).join(experiments, experiments.c.uid == definitions.c.uid)
-    row = connection.execute(query.where(experiments.c.id == experiment_id)).first()
-    return None if row is None else (row.uid, row.definition)
-
-
-def lock(
-    connection: Connection, known: Mapping[str, Record | None], wait: bool
-) -> tuple[dict[str, Record], float]:
-    """The records with these uids, and the time. A known one is reused if it is still current."""
-    dialect = dialect_of(connection)
+def lock(connection: Connection, uids: Sequence[str], wait: bool) -> tuple[dict[str, int], float]:
+    """The revision of each row that is now locked, and the time after locking."""
     query = f"SELECT uid, revision FROM {experiments.name} WHERE uid"
-    revisions, now = dialect.lock_where_in(connection, query, list(known), wait)
-    records, outdated = {}, []
-    for uid, revision in revisions:
-        if (record := known[uid]) is not None and record.revision == revision:
-            records[uid] = record
-        else:
-            outdated.append(uid)
-    if outdated:
-        query = f"SELECT * FROM {experiments.name} WHERE uid"
-        records |= {
-            row[0]: _decode(row) for row in dialect.select_where_in(connection, query, outdated)
-        }
-    return records, now
+    rows, now = dialect_of(connection).lock_where_in(connection, query, uids, wait)
+    return {row["uid"]: row["revision"] for row in rows}, now
 
 
-def to_write(records: Sequence[Record]) -> Write:
-    return experiments, [_encode(record) for record in records]
+def rows_of(connection: Connection, uids: Sequence[str]) -> dict[str, Row]:
+    """Still to `decode`, so that a damaged row fails alone."""
+    query = f"SELECT * FROM {experiments.name} WHERE uid"
+    rows = dialect_of(connection).select_where_in(connection, query, uids)
+    return {row["uid"]: row for row in rows}
 
 
 def page(
     connection: Connection, prefix: str, after: str, status: Status | None, limit: int
-) -> list[Summary]:
+) -> Page:
     ids = experiments.c.id
-    query = select(*_SUMMARY_COLUMNS).where(ids > after, ids >= prefix, ids < prefix + "\x7f")
+    query = select(*(experiments.c[name] for name in (*_SUMMARY_FIELDS, "format")))
+    query = query.where(ids > after, ids >= prefix, ids < prefix + "\x7f")
     if status is not None:
         query = query.where(experiments.c.status == status)
-    rows = connection.execute(query.order_by(ids).limit(limit))
-    return [Summary(*_summary_values(row)) for row in rows]
+    rows = fetch(connection.execute(query.order_by(ids).limit(limit + 1)))
+    found = Page([], [], rows[limit - 1]["id"] if len(rows) > limit else None)
+    for row in rows[:limit]:
+        try:
+            found.summaries.append(_SUMMARIES.decode(row))
+        except Failed:
+            found.damaged.append(row["id"])
+    return found
 
 
 def count_by_status(connection: Connection) -> dict[str, int]:
@@ -147,7 +117,12 @@ def count_by_status(connection: Connection) -> dict[str, int]:
 def needing_attention(connection: Connection, now: float, limit: int) -> list[str]:
     due = experiments.c.attention_at
     query = select(experiments.c.id).where(due <= now).order_by(due).limit(limit)
-    return list(connection.scalars(query))
+    return list(connection.scalars(query).all())
+
+
+def postpone_attention(connection: Connection, experiment_id: str, until: float) -> None:
+    change = update(experiments).where(experiments.c.id == experiment_id)
+    connection.execute(change.values(attention_at=until))
 
 
 def remove(connection: Connection, experiment_id: str) -> str | None:
@@ -159,7 +134,7 @@ def remove(connection: Connection, experiment_id: str) -> str | None:
 
 def unpurged(connection: Connection) -> list[str]:
     live = exists().where(experiments.c.uid == definitions.c.uid)
-    return list(connection.scalars(select(definitions.c.uid).where(~live)))
+    return list(connection.scalars(select(definitions.c.uid).where(~live)).all())
 
 
 def finish_purge(connection: Connection, uid: str) -> None:

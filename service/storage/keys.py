@@ -1,10 +1,14 @@
 """API keys. Only a digest of each is stored."""
 
 from dataclasses import asdict, dataclass
+from typing import Literal
 
 from sqlalchemy import Connection, func, insert, select, update
 
+from service.storage.dialects import fetch
 from service.storage.tables import api_keys
+
+Role = Literal["admin", "client", "reader"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,7 +16,7 @@ class StoredKey:
     id: str
     digest: str
     name: str | None
-    role: str
+    role: Role
     team: str | None
     created_at: float
     revoked_at: float | None = None
@@ -23,8 +27,8 @@ def add(connection: Connection, key: StoredKey) -> None:
 
 
 def every_key(connection: Connection) -> list[StoredKey]:
-    rows = connection.execute(select(api_keys).order_by(api_keys.c.created_at))
-    return [StoredKey(*row) for row in rows]
+    query = select(api_keys).order_by(api_keys.c.created_at)
+    return [StoredKey(**row) for row in fetch(connection.execute(query))]
 
 
 def revoke(connection: Connection, key_id: str, now: float) -> bool:

@@ -11,8 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from service.errors import CannotStart
 from service.storage.database import Database, first_line
 from service.storage.dialects import dialect_of
-
-VERSION_TABLE = "pfws_schema_version"
+from service.storage.tables import VERSION_TABLE
 
 
 def migrate(database: Database) -> str:
@@ -30,6 +29,9 @@ def migrate(database: Database) -> str:
                     f"the database has schema version {found}, which is newer than this pfws"
                     f" knows ({known[0]}); upgrade pfws"
                 )
+            if found not in (None, known[0]):
+                # Each transaction of a running replica starts by reading the version.
+                dialect_of(connection).exclude_readers(connection, VERSION_TABLE)
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
     except DBAPIError as error:

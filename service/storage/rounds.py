@@ -1,33 +1,17 @@
-"""The ledger: one row for each assignment or outside event."""
+"""One row for each assignment or outside event."""
 
-import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-from pydantic_core import from_json, to_json
+from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, delete, select
 
-from pfws_engine import Assignment
-from service.storage.dialects import Write, dialect_of
+from service.experiments.rounds import Round
+from service.storage.codec import Codec, Row
+from service.storage.dialects import Write, dialect_of, fetch
 from service.storage.tables import IS_PENDING, rounds
 
-RoundStatus = Literal["pending", "counted", "expired", "void", "withdrawn"]
-
-
-@dataclass(slots=True)
-class Round:
-    """Its `rewards` are in the engine's state if, and only if, `counted_at` is set."""
-
-    experiment: str  # the uid
-    id: str
-    unit_key: str | None
-    status: RoundStatus
-    assignment: Assignment | None  # None for an outside event
-    rewards: dict[str, float]
-    issued_at: float
-    due_at: float | None
-    counted_at: float | None = None
+_ROUND = TypeAdapter(Round)
 
 
 def round_key(uid: str, round_id: str) -> str:
@@ -35,59 +19,59 @@ def round_key(uid: str, round_id: str) -> str:
     return f"{uid}:{round_id}"
 
 
-def unit_key(uid: str, unit: str) -> str:
-    """Units are often people, so only a digest is kept."""
-    return hashlib.blake2b(f"{uid}:{unit}".encode(), digest_size=16).hexdigest()
+def _round(row: Row) -> Round:
+    row["id"] = row["key"][len(row["experiment"]) + 1 :]
+    action, weights = row["action"], row["weights"]
+    row["assignment"] = None if action is None else {"action": action, "weights": weights}
+    return _ROUND.validate_python(row)
 
 
-def _encode(round: Round) -> tuple[Any, ...]:
+_CODEC = Codec("round", ["action", "weights", "rewards"], _round)
+decode = _CODEC.decode
+
+
+def _encode(uid: str, round: Round) -> Row:
     assignment = round.assignment
-    return (
-        round_key(round.experiment, round.id),
-        round.experiment,
-        round.unit_key,
-        round.status,
-        assignment and to_json(assignment.action).decode(),
-        assignment and assignment.weights and to_json(assignment.weights).decode(),
-        to_json(round.rewards).decode(),
-        round.issued_at,
-        round.due_at,
-        round.counted_at,
+    return _CODEC.encode(
+        {
+            "key": round_key(uid, round.id),
+            "experiment": uid,
+            "unit_key": round.unit_key,
+            "status": round.status,
+            "action": assignment and assignment.action,
+            "weights": assignment and assignment.weights,
+            "rewards": round.rewards,
+            "issued_at": round.issued_at,
+            "due_at": round.due_at,
+            "counted_at": round.counted_at,
+        }
     )
 
 
-def _decode(row: Sequence[Any]) -> Round:
-    key, uid, unit, status, action, weights, rewards, *times = row
-    assignment = action and Assignment(
-        tuple(from_json(action)), weights and tuple(from_json(weights))
-    )
-    return Round(uid, key[len(uid) + 1 :], unit, status, assignment, from_json(rewards), *times)
+def to_write(uid: str, changed: Iterable[Round]) -> Write:
+    return rounds, [_encode(uid, round) for round in changed]
 
 
-def find(connection: Connection, keys: Sequence[str], unit_keys: Sequence[str]) -> list[Round]:
-    select_in = dialect_of(connection).select_where_in
-    return [
-        _decode(row)
-        for column, values in (("key", keys), ("unit_key", unit_keys))
-        if values
-        for row in select_in(connection, f"SELECT * FROM {rounds.name} WHERE {column}", values)
-    ]
-
-
-def to_write(changed: Sequence[Round]) -> Write:
-    return rounds, [_encode(round) for round in changed]
+def rows_of(
+    connection: Connection, keys: Sequence[str], unit_keys: Sequence[str]
+) -> defaultdict[str, list[Row]]:
+    """By their experiment's uid, and still to `decode`, so that a damaged row fails alone."""
+    found = defaultdict(list)
+    for column, values in (("key", keys), ("unit_key", unit_keys)):
+        query = f"SELECT * FROM {rounds.name} WHERE {column}"
+        for row in dialect_of(connection).select_where_in(connection, query, values):
+            found[row["experiment"]].append(row)
+    return found
 
 
 def oldest_pending(connection: Connection, uid: str, limit: int) -> list[Round]:
-    query = select(rounds).where(rounds.c.experiment == uid, IS_PENDING)
-    return [
-        _decode(row) for row in connection.execute(query.order_by(rounds.c.due_at).limit(limit))
-    ]
+    query = select(rounds).where(rounds.c.experiment == uid, IS_PENDING).order_by(rounds.c.due_at)
+    return [decode(row) for row in fetch(connection.execute(query.limit(limit)))]
 
 
 def page(connection: Connection, uid: str, after: str, limit: int) -> list[Round]:
     query = select(rounds).where(_following(uid, after)).order_by(rounds.c.key).limit(limit)
-    return [_decode(row) for row in connection.execute(query)]
+    return [decode(row) for row in fetch(connection.execute(query))]
 
 
 def purge(connection: Connection, uid: str, limit: int) -> bool:

@@ -1,10 +1,13 @@
 """The schema as the code uses it. `migrations/` creates it, and a test keeps the two equal.
 
 Times are Unix seconds, so that no time zone can shift them. JSON is kept as text: both databases
-then return it byte for byte.
+then return it byte for byte. A `format` column is the version of its row's JSON: see `codec.py`.
 """
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, text
+
+SCHEMA_VERSION = "0002"
+VERSION_TABLE = "pfws_schema_version"
 
 metadata = MetaData(naming_convention={"pk": "pk_%(table_name)s"})
 
@@ -20,6 +23,7 @@ definitions = Table(
     metadata,
     Column("uid", Key, primary_key=True),
     Column("definition", Text, nullable=False),
+    Column("format", Integer, nullable=False, server_default="1"),
 )
 
 experiments = Table(
@@ -40,9 +44,10 @@ experiments = Table(
     Column("void", BigInteger, nullable=False),
     Column("charted_rounds", BigInteger, nullable=False),
     Column("description", Text),
-    Column("judgement", Text, nullable=False),
-    Column("decided_at", Double),
+    Column("snapshot", Text, nullable=False),
+    Column("decision", Text),
     Column("state", Text, nullable=False),
+    Column("format", Integer, nullable=False, server_default="1"),
     Index("ix_pfws_experiments_id", "id", unique=True),
     Index("ix_pfws_experiments_attention", "attention_at"),
 )
@@ -60,6 +65,7 @@ rounds = Table(
     Column("issued_at", Double, nullable=False),
     Column("due_at", Double),
     Column("counted_at", Double),
+    Column("format", Integer, nullable=False, server_default="1"),
     Index(
         "ix_pfws_rounds_unit",
         "unit_key",
@@ -83,6 +89,7 @@ history = Table(
     Column("experiment", Key, primary_key=True),
     Column("rounds", BigInteger, primary_key=True, autoincrement=False),
     Column("point", Text, nullable=False),
+    Column("format", Integer, nullable=False, server_default="1"),
 )
 
 heartbeat = Table(

@@ -1,10 +1,12 @@
 """When rewards could not have been reported: outages of the service, and pauses."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from sqlalchemy import Connection, select, update
 
-from service.storage.dialects import Write, dialect_of
+from service.experiments.workspace import Interruption
+from service.storage.dialects import Write, dialect_of, fetch
 from service.storage.tables import heartbeat, interruptions
 
 WHOLE_SERVICE = "*"
@@ -15,7 +17,9 @@ def beat(connection: Connection, longest_gap: float) -> float:
     last = connection.scalar(select(heartbeat.c.beat_at).with_for_update())
     now = dialect_of(connection).now(connection)
     if last is not None and now - last > longest_gap:
-        dialect_of(connection).upsert(connection, to_write([(WHOLE_SERVICE, last, now)]))
+        dialect_of(connection).upsert(
+            connection, to_write(WHOLE_SERVICE, [Interruption(last, now)])
+        )
     connection.execute(update(heartbeat).values(beat_at=now))
     return now
 
@@ -25,16 +29,13 @@ def last_beat(connection: Connection) -> float:
     return float(connection.scalar(select(heartbeat.c.beat_at)) or 0)
 
 
-def to_write(spans: Sequence[tuple[str, float, float]]) -> Write:
-    """Each interruption is a scope, a start and an end."""
-    return interruptions, [(scope, end, start) for scope, start, end in spans]
+def to_write(scope: str, found: Sequence[Interruption]) -> Write:
+    return interruptions, [{"scope": scope, **asdict(one)} for one in found]
 
 
-def interruptions_since(
-    connection: Connection, uid: str, since: float
-) -> list[tuple[float, float]]:
+def interruptions_since(connection: Connection, uid: str, since: float) -> list[Interruption]:
     columns = interruptions.c
     query = select(columns.started_at, columns.ended_at).where(
         columns.scope.in_([WHOLE_SERVICE, uid]), columns.ended_at >= since
     )
-    return [(start, end) for start, end in connection.execute(query)]
+    return [Interruption(**row) for row in fetch(connection.execute(query))]

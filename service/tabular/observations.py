@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from unicodedata import normalize
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,8 +12,7 @@ from pfws_engine.definition.limits import MAX_NAME_LENGTH
 from service import limits
 from service.errors import TooLarge
 from service.experiments.feedback import Report
-from service.experiments.views import moment
-from service.storage.rounds import Round
+from service.experiments.rounds import Round
 from service.tabular import cells
 from service.tabular.table import IN_PARTS, SEPARATORS, bad_file, read_table
 
@@ -32,6 +32,9 @@ class Layout(BaseModel):
         None, description="One character, `tab` or `space`. Found from the header if absent."
     )
     decimal: cells.DecimalMark | None = Field(None, description="Needed only if it is ambiguous.")
+    first_line: int = Field(
+        1, ge=1, le=10**12, description="The number that errors give to the first line, for a part."
+    )
 
 
 def parse(data: bytes, layout: Layout, arms: Sequence[str]) -> tuple[list[Report], int]:
@@ -44,7 +47,14 @@ def parse(data: bytes, layout: Layout, arms: Sequence[str]) -> tuple[list[Report
     if layout.at_column is not None:
         required["at"] = layout.at_column
     separators = SEPARATORS if layout.separator is None else [layout.separator]
-    table = read_table(data, required, {"at": "at"}, limits.MAX_IMPORT_ROWS, separators)
+    table = read_table(
+        data,
+        required,
+        {"at": "at"},
+        limits.MAX_IMPORT_ROWS,
+        separators,
+        first_line=layout.first_line,
+    )
     rewards = cells.numbers(table, "reward", layout.decimal)
     times = cells.times(table.columns.get("at", [""] * len(table.lines)), table.lines)
     # Cells are stripped of spaces, which a name may have, and macOS may split off its accents.
@@ -92,7 +102,7 @@ def render(rounds: Iterable[Round]) -> str:
     for round in rounds:
         if round.counted_at is not None:
             event = cells.as_text(round.id)
-            at = moment(round.issued_at).isoformat().replace("+00:00", "Z")
+            at = datetime.fromtimestamp(round.issued_at, UTC).isoformat().replace("+00:00", "Z")
             writer.writerows(
                 (event, cells.as_text(arm), reward, at) for arm, reward in round.rewards.items()
             )

@@ -35,16 +35,17 @@ def read_table(
     most_rows: int,
     separators: Sequence[str] = SEPARATORS,
     remedy: str = "Rename the columns, or name yours",
+    first_line: int = 1,
 ) -> Table:
     """`required` and `optional` map our name for each column to its header in the file.
 
     The first of `separators` that reveals the required headers is used. If none does, the error
-    ends with `remedy`.
+    ends with `remedy`. Lines are numbered from `first_line`.
     """
-    lines = io.StringIO(_decode(data), newline="").readlines()
+    lines = io.StringIO(_decode(data, first_line), newline="").readlines()
     candidates = [_one_character(separator) for separator in separators]
     separator, header_line, header = _find_header(
-        lines, candidates, list(required.values()), remedy
+        lines, candidates, list(required.values()), remedy, first_line
     )
     places = {}
     for column, title in {**optional, **required}.items():
@@ -54,7 +55,7 @@ def read_table(
             places[column] = header.index(_folded(title))
 
     table = Table(separator, [], {column: [] for column in places})
-    for line, cells in _rows(lines, separator, check_quotes=True):
+    for line, cells in _rows(lines, separator, first_line, check_quotes=True):
         if line <= header_line or (
             cells[0][:1].lower() == header[0][:1] and _header_of(cells) == header
         ):
@@ -73,14 +74,15 @@ def read_table(
     return table
 
 
-def _decode(data: bytes) -> str:
+def _decode(data: bytes, first_line: int) -> str:
     remedy = "the file is not UTF-8 text; save it as CSV UTF-8"
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise bad_file(remedy, data.count(b"\n", 0, error.start) + 1) from None
+        raise bad_file(remedy, data.count(b"\n", 0, error.start) + first_line) from None
     if "\0" in text:
-        raise bad_file(f"it has a NUL, so {remedy}", text.count("\n", 0, text.index("\0")) + 1)
+        line = text.count("\n", 0, text.index("\0")) + first_line
+        raise bad_file(f"it has a NUL, so {remedy}", line)
     return text
 
 
@@ -92,30 +94,30 @@ def _one_character(separator: str) -> str:
 
 
 def _rows(
-    lines: list[str], separator: str, check_quotes: bool = False
+    lines: list[str], separator: str, first_line: int, check_quotes: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not blank, each with the line on which it starts."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = 1
+    read = 0  # lines, before this row
     try:
         for cells in reader:
-            if check_quotes and reader.line_num > line:
+            if check_quotes and reader.line_num > read + 1:
                 # A stray quote would silently take the following rows into one cell.
-                spanned = lines[line - 1 : reader.line_num]
+                spanned = lines[read : reader.line_num]
                 next(csv.reader(spanned, reader.dialect, strict=True))
             if any(map(str.strip, cells)):
-                yield line, cells
-            line = reader.line_num + 1
+                yield first_line + read, cells
+            read = reader.line_num
     except csv.Error as error:
-        raise bad_file(f"{error}; look for an unclosed quote", line) from None
+        raise bad_file(f"{error}; look for an unclosed quote", first_line + read) from None
 
 
 def _find_header(
-    lines: list[str], separators: Sequence[str], titles: list[str], remedy: str
+    lines: list[str], separators: Sequence[str], titles: list[str], remedy: str, first_line: int
 ) -> tuple[str, int, list[str]]:
     nearest, missing = [""], titles
     for separator in separators:
-        for line, cells in islice(_rows(lines, separator), HEADER_SEARCH_ROWS):
+        for line, cells in islice(_rows(lines, separator, first_line), HEADER_SEARCH_ROWS):
             header = _header_of(cells)
             absent = [title for title in titles if _folded(title) not in header]
             if not absent:

@@ -4,9 +4,9 @@ import asyncio
 import logging
 import os
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
 
 from pydantic_core import to_json
 
@@ -37,10 +37,10 @@ def configure(level: str) -> None:
         logging.getLogger(chatty).setLevel(logging.WARNING)
 
 
-def log_request(fields: dict[str, Any]) -> None:
+def log_event(message: str, fields: Mapping[str, str | float | None]) -> None:
     """Written directly: a `logging` record would cost a tenth of a whole request."""
     if _requests.isEnabledFor(logging.INFO):
-        line = to_json({"time": datetime.now(UTC), "level": "info", "message": "request", **fields})
+        line = to_json({"time": datetime.now(UTC), "level": "info", "message": message, **fields})
         if len(_unwritten) + len(line) >= ATOMIC_WRITE:
             _write()
         if not _unwritten:  # the requests of one commit are answered together, and share a write

@@ -127,3 +127,13 @@ def test_a_long_file_imports_in_parts(online, name, monkeypatch):
     Path("good.csv").write_text(rows)
     receipt = online(f"import {name} good.csv --in-parts --json").json
     assert (receipt["accepted"], receipt["duplicates"]) == (1, 4)
+
+
+def test_parts_renumber_lines_and_leave_names_alone(online, name, monkeypatch):
+    monkeypatch.setattr(files, "MAX_IMPORT_ROUNDS", 2)
+    create(online, name)
+    Path("log.csv").write_text("event_id,arm,reward\n1,a,1\n2,a,1\n3,a,1\n4,headline 7,1\n")
+    assert "line 5: unknown arm 'headline 7'" in online(f"import {name} log.csv --in-parts").error
+    Path("log.csv").write_text("event_id,arm,reward\n1,a,1\n2,a,1\n5,a,1\n5,a,0\n")
+    error = online(f"import {name} log.csv --in-parts").error
+    assert "line 5: event '5' has another reward for arm 'a' on line 4" in error

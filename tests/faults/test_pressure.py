@@ -18,8 +18,7 @@ from tests.harness.traffic import Traffic, undecidable
 @contextmanager
 def holding_the_lock(server, experiment):
     with closing(Database(server.database)) as database, database.writing() as connection:
-        uid, _ = experiments.find_definition(connection, experiment.id)
-        experiments.lock(connection, {uid: None}, wait=True)
+        experiments.lock(connection, [experiments.find(connection, experiment.id).uid], wait=True)
         yield
 
 

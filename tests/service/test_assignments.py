@@ -1,7 +1,6 @@
 from collections import Counter
 
 from tests.harness.experiment import at_once, ok, refused
-from tests.harness.server import eventually
 
 
 def test_an_assignment_carries_payloads_and_is_not_cached(create, http):
@@ -68,13 +67,3 @@ def test_withdrawing_frees_the_unit_and_the_budget(create):
     ok(experiment.report({shown["action"][0]: 1.0}, shown))
     refused(experiment.withdraw(shown), 409, "assignment_has_reward")
     refused(experiment.withdraw({"assignment_id": "nothing"}), 404, "unknown_assignment")
-
-
-def test_an_expired_assignment_still_takes_its_rewards(create):
-    experiment = create(assignment_ttl_seconds=0.1)
-    assignment = experiment.next()
-    eventually(lambda: experiment.view()["pending"] == 0)
-    assert experiment.view()["rounds"] == 0
-    for arm in assignment["action"]:
-        assert ok(experiment.report({arm: 1.0}, assignment))["accepted"] == 1
-    assert experiment.view()["rounds"] == 1

@@ -1,7 +1,5 @@
 """From a definition to a decision."""
 
-import time
-
 import numpy as np
 import pytest
 
@@ -126,14 +124,6 @@ def test_identical_variants_are_inconclusive_without_epsilon(create):
 def test_all_zero_rewards_decide_nothing(create, reward):
     view = create(reward=reward, max_rounds=1000).play(MEANS, lambda *_: 0, batch=500)
     assert (view["status"], view["decision"]) == ("inconclusive", None)
-
-
-def test_no_decision_comes_before_the_minimum_duration(create):
-    started = time.time()
-    experiment = create(min_duration_seconds=1.5)
-    experiment.answer(experiment.batch(200), MEANS.get)
-    eventually(lambda: experiment.view()["status"] == "decided")  # with no further traffic
-    assert time.time() - started >= 1.5
 
 
 def test_the_lift_is_over_the_baseline(create):

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.harness.experiment import Experiment, at_once, definition, edges, ok, refused
+from tests.harness.server import eventually
 
 MEANS = {"a": 3.0, "b": 0.0, "c": 2.0}
 
@@ -111,3 +112,10 @@ def test_a_plan_gives_the_bound_and_explains_a_tie(http):
     assert "epsilon" in tie["explanation"]
     partial = http.post("/plans", json={"definition": two_arms, "means": {"a": 1}})
     assert "'b'" in refused(partial, 422)
+
+
+def test_a_change_of_status_is_logged(create, server):
+    experiment = create()
+    ok(experiment.do("pause"))
+    line = f'"experiment":"{experiment.id}","from":"running","to":"paused","by":"caller"'
+    eventually(lambda: line in server.log)

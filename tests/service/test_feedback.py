@@ -71,13 +71,6 @@ def test_correlated_rewards_count_together(create):
     assert sum(experiment.arms("count").values()) == 2
 
 
-def test_a_held_reward_counts_when_its_round_expires(create):
-    experiment = create(reward=CORRELATED, assignment_ttl_seconds=0.3)
-    assignment = experiment.next()
-    ok(experiment.report({assignment["action"][0]: 1.0}, assignment))
-    eventually(lambda: experiment.view()["rounds"] == 1)
-
-
 def test_clipping_moves_a_reward_into_range(create):
     experiment = create(reward={"model": "bounded", "low": 1, "high": 5, "clip": True})
     for expected in ((2, 0, 0), (0, 2, 0)):

@@ -22,7 +22,7 @@ export function listScreen(query) {
         "div",
         { class: "stack", "data-key": "list" },
         html("header", { class: "heading spread" }, html("h1", {}, "Experiments"), filters(status)),
-        page && [rows(page, status, cursor), pager(page, status, cursor)],
+        page && [damage(page), rows(page, status, cursor), pager(page, status, cursor)],
       ),
   };
 }
@@ -37,8 +37,19 @@ function filters(chosen) {
   return html("nav", { class: "tabs", "aria-label": "Status" }, [null, ...STATUSES].map(link));
 }
 
-function rows({ experiments }, status, cursor) {
+const damage = ({ damaged }) =>
+  damaged.map((id) =>
+    html(
+      "p",
+      { class: "card", role: "alert", "data-key": `damaged ${id}` },
+      html("a", { href: `#/experiments/${id}` }, id),
+      " is damaged: its stored data cannot be read.",
+    ),
+  );
+
+function rows({ experiments, damaged }, status, cursor) {
   if (experiments.length) return html("ul", { class: "card experiments" }, experiments.map(row));
+  if (damaged.length) return null;
   if (!status && !cursor) return welcome();
   const kind = [cursor && "more", status].filter(Boolean).join(" ");
   return html("p", { class: "card empty" }, `There are no ${kind} experiments.`);

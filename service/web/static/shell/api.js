@@ -37,6 +37,9 @@ export async function get(path) {
   const headers = key ? { "X-API-Key": asBytes(key) } : {};
   const reply = await fetch(path, { headers, signal: AbortSignal.timeout(PATIENCE_MS) });
   if (reply.ok) return reply.json();
-  if (reply.status >= 500) throw new Error(`the service answered ${reply.status}`);
+  const isProblem = reply.headers.get("Content-Type") === "application/problem+json";
+  if (reply.status > 500 || (reply.status === 500 && !isProblem)) {
+    throw new Error(`the service answered ${reply.status}`);
+  }
   throw new Refusal(reply.status, await reply.json());
 }

@@ -8,9 +8,9 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from service.errors import NotFound, Refusal, Unavailable
+from service.errors import Failed, NotFound, Refusal, Unavailable
 from service.experiments import closing
-from service.experiments.writer import Writer
+from service.runtime.writer import Writer
 from service.storage import experiments, uptime
 from service.storage.database import Database
 
@@ -19,6 +19,7 @@ TICK_SECONDS = 0.25
 # beaten in this time, none was serving.
 ABSENCE_SECONDS = 1.0
 MOST_ATTENDED = 200  # experiments a tick
+RETRY_SECONDS = 60  # for an experiment whose upkeep failed
 log = logging.getLogger(__name__)
 
 
@@ -52,12 +53,16 @@ class Upkeep:
 
     async def _attend(self, experiment_id: str) -> None:
         try:
-            while await self._writer.submit_one(experiment_id, closing.attend, None):
+            while await self._writer.submit_one(experiment_id, closing.ATTEND, None):
                 pass
         except (NotFound, Unavailable):
             pass  # deleted, or for the next tick
-        except Exception:
-            log.exception("upkeep of experiment %s failed", experiment_id)
+        except Failed as failure:
+            log.error("upkeep of experiment %s failed: %s", experiment_id, failure)
+            # Left due, a few such experiments would take all the places of every tick.
+            until = self._now + RETRY_SECONDS
+            with suppress(Unavailable):
+                await self._database.write(experiments.postpone_attention, experiment_id, until)
         finally:
             del self._attending[experiment_id]
 

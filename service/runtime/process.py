@@ -1,19 +1,18 @@
 """The parts of one serving process, wired together."""
 
 import asyncio
-import ipaddress
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from service import access, limits
 from service.compute import ProcessPool
-from service.experiments import upkeep
-from service.experiments.analyst import Analyst
-from service.experiments.catalog import Catalog
-from service.experiments.registry import Registry
-from service.experiments.writer import Writer
-from service.settings import Settings
+from service.runtime import upkeep
+from service.runtime.analyst import Analyst
+from service.runtime.catalog import Catalog
+from service.runtime.registry import Registry
+from service.runtime.writer import Writer
+from service.settings import Settings, is_loopback
 from service.storage.database import Database
 
 PURGE_SECONDS = 60
@@ -61,10 +60,3 @@ class Runtime:
             for pool in (self.analyses, self.preparations, self.plans):
                 pool.close()
             self.database.close()
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

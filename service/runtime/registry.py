@@ -6,13 +6,15 @@ import secrets
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
-from pfws_engine import Assessment, State, assess, start
-from service.errors import Conflict, NotFound, unknown_experiment
-from service.experiments import judging
-from service.experiments.catalog import Catalog, Experiment
-from service.experiments.definition import ExperimentDefinition
-from service.storage import experiments, rounds
+from pfws_engine import InvalidInput
+from service.errors import Conflict, NotFound, invalid_definition, unknown_experiment
+from service.experiments import lifecycle
+from service.experiments.definition import ExperimentDefinition, as_amended
+from service.experiments.experiment import Experiment
+from service.runtime.catalog import Catalog
+from service.storage import definitions, experiments, rounds
 from service.storage.database import Database
+from service.storage.definitions import StoredDefinition
 from service.storage.dialects import dialect_of
 
 PURGED_AT_ONCE = 2_000
@@ -24,21 +26,24 @@ class Registry:
 
     async def create(self, definition: ExperimentDefinition) -> bool:
         """Returns False if the same experiment exists already."""
-        text = definition.model_dump_json(exclude_none=True)
-        experiment = Experiment(secrets.token_urlsafe(9), *await self._catalog.prepare(text))
-        state = start(experiment.problem)
-        assessment = assess(experiment.problem, state)
+        fields = definition.model_dump(mode="json", exclude_none=True)
+        stored = StoredDefinition(secrets.token_urlsafe(9), fields)
+        try:
+            entry = await self._catalog.prepare(stored)
+        except InvalidInput as error:
+            raise invalid_definition(error) from None
         while True:
             try:
-                await self._database.write(_insert, experiment, state, assessment, text)
+                await self._database.write(_insert, entry.experiment, stored)
             except IntegrityError:
                 try:
-                    existing, record = await self._catalog.current(experiment.id)
+                    existing, record = await self._catalog.current(entry.experiment.id)
                 except NotFound:
                     continue  # deleted in the meantime
-                _require_same(definition, existing.definition, as_amended(existing, record))
+                original = existing.definition
+                _require_same(definition, original, as_amended(original, record))
                 return False
-            self._catalog.keep(experiment, text)
+            self._catalog.keep(entry)
             return True
 
     async def delete(self, experiment_id: str) -> None:
@@ -64,11 +69,6 @@ def new_id(prefix: str) -> str:
     return f"{prefix}x{secrets.token_hex(6)}"
 
 
-def as_amended(experiment: Experiment, record: experiments.Summary) -> ExperimentDefinition:
-    amended = {"description": record.description, "max_rounds": record.max_rounds}
-    return experiment.definition.model_copy(update=amended)
-
-
 def _require_same(wanted: ExperimentDefinition, *accepted: ExperimentDefinition) -> None:
     def fields(definition: ExperimentDefinition) -> dict[str, str]:
         dumped = definition.model_dump(mode="json")
@@ -84,28 +84,7 @@ def _require_same(wanted: ExperimentDefinition, *accepted: ExperimentDefinition)
         )
 
 
-def _insert(
-    connection: Connection, experiment: Experiment, state: State, assessment: Assessment, text: str
-) -> None:
+def _insert(connection: Connection, experiment: Experiment, stored: StoredDefinition) -> None:
     now = dialect_of(connection).now(connection)
-    record = experiments.Record(
-        uid=experiment.uid,
-        id=experiment.id,
-        revision=experiments.new_revision(),
-        status="running",
-        ended_by=None,
-        created_at=now,
-        attention_at=None,
-        next_due_at=None,
-        max_rounds=experiment.definition.max_rounds,
-        rounds=0,
-        pending=0,
-        unanswered=0,
-        void=0,
-        charted_rounds=0,
-        description=experiment.definition.description,
-        judgement=judging.judgement_of(experiment.problem, state, assessment, now),
-        decided_at=None,
-        state=state,
-    )
-    experiments.create(connection, record, text)
+    experiments.add(connection, lifecycle.first_record(experiment, now))
+    definitions.add(connection, stored)

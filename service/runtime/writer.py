@@ -1,18 +1,20 @@
 """Group commit. Requests that arrive during one transaction share the next, and its one fsync."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
 from service import limits
 from service.errors import Refusal, Unavailable
-from service.experiments import transaction
-from service.experiments.catalog import Catalog, Experiment
-from service.experiments.transaction import Batch, Done, Item, Outcome, UseCase
+from service.experiments.use_case import Item, Outcome, UseCase
+from service.runtime import transaction
+from service.runtime.catalog import Catalog, Entry
+from service.runtime.transaction import Batch, Done
 from service.storage.database import Database
-from service.telemetry import metrics
+from service.storage.rounds import round_key
+from service.telemetry import logs, metrics
 
 MOST_EXPERIMENTS = 64  # in one transaction, which holds all their locks
 MOST_LOCK_WAITS = 4  # at once: the other write threads stay free for unlocked experiments
@@ -31,43 +33,46 @@ class _Queue(Batch):
     )
     size: int = 0
 
+    def add(
+        self, use_case: UseCase[Item, Outcome], items: Sequence[Item]
+    ) -> asyncio.Future[Sequence[Outcome | Refusal]]:
+        merged = self.items.setdefault(use_case, [])
+        future: asyncio.Future[Sequence[Outcome | Refusal]] = asyncio.Future()
+        self.waiters.append((future, use_case, slice(len(merged), len(merged) + len(items))))
+        merged += items
+        lookups, uid = use_case.lookups(items), self.uid
+        self.round_keys += (round_key(uid, round_id) for round_id in lookups.round_ids)
+        self.unit_keys += map(self.entry.experiment.unit_key, lookups.units)
+        # An import counts as one batch, or it alone would fill the queue.
+        self.size += min(max(len(items), len(lookups.round_ids)), limits.MAX_BATCH)
+        return future
+
 
 class Writer:
     def __init__(self, database: Database, catalog: Catalog) -> None:
         self._database, self._catalog = database, catalog
-        self.after_commit: Callable[[Experiment], None] = lambda _: None
+        self.after_commit: Callable[[Entry], None] = lambda _: None
         self._queues: dict[str, _Queue] = {}
-        self._blocked: set[str] = set()  # waiting for a lock that another replica holds
+        self._blocked: set[str] = set()  # those that have a transaction of their own
         self._lock_waits = asyncio.Semaphore(MOST_LOCK_WAITS)
         self._unanswered = 0
         self._draining = False
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def submit(
-        self,
-        experiment_id: str,
-        use_case: UseCase[Item, Outcome],
-        items: Sequence[Item],
-        round_ids: Sequence[str] = (),
-        units: Sequence[str] = (),
+        self, experiment_id: str, use_case: UseCase[Item, Outcome], items: Sequence[Item]
     ) -> Sequence[Outcome | Refusal]:
         """Run the use case under the experiment's lock. Returns once it is committed."""
         while True:
-            experiment = await self._catalog.get(experiment_id)
+            entry = await self._catalog.get(experiment_id)
             if self._unanswered >= limits.MAX_QUEUED_ITEMS:
                 raise Unavailable("busy", "too many requests are waiting; retry shortly")
-            queue = self._queues.get(experiment.uid)
+            queue = self._queues.get(entry.experiment.uid)
             if queue is None:
-                queue = self._queues[experiment.uid] = _Queue(experiment)
-            merged = queue.items.setdefault(use_case, [])
-            future: asyncio.Future[Sequence[Outcome | Refusal]] = asyncio.Future()
-            queue.waiters.append((future, use_case, slice(len(merged), len(merged) + len(items))))
-            merged += items
-            queue.round_ids += round_ids
-            queue.units += units
-            # An import counts as one batch, or it alone would fill the queue.
-            queue.size += (size := min(max(len(items), len(round_ids)), limits.MAX_BATCH))
-            self._unanswered += size
+                queue = self._queues[entry.experiment.uid] = _Queue(entry)
+            size_before = queue.size
+            future = queue.add(use_case, items)
+            self._unanswered += queue.size - size_before
             self._wake()
             try:
                 return await future
@@ -75,14 +80,10 @@ class Writer:
                 self._catalog.forget(experiment_id)
 
     async def submit_one(
-        self,
-        experiment_id: str,
-        use_case: UseCase[Item, Outcome],
-        item: Item,
-        round_ids: Sequence[str] = (),
-        units: Sequence[str] = (),
+        self, experiment_id: str, use_case: UseCase[Item, Outcome], item: Item
     ) -> Outcome:
-        (outcome,) = await self.submit(experiment_id, use_case, [item], round_ids, units)
+        """Like `submit`, but a refusal is raised."""
+        (outcome,) = await self.submit(experiment_id, use_case, [item])
         if isinstance(outcome, Refusal):
             raise outcome
         return outcome
@@ -108,7 +109,7 @@ class Writer:
                 ready = (uid for uid in self._queues if uid not in self._blocked)
                 queues = [self._queues.pop(uid) for uid in list(islice(ready, MOST_EXPERIMENTS))]
                 for queue in await self._commit(queues, wait=False):
-                    self._blocked.add(queue.experiment.uid)
+                    self._blocked.add(queue.uid)
                     self._start(self._commit_alone(queue))
         finally:
             self._draining = False
@@ -126,21 +127,25 @@ class Writer:
         async with self._lock_waits:
             if await self._commit([queue], wait=True):
                 self._answer(queue, _Gone())
-        self._blocked.discard(queue.experiment.uid)
+        self._blocked.discard(queue.uid)
         self._wake()
 
     async def _commit(self, queues: list[_Queue], wait: bool) -> list[_Queue]:
-        """Returns the queues whose experiment could not be locked."""
-        results: dict[str, Done | Exception]
+        """Returns the queues that are still to be committed, each alone."""
+        results: Mapping[str, Done | Exception]
         try:
             results = await self._database.write(transaction.run, queues, wait)
+        except Unavailable as error:
+            results = {queue.uid: error for queue in queues}
         except Exception as error:
-            results = {queue.experiment.uid: error for queue in queues}
+            if not wait:
+                return queues  # the database may have refused the data of just one of them
+            results = {queue.uid: transaction.failure_of(queue, error) for queue in queues}
         metrics.REQUESTS_PER_COMMIT.observe(sum(len(queue.waiters) for queue in queues))
         for queue in queues:
-            if result := results.get(queue.experiment.uid):
+            if result := results.get(queue.uid):
                 self._answer(queue, result)
-        return [queue for queue in queues if queue.experiment.uid not in results]
+        return [queue for queue in queues if queue.uid not in results]
 
     def _answer(self, queue: _Queue, result: Done | Exception) -> None:
         self._unanswered -= queue.size
@@ -152,9 +157,23 @@ class Writer:
             else:
                 future.set_exception(result)
         if isinstance(result, Done):
-            experiment = queue.experiment
-            experiment.record, experiment.committed_at = result.record, result.at
-            experiment.last_demand = result.assignments or experiment.last_demand
-            metrics.ASSIGNMENTS.inc(result.assignments)
-            metrics.REWARDS.inc(result.rewards)
-            self.after_commit(experiment)
+            self._note_commit(queue.entry, result)
+
+    def _note_commit(self, entry: Entry, done: Done) -> None:
+        work = done.work
+        entry.last_commit = done.commit
+        entry.last_demand = work.assignments_issued or entry.last_demand
+        metrics.ASSIGNMENTS.inc(work.assignments_issued)
+        metrics.REWARDS.inc(work.rewards_counted)
+        for change in work.status_changes:
+            logs.log_event(
+                "status changed",
+                {
+                    "experiment": entry.experiment.id,
+                    "from": change.before,
+                    "to": change.after,
+                    "by": change.by.kind,
+                    "key": change.by.key_id,
+                },
+            )
+        self.after_commit(entry)

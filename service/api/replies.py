@@ -1,0 +1,182 @@
+"""The replies that people and programs read.
+
+The command line reads them too, so this module imports nothing that is slow to load.
+"""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, SkipValidation
+
+from service.experiments.status import Ending, Status
+
+Guarantee = Literal["proven", "asymptotic", "heuristic"]
+Payloads = Annotated[dict[str, JsonValue], SkipValidation]  # checked when they were defined
+
+
+class ProblemDetails(BaseModel):
+    """An error, as RFC 9457 describes it."""
+
+    type: str = "about:blank"
+    title: str = Field(examples=["Unprocessable Entity"])
+    status: int = Field(examples=[422])
+    code: str = Field(description="Stable: programs may rely on it.", examples=["unknown_arm"])
+    detail: str = Field(examples=["unknown arm 'spot'; the arms are 'news', 'sport', 'video'"])
+
+
+class Assignment(BaseModel):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "experiment_id": "homepage",
+                    "status": "running",
+                    "assignment_id": "a1a2f3c4d5e69b7e01c45d2f8a63",
+                    "action": ["news", "video"],
+                    "payloads": {"video": {"url": "/v"}},
+                    "expires_at": "2027-01-05T10:00:00Z",
+                }
+            ]
+        }
+    )
+
+    experiment_id: str
+    status: Status
+    assignment_id: str | None = Field(
+        description="Null when the experiment is not running, or its budget is all handed out."
+        " Serve the action, and send no feedback."
+    )
+    action: tuple[str, ...] = Field(description="The arms, in serving order.")
+    payloads: Payloads
+    expires_at: datetime | None
+
+
+class Assignments(BaseModel):
+    status: Status
+    assignments: list[Assignment]
+
+
+class Receipt(BaseModel):
+    """Sent only after the commit."""
+
+    model_config = ConfigDict(
+        from_attributes=True,
+        json_schema_extra={
+            "examples": [{"status": "running", "accepted": 2, "duplicates": 0, "ignored": 0}]
+        },
+    )
+
+    status: Status
+    accepted: int = Field(description="New rewards.")
+    duplicates: int = Field(description="Rewards that were already stored, with the same value.")
+    ignored: int = Field(description="Too late for their window, or a unit's repeats.")
+
+    def __add__(self, later: "Receipt") -> "Receipt":
+        return Receipt(
+            status=later.status,
+            accepted=self.accepted + later.accepted,
+            duplicates=self.duplicates + later.duplicates,
+            ignored=self.ignored + later.ignored,
+        )
+
+
+class Receipts(BaseModel):
+    results: list[Receipt | ProblemDetails] = Field(description="In the order of the items.")
+
+
+class Evidence(BaseModel):
+    """The test of the leader against its closest challenger."""
+
+    statistic: float | None = Field(description="Null until every arm has enough rewards.")
+    threshold: float
+    progress: float = Field(description="From 0 to 1. It can fall as well as rise.")
+    guarantee: Guarantee = Field(description="`heuristic` is unproven.")
+    rounds_left: int | None = Field(description="A rough guess, if the present gaps hold.")
+
+
+class Decision(BaseModel):
+    action: list[str]
+    value: float | None = Field(description="The sum of its arms' means, when it was decided.")
+    rounds: int
+    decided_at: datetime
+    guarantee: Guarantee
+
+
+class ArmEstimate(BaseModel):
+    """With probability 1 - δ, every arm's interval holds its mean at every time."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    name: str
+    count: int
+    mean: float | None
+    lower: float | None
+    upper: float | None
+    allocation: float | None = Field(description="The share of rounds with a reward for this arm.")
+
+
+class Difference(BaseModel):
+    """One action's value less another's, with its interval."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    value: float
+    lower: float | None
+    upper: float | None
+    relative: float | None = Field(description="`value` as a share of the other action's value.")
+
+
+class Concern(BaseModel):
+    """A sign that an assumption of the guarantee is broken."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    code: str
+    detail: str
+
+
+class ExperimentSummary(BaseModel):
+    id: str
+    status: Status
+    ended_by: Ending | None = Field(description="Why an experiment is `inconclusive`.")
+    description: str | None
+    created_at: datetime
+    rounds: int = Field(description="Assignments and events with a counted reward.")
+    pending: int = Field(description="Assignments that are neither complete nor past their time.")
+    void: int = Field(description="Windows that overlapped a pause or an outage.")
+    leader: list[str] | None
+    challenger: list[str] | None
+    evidence: Evidence
+    decision: Decision | None
+
+
+class ExperimentResults(ExperimentSummary):
+    """An experiment's view, but for its definition, whose schema needs the engine."""
+
+    arms: list[ArmEstimate]
+    margin: Difference | None = Field(description="The leader's value less the challenger's.")
+    lift: Difference | None = Field(description="The leader's value less the baseline's.")
+    unused_arms: list[str]
+    warnings: list[Concern]
+
+
+class ExperimentPage(BaseModel):
+    experiments: list[ExperimentSummary]
+    damaged: list[str] = Field(
+        default=[], description="The ids on this page whose stored data cannot be read."
+    )
+    next_cursor: str | None = Field(description="Give it as `cursor` for the next page.")
+
+
+class HistoryPoint(BaseModel):
+    at: datetime
+    rounds: int
+    statistic: float | None
+    threshold: float
+    progress: float
+    leader: list[str]
+    allocation: dict[str, float] = Field(description="Each arm's share of the rounds until then.")
+
+
+class History(BaseModel):
+    points: list[HistoryPoint]

@@ -1,0 +1,125 @@
+"""When to assess the evidence, and when an assessment ends the experiment."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pfws_engine import Assessment, Problem, State, assess
+from pfws_engine.estimation.estimates import estimated_value
+from pfws_engine.loop import Step, step
+from service.experiments import history, policy
+from service.experiments.record import Decision, Record, Snapshot
+from service.experiments.status import SERVICE
+from service.experiments.use_case import UseCase, one_by_one
+from service.experiments.workspace import Workspace
+
+# Under heavy traffic, assessing after every commit would cost more than it could save.
+REASSESS_SHARE = 0.0025  # of the rounds
+REASSESS_SECONDS = 0.05
+CATCH_UP_SECONDS = 0.5  # upkeep then assesses what was passed over
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """A step that was worked out away from the lock, on a state that may be outdated by now."""
+
+    uid: str
+    step: Step
+    snapshot: Snapshot
+
+
+def snapshot_of(problem: Problem, state: State, assessment: Assessment, at: float) -> Snapshot:
+    value = estimated_value(problem, state, assessment.leader) if assessment.stop else None
+    counts = state.counts
+    return Snapshot(assessment, at, sum(counts), counts, value)
+
+
+def is_stale(record: Record) -> bool:
+    """Whether some rewards are still to be assessed."""
+    return policy.is_assessed(record) and record.snapshot.rewards != sum(record.state.counts)
+
+
+def is_budget_spent(record: Record) -> bool:
+    return record.max_rounds is not None and record.rounds >= record.max_rounds
+
+
+def review(work: Workspace, at_once: bool = False) -> None:
+    """Assess a light experiment if that is due, or wanted `at_once`. Then end it if it is over."""
+    record, problem = work.record, work.problem
+    stale = is_stale(record)
+    if stale and work.experiment.is_light and (at_once or _is_assessment_due(work)):
+        _adopt(work, snapshot_of(problem, record.state, assess(problem, record.state), work.now))
+        stale = False
+    if stale:
+        work.needs_attention(work.now + CATCH_UP_SECONDS)
+    if not policy.may_conclude(record):
+        return
+    if record.snapshot.assessment.stop:
+        _decide_if_allowed(work, stale)
+    elif is_budget_spent(record) and not stale and not _awaits_parts_of_rounds(record):
+        work.change_status("inconclusive", SERVICE, ended_by="budget")
+        history.add_point(work)
+
+
+def needs_analysis(record: Record) -> bool:
+    """For an experiment that is not light: whether the background has work to do on it."""
+    return is_stale(record) or (policy.is_enrolling(record) and record.state.needs_step)
+
+
+def analyse(
+    uid: str, problem: Problem, state: State, rng: np.random.Generator, demand: int, at: float
+) -> Analysis:
+    """Assess the state committed `at` that time, and choose about `demand` more actions."""
+    result = step(problem, state, rng, demand)
+    return Analysis(uid, result, snapshot_of(problem, state, result.assessment, at))
+
+
+def apply_analysis(work: Workspace, analysis: Analysis) -> None:
+    record, result = work.record, analysis.step
+    if analysis.uid != record.uid or not policy.is_assessed(record):
+        return
+    if not record.state.needs_step:  # another replica was quicker
+        result = replace(result, deck=None)
+    record.state = result.applied_to(record.state)
+    if analysis.snapshot.rewards >= record.snapshot.rewards:
+        _adopt(work, analysis.snapshot)
+    review(work)
+
+
+def _adopt(work: Workspace, snapshot: Snapshot) -> None:
+    work.record.snapshot = snapshot
+    history.add_point_if_due(work)
+
+
+def _is_assessment_due(work: Workspace) -> bool:
+    record = work.record
+    return (
+        record.rounds - record.snapshot.assessment.rounds >= REASSESS_SHARE * record.rounds
+        or work.now - record.snapshot.at >= REASSESS_SECONDS
+        or is_budget_spent(record)
+    )
+
+
+def _awaits_parts_of_rounds(record: Record) -> bool:
+    return record.pending > record.unanswered
+
+
+def _decide_if_allowed(work: Workspace, stale: bool) -> None:
+    """The test holds at all times, so a snapshot that says stop is valid whatever came since.
+
+    But a stale snapshot from before the minimum duration has not seen all of that duration.
+    """
+    record, snapshot = work.record, work.record.snapshot
+    earliest = record.created_at + work.experiment.definition.shortest_run
+    if work.now < earliest:
+        work.needs_attention(earliest)
+    elif not stale or snapshot.at >= earliest:
+        assessment = snapshot.assessment
+        record.decision = Decision(
+            assessment.leader, snapshot.value, assessment.rounds, work.now, assessment.guarantee
+        )
+        work.change_status("decided", SERVICE)
+        history.add_point(work)
+
+
+APPLY_ANALYSIS = UseCase(one_by_one(apply_analysis))

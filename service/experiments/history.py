@@ -1,0 +1,32 @@
+"""Which snapshots the history keeps."""
+
+from service.experiments.record import Point, Snapshot
+from service.experiments.workspace import Workspace
+
+# Points lie ever further apart, so their number grows with the logarithm of the rounds.
+GROWTH = 1.04
+LEAST_STEP = 5  # rounds
+
+
+def add_point_if_due(work: Workspace) -> None:
+    last = work.record.charted_rounds
+    if work.record.snapshot.assessment.rounds >= max(last * GROWTH, last + LEAST_STEP):
+        add_point(work)
+
+
+def add_point(work: Workspace) -> None:
+    work.points.append(point_of(work.record.snapshot))
+    work.record.charted_rounds = work.points[-1].rounds
+
+
+def point_of(snapshot: Snapshot) -> Point:
+    assessment = snapshot.assessment
+    return Point(
+        at=snapshot.at,
+        rounds=assessment.rounds,
+        statistic=assessment.statistic,
+        threshold=assessment.threshold,
+        progress=assessment.progress,
+        leader=assessment.leader,
+        counts=snapshot.counts,
+    )

@@ -1,0 +1,33 @@
+"""Three separate questions: who is enrolled, what is served, and whether the data is assessed."""
+
+from pfws_engine import Problem
+from service.experiments.record import Record
+
+
+def is_enrolling(record: Record) -> bool:
+    """Whether visitors get assignments: new ones, or a unit's own again."""
+    return record.status == "running"
+
+
+def places_left(record: Record) -> int | None:
+    """How many more assignments the budget allows, or None if there is no budget."""
+    if record.max_rounds is None:
+        return None
+    return max(record.max_rounds - record.rounds - record.unanswered, 0)
+
+
+def unassigned_action(record: Record, problem: Problem) -> tuple[str, ...]:
+    """What to serve to a visitor who gets no assignment."""
+    if record.decision is not None:
+        return record.decision.action
+    return problem.baseline or record.snapshot.assessment.leader
+
+
+def is_assessed(record: Record) -> bool:
+    """Whether new rewards still move the evidence. After the end they are only counted."""
+    return record.status in ("running", "paused")
+
+
+def may_conclude(record: Record) -> bool:
+    """Whether enough evidence, or a spent budget, would end the experiment now."""
+    return record.status == "running"

@@ -1,0 +1,77 @@
+"""The part of an experiment that changes: its status, its counters and the engine's state."""
+
+from dataclasses import dataclass, fields
+from operator import attrgetter
+
+from pfws_engine import Assessment, State
+from pfws_engine.problem import Guarantee
+from service.experiments.status import Ending, Status
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """An assessment, with the facts of the state that it was made on. That state may be gone."""
+
+    assessment: Assessment
+    at: float
+    rewards: int
+    counts: list[int]  # rewards of each arm
+    value: float | None  # the leader's, if the assessment says stop
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """The answer, as it stood when it was given. Nothing changes it afterwards."""
+
+    action: tuple[str, ...]
+    value: float | None
+    rounds: int
+    decided_at: float
+    guarantee: Guarantee
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """What the history keeps of a snapshot."""
+
+    at: float
+    rounds: int
+    statistic: float | None
+    threshold: float
+    progress: float
+    leader: tuple[str, ...]
+    counts: list[int]
+
+
+@dataclass(slots=True)
+class Summary:
+    """A record without the engine's state, which a list of experiments does not need."""
+
+    uid: str  # unlike the id, never shared with a deleted experiment
+    id: str
+    status: Status  # only `Workspace.change_status` sets it
+    ended_by: Ending | None
+    description: str | None
+    created_at: float
+    max_rounds: int | None
+    snapshot: Snapshot
+    decision: Decision | None
+    attention_at: float | None  # when upkeep should next look at it
+    next_due_at: float | None  # no pending assignment is due before this
+    rounds: int
+    pending: int
+    unanswered: int  # pending assignments that are not yet rounds
+    void: int
+    charted_rounds: int  # at the last point of the history
+
+
+@dataclass(slots=True)
+class Record(Summary):
+    state: State
+
+    def copy(self) -> "Record":
+        """A whole copy, since every field's value is immutable or treated so."""
+        return Record(*_values(self))
+
+
+_values = attrgetter(*(field.name for field in fields(Record)))

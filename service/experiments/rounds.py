@@ -1,0 +1,22 @@
+"""One assignment or outside event, with its rewards."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pfws_engine import Assignment
+
+RoundStatus = Literal["pending", "counted", "expired", "void", "withdrawn"]
+
+
+@dataclass(slots=True)
+class Round:
+    """Its `rewards` are in the engine's state if, and only if, `counted_at` is set."""
+
+    id: str
+    unit_key: str | None
+    status: RoundStatus
+    assignment: Assignment | None  # None for an outside event
+    rewards: dict[str, float]
+    issued_at: float
+    due_at: float | None
+    counted_at: float | None = None

@@ -1,0 +1,98 @@
+"""One locked experiment, as a use case sees it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from pfws_engine import Feedback, observe
+from service.experiments.experiment import Experiment
+from service.experiments.record import Point, Record
+from service.experiments.rounds import Round
+from service.experiments.status import NEXT_STATUSES, Actor, Ending, Status, StatusChange
+
+
+@dataclass(frozen=True, slots=True)
+class Interruption:
+    """A time in which rewards could have been lost: an outage, or the start of a pause."""
+
+    started_at: float
+    ended_at: float
+
+
+class Archive(Protocol):
+    """What is stored about the experiment besides its record, and read only when needed."""
+
+    def oldest_pending(self, limit: int) -> list[Round]:
+        """Pending assignments, in the order in which they fall due."""
+
+    def interruptions_since(self, since: float) -> list[Interruption]:
+        """Those that ended at this time or later."""
+
+    def last_heartbeat(self) -> float:
+        """Every outage before this time is among the interruptions."""
+
+
+class Workspace:
+    """Changes stay in memory. The runtime saves all of them together, or none."""
+
+    def __init__(
+        self, experiment: Experiment, record: Record, now: float, archive: Archive
+    ) -> None:
+        self.experiment, self.problem = experiment, experiment.problem
+        self.record = record.copy()
+        self.now = now
+        self.archive = archive
+        self.changed_rounds: dict[str, Round] = {}
+        self.points: list[Point] = []
+        self.status_changes: list[StatusChange] = []
+        self.was_interrupted = False  # visitors may from now on be shown another action
+        self.assignments_issued = self.rewards_counted = 0
+        self._by_id: dict[str, Round] = {}
+        self._by_unit: dict[str, Round] = {}
+
+    def know(self, round: Round) -> Round:
+        """Take in a stored round. If it is known already, return that copy, which may be newer."""
+        round = self._by_id.setdefault(round.id, round)
+        if round.unit_key is not None:
+            self._by_unit[round.unit_key] = round
+        return round
+
+    def round_with_id(self, round_id: str) -> Round | None:
+        """It finds a stored round only if the use case's `Lookups` named it."""
+        return self._by_id.get(round_id)
+
+    def round_of_unit(self, unit: str) -> Round | None:
+        """It finds a stored round only if the use case's `Lookups` named the unit."""
+        round = self._by_unit.get(self.experiment.unit_key(unit))
+        return round if round is not None and round.unit_key is not None else None
+
+    def save(self, round: Round) -> None:
+        self.changed_rounds[round.id] = self.know(round)
+
+    def leave_pending(self, round: Round) -> None:
+        """Call before a pending round's status changes, and before its rewards count."""
+        self.record.pending -= 1
+        self.record.unanswered -= round.counted_at is None
+
+    def count(self, feedback: list[Feedback]) -> None:
+        """Give rewards to the engine."""
+        if feedback:
+            self.record.state = observe(self.problem, self.record.state, feedback)
+            self.record.rounds = self.record.state.rounds
+            self.rewards_counted += sum(len(one.rewards) for one in feedback)
+
+    def needs_attention(self, at: float) -> None:
+        """Have upkeep come back at this time, even if no request does."""
+        if self.record.attention_at is None or at < self.record.attention_at:
+            self.record.attention_at = at
+
+    def change_status(self, status: Status, by: Actor, ended_by: Ending | None = None) -> None:
+        """The one way to change a status. Asking for the present one changes nothing."""
+        record = self.record
+        if (status, ended_by) == (record.status, record.ended_by):
+            return
+        if status not in NEXT_STATUSES[record.status]:
+            raise RuntimeError(f"an experiment that is {record.status} cannot become {status}")
+        # Both can be undone, and windows open meanwhile would have seen another action.
+        self.was_interrupted |= status == "paused" or ended_by == "budget"
+        self.status_changes.append(StatusChange(record.status, status, by))
+        record.status, record.ended_by = status, ended_by

@@ -1,0 +1,1 @@
+"""What runs the rules: locks, transactions, caches and background jobs."""

@@ -1,0 +1,140 @@
+"""One experiment's rules, with no server or database, and a clock that the test moves."""
+
+import copy
+
+import numpy as np
+
+from service.errors import Refusal
+from service.experiments import assigning, closing, deciding, feedback, lifecycle
+from service.experiments.definition import Amendment, ExperimentDefinition
+from service.experiments.experiment import Experiment
+from service.experiments.status import Actor
+from service.experiments.workspace import Interruption, Workspace
+from tests.harness.audit import recount
+from tests.harness.experiment import definition
+
+ADMIN = Actor("caller", "admin-key")
+START = 1_800_000_000.0
+
+
+class InProcess:
+    """It stands in for the runtime, and is the workspace's archive."""
+
+    def __init__(self, **fields):
+        self.experiment = Experiment("uid", ExperimentDefinition(**definition(**fields)))
+        self.now = self.heartbeat = START
+        self.record = lifecycle.first_record(self.experiment, self.now)
+        self.rounds, self.points, self.interruptions, self.status_changes = {}, [], [], []
+
+    def oldest_pending(self, limit):
+        pending = [round for round in self.rounds.values() if round.status == "pending"]
+        return [_loaded(round) for round in sorted(pending, key=lambda r: r.due_at)[:limit]]
+
+    def interruptions_since(self, since):
+        return [one for one in self.interruptions if one.ended_at >= since]
+
+    def last_heartbeat(self):
+        return self.heartbeat
+
+    def run_all(self, use_case, items):
+        """One transaction."""
+        work, lookups = (
+            Workspace(self.experiment, self.record, self.now, self),
+            use_case.lookups(items),
+        )
+        ids, unit_keys = set(lookups.round_ids), set(map(self.experiment.unit_key, lookups.units))
+        for round in self.rounds.values():
+            if round.id in ids or round.unit_key in unit_keys:
+                work.know(_loaded(round))
+        outcomes = use_case.run(work, list(items))
+        self.record = work.record
+        self.rounds |= work.changed_rounds
+        self.points += work.points
+        self.status_changes += work.status_changes
+        if work.was_interrupted:
+            self.interruptions.append(Interruption(self.now, self.now))
+        return outcomes
+
+    def run(self, use_case, item):
+        (outcome,) = self.run_all(use_case, [item])
+        if isinstance(outcome, Refusal):
+            raise outcome
+        return outcome
+
+    def wait(self, seconds):
+        """Let time pass, with upkeep coming only when the experiment asks for it."""
+        until = self.now + seconds
+        while (due := self.record.attention_at) is not None and due <= until:
+            self.now = self.heartbeat = max(due, self.now)
+            self.attend()
+        self.now = self.heartbeat = until
+
+    def go_down(self, seconds):
+        """An outage, which is on record only once the service is `back_up`."""
+        self.now += seconds
+
+    def back_up(self):
+        self.interruptions.append(Interruption(self.heartbeat, self.now))
+        self.wait(0)
+
+    def attend(self):
+        return self.run(closing.ATTEND, None)
+
+    def next(self, unit=None):
+        return self.run(assigning.ASSIGN, unit)
+
+    def batch(self, count):
+        return self.run_all(assigning.ASSIGN, [None] * count)
+
+    def withdraw(self, served):
+        self.run(assigning.WITHDRAW, served.assignment_id)
+
+    def report(self, rewards, served=None, unit=None, event_id=None):
+        round_id = served.assignment_id if served else event_id or ""
+        return self.run(feedback.TAKE, feedback.Report(rewards, round_id, unit, bool(event_id)))
+
+    def answer(self, assignments, reward_of):
+        reports = [
+            feedback.Report({arm: reward_of(arm) for arm in one.action}, one.assignment_id)
+            for one in assignments
+        ]
+        return self.run_all(feedback.TAKE, reports)
+
+    def pause(self):
+        self.run(lifecycle.PAUSE, ADMIN)
+
+    def resume(self):
+        self.run(lifecycle.RESUME, ADMIN)
+
+    def stop(self):
+        self.run(lifecycle.STOP, ADMIN)
+
+    def amend(self, **fields):
+        self.run(lifecycle.AMEND, (Amendment(**fields), ADMIN))
+
+    def analysis(self):
+        """What the background would make of the present state, to `apply` whenever."""
+        problem, rng = self.experiment.problem, np.random.default_rng(0)
+        return deciding.analyse("uid", problem, self.record.state, rng, 1, self.now)
+
+    def apply(self, analysis):
+        self.run(deciding.APPLY_ANALYSIS, analysis)
+
+    def counted(self):
+        """Each counted (round, arm) and its reward."""
+        return {
+            (round.id, arm): reward
+            for round in self.rounds.values()
+            if round.counted_at is not None
+            for arm, reward in round.rewards.items()
+        }
+
+    def audit(self):
+        recount(self.experiment.problem.names, self.record, list(self.rounds.values()))
+
+
+def _loaded(round):
+    """A copy, as from a database: a change that is not saved must be lost."""
+    loaded = copy.copy(round)
+    loaded.rewards = dict(round.rewards)
+    return loaded

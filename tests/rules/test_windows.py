@@ -1,0 +1,132 @@
+"""Rewards are held until their window closes."""
+
+import numpy as np
+import pytest
+
+from service.experiments import closing
+from tests.harness.experiment import CLICKS, ONE
+
+WINDOWED = {"reward": CLICKS, "window": {"seconds": 600, "default_reward": 0}}
+
+
+def standing(experiment):
+    record = experiment.record
+    return record.rounds, record.pending, record.void
+
+
+def test_a_window_closes_on_time_with_defaults_for_silent_arms(create):
+    experiment = create(**WINDOWED)
+    served = experiment.next()
+    clicked, silent = served.action
+    experiment.wait(599)
+    assert experiment.report({clicked: 1}, served).accepted == 1
+    experiment.attend()
+    assert experiment.counted() == {}
+    experiment.wait(1)
+    assert experiment.counted() == {
+        (served.assignment_id, clicked): 1,
+        (served.assignment_id, silent): 0,
+    }
+    assert experiment.report({silent: 1}, served).ignored == 1
+    assert experiment.report({clicked: 1}, served).duplicates == 1
+
+
+def test_a_complete_round_still_waits_for_its_window(create):
+    experiment = create(**WINDOWED)
+    experiment.answer(experiment.batch(3), lambda _: 1)
+    assert standing(experiment) == (0, 3, 0)
+
+
+def test_a_reward_after_the_window_is_ignored_even_if_upkeep_is_late(create):
+    experiment = create(**WINDOWED)
+    served = experiment.next()
+    experiment.now += 600
+    assert experiment.report({served.action[0]: 1}, served).ignored == 1
+    experiment.wait(0)
+    assert set(experiment.counted().values()) == {0}
+
+
+def test_a_fast_converter_does_not_beat_a_better_slow_one(create):
+    rates, rng = {"fast": 0.10, "slow": 0.15}, np.random.default_rng(0)
+    experiment = create(structure=ONE, arms=[*rates], seed=0, **WINDOWED)
+    clicks = [one for one in experiment.batch(8000) if rng.random() < rates[one.action[0]]]
+    experiment.answer([one for one in clicks if one.action == ("fast",)], lambda _: 1)
+    experiment.wait(590)
+    assert experiment.record.snapshot.assessment.rounds == 0
+    experiment.answer([one for one in clicks if one.action == ("slow",)], lambda _: 1)
+    experiment.wait(10)
+    assert experiment.record.decision.action == ("slow",)
+
+
+def test_windows_close_in_parts_and_in_order(create, monkeypatch):
+    monkeypatch.setattr(closing, "MOST_CLOSED", 4)
+    experiment = create(**WINDOWED)
+    for _ in range(3):
+        experiment.batch(5)
+        experiment.wait(100)
+    for closed in (5, 10, 15):
+        experiment.wait(100 if closed > 5 else 300)
+        assert standing(experiment) == (closed, 15 - closed, 0)
+
+
+def test_a_pause_voids_open_windows_whatever_they_hold(create):
+    experiment = create(**WINDOWED)
+    assignments = experiment.batch(5)
+    experiment.answer(assignments[:2], lambda _: 1)
+    experiment.pause()
+    assert standing(experiment) == (0, 0, 5)
+    experiment.resume()
+    assert experiment.answer(assignments[2:3], lambda _: 1)[0].ignored == 2
+    experiment.wait(1)
+    experiment.next()
+    experiment.wait(600)
+    assert standing(experiment) == (1, 0, 5)
+
+
+def test_an_outage_voids_only_the_windows_that_it_overlaps(create):
+    experiment = create(**WINDOWED)
+    experiment.batch(3)
+    experiment.wait(300)
+    experiment.answer(experiment.batch(4), lambda _: 1)
+    experiment.wait(301)
+    experiment.go_down(60)
+    experiment.back_up()
+    experiment.wait(1)
+    experiment.batch(2)
+    experiment.wait(600)
+    assert standing(experiment) == (5, 0, 4)
+
+
+def test_no_window_closes_past_the_last_heartbeat(create):
+    """A request can come first after an outage, before the heartbeat has put it on record."""
+    experiment = create(**WINDOWED)
+    experiment.batch(4)
+    experiment.go_down(700)
+    experiment.attend()
+    assert standing(experiment) == (0, 4, 0)
+    experiment.back_up()
+    assert standing(experiment) == (0, 0, 4)
+
+
+def test_windows_that_span_a_spent_budget_are_void(create):
+    experiment = create(**WINDOWED)
+    experiment.batch(4)
+    experiment.report({"a": 1}, event_id="e")
+    for budget, status in ((1, "inconclusive"), (None, "running")):
+        experiment.amend(max_rounds=budget)
+        assert experiment.record.status == status
+    experiment.wait(600)
+    assert experiment.record.void == 4
+
+
+@pytest.mark.parametrize("interrupt", ["pause", "outage"])
+def test_a_unit_may_report_what_an_interruption_showed_it(create, interrupt):
+    experiment = create()
+    (other,) = {"a", "b", "c"} - set(experiment.next("u").action)
+    if interrupt == "pause":
+        experiment.pause()
+        experiment.resume()
+    else:
+        experiment.go_down(10)
+        experiment.back_up()
+    assert experiment.report({other: 1.0}, unit="u").ignored == 1
