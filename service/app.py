@@ -53,6 +53,8 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
         version=version("pfws"),
         routes=_routes(),
         lifespan=lifespan,
+        # `Gateway` keeps the logs and metrics. Looking for OpenTelemetry would slow every request.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         openapi_url=None,  # `pages` serves it, behind a key
     )
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]

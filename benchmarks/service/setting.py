@@ -32,9 +32,9 @@ DATABASES = {"sqlite": sqlite, "postgres": postgres}
 
 
 @contextmanager
-def serving(name):
+def serving(name, **options):
     """One worker on an empty database, with keys, logs and metrics on."""
-    with DATABASES[name]() as database, Server(database, key=KEY) as server:
+    with DATABASES[name]() as database, Server(database, key=KEY, **options) as server:
         yield server
 
 

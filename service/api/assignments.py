@@ -5,6 +5,7 @@ from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Path, Request, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic_core import to_json
 
 from pfws_engine.definition.fields import Spec, storable
 from service import limits
@@ -103,7 +104,7 @@ async def serve_one(request: Request, experiment_id: str, unit: str | None) -> S
 
 def json_reply(reply: BaseModel) -> Response:
     """For the busiest routes, whose replies are built right and need no second validation."""
-    return Response(reply.model_dump_json(), media_type="application/json")
+    return Response(to_json(reply), media_type="application/json")
 
 
 def _unit_in(query: bytes) -> str | None:

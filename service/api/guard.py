@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
-from starlette.types import Message, Receive
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service import limits
 from service.access import Caller
@@ -51,6 +51,11 @@ def guarded(
 class GuardedRoute(APIRoute):
     """Enforces what `guarded` declares, so that the OpenAPI document cannot disagree with it."""
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        if self.is_bare:
+            self.app = _as_asgi(self.get_route_handler())
+
     @property
     def is_bare(self) -> bool:
         return "x-bare" in (self.openapi_extra or {})
@@ -71,6 +76,14 @@ class GuardedRoute(APIRoute):
             return await handle(request)
 
         return guard
+
+
+def _as_asgi(handle: Handler) -> ASGIApp:
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        response = await handle(Request(scope, receive))
+        await response(scope, receive, send)
+
+    return app
 
 
 def runtime_of(request: Request) -> Runtime:

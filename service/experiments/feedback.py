@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pfws_engine import Feedback, InvalidInput
 from pfws_engine.errors import quoted
 from pfws_engine.loop import outdate_deck
+from service import limits
 from service.errors import Conflict, Invalid, Refusal, unknown_assignment
 from service.experiments import deciding, policy
 from service.experiments.rounds import Round
@@ -206,4 +207,4 @@ def _rounds_in_files(files: Sequence[Sequence[Report]]) -> Lookups:
 
 
 TAKE = UseCase(take, _named_rounds)
-TAKE_FILE = UseCase(one_by_one(take_file), _rounds_in_files)
+TAKE_FILE = UseCase(one_by_one(take_file), _rounds_in_files, weight=limits.MAX_BATCH)

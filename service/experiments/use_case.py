@@ -33,6 +33,7 @@ class UseCase(Generic[Item, Outcome]):
 
     run: Callable[[Workspace, list[Item]], Sequence[Outcome | Refusal]]
     lookups: Callable[[Sequence[Item]], Lookups] = _no_lookups
+    weight: int = 1  # how much of the queue one item takes
 
 
 def one_by_one(

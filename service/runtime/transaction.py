@@ -24,12 +24,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(slots=True)
 class Batch:
-    """The work waiting on one experiment, and the keys of the rounds that it will look up."""
+    """The work waiting on one experiment."""
 
     entry: Entry
     items: dict[UseCase[Any, Any], list[Any]] = field(default_factory=dict)
-    round_keys: list[str] = field(default_factory=list)
-    unit_keys: list[str] = field(default_factory=list)
 
     @property
     def uid(self) -> str:
@@ -64,11 +62,7 @@ def run(connection: Connection, batches: Sequence[Batch], wait: bool) -> dict[st
     batches = [batch for batch in batches if batch.uid in revisions]
     cached = _still_current(batches, revisions)
     record_rows = experiments.rows_of(connection, [uid for uid in revisions if uid not in cached])
-    round_rows = rounds.rows_of(
-        connection,
-        [key for batch in batches for key in batch.round_keys],
-        [key for batch in batches for key in batch.unit_keys],
-    )
+    round_rows = _look_up_rounds(connection, batches)
 
     results: dict[str, Done | Failed] = {}
     writes: defaultdict[Table, list[Row]] = defaultdict(list)
@@ -105,6 +99,20 @@ def _still_current(batches: Sequence[Batch], revisions: Mapping[str, int]) -> di
     """The cached records that no other process has changed since."""
     commits = ((batch.uid, batch.entry.last_commit) for batch in batches)
     return {uid: one.record for uid, one in commits if one and one.revision == revisions[uid]}
+
+
+def _look_up_rounds(
+    connection: Connection, batches: Sequence[Batch]
+) -> defaultdict[str, list[Row]]:
+    keys: list[str] = []
+    unit_keys: list[str] = []
+    for batch in batches:
+        experiment = batch.entry.experiment
+        for use_case, items in batch.items.items():
+            lookups = use_case.lookups(items)
+            keys += (rounds.round_key(experiment.uid, round_id) for round_id in lookups.round_ids)
+            unit_keys += map(experiment.unit_key, lookups.units)
+    return rounds.rows_of(connection, keys, unit_keys)
 
 
 def _writes(work: Workspace, revision: int) -> list[Write]:

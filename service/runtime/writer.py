@@ -13,7 +13,6 @@ from service.runtime import transaction
 from service.runtime.catalog import Catalog, Entry
 from service.runtime.transaction import Batch, Done
 from service.storage.database import Database
-from service.storage.rounds import round_key
 from service.telemetry import logs, metrics
 
 MOST_EXPERIMENTS = 64  # in one transaction, which holds all their locks
@@ -34,17 +33,13 @@ class _Queue(Batch):
     size: int = 0
 
     def add(
-        self, use_case: UseCase[Item, Outcome], items: Sequence[Item]
+        self, use_case: UseCase[Item, Outcome], items: Sequence[Item], size: int
     ) -> asyncio.Future[Sequence[Outcome | Refusal]]:
         merged = self.items.setdefault(use_case, [])
         future: asyncio.Future[Sequence[Outcome | Refusal]] = asyncio.Future()
         self.waiters.append((future, use_case, slice(len(merged), len(merged) + len(items))))
         merged += items
-        lookups, uid = use_case.lookups(items), self.uid
-        self.round_keys += (round_key(uid, round_id) for round_id in lookups.round_ids)
-        self.unit_keys += map(self.entry.experiment.unit_key, lookups.units)
-        # An import counts as one batch, or it alone would fill the queue.
-        self.size += min(max(len(items), len(lookups.round_ids)), limits.MAX_BATCH)
+        self.size += size
         return future
 
 
@@ -70,9 +65,9 @@ class Writer:
             queue = self._queues.get(entry.experiment.uid)
             if queue is None:
                 queue = self._queues[entry.experiment.uid] = _Queue(entry)
-            size_before = queue.size
-            future = queue.add(use_case, items)
-            self._unanswered += queue.size - size_before
+            size = len(items) * use_case.weight
+            future = queue.add(use_case, items, size)
+            self._unanswered += size
             self._wake()
             try:
                 return await future
