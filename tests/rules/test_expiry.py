@@ -35,6 +35,7 @@ def test_a_held_reward_counts_when_its_round_expires(create):
 def test_expiry_gives_a_place_in_the_budget_back(create):
     experiment = create(max_rounds=2, assignment_ttl_seconds=60)
     assert [bool(one.assignment_id) for one in experiment.batch(3)] == [True, True, False]
+    assert experiment.next().assignment_id is None
     experiment.wait(60)
     assert experiment.next().assignment_id
 

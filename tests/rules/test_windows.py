@@ -130,3 +130,13 @@ def test_a_unit_may_report_what_an_interruption_showed_it(create, interrupt):
         experiment.go_down(10)
         experiment.back_up()
     assert experiment.report({other: 1.0}, unit="u").ignored == 1
+
+
+def test_a_window_that_opens_before_an_outage_has_ended_is_void(create):
+    experiment = create(**WINDOWED)
+    experiment.go_down(60)
+    experiment.next()
+    experiment.go_down(60)
+    experiment.back_up()
+    experiment.wait(600)
+    assert standing(experiment) == (0, 0, 1)
