@@ -1,11 +1,20 @@
 """Real databases and real servers. A test that asks for either runs on SQLite and on Postgres."""
 
 import os
+import sys
+from contextlib import nullcontext
 
 import pytest
 
 from tests.harness.postgres import Postgres, find_binaries
-from tests.harness.server import Server
+from tests.harness.server import Server, forking
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _cheap_starts():
+    # Elsewhere, the system's libraries may not survive a fork.
+    with forking() if sys.platform == "linux" else nullcontext():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -3,15 +3,21 @@
 import json
 import os
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx2
 
+from tests.harness.forks import ForkServer
+
 PFWS = [str(Path(sys.executable).with_name("pfws"))]
+NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading them is slow, and none is used
+_fork_server = None
 
 
 def free_port():
@@ -25,28 +31,67 @@ def environment(**variables):
     return {**inherited, "OPENBLAS_NUM_THREADS": "1", **variables}
 
 
+@contextmanager
+def forking():
+    """Within this, `pfws` is forked with its imports done. Outside, as in benchmarks, it is not."""
+    global _fork_server
+    with closing(ForkServer(environment())) as _fork_server:
+        try:
+            yield
+        finally:
+            _fork_server = None
+
+
+def start_pfws(arguments, variables, out, err):
+    """Start a `pfws` command that writes to these files, and return its process."""
+    command = [*PFWS, *map(str, arguments)]
+    if _fork_server:
+        return _fork_server.start(command, variables, out, err)
+    return subprocess.Popen(command, env=variables, stdout=out, stderr=err)
+
+
+def run_pfws(*arguments, **variables):
+    """Run a `pfws` command to its end, and return a `subprocess.CompletedProcess`."""
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        process = start_pfws(arguments, environment(**variables), out, err)
+        try:
+            process.wait(90)
+        finally:
+            process.kill()
+        out.seek(0)
+        err.seek(0)
+        return subprocess.CompletedProcess(process.args, process.wait(), out.read(), err.read())
+
+
 def run_on(database, *arguments):
     """Run a `pfws` command on the database, and return its JSON."""
-    variables = environment(PFWS_DATABASE_URL=database)
-    return json.loads(subprocess.check_output([*PFWS, *arguments, "--json"], env=variables))
+    done = run_pfws(*arguments, "--json", PFWS_DATABASE_URL=database)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
 
 
 def eventually(check, seconds=30):
     """Poll until `check` returns something true, and return that."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (result := check()):
-        assert time.monotonic() < deadline, f"still not true after {seconds} s"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"still not true after {seconds} s"
+        time.sleep(min(0.01 + waited / 20, 0.05))  # a long wait should not busy a core
     return result
 
 
 class Server:
-    """`http` is a client for it, which sends `key` if there is one."""
+    """`http` is a client for it, which sends `key` if there is one.
 
-    def __init__(self, database, *flags, key=None, command=PFWS, popen=None, **variables):
+    Give a `command`, such as `PFWS`, to start it cold and never by a fork. Variables that are read
+    before or during the imports, such as PYTHONPATH, need that.
+    """
+
+    def __init__(self, database, *flags, key=None, command=None, popen=None, **variables):
         self.database, self.port = database, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self._command = [*command, "serve", "--port", str(self.port), *flags]
+        self._command = command or (PFWS if popen else None)
+        self._arguments = ["serve", "--port", str(self.port), *flags]
         self._environment = environment(PFWS_DATABASE_URL=database, **variables)
         self._popen = popen or {}
         if key:
@@ -73,12 +118,18 @@ class Server:
 
     def client(self, key=None):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        return httpx2.Client(base_url=self.url, headers=headers, timeout=90, trust_env=False)
+        return httpx2.Client(
+            base_url=self.url, headers=headers, timeout=90, trust_env=False, verify=NO_CERTIFICATES
+        )
 
     def launch(self):
-        self.process = subprocess.Popen(
-            self._command, env=self._environment, stdout=self._log, stderr=self._log, **self._popen
-        )
+        if self._command:
+            options = {"env": self._environment, "stdout": self._log, "stderr": self._log}
+            self.process = subprocess.Popen(
+                [*self._command, *self._arguments], **options, **self._popen
+            )
+        else:
+            self.process = start_pfws(self._arguments, self._environment, self._log, self._log)
 
     def wait_until_ready(self):
         eventually(self._is_ready, seconds=90)
