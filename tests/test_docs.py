@@ -1,8 +1,10 @@
-"""The manual's commands work, and its links lead somewhere."""
+"""The manual's examples work, as do those of each release, and its links lead somewhere."""
 
 import json
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,13 +13,19 @@ import pytest
 
 from tests.harness.experiment import ok
 from tests.harness.server import Server, environment
+from tests.released.editions import TODAY, blocks, editions, in_each_edition, name_of
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [TODAY / "README.md", *sorted(TODAY.glob("docs/*.md"))]
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+@pytest.fixture
+def empty_server(tmp_path):
+    with Server(f"sqlite:///{tmp_path}/pfws.db") as server:
+        yield server
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
 def anchors(page):
@@ -33,21 +41,60 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target)
 
 
-def test_the_command_line_walkthrough(tmp_path):
-    (script,) = blocks("docs/cli.md", "sh")
+@needs("make")
+@in_each_edition("README.md")
+def test_the_readmes_first_commands_have_their_targets(root):
+    for line in blocks(root / "README.md", "sh")[0].splitlines():
+        program, target = line.split()[:2]
+        if program == "make":
+            subprocess.run(["make", "--dry-run", target], cwd=TODAY, check=True)
+        else:
+            assert (TODAY / target).exists()
+
+
+@needs("curl")
+@in_each_edition("README.md")
+def test_the_readmes_calls(root, empty_server):
+    def curl(call):
+        _, url, *options = shlex.split(call, comments=True)
+        url = empty_server.url + url.removeprefix("localhost:8000")
+        command = ["curl", "--silent", "--fail", "--noproxy", "*", url, *options]
+        return json.loads(subprocess.check_output(command))
+
+    calls = re.split(r"^(?=curl)", blocks(root / "README.md", "sh")[1], flags=re.MULTILINE)
+    create, ask, report, read = calls[1:]
+    assert curl(create)["status"] == "running"
+    served = curl(ask)
+    own = dict(zip(("video", "news"), served["action"], strict=True))
+    own["…"] = served["assignment_id"]
+    assert curl(re.sub("|".join(own), lambda word: own[word[0]], report))["accepted"] == 2
+    assert curl(read).items() >= {"rounds": 1, "decision": None}.items()
+
+
+@in_each_edition("docs/cli.md")
+def test_the_command_line_walkthrough(root, empty_server, tmp_path):
+    (script,) = blocks(root / "docs/cli.md", "sh")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    with Server(f"sqlite:///{tmp_path}/pfws.db") as server:
-        variables = environment(PFWS_URL=server.url, PATH=path, no_proxy="127.0.0.1")
-        subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=variables, check=True)
+    variables = environment(PFWS_URL=empty_server.url, PATH=path, no_proxy="127.0.0.1")
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=variables, check=True)
     assert len((tmp_path / "rewards.csv").read_text().splitlines()) == 4
 
 
-def test_the_api_pages_examples(http):
-    definition, assignment, feedback = map(json.loads, blocks("docs/api.md", "json"))
-    name = {"experiment_id": "documented"}
-    ok(http.post("/experiments", json=definition | {"id": "documented"}), 201)
-    served = ok(http.get("/experiments/documented/next"))
-    assert served.keys() == assignment.keys()
+@in_each_edition("docs/api.md")
+def test_the_api_pages_examples(root, http):
+    definition, assignment, feedback = map(json.loads, blocks(root / "docs/api.md", "json"))
+    name = f"documented-{name_of(root)}"
+    ok(http.post("/experiments", json=definition | {"id": name}), 201)
+    served = ok(http.get(f"/experiments/{name}/next"))
+    assert served.keys() >= assignment.keys()
+    assert served.keys() == assignment.keys() or root != TODAY
     rewards = dict(zip(served["action"], feedback["rewards"].values(), strict=True))
-    own = {"assignment_id": served["assignment_id"], "rewards": rewards}
-    assert ok(http.post("/feedback", json=feedback | name | own))["accepted"] == 2
+    own = {"experiment_id": name, "assignment_id": served["assignment_id"], "rewards": rewards}
+    assert ok(http.post("/feedback", json=feedback | own))["accepted"] == 2
+
+
+def test_the_library_pages_of_releases_run():
+    """The engine's tests run today's page, and so any release's that equals it."""
+    for root in editions("docs/library.md"):
+        if root != TODAY:
+            exec("\n".join(blocks(root / "docs/library.md", "python")), {})

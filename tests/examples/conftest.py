@@ -1,24 +1,29 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.harness.server import Server, environment
+from tests.released.editions import TODAY
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 PROGRAMS = {".py": sys.executable, ".mjs": "node", ".sh": "sh"}
 NEEDS = {".mjs": "node", ".sh": "curl"}
 
 
 @pytest.fixture
-def launch():
+def root():
+    """Where the examples come from, unless a test names a release."""
+    return TODAY
+
+
+@pytest.fixture
+def launch(root):
     """A function that starts an example against the server at a URL."""
     started = []
 
     def start(script, url, *arguments, **variables):
-        path = EXAMPLES / script
+        path = root / "examples" / script
         if path.suffix in NEEDS and not shutil.which(NEEDS[path.suffix]):
             pytest.skip(f"{NEEDS[path.suffix]} is not installed")
         process = subprocess.Popen(

@@ -1,26 +1,30 @@
 import json
 import socket
-from pathlib import Path
 
 import pytest
 
 from tests.harness.server import free_port
+from tests.released.editions import in_each_edition
 
-DEFINITION = json.loads(
-    (Path(__file__).parents[2] / "examples/page_modules/experiment.json").read_text()
-)
-EXPERIMENT = f"/experiments/{DEFINITION['id']}"
+ID = "page-modules"
+EXPERIMENT = f"/experiments/{ID}"
 VISITOR = "ann & bo/1"
 
+pytestmark = in_each_edition("examples/page_modules")
 in_every_language = pytest.mark.parametrize(
     "script", [f"page_modules/page.{suffix}" for suffix in ("py", "sh", "mjs")]
 )
 
 
 @pytest.fixture
-def create(keyed):
+def definition(root):
+    return json.loads((root / "examples/page_modules/experiment.json").read_text())
+
+
+@pytest.fixture
+def create(keyed, definition):
     yield lambda **changes: keyed.http.post(
-        "/experiments", json=DEFINITION | changes
+        "/experiments", json=definition | changes
     ).raise_for_status()
     keyed.http.delete(EXPERIMENT)
 
@@ -32,7 +36,7 @@ def test_a_click_is_stored_for_the_module_shown(example, keyed, create, script):
     turn = keyed.http.get(f"{EXPERIMENT}/next", params={"unit": VISITOR}).json()
     assert shown == turn["action"]
     again = {"assignment_id": turn["assignment_id"], "rewards": {shown[1]: 1}}
-    receipt = keyed.http.post("/feedback", json={"experiment_id": DEFINITION["id"], **again}).json()
+    receipt = keyed.http.post("/feedback", json={"experiment_id": ID, **again}).json()
     assert (receipt["accepted"], receipt["duplicates"]) == (0, 1)
 
 
@@ -45,17 +49,17 @@ def test_a_paused_experiment_serves_its_baseline(example, keyed, create, script)
 
 
 @in_every_language
-def test_the_fallback_is_shown_when_the_server_is_away(example, script):
+def test_the_fallback_is_shown_when_the_server_is_away(example, definition, script):
     shown = example(script, f"http://127.0.0.1:{free_port()}", VISITOR, "1")
-    assert shown.split() == DEFINITION["baseline"]
+    assert shown.split() == definition["baseline"]
 
 
 @in_every_language
-def test_the_fallback_is_shown_when_the_server_hangs(example, script):
+def test_the_fallback_is_shown_when_the_server_hangs(example, definition, script):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}"
         shown = example(script, url, VISITOR, "1", PAGE_TIMEOUT_SECONDS="0.1")
-    assert shown.split() == DEFINITION["baseline"]
+    assert shown.split() == definition["baseline"]
 
 
 def test_a_crowd_decides_it(example, keyed, create):
