@@ -7,7 +7,7 @@ import pytest
 
 from tests.harness.experiment import refused
 from tests.harness.postgres import Postgres
-from tests.harness.server import Server, eventually
+from tests.harness.server import PFWS, Server, eventually
 from tests.harness.traffic import Traffic, undecidable
 
 
@@ -19,7 +19,8 @@ def test_twenty_kills(database):
                 server.kill()
                 server.start()
             traffic.flow()
-        with Server(database) as replica:
+        # Cold, so that it shares nothing with the others, not even the seed of its hashes.
+        with Server(database, command=PFWS) as replica:
             traffic.verify(replica)
 
 

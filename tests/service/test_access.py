@@ -1,7 +1,6 @@
 """Keys, roles and teams; and what protects a service that has no key."""
 
 import json
-import subprocess
 import time
 from contextlib import closing
 
@@ -11,7 +10,7 @@ from service.access import new_key
 from service.storage import keys
 from service.storage.database import Database
 from tests.harness.experiment import Experiment, definition, ok, refused
-from tests.harness.server import PFWS, Server, environment, eventually, free_port
+from tests.harness.server import Server, eventually, free_port, run_pfws
 
 ADMIN_KEY = "an admin key for these tests"
 # Each route, and the roles besides admin that may call it.
@@ -144,10 +143,8 @@ def test_the_first_key_closes_the_service_and_revoking_it_does_not_open_it(datab
 
 
 def test_it_refuses_to_serve_beyond_loopback_without_a_key(tmp_path):
-    command = [*PFWS, "serve", "--host", "0.0.0.0", "--port", str(free_port())]
-    done = subprocess.run(
-        command, cwd=tmp_path, env=environment(), capture_output=True, text=True, timeout=90
-    )
+    database = f"sqlite:///{tmp_path}/pfws.db"
+    done = run_pfws("serve", "--host", "0.0.0.0", "--port", free_port(), PFWS_DATABASE_URL=database)
     assert done.returncode != 0
     assert "PFWS_ADMIN_KEY" in done.stderr
 
