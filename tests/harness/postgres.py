@@ -30,12 +30,14 @@ class Postgres:
 
     def __enter__(self):
         self.run("initdb", "-D", "data", "-U", "pfws", "-A", "trust", "-E", "UTF8", "--no-sync")
+        self._watchdog = self._stop_when_abandoned()
         self.start()
         return self
 
     def __exit__(self, *_):
         if (self._folder / "data/postmaster.pid").exists():
             self.stop()
+        self._watchdog.communicate()
         shutil.rmtree(self._folder)
 
     def start(self):
@@ -51,6 +53,17 @@ class Postgres:
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self._url(name)
+
+    def _stop_when_abandoned(self):
+        """The cluster is a daemon. This pipe closes when the tests end, even by `kill -9`."""
+        script = 'read _; "$0" -D data -m immediate stop > /dev/null 2>&1'
+        return subprocess.Popen(
+            ["sh", "-c", script, self.binaries / "pg_ctl"],
+            stdin=subprocess.PIPE,
+            cwd=self._folder,
+            user=self._user,
+            start_new_session=True,
+        )
 
     def _url(self, name):
         return f"postgresql://pfws@127.0.0.1:{self.port}/{name}"
