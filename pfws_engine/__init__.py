@@ -6,7 +6,8 @@ Only the names exported here are a stable interface. docs/library.md shows them 
 from pfws_engine.diagnostics.warnings import diagnose
 from pfws_engine.errors import InvalidInput
 from pfws_engine.estimation.estimates import estimates
-from pfws_engine.loop import Assignment, Feedback, assess, assign, observe, release, start
+from pfws_engine.feedback import Assignment, Feedback
+from pfws_engine.loop import assess, assign, observe, release, start
 from pfws_engine.paper_algorithms import most_confusing_action, second_best
 from pfws_engine.problem import Problem
 from pfws_engine.simulation.forecast import forecast

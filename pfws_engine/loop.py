@@ -1,67 +1,58 @@
 """The experiment loop, as pure functions from one state to the next."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pfws_engine.arrays import Action, Floats
 from pfws_engine.diagnostics.monitors import CopyMonitor, DriftMonitor
-from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.tally import Tally
+from pfws_engine.feedback import Assignment, Feedback
 from pfws_engine.problem import Problem
 from pfws_engine.sampling.deck import Deck
-from pfws_engine.sampling.schedule import first_deck, next_deck
 from pfws_engine.state import State
 from pfws_engine.stopping.assessment import Assessment
-from pfws_engine.stopping.survey import SEARCH_BUDGET, survey
-
-
-@dataclass(frozen=True, slots=True)
-class Assignment:
-    """An action to play, in serving order. A seasonal one carries a weight for each arm."""
-
-    action: tuple[str, ...]
-    weights: tuple[float, ...] | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Feedback:
-    """Rewards of one round. Without `assignment`, they were observed outside the experiment.
-
-    Set `continued` if some of the round's rewards were observed before, and `late` if its
-    arms were released as lost.
-    """
-
-    rewards: Mapping[str, float]
-    assignment: Assignment | None = None
-    continued: bool = False
-    late: bool = False
+from pfws_engine.stopping.base import SEARCH_BUDGET
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Step:
-    """The costly part of the loop. It can be worked out on a snapshot, and applied later."""
+    """The result of `step`, which can be applied to the same state or to a later one.
+
+    Attributes:
+        assessment: Of the state that the step was worked out on.
+        deck: The next deck, or None if none was due.
+        candidates: The new value of `State.candidates`.
+    """
 
     assessment: Assessment
     deck: Deck | None
-    pool: tuple[Action, ...]
+    candidates: tuple[Action, ...]
 
     def applied_to(self, state: State) -> State:
-        return replace(state, deck=self.deck or state.deck, pool=self.pool)
+        """`state`, with this step's deck and candidates."""
+        return replace(state, deck=self.deck or state.deck, candidates=self.candidates)
 
 
 def start(problem: Problem) -> State:
-    """The state before any round."""
+    """Begin an experiment.
+
+    Args:
+        problem: The experiment's definition.
+
+    Returns:
+        The state before any round.
+    """
     return State(
         rounds=0,
         issued=0,
-        tally=Tally.empty(problem.size, problem.question.seasonal),
+        tally=problem.rule.tally_type.empty(problem.size),
         pending=np.zeros(problem.size),
         lost=np.zeros(problem.size),
-        deck=first_deck(problem),
-        pool=(),
+        deck=problem.sampler.first_deck(),
+        candidates=(),
         drift=DriftMonitor(Moments.empty(problem.size)),
         copies=CopyMonitor(),
     )
@@ -70,10 +61,26 @@ def start(problem: Problem) -> State:
 def assign(
     problem: Problem, state: State, rng: np.random.Generator, count: int = 1
 ) -> tuple[list[Assignment], State]:
-    """The next `count` actions. They count as outstanding until observed or released."""
+    """Choose the next actions to play.
+
+    Their rewards are pending until they are observed or released. The sampler counts them as
+    played, so there is no need to wait for feedback before asking for more.
+
+    Args:
+        problem: The experiment's definition.
+        state: The experiment so far.
+        rng: The only source of randomness.
+        count: How many assignments to make.
+
+    Returns:
+        The assignments, and the new state.
+
+    Raises:
+        InvalidInput: If the state belongs to another problem.
+    """
     assignments: list[Assignment] = []
     while (wanted := count - len(assignments)) > 0:
-        if state.deck.remaining <= 0:
+        if state.needs_step:
             state = step(problem, state, rng, demand=wanted, budget=0).applied_to(state)
         dealt, state = deal(problem, state, rng, min(wanted, state.deck.remaining))
         assignments += dealt
@@ -83,15 +90,16 @@ def assign(
 def deal(
     problem: Problem, state: State, rng: np.random.Generator, count: int
 ) -> tuple[list[Assignment], State]:
-    """Like `assign`, but from the stored plan even when a new one is due. It never searches."""
+    """Like `assign`, but always from the state's deck, even if a new one is due. It is quick."""
     cards, deck = state.deck.deal(count, rng)
-    shares = deck.shares(problem.size).tolist() if problem.question.seasonal else None
     names, order = problem.names, problem.exploration.serving_order
+    per_arm = problem.sampler.weights(deck)
+    weight_of = None if per_arm is None else per_arm.tolist()
     assignments: list[Assignment] = []
     played: list[int] = []
     for card in cards:
         arms = order(deck.actions[card], rng)
-        weights = None if shares is None else tuple([1 / shares[arm] for arm in arms])
+        weights = None if weight_of is None else tuple([weight_of[arm] for arm in arms])
         assignments.append(Assignment(tuple([names[arm] for arm in arms]), weights))
         played += arms
     pending = state.pending + _times_each(problem, played)
@@ -99,11 +107,24 @@ def deal(
 
 
 def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> State:
-    """Count the rewards. Each (round, arm) must be given only once."""
-    seasonal, index = problem.question.seasonal, problem.index
+    """Count rewards.
+
+    Args:
+        problem: The experiment's definition.
+        state: The experiment so far.
+        feedback: The rewards, by round. Give each reward once: a repeat counts as new evidence.
+
+    Returns:
+        The new state.
+
+    Raises:
+        InvalidInput: If an arm is unknown, a reward does not fit the reward model, a seasonal
+            experiment's reward is not of its own assignment, or the state belongs to another
+            problem. Then nothing is counted.
+    """
+    index = problem.index
     arms: list[int] = []
     rewards: list[float] = []
-    weights: list[float] = []
     awaited: list[int] = []
     recovered: list[int] = []
     for item in feedback:
@@ -113,13 +134,8 @@ def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> Sta
         rewards += admitted.values()
         if item.assignment is not None:
             (recovered if item.late else awaited).extend(positions)
-        if seasonal:
-            weights += _weights(item)
-    tally = Tally.of(
-        problem.size,
-        np.array(arms, dtype=np.intp),
-        np.array(rewards),
-        np.array(weights) if seasonal else None,
+    tally = problem.rule.tally_type.of_feedback(
+        problem.size, np.array(arms, dtype=np.intp), np.array(rewards), feedback
     )
     state = replace(
         state,
@@ -134,15 +150,29 @@ def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> Sta
 
 
 def absorb(problem: Problem, state: State, tally: Tally, rounds: int) -> State:
-    """Add rewards that are already summed."""
+    """Count `rounds` rounds whose rewards are already tallied. It leaves `pending` as it is."""
     tally, rounds = state.tally + tally, state.rounds + rounds
-    sharing = problem.action_size if problem.question.reward.correlated else 1
-    drift = state.drift.after(tally.plain, rounds, sharing)
+    correlated_arms = problem.action_size if problem.rule.allows_correlation else 1
+    drift = state.drift.after(tally.plain, rounds, correlated_arms)
     return replace(state, tally=tally, rounds=rounds, drift=drift)
 
 
 def release(problem: Problem, state: State, arms: Iterable[str], *, lost: bool = True) -> State:
-    """Stop waiting for one reward of each of `arms`: `lost`, or else never really played."""
+    """Stop waiting for some rewards.
+
+    Args:
+        problem: The experiment's definition.
+        state: The experiment so far.
+        arms: An arm's name for each reward that will not come. Names may repeat.
+        lost: True if the arms were played and their rewards went missing, which `diagnose`
+            watches. False if they were never played.
+
+    Returns:
+        The new state.
+
+    Raises:
+        InvalidInput: If an arm is unknown, or the state belongs to another problem.
+    """
     released = _times_each(problem, problem.positions(arms, "release"))
     return replace(
         state,
@@ -152,8 +182,22 @@ def release(problem: Problem, state: State, arms: Iterable[str], *, lost: bool =
 
 
 def assess(problem: Problem, state: State) -> Assessment:
-    """The leader, its closest challenger, and whether to stop. Ask as often as you like."""
-    return Assessment.of(problem, survey(problem, state), state.rounds)
+    """Find the leader and its closest challenger, and decide whether to stop.
+
+    Asking often does not raise the error rate. Keep the first assessment that says to stop: later
+    rewards can take the evidence back below the threshold.
+
+    Args:
+        problem: The experiment's definition.
+        state: The experiment so far.
+
+    Returns:
+        The assessment. The same state always gives the same one.
+
+    Raises:
+        InvalidInput: If the state belongs to another problem.
+    """
+    return Assessment.of(problem, problem.rule.look(state, SEARCH_BUDGET), state.rounds)
 
 
 def step(
@@ -163,26 +207,30 @@ def step(
     demand: int = 1,
     budget: int = SEARCH_BUDGET,
 ) -> Step:
-    """Assess, and plan at least `demand` rounds if the stored plan is used up."""
-    findings = survey(problem, state, budget)
-    due = state.deck.remaining <= 0
-    deck = next_deck(problem, state, findings, demand, rng) if due else None
-    return Step(Assessment.of(problem, findings, state.rounds), deck, findings.pool)
+    """Do the costly part of the loop: assess, and make a new deck if one is due.
+
+    It changes nothing, so it can run in another process while assignments go on.
+
+    Args:
+        problem: The experiment's definition.
+        state: The experiment so far.
+        rng: The only source of randomness.
+        demand: How many assignments are expected before the next step.
+        budget: The most oracle calls to spend on searching for challengers.
+
+    Raises:
+        InvalidInput: If the state belongs to another problem.
+    """
+    look = problem.rule.look(state, budget)
+    deck = problem.sampler.next_deck(state, look, demand, rng) if state.needs_step else None
+    return Step(Assessment.of(problem, look, state.rounds), deck, look.candidates)
 
 
 def outdate_deck(state: State) -> State:
-    """Make a new plan due, as after a mass of outside data."""
+    """Make a new deck due, as when an import has changed the estimates all at once."""
     return replace(state, deck=replace(state.deck, remaining=min(state.deck.remaining, 0)))
 
 
 def _times_each(problem: Problem, arms: Sequence[int]) -> Floats:
+    """Shape (K,). How often each arm occurs in `arms`."""
     return np.bincount(np.array(arms, dtype=np.intp), minlength=problem.size).astype(float)
-
-
-def _weights(item: Feedback) -> list[float]:
-    if item.assignment is None or item.assignment.weights is None:
-        raise InvalidInput("a seasonal experiment counts only rewards of its own assignments")
-    weight_of = dict(zip(item.assignment.action, item.assignment.weights, strict=True))
-    if foreign := [name for name in item.rewards if name not in weight_of]:
-        raise InvalidInput(f"the assignment does not hold {quoted(foreign)}")
-    return [weight_of[name] for name in item.rewards]

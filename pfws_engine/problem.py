@@ -1,25 +1,24 @@
 """A definition, checked and prepared for use."""
 
-import math
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from pydantic import ValidationError
 
 from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask
-from pfws_engine.definition import limits
 from pfws_engine.definition.fields import Arm, require_unique
 from pfws_engine.definition.question import Definition, Question
 from pfws_engine.errors import InvalidInput, describe_errors, quoted
+from pfws_engine.sampling.choice import choose_sampler
+from pfws_engine.stopping.base import Guarantee
+from pfws_engine.stopping.choice import choose_rule
 from pfws_engine.structures.base import Structure
 from pfws_engine.structures.oracle import Oracle
-from pfws_engine.structures.union import UnionBound
 
-Guarantee = Literal["proven", "asymptotic", "heuristic"]
 STRUCTURE_FIELDS = ("structure", "exploration")
-PAPER_SAMPLER_COST = 30
 
 
 class _Buildable(Protocol):
@@ -40,7 +39,7 @@ class Problem:
         require_unique(self.names, "arms")
         self.size = len(arms)
         self.index = {name: position for position, name in enumerate(self.names)}
-        self.direction = 1.0 if self.question.goal == "maximize" else -1.0
+        self.direction = self.question.direction
         self.model = self.question.reward.build(arms, self.question.delta)
         self.structure = _build(answers, arms, "structure")
         if not self.structure.contested.any():
@@ -53,27 +52,20 @@ class Problem:
         )
         if missed := self.named(self.structure.used & ~self.exploration.used):
             raise InvalidInput(f"exploration: no action plays {quoted(missed)}; add one that does")
-        cover = self.exploration.cover
-        self.action_size = sum(map(len, cover)) / len(cover)
-        if self.question.sampler == "pfws_paper":
-            self._check_paper_sampler()
-        self.union = self.structure.union_bound(with_epsilon=self.question.epsilon > 0)
-        if self.question.epsilon == 0 and self.union == UnionBound(0.0):
-            # Of two actions that tie, either could be named by chance, so each gets half of δ.
-            self.union = UnionBound(math.log(2))
+        self.action_size = self.exploration.action_size
+        self.sampler = choose_sampler(self.question, self.structure, self.exploration)
+        self.rule = choose_rule(self.question, self.structure, self.model)
         self.baseline = self._baseline()
 
     @property
     def guarantee(self) -> Guarantee:
-        if self.question.threshold == "heuristic":
-            return "heuristic"
-        return "asymptotic" if self.question.seasonal else "proven"
+        """How well founded the error rate is: `proven`, `asymptotic` or `heuristic`."""
+        return self.rule.guarantee
 
     @property
     def step_work(self) -> float:
         """Roughly how many array entries one step touches; infinite if it must search."""
-        cost = PAPER_SAMPLER_COST if self.question.sampler == "pfws_paper" else 1
-        return cost * self.structure.step_work
+        return self.sampler.relative_cost * self.structure.step_work
 
     @cached_property
     def unused_arms(self) -> tuple[str, ...]:
@@ -111,11 +103,12 @@ class Problem:
         array[list(self.positions(values, where))] = list(values.values())
         return array
 
-    def _check_paper_sampler(self) -> None:
-        if self.question.seasonal:
-            raise InvalidInput("seasonal needs the pfws or the uniform sampler, not pfws_paper")
-        if self.size > limits.MAX_PAPER_ARMS:
-            raise InvalidInput(f"pfws_paper takes at most {limits.MAX_PAPER_ARMS} arms; use pfws")
+    def with_sampler(self, sampler: str) -> Self:
+        """The same problem with another value of `sampler`. The structures are not built again."""
+        variant = copy.copy(self)
+        variant.question = self.question.model_copy(update={"sampler": sampler})
+        variant.sampler = choose_sampler(variant.question, self.structure, self.exploration)
+        return variant
 
     def _baseline(self) -> tuple[str, ...] | None:
         names = self.question.baseline

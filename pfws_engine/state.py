@@ -10,7 +10,7 @@ from pfws_engine.arrays import Action, Floats
 from pfws_engine.diagnostics.monitors import CopyMonitor, DriftMonitor
 from pfws_engine.errors import InvalidInput
 from pfws_engine.estimation.moments import Moments
-from pfws_engine.estimation.tally import Tally
+from pfws_engine.estimation.tally import Tally, WeightedTally
 from pfws_engine.sampling.deck import Deck
 
 FORMAT = 1
@@ -26,7 +26,9 @@ class State:
     pending: Floats  # rewards awaited, for each arm
     lost: Floats  # rewards given up on, for each arm
     deck: Deck
-    pool: tuple[Action, ...]  # for searched structures: the last leader, then its close rivals
+    candidates: tuple[
+        Action, ...
+    ]  # for searched structures: the last leader, then its close rivals
     drift: DriftMonitor
     copies: CopyMonitor
 
@@ -48,7 +50,9 @@ class State:
             "rounds": self.rounds,
             "issued": self.issued,
             "moments": _dump(self.tally.plain),
-            "weighted": [_dump(moments) for moments in self.tally.weighted or ()],
+            "weighted": [_dump(self.tally.weighted), _dump(self.tally.square_weighted)]
+            if isinstance(self.tally, WeightedTally)
+            else [],
             "pending": self.pending.tolist(),
             "lost": self.lost.tolist(),
             "plan": {
@@ -57,7 +61,7 @@ class State:
                 "left": deck.left.tolist(),
                 "remaining": deck.remaining,
             },
-            "pool": [list(action) for action in self.pool],
+            "pool": [list(action) for action in self.candidates],
             "drift": {
                 "earlier": _dump(self.drift.earlier),
                 "due": self.drift.due,
@@ -77,10 +81,7 @@ class State:
         return cls(
             rounds=data["rounds"],
             issued=data["issued"],
-            tally=Tally(
-                _load(data["moments"]),
-                (_load(weighted[0]), _load(weighted[1])) if weighted else None,
-            ),
+            tally=(WeightedTally if weighted else Tally)(*map(_load, [data["moments"], *weighted])),
             pending=np.array(data["pending"], dtype=float),
             lost=np.array(data["lost"], dtype=float),
             deck=Deck(
@@ -89,7 +90,7 @@ class State:
                 np.array(deck["left"]),
                 deck["remaining"],
             ),
-            pool=tuple(map(tuple, data["pool"])),
+            candidates=tuple(map(tuple, data["pool"])),
             drift=DriftMonitor(_load(drift["earlier"]), drift["due"], drift["seen"]),
             copies=CopyMonitor(**data["copies"]),
         )

@@ -45,6 +45,11 @@ class Question(Spec):
         description="An action to compare with, and to serve while paused.",
     )
 
+    @property
+    def direction(self) -> float:
+        """+1 to maximise, or -1 to minimise. A mean times this is a score: more is better."""
+        return 1.0 if self.goal == "maximize" else -1.0
+
 
 class Definition(Question):
     structure: StructureSpec

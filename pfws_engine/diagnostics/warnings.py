@@ -10,6 +10,7 @@ from scipy.special import bdtrc, chdtrc
 from pfws_engine.arrays import as_mask
 from pfws_engine.errors import quoted
 from pfws_engine.estimation.moments import ratio
+from pfws_engine.estimation.tally import WeightedTally
 from pfws_engine.problem import Problem
 from pfws_engine.rewards.bernoulli import Bernoulli
 from pfws_engine.rewards.gaussian import KnownSigma
@@ -125,9 +126,9 @@ def _uneven_feedback(problem: Problem, state: State) -> Iterator[Concern]:
 
 def _uneven_periods(problem: Problem, state: State) -> Iterator[Concern]:
     """An arm's total weight is the number of rounds that its rewards stand for."""
-    if state.tally.weighted is None or state.rounds < ENOUGH:
+    if not isinstance(state.tally, WeightedTally) or state.rounds < ENOUGH:
         return
-    covered, variance = (moments.count for moments in state.tally.weighted)
+    covered, variance = state.tally.weighted.count, state.tally.square_weighted.count
     contested = problem.structure.contested
     most = np.where(contested, covered, 0).argmax()
     allowed = COVERAGE_ERRORS * np.sqrt(variance + variance[most])
@@ -143,7 +144,7 @@ def _uneven_periods(problem: Problem, state: State) -> Iterator[Concern]:
 
 def _constant_rewards(problem: Problem, state: State) -> Iterator[Concern]:
     plain = state.tally.plain
-    constant = problem.model.fit(plain).blind & (plain.count >= 3 * ENOUGH)
+    constant = problem.model.fit(plain).untestable & (plain.count >= 3 * ENOUGH)
     if (constant := constant & problem.structure.contested).any():
         yield Concern(
             "constant_rewards",
@@ -162,7 +163,7 @@ def _near_tie(problem: Problem, state: State, assessment: Assessment) -> Iterato
     differs, fit = leader ^ challenger, problem.model.fit(state.tally.estimate(problem.model))
     error = math.sqrt(fit.variance_of_mean[differs].sum())
     largest_gap = abs(fit.mean @ (1.0 * leader - challenger)) + STANDARD_ERRORS * error
-    scale = math.sqrt(fit.noise[differs].mean())
+    scale = math.sqrt(fit.reward_variance[differs].mean())
     if isinstance(problem.model, Bernoulli):
         rate = float(fit.mean[differs].mean())
         scale = min(scale, max(min(rate, 1 - rate), 1e-3))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pfws_engine.estimation.intervals import limits
+from pfws_engine.estimation.intervals import confidence_bounds
 from pfws_engine.problem import Problem
 from pfws_engine.state import State
 
@@ -37,10 +37,10 @@ def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
     fit = problem.model.fit(state.tally.estimate(problem.model))
     delta = problem.question.delta * problem.model.delta_share
     used = problem.exploration.used
-    log_evidence = math.log(2 * used.sum() / delta)
+    threshold = math.log(2 * used.sum() / delta)
     # Outside events can reward the other arms too, but no share of δ is set aside for them.
     lower, upper = (
-        np.where(used, limits(fit, fit.mixture(signs), signs, log_evidence), np.nan).tolist()
+        np.where(used, confidence_bounds(fit, fit.mixture(signs), signs, threshold), np.nan)
         for signs in (np.ones(problem.size), -np.ones(problem.size))
     )
     counts, means = state.tally.plain.count.tolist(), fit.mean.tolist()
@@ -54,7 +54,7 @@ def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
             allocation=count / state.rounds if state.rounds else None,
         )
         for name, count, mean, low, high in zip(
-            problem.names, counts, means, lower, upper, strict=True
+            problem.names, counts, means, lower.tolist(), upper.tolist(), strict=True
         )
     ]
 

@@ -11,7 +11,7 @@ from pfws_engine.structures.challengers import Challengers
 NEWTON_STEPS = 4
 
 
-def limits(fit: Fit, mixture: Mixture, signs: Floats, log_evidence: float) -> Floats:
+def confidence_bounds(fit: Fit, mixture: Mixture, signs: Floats, log_evidence: float) -> Floats:
     """Each arm's lower limit where its sign is +1, and its upper limit where it is -1.
 
     A limit is the mean against which the arm's own rewards give `log_evidence`.
@@ -21,5 +21,5 @@ def limits(fit: Fit, mixture: Mixture, signs: Floats, log_evidence: float) -> Fl
     radius += 2 * MEAN_ROUNDING * np.abs(fit.mean)
     each_arm = Challengers.of(np.arange(size), np.ones(size, dtype=np.intp))
     slack = mixture.slack_to_reach(each_arm, log_evidence, radius - signs * fit.mean, NEWTON_STEPS)
-    slack[fit.blind] = np.inf
+    slack[fit.untestable] = np.inf
     return np.asarray(np.clip(-signs * slack, fit.model.low, fit.model.high))

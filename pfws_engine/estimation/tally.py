@@ -1,55 +1,131 @@
-"""The counted rewards: plain, and for seasonal experiments also weighted."""
+"""Tallies: the sufficient statistics that a stopping rule keeps in the state."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from pfws_engine.arrays import Floats, Ints
+from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.estimation.moments import Moments, ratio
+from pfws_engine.feedback import Feedback
 from pfws_engine.rewards.base import RewardModel
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Tally:
-    """A seasonal reward's weight is 1 over the share of assignments that held its arm then.
+    """Each arm's moments. Tallies add up. A rule that needs more statistics subclasses this.
 
-    So every arm's mean gives the same weight to each period, however the traffic moved.
-    `weighted` holds the moments under those weights, and under their squares.
+    Attributes:
+        plain: The moments with every reward counted once, whatever the rule.
     """
 
     plain: Moments
-    weighted: tuple[Moments, Moments] | None = None
 
     @classmethod
-    def empty(cls, size: int, seasonal: bool) -> Self:
-        nothing = Moments.empty(size)
-        return cls(nothing, (nothing, nothing) if seasonal else None)
+    def empty(cls, size: int) -> Self:
+        """The tally of no rewards, for `size` arms."""
+        return cls(Moments.empty(size))
 
     @classmethod
-    def of(cls, size: int, arms: Ints, rewards: Floats, weights: Floats | None) -> Self:
-        plain = Moments.of(size, arms, rewards, np.ones(len(arms)))
-        if weights is None:
-            return cls(plain)
-        once, twice = (Moments.of(size, arms, rewards, w) for w in (weights, weights**2))
-        return cls(plain, (once, twice))
+    def of_feedback(
+        cls, size: int, arms: Ints, rewards: Floats, feedback: Sequence[Feedback]
+    ) -> Self:
+        """The tally of a batch of feedback.
+
+        Args:
+            size: The number of arms.
+            arms: Shape (R,). The arm of each reward in `feedback`, in order.
+            rewards: Shape (R,). Those rewards, checked and clipped.
+            feedback: The rounds that they came from.
+        """
+        return cls(Moments.of(size, arms, rewards, np.ones(len(arms))))
+
+    @classmethod
+    def of_moments(cls, moments: Moments, weights: Floats | None) -> Self:
+        """The tally of simulated rewards from one deck, whose `Sampler.weights` are given."""
+        return cls(moments)
 
     def __add__(self, other: "Tally") -> "Tally":
-        if self.weighted is None or other.weighted is None:
-            return Tally(self.plain + other.plain)
-        once, twice = (a + b for a, b in zip(self.weighted, other.weighted, strict=True))
-        return Tally(self.plain + other.plain, (once, twice))
+        return Tally(self.plain + other.plain)
+
+    @property
+    def means(self) -> Floats:
+        """Shape (K,). Each arm's estimated mean, or 0 if it has no reward."""
+        return self.plain.mean
 
     def estimate(self, model: RewardModel) -> Moments:
-        """What the test sees. Weighted rewards become plain ones of the same precision."""
-        if self.weighted is None:
-            return self.plain
-        once, twice = self.weighted
+        """The moments to fit `model` to."""
+        return self.plain
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class WeightedTally(Tally):
+    """Weights each reward r by w, 1 over the share of assignments that held its arm at the time.
+
+    Every arm's mean then gives the same weight to each period, however the traffic moved.
+
+    Attributes:
+        weighted: The moments under the weights w.
+        square_weighted: The moments under the weights w², which give the means' variances.
+    """
+
+    weighted: Moments
+    square_weighted: Moments
+
+    @classmethod
+    def empty(cls, size: int) -> Self:
+        nothing = Moments.empty(size)
+        return cls(nothing, nothing, nothing)
+
+    @classmethod
+    def of_feedback(
+        cls, size: int, arms: Ints, rewards: Floats, feedback: Sequence[Feedback]
+    ) -> Self:
+        weights = np.array([weight for item in feedback for weight in _weights(item)])
+        powers = (np.ones(len(arms)), weights, weights**2)
+        return cls(*(Moments.of(size, arms, rewards, power) for power in powers))
+
+    @classmethod
+    def of_moments(cls, moments: Moments, weights: Floats | None) -> Self:
+        assert weights is not None, "a weighted tally needs a sampler that gives weights"
+        return cls(moments, moments.scaled(weights), moments.scaled(weights**2))
+
+    def __add__(self, other: Tally) -> Tally:
+        if not isinstance(other, WeightedTally):
+            return Tally(self.plain + other.plain)
+        return WeightedTally(
+            self.plain + other.plain,
+            self.weighted + other.weighted,
+            self.square_weighted + other.square_weighted,
+        )
+
+    @property
+    def means(self) -> Floats:
+        return self.weighted.mean
+
+    def estimate(self, model: RewardModel) -> Moments:
+        """The moments of unweighted rewards whose mean would be just as precise.
+
+        mean = Σwr/Σw, count = (Σw)²/Σw² (Kish's effective sample size), and
+        variance = Σw²(r - mean)²/Σw².
+        """
+        once, twice = self.weighted, self.square_weighted
         count = ratio(once.count**2, twice.count)
         errors = twice.squares + twice.count * (twice.mean - once.mean) ** 2
         variance = ratio(errors, twice.count)
         assumed = model.assumed_variance(once.mean)
         if assumed is not None:
-            # The cycle adds spread that the model does not know of.
+            # A cycle adds variance that the model does not know of, so the count shrinks to match.
             count = count / np.maximum(ratio(variance, assumed), 1)
         return Moments(count, once.mean, count * variance)
+
+
+def _weights(item: Feedback) -> list[float]:
+    if item.assignment is None or item.assignment.weights is None:
+        raise InvalidInput("a seasonal experiment counts only rewards of its own assignments")
+    weight_of = dict(zip(item.assignment.action, item.assignment.weights, strict=True))
+    if foreign := [name for name in item.rewards if name not in weight_of]:
+        raise InvalidInput(f"the assignment does not hold {quoted(foreign)}")
+    return [weight_of[name] for name in item.rewards]

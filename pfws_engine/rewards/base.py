@@ -68,21 +68,28 @@ class RewardModel(ABC):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Fit:
-    """A model applied to data. Nothing can be said of `blind` arms; their figures are stand-ins.
+    """A reward model's estimates from the data. Every array has shape (K,).
 
-    `noise` estimates the variance of one reward. It steers sampling, and never certifies.
+    Attributes:
+        model: The reward model.
+        count: Each arm's effective number of rewards, or 1 if it has none.
+        mean: Each arm's estimated mean.
+        reward_variance: The estimated variance of one reward. It steers sampling and searching,
+            and no proven stop rests on it.
+        untestable: Arms with too little data to test, whose other figures are placeholders.
+        bets: Given the arms' signs, builds the model's test martingales.
     """
 
     model: RewardModel
     count: Floats
     mean: Floats
-    noise: Floats
-    blind: Mask
+    reward_variance: Floats
+    untestable: Mask
     bets: Callable[[Floats], Sequence[Bets]]
 
     @property
     def variance_of_mean(self) -> Floats:
-        return self.noise / self.count
+        return self.reward_variance / self.count
 
     def mixture(self, signs: Floats) -> Mixture:
         return Mixture(self.bets(signs))

@@ -64,16 +64,16 @@ class UnknownSigma(_Gaussian):
         count, _ = counts_or_one(moments)
         excess = 2 * (self._log_odds + np.log((count + 1) / 2) / 2 + 1 / 12) / (count + 1)
         fewest, most = (count + 1) * _ratio_bounds(excess) - 2
-        blind = (fewest <= 0) | (moments.squares < LEAST_SQUARES)
-        squares = np.where(blind, 1.0, moments.squares)
-        low, high = np.sqrt(squares / most), np.sqrt(squares / np.where(blind, 1.0, fewest))
+        untestable = (fewest <= 0) | (moments.squares < LEAST_SQUARES)
+        squares = np.where(untestable, 1.0, moments.squares)
+        low, high = np.sqrt(squares / most), np.sqrt(squares / np.where(untestable, 1.0, fewest))
         mean = moments.mean
         return Fit(
             self,
             count,
             mean,
             high**2,
-            blind,
+            untestable,
             lambda signs: [NormalBets.mixed(count, mean, signs, low, high)],
         )
 

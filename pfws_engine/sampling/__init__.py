@@ -1,1 +1,4 @@
-"""What to try next. Each sampler turns the findings so far into a plan for the next rounds."""
+"""Samplers: which actions to play next.
+
+`base` has the interface, and `choice` picks a definition's sampler.
+"""

@@ -1,63 +1,87 @@
-"""The `pfws_paper` sampler: Algorithm 2, with the schedule of Theorem 4."""
+"""The `pfws_paper` sampler. docs/method.md lists where it departs from the paper."""
 
 import math
 
 import numpy as np
 
 from pfws_engine.arrays import Action, Floats, as_action
-from pfws_engine.problem import Problem
+from pfws_engine.definition import limits
+from pfws_engine.errors import InvalidInput
+from pfws_engine.sampling.base import Sampler
 from pfws_engine.sampling.deck import Deck
-from pfws_engine.stopping.contest import Contest
+from pfws_engine.sampling.horizon import Horizon
+from pfws_engine.state import State
+from pfws_engine.stopping.base import Look
+from pfws_engine.structures.base import Structure
 from pfws_engine.structures.challengers import Challengers
 
 OPENING_PASSES = 4
-MOST_STEPS = 32  # each round of a plan is a step of its own, so a plan must be short
+MOST_PICKS = 32  # every round needs a gradient of its own, so a deck must be short
 
 
-def opening(problem: Problem) -> Deck:
-    return Deck.of(problem.exploration.unit_cover, OPENING_PASSES)
+class PaperSampler(Sampler):
+    """Algorithm 2 of the paper (P-FWS), with the schedule of its Theorem 4."""
+
+    relative_cost = 30
+
+    def __init__(self, structure: Structure, exploration: Structure, epsilon: float) -> None:
+        if structure.size > limits.MAX_PAPER_ARMS:
+            raise InvalidInput(f"pfws_paper takes at most {limits.MAX_PAPER_ARMS} arms; use pfws")
+        super().__init__(structure, exploration)
+        self._epsilon = epsilon
+
+    def first_deck(self) -> Deck:
+        return Deck.of(self.exploration.unit_cover, OPENING_PASSES)
+
+    def next_deck(self, state: State, look: Look, demand: int, rng: np.random.Generator) -> Deck:
+        horizon = Horizon.of(self.exploration, state, demand)
+        if look.comparisons is None:
+            return horizon.cover_deck()
+        sets, cover = look.comparisons.challengers, self.exploration.unit_cover
+        gaps = sets.total(np.where(look.leader, look.scores, -look.scores)) + self._epsilon
+
+        # Forced exploration: whenever issued/|X₀| reaches a square, and for as long as
+        # max(1/smallest gap, largest mean) exceeds √t.
+        next_square = math.isqrt(state.issued // len(cover)) + 1
+        until_forced = next_square**2 * len(cover) - 1 - state.issued
+        root = math.sqrt(horizon.rounds)
+        if until_forced == 0 or gaps.min() * root < 1 or np.abs(look.scores).max() > root:
+            return Deck.of(cover)
+
+        actions: list[Action] = []
+        counts, first = look.counts + state.pending, horizon.rounds + 1
+        for t in range(first, first + min(horizon.length, until_forced, MOST_PICKS)):
+            allocations = _perturbed(counts / (t - 1), t, len(cover), rng)
+            action = self.exploration.best(
+                _smoothed_gradient(sets, gaps, look.reward_variances, allocations)
+            )
+            counts = counts + action
+            actions.append(as_action(action))
+        return Deck.of(actions)
 
 
-def paper_deck(
-    problem: Problem,
-    contest: Contest,
-    sets: Challengers,
-    counts: Floats,
-    rounds: int,
-    issued: int,
-    horizon: int,
-    rng: np.random.Generator,
-) -> Deck:
-    """`rounds` includes the outstanding ones. The forced phases follow assignments `issued`."""
-    cover = problem.exploration.unit_cover
-    fit, gaps = contest.fit, contest.gaps(sets) + contest.epsilon
-    next_square = math.isqrt(issued // len(cover)) + 1
-    until_forced = next_square**2 * len(cover) - 1 - issued
-    root = math.sqrt(rounds)
-    if until_forced == 0 or gaps.min() * root < 1 or np.abs(fit.mean).max() > root:
-        return Deck.of(cover)
-
-    actions: list[Action] = []
-    for t in range(rounds + 1, rounds + 1 + min(horizon, until_forced, MOST_STEPS)):
-        radius, draws = 1 / (4 * math.sqrt(t * len(cover))), math.ceil(t**0.25)
-        allocation = counts / (t - 1)
-        # Lost feedback can leave an allocation below the radius, which the paper rules out.
-        perturbed = np.maximum(
-            allocation + radius * _in_ball(draws, problem.size, rng), allocation / 2
-        )
-        variances = sets.total(fit.noise / perturbed)
-        gradient = np.zeros(problem.size)
-        for draw, closest in enumerate((gaps**2 / variances).argmin(axis=1).tolist()):
-            arms = sets.differences(closest)
-            alpha = gaps[closest] / variances[draw, closest]
-            gradient[arms] += (alpha / perturbed[draw, arms]) ** 2
-        action = problem.exploration.best(gradient * fit.noise / (2 * draws))
-        counts = counts + action
-        actions.append(as_action(action))
-    return Deck.of(actions)
-
-
-def _in_ball(draws: int, size: int, rng: np.random.Generator) -> Floats:
-    """Uniform in the unit ball: a point of a sphere two dimensions higher, projected down."""
+def _perturbed(allocation: Floats, t: int, cover_size: int, rng: np.random.Generator) -> Floats:
+    """Shape (nₜ, K). Uniform draws from the ball of radius ηₜ around ω (equation 10)."""
+    radius, draws, size = 1 / (4 * math.sqrt(t * cover_size)), math.ceil(t**0.25), len(allocation)
+    # A point on a sphere two dimensions higher, projected down, is uniform in the ball.
     points = rng.standard_normal((draws, size + 2))
-    return np.asarray(points[:, :size] / np.sqrt((points**2).sum(axis=1, keepdims=True)))
+    in_ball = points[:, :size] / np.sqrt((points**2).sum(axis=1, keepdims=True))
+    # Lost feedback can leave an allocation below the radius, which the paper rules out.
+    return np.asarray(np.maximum(allocation + radius * in_ball, allocation / 2))
+
+
+def _smoothed_gradient(
+    sets: Challengers, gaps: Floats, reward_variances: Floats, allocations: Floats
+) -> Floats:
+    """Shape (K,). The gradient of the closest challenger's f, averaged over `allocations`.
+
+    With V = Σ σ²/ω and f = gap²/(2V), ∂f/∂ω = (gap/V)²·σ²/(2ω²) on the challenger's arms
+    (equation 6).
+    """
+    variances = sets.total(reward_variances / allocations)
+    gradient = np.zeros(len(reward_variances))
+    for draw, closest in enumerate((gaps**2 / variances).argmin(axis=1).tolist()):
+        arms = sets.differences(closest)
+        alpha = gaps[closest] / variances[draw, closest]
+        gradient[arms] += (alpha / allocations[draw, arms]) ** 2
+    return gradient * reward_variances / (2 * len(allocations))

@@ -1,51 +1,37 @@
-"""The `pfws` sampler: Frank-Wolfe steps on a soft minimum over all known challengers."""
+"""The `pfws` sampler. See "Samplers" in docs/method.md."""
 
 import numpy as np
 
-from pfws_engine.arrays import Action, Floats, as_action, lowest
-from pfws_engine.problem import Problem
-from pfws_engine.rewards.base import Fit
-from pfws_engine.stopping.findings import Verdict
+from pfws_engine.arrays import as_action
+from pfws_engine.sampling.base import Sampler
+from pfws_engine.sampling.deck import Deck
+from pfws_engine.sampling.horizon import Horizon
+from pfws_engine.sampling.objective import SoftMinimum
+from pfws_engine.state import State
+from pfws_engine.stopping.base import Look
 
-FEWEST_KEPT = 4096  # challengers that steer a plan; those beyond the closest weigh next to nothing
-# Of √(t/cover size). The soft minimum returns to neglected arms by itself, and a forced round can
-# displace the arms that decide the experiment, so this is only a backstop.
-FORCED = 0.125
-TAIL = 1e-9  # weight that ranks far challengers where exp(-Z) would underflow into ties
-
-
-class Need:
-    """How much the weight of doubt on each arm would fall with more rewards."""
-
-    def __init__(self, fit: Fit, verdict: Verdict) -> None:
-        sets, reach, thresholds = verdict.challengers, verdict.margins**2 / 2, verdict.thresholds
-        most = max(FEWEST_KEPT, 4 * len(fit.noise))
-        if len(sets) > most:
-            kept = lowest(reach / sets.total(fit.variance_of_mean) - thresholds, most)
-            sets, reach, thresholds = sets.take(kept), reach[kept], thresholds[kept]
-        self._noise, self._sets, self._reach, self._thresholds = fit.noise, sets, reach, thresholds
-
-    def at(self, counts: Floats) -> Floats:
-        """Σ exp(-Z)·(Z + 1)/V·σ² over each arm's challengers; over count², it is the gradient."""
-        variances = self._sets.total(self._noise / counts)
-        statistics = self._reach / variances
-        lead = statistics - self._thresholds
-        lead -= lead.min()
-        doubt = np.exp(-np.minimum(lead, 60)) + TAIL / (1 + lead) ** 2
-        return self._sets.spread(doubt * (statistics + 1) / variances, len(counts)) * self._noise
+# An arm is forced once its count is below this share of √(rounds/cover size). The share is small
+# because forced rounds displace the arms that decide the experiment.
+FORCED_SHARE = 0.125
 
 
-def tuned_steps(
-    problem: Problem, need: Need, counts: Floats, rounds: int, steps: int, stride: int
-) -> list[Action]:
-    """The actions of `steps` steps, each to be played `stride` times."""
-    floor = FORCED * np.sqrt(rounds / len(problem.exploration.cover)) * problem.structure.contested
-    actions = []
-    for _ in range(steps):
-        score = need.at(counts) / counts**2
-        score /= score.sum()
-        # Forced exploration: a starved arm outweighs all the others, which fill its action.
-        action = problem.exploration.best(score + 2 * (counts < floor))
-        counts = counts + stride * action
-        actions.append(as_action(action))
-    return actions
+class TunedSampler(Sampler):
+    """Frank-Wolfe on a soft minimum: each pick is the oracle's best action for the gradient."""
+
+    def next_deck(self, state: State, look: Look, demand: int, rng: np.random.Generator) -> Deck:
+        horizon = Horizon.of(self.exploration, state, demand)
+        if look.comparisons is None:
+            return horizon.cover_deck()
+        picks, repeats = horizon.picks_and_repeats()
+        objective, counts = SoftMinimum(look, look.comparisons), look.counts + state.pending
+        passes = horizon.rounds / len(self.exploration.cover)
+        floor = FORCED_SHARE * np.sqrt(passes) * self.structure.contested
+        actions = []
+        for _ in range(picks):
+            gradient = objective.sensitivity(counts) / counts**2
+            gradient /= gradient.sum()
+            # An arm below the floor outweighs all the others, which only fill up its action.
+            action = self.exploration.best(gradient + 2 * (counts < floor))
+            counts = counts + repeats * action
+            actions.append(as_action(action))
+        return Deck.of(actions, passes=repeats)

@@ -1,6 +1,5 @@
 """The planner: the lower bound, and the rounds that the real sampler and stop would need."""
 
-import copy
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ MOST_ROUNDS = 10**13
 BATCH_SHARE = 0.02
 RUN_WORK = 250_000_000  # array entries that one run may touch: some fifteen seconds
 LOOK_WORK = 30_000  # the fixed cost of a look, in the same unit
-POOL_WORK = 15  # for each arm of each pooled challenger
+CANDIDATE_WORK = 15  # for each arm of each candidate
 SEARCH_BUDGET = 200  # oracle calls; a forecast needs no certificate
 ACCURACY = 0.01
 TIE = 1e-9  # relative to the spread of the guesses
@@ -60,7 +59,7 @@ def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None
 
     solution = solve(problem, world.means, np.maximum(world.variances, (1e-6 * margin) ** 2))
     expected, uniform = (
-        _rounds(_with_sampler(problem, sampler), means, sigmas) for sampler in ("pfws", "uniform")
+        _rounds(problem.with_sampler(sampler), means, sigmas) for sampler in ("pfws", "uniform")
     )
     accurate = solution.upper <= solution.lower * (1 + ACCURACY)
     time = solution.upper if accurate else solution.lower
@@ -88,12 +87,6 @@ def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None
     )
 
 
-def _with_sampler(problem: Problem, sampler: str) -> Problem:
-    variant = copy.copy(problem)
-    variant.question = problem.question.model_copy(update={"sampler": sampler})
-    return variant
-
-
 def _rounds(problem: Problem, means: Mapping[str, float], sigmas: Sigmas) -> int | None:
     world = NoiselessWorld(problem, means, sigmas)
     run = looks(
@@ -104,7 +97,7 @@ def _rounds(problem: Problem, means: Mapping[str, float], sigmas: Sigmas) -> int
     for assessment, state in run:
         if assessment.stop or assessment.search_unfinished:
             return state.issued
-        work += look_work + POOL_WORK * sum(map(len, state.pool))
+        work += look_work + CANDIDATE_WORK * sum(map(len, state.candidates))
         if work > RUN_WORK:
             break
     return None

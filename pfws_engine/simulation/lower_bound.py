@@ -13,9 +13,10 @@ import numpy as np
 from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask, lowest
 from pfws_engine.problem import Problem
 from pfws_engine.rewards.base import Fit
-from pfws_engine.stopping import pool
-from pfws_engine.stopping.contest import Contest, plain_mixture
-from pfws_engine.stopping.search import search
+from pfws_engine.stopping.pooled.boundaries import Threshold, likelihood_ratio
+from pfws_engine.stopping.pooled.candidates import refresh_candidates
+from pfws_engine.stopping.pooled.hypotheses import Hypotheses
+from pfws_engine.stopping.pooled.search import search
 from pfws_engine.structures.base import Matroid
 from pfws_engine.structures.challengers import Challengers
 
@@ -87,30 +88,30 @@ def solve(problem: Problem, means: Floats, variances: Floats) -> Solution:
     listed = problem.structure.challengers(leader)
     if problem.question.epsilon > 0 and isinstance(problem.structure, Matroid):
         listed = None  # several swaps at once can then be the hardest challenger
-    rivals = _Rivals(problem, means, variances, leader, listed)
-    rivals.learn(pool.refreshed(rivals.contest(mixture.allocation), (), rng)[1:])
+    challengers = _ChallengerMixture(problem, means, variances, leader, listed)
+    challengers.learn(refresh_candidates(challengers.hypotheses(mixture.allocation), (), rng)[1:])
 
     lower, best = 0.0, Solution(0.0, math.inf, mixture.allocation)
     allocation, listed_actions = mixture.allocation, problem.exploration.listed
     oracle_work = 0 if listed_actions is None else int(listed_actions.sum())
     for iteration in range(1, MOST_ITERATIONS + 1):
         memory = 1 - 1 / (10 + iteration / 2)
-        lower = max(lower, mixture.improve(rivals.costs(mixture.allocation, memory)))
+        lower = max(lower, mixture.improve(challengers.costs(mixture.allocation, memory)))
         # The two mixtures circle their optimum, so a recent average beats the latest point.
         allocation = allocation + (mixture.allocation - allocation) / (1 + iteration / 20)
         if iteration % ITERATIONS_PER_CHECK:
             continue
         tolerance = AIM if iteration <= CHEAP_ITERATIONS else PROMISE
-        upper = rivals.slowest(allocation, lower * (1 + PROMISE), rng)
+        upper = challengers.slowest(allocation, lower * (1 + PROMISE), rng)
         if upper <= best.upper:
             best = Solution(lower, upper, allocation)
-        work = rivals.work + iteration * oracle_work
+        work = challengers.work + iteration * oracle_work
         if best.upper <= lower * (1 + tolerance) or work > MOST_WORK:
             break
     return Solution(lower, best.upper, best.allocation)
 
 
-class _Rivals:
+class _ChallengerMixture:
     """The known challengers, each with a weight."""
 
     def __init__(
@@ -128,24 +129,24 @@ class _Rivals:
         self._weights = np.zeros(0)
         self.work = 0
 
-    def contest(self, counts: Floats) -> Contest:
+    def hypotheses(self, counts: Floats) -> Hypotheses:
         problem = self._problem
         nothing = np.zeros(problem.size, dtype=bool)
         fit = Fit(problem.model, counts, self._means, self._variances, nothing, lambda _: [])
-        return Contest(
+        return Hypotheses(
             structure=problem.structure,
             fit=fit,
             scores=problem.direction * self._means,
             leader=self._leader,
             signs=self._signs,
             epsilon=problem.question.epsilon,
-            mixture=plain_mixture(fit, self._signs),
-            bar=0.0,
+            mixture=likelihood_ratio(fit, self._signs),
+            threshold=Threshold(0.0),
         )
 
     def learn(self, actions: Sequence[Action]) -> None:
         self._known = list(dict.fromkeys([*self._known, *actions]))
-        self._sets = self._listed or pool.as_challengers(self._leader, self._known)
+        self._sets = self._listed or Challengers.of_actions(self._leader, self._known)
         gaps = self._sets.total(self._signs * self._means) + self._problem.question.epsilon
         self._scale = 2 / gaps**2
         fresh = np.full(len(self._sets) - len(self._weights), 1e-3 / len(self._sets))
@@ -167,11 +168,13 @@ class _Rivals:
         slowest = float(self._times(allocation).max())
         if self._listed is not None:
             return slowest
-        contest = self.contest(allocation * slowest)  # so that the closest known one has Z = 1
-        self.learn(pool.refreshed(contest, self._known, rng)[1:])
+        hypotheses = self.hypotheses(
+            allocation * slowest
+        )  # so that the closest known one has Z = 1
+        self.learn(refresh_candidates(hypotheses, self._known, rng)[1:])
         if self._times(allocation).max() > max(near, slowest * (1 + AIM)) or slowest > near:
             return math.inf
-        bounds = search(contest, SEARCH_BUDGET, target=1 - AIM / 2)
+        bounds = search(hypotheses, SEARCH_BUDGET, target=1 - AIM / 2)
         self.work += CALL_WORK * len(allocation) * bounds.calls
         self.learn([as_action(bounds.challenger)])
         return slowest / bounds.lower if bounds.lower > 0 else math.inf

@@ -9,14 +9,13 @@ import numpy as np
 
 from pfws_engine.arrays import Floats
 from pfws_engine.errors import InvalidInput
-from pfws_engine.estimation.moments import ratio
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.loop import absorb, start, step
 from pfws_engine.problem import Problem
 from pfws_engine.simulation.world import Sigmas, World
 from pfws_engine.state import State
 from pfws_engine.stopping.assessment import Assessment
-from pfws_engine.stopping.survey import SEARCH_BUDGET
+from pfws_engine.stopping.base import SEARCH_BUDGET
 
 MAX_ROUNDS = 10**9
 # A live experiment is assessed as feedback arrives. Only near the stop does that change anything.
@@ -103,15 +102,11 @@ def looks(
         if (room := max_rounds - state.issued) < passes * cards:
             times = rng.multinomial(room, deck.copies / deck.copies.sum())
         answered = rng.binomial(times, 1 - loss) if loss else times
-        moments, weighted = world.rewards(deck, answered, state.issued, rng), None
-        if problem.question.seasonal:
-            weights = ratio(np.ones(problem.size), deck.shares(problem.size))
-            weighted = (moments.scaled(weights), moments.scaled(weights**2))
+        moments = world.rewards(deck, answered, state.issued, rng)
+        tally = problem.rule.tally_type.of_moments(moments, problem.sampler.weights(deck))
         played = deck.plays(times, problem.size) if loss else moments.count
         issued = state.issued + int(times.sum())
-        in_flight.append(
-            _InFlight(issued + delay, int(answered.sum()), played, Tally(moments, weighted))
-        )
+        in_flight.append(_InFlight(issued + delay, int(answered.sum()), played, tally))
 
         pending, lost, spent = state.pending + played, state.lost, issued >= max_rounds
         while in_flight and (spent or in_flight[0].due <= issued):

@@ -1,63 +1,77 @@
-"""The engine's answer so far, in the user's names and units."""
+"""A look at the data, in the user's names and units."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
-from pfws_engine.problem import Guarantee, Problem
-from pfws_engine.stopping.findings import Findings
+from pfws_engine.problem import Problem
+from pfws_engine.stopping.base import Guarantee, Look
 
-UNCERTIFIED_PROGRESS = 0.99
-LEAST_DONE = 0.03  # below this, the closest gap is mostly noise and predicts nothing
+MOST_PROGRESS_BEFORE_STOP = 0.99
+LEAST_INFORMATION = 0.03  # below this fraction, the closest gap is mostly noise
 
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
-    """Ship `leader` once `stop` is true. Figures that are not known yet are None."""
+    """The answer so far, as `assess` returns it. Ship `leader` once `stop` is true.
+
+    Attributes:
+        stop: Whether the evidence shows that the leader is within epsilon of the best action.
+        leader: The best action by the means so far, in serving order.
+        challenger: The known action that is furthest from being beaten. None until every arm
+            that bears on the answer has enough rewards.
+        statistic: The log-evidence against the challenger. None if there is no challenger yet, or
+            if the search is unfinished.
+        threshold: What the statistic must reach.
+        progress: Statistic over threshold, from 0 to 0.99, and 1 at the stop. Not a probability.
+        guarantee: How well founded the error rate is: `proven`, `asymptotic` or `heuristic`.
+        rounds: The rounds with at least one reward.
+        rounds_left: A rough guess, if the gaps stay as they are. None while it is too early.
+        search_unfinished: Every known challenger is beaten, but the search for others ran out of
+            its budget, so there is no stop yet.
+    """
 
     stop: bool
     leader: tuple[str, ...]
-    challenger: tuple[str, ...] | None  # the action that is least surely worse
+    challenger: tuple[str, ...] | None
     statistic: float | None
     threshold: float
-    progress: float  # statistic over threshold; 1 only with `stop`
+    progress: float
     guarantee: Guarantee
     rounds: int
-    rounds_left: int | None  # a rough guess, if the present gaps hold
-    search_unfinished: bool  # no known challenger stands, but the search ran out of budget
+    rounds_left: int | None
+    search_unfinished: bool
 
     @classmethod
-    def of(cls, problem: Problem, findings: Findings, rounds: int) -> Self:
-        contest, verdict = findings.contest, findings.verdict
-        waiting = cls(
-            stop=False,
-            leader=problem.served(contest.leader),
-            challenger=None,
-            statistic=None,
-            threshold=contest.bar + 2 * contest.bar_per_arm - contest.relief,
-            progress=0.0,
+    def of(cls, problem: Problem, look: Look, rounds: int) -> Self:
+        """Describe a look that was taken after `rounds` rounds."""
+        challenger = statistic = None
+        if (tested := look.comparisons) is not None:
+            challenger = problem.served(tested.challengers.action(tested.closest, look.leader))
+            statistic = None if look.search_unfinished else tested.statistic
+        progress, rounds_left = _progress(look, rounds)
+        return cls(
+            stop=look.stop,
+            leader=problem.served(look.leader),
+            challenger=challenger,
+            statistic=statistic,
+            threshold=look.threshold,
+            progress=progress,
             guarantee=problem.guarantee,
             rounds=rounds,
-            rounds_left=None,
-            search_unfinished=findings.search_unfinished,
-        )
-        if verdict is None:
-            return waiting
-        sets, closest = verdict.challengers, verdict.closest
-        variance = contest.fit.variance_of_mean[sets.differences(closest)].sum()
-        needed = 2 * variance * (verdict.threshold + contest.mixture.overhead)
-        done = float(verdict.margins[closest] ** 2 / needed)
-        progress, rounds_left = UNCERTIFIED_PROGRESS, None
-        if findings.certified:
-            progress, rounds_left = 1.0, 0
-        elif not verdict.passed:
-            progress = min(max(verdict.statistic, 0) / max(verdict.threshold, 1e-9), progress)
-            rounds_left = max(round(rounds * (1 / done - 1)), 1) if done >= LEAST_DONE else None
-        return replace(
-            waiting,
-            stop=findings.certified,
-            challenger=problem.served(sets.action(closest, contest.leader)),
-            statistic=None if findings.search_unfinished else verdict.statistic,
-            threshold=verdict.threshold,
-            progress=progress,
             rounds_left=rounds_left,
+            search_unfinished=look.search_unfinished,
         )
+
+
+def _progress(look: Look, rounds: int) -> tuple[float, int | None]:
+    """The progress, and the rounds left."""
+    if look.stop:
+        return 1.0, 0
+    if (tested := look.comparisons) is None:
+        return 0.0, None
+    if tested.all_beaten:
+        return MOST_PROGRESS_BEFORE_STOP, None
+    ratio = max(tested.statistic, 0) / max(tested.threshold, 1e-9)
+    fraction = tested.information_fraction
+    left = max(round(rounds * (1 / fraction - 1)), 1) if fraction >= LEAST_INFORMATION else None
+    return min(ratio, MOST_PROGRESS_BEFORE_STOP), left

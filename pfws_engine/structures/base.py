@@ -75,6 +75,11 @@ class Structure(ABC):
         return tuple(actions)
 
     @cached_property
+    def action_size(self) -> float:
+        """The typical number of arms in an action: the average over the cover."""
+        return sum(map(len, self.cover)) / len(self.cover)
+
+    @cached_property
     def unit_cover(self) -> tuple[Action, ...]:
         """The paper's X₀: the best action for each arm's unit vector."""
         units = (as_mask([arm], self.size).astype(float) for arm in as_action(self.used))

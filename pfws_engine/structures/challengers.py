@@ -1,11 +1,12 @@
 """Many challengers at once, each as the set of arms on which it differs from the leader."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from pfws_engine.arrays import Floats, Ints, Mask
+from pfws_engine.arrays import Action, Floats, Ints, Mask
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,6 +33,14 @@ class Challengers:
         differs = actions ^ leader
         sizes = differs.sum(axis=1)
         return cls.of(differs.ravel().nonzero()[0] % len(leader), sizes[sizes > 0])
+
+    @classmethod
+    def of_actions(cls, leader: Mask, actions: Sequence[Action]) -> Self:
+        """Like `against`, for actions that are given as tuples of arms."""
+        masks = np.zeros((len(actions), len(leader)), dtype=bool)
+        rows = np.arange(len(actions)).repeat([len(action) for action in actions])
+        masks[rows, [arm for action in actions for arm in action]] = True
+        return cls.against(leader, masks)
 
     def __len__(self) -> int:
         return len(self.sizes)

@@ -6,8 +6,6 @@ from pfws_engine import Feedback, assign, observe, start
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.loop import absorb
-from pfws_engine.stopping.contest import Contest
-from pfws_engine.stopping.survey import leader_of
 
 
 def by_name(problem, values):
@@ -22,15 +20,10 @@ def state_with(problem, counts, means, variances=0.25):
     return absorb(problem, start(problem), tally, int(counts.max()))
 
 
-def contest_of(problem, state):
-    fit = problem.model.fit(state.tally.plain)
-    return Contest.of(problem, fit, leader_of(problem, state), state.rounds)
-
-
-def random_contest(problem, rng):
+def random_hypotheses(problem, rng):
     means = rng.uniform(0.05, 0.95, problem.size)
     counts = np.round(10 ** rng.uniform(2, 4, problem.size))
-    return contest_of(problem, state_with(problem, counts, means, means * (1 - means)))
+    return problem.rule.hypotheses(state_with(problem, counts, means, means * (1 - means)))
 
 
 def played(problem, state, rng, reward, count=1):

@@ -4,15 +4,13 @@ The means are nearly tied and the budget is far too small to tell them apart, so
 would be a wrong one. docs/benchmarks.md has the long version.
 """
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from pfws_engine import InvalidInput, simulate
 from pfws_engine.simulation.runs import play
 from pfws_engine.simulation.world import World
-from pfws_engine.stopping.contest import Contest
+from pfws_engine.stopping.pooled.boundaries import ProvenBoundary, Threshold
 from tests.engine import cases
 from tests.engine.cases import EVERY_CASE, REWARDS
 from tests.engine.data import by_name
@@ -49,13 +47,8 @@ def test_errors_stay_within_delta(model):
 
 @pytest.mark.parametrize("model", REWARDS)
 def test_the_same_check_fails_when_the_threshold_is_sabotaged(model, monkeypatch):
-    honest = Contest.of
-
-    def sabotaged(*arguments):
-        """Drops the union bound, δ, and the mixture's price."""
-        return replace(honest(*arguments), bar=-3.0, bar_per_arm=0.0, relief=0.0)
-
-    monkeypatch.setattr(Contest, "of", sabotaged)
+    """The sabotage drops the union bound, δ, and the mixture's overhead."""
+    monkeypatch.setattr(ProvenBoundary, "threshold", lambda *_: Threshold(-3.0))
     assert error_rate(model) > DELTA
 
 

@@ -9,7 +9,7 @@ from pfws_engine.evidence.bets import KAPPA, RHO, BernsteinBets, NormalBets, Poi
 from pfws_engine.evidence.mixture import Mixture
 from pfws_engine.structures.challengers import Challengers
 from tests.engine import cases
-from tests.engine.data import contest_of, state_with
+from tests.engine.data import state_with
 
 PAIR = Challengers.pairs(np.arange(2))
 SIGNS = np.array([1.0, -1.0])
@@ -40,7 +40,7 @@ def test_vector_for_bounded_rewards():
 def test_vector_for_unknown_sigma():
     problem = cases.top(1, 20).problem(reward={"model": "gaussian"}, delta=0.1)
     state = state_with(problem, [1000] + [2000] * 19, [0.25] + [0] * 19, [1] + [4] * 19)
-    evidence = contest_of(problem, state).mixture.evaluate(PAIR, 0.0).log_evidence[0]
+    evidence = problem.rule.hypotheses(state).mixture.evaluate(PAIR, 0.0).log_evidence[0]
     assert evidence == pytest.approx(4.8135, abs=1e-4)
 
 

@@ -33,7 +33,7 @@ def test_each_deck_gives_every_arm_the_same_total_weight():
     cards = state.deck.remaining
     for _ in range(30):
         state = played(problem, state, rng, lambda arm: rng.normal(arm / 4, 0.5), cards)
-        assert state.tally.weighted[0].count == pytest.approx(np.full(6, state.rounds))
+        assert state.tally.weighted.count == pytest.approx(np.full(6, state.rounds))
     assert state.deck.shares(6).min() < 0.2  # it did adapt
 
 

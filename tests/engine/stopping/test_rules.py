@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from pfws_engine import assess, diagnose, estimates, start
-from pfws_engine.estimation.intervals import limits
+from pfws_engine.estimation.intervals import confidence_bounds
+from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.loop import absorb
-from pfws_engine.stopping.survey import survey
 from pfws_engine.structures.challengers import Challengers
 from tests.engine import cases
 from tests.engine.cases import CASES, EVERY_CASE, REWARDS
-from tests.engine.data import contest_of, played, state_with
+from tests.engine.data import played, state_with
 
 
 @pytest.mark.parametrize("kind", ["top_m", "path", "searched_matching"])
@@ -46,7 +46,7 @@ def test_rounding_of_huge_rewards_does_not_break_a_tie(seed):
     state = start(problem)
     for _ in range(1000):
         rewards = rng.normal(5e14, 0.5, 2)
-        state = absorb(problem, state, Tally.of(2, np.arange(2), rewards, None), 1)
+        state = absorb(problem, state, Tally(Moments.of(2, np.arange(2), rewards, np.ones(2))), 1)
     assert not assess(problem, state).stop
 
 
@@ -115,26 +115,28 @@ def test_an_epsilon_stop_leaves_no_action_that_could_gain_more(kind):
     for _ in range(5):
         means, shares = rng.uniform(0, 0.05, problem.size), rng.uniform(1, 3, problem.size)
         states = (state_with(problem, 500 * 1.1**n * shares, means) for n in range(80))
-        contest = contest_of(problem, next(s for s in states if assess(problem, s).stop))
-        swaps = problem.structure.challengers(contest.leader)
-        gains = contest.mixture.slack_to_reach(swaps, contest.bar, np.full(len(swaps), 0.2), 12)
+        hypotheses = problem.rule.hypotheses(next(s for s in states if assess(problem, s).stop))
+        swaps = problem.structure.challengers(hypotheses.leader)
+        gains = hypotheses.mixture.slack_to_reach(
+            swaps, hypotheses.threshold.base, np.full(len(swaps), 0.2), 12
+        )
         worst = -swaps.least(-np.maximum(gains, 0), problem.size)
         for action in actions:
-            dropped, added = contest.leader & ~action, action & ~contest.leader
+            dropped, added = hypotheses.leader & ~action, action & ~hypotheses.leader
             assert min(worst[dropped].sum(), worst[added].sum()) <= 0.1 + 1e-9
 
 
 def test_only_one_swap_gets_the_relief():
     problem = cases.top(1, 60).problem()
-    verdict = survey(problem, state_with(problem, 1000, [1, 0.9, 0.9] + [0] * 57)).verdict
-    assert (verdict.thresholds < verdict.thresholds.max()).sum() == 1
-    assert verdict.threshold == verdict.thresholds.max()
+    tested = problem.rule.look(state_with(problem, 1000, [1, 0.9, 0.9] + [0] * 57), 0).comparisons
+    assert (tested.thresholds < tested.thresholds.max()).sum() == 1
+    assert tested.threshold == tested.thresholds.max()
 
 
 def test_swaps_beyond_the_shortlist_are_tested_too(monkeypatch):
     problem = cases.top(20, 40).problem()
     state = state_with(problem, 1000, [2] * 19 + [1.001, 1] + [0] * 19)
-    monkeypatch.setattr("pfws_engine.stopping.product_rule.lowest", lambda *_: np.arange(5))
+    monkeypatch.setattr("pfws_engine.stopping.pooled.product.lowest", lambda *_: np.arange(5))
     assert not assess(problem, state).stop
 
 
@@ -145,9 +147,11 @@ def test_the_box_rule_agrees_with_trying_every_action(kind):
     stops = []
     for count in 4.0 ** np.arange(1, 12):
         state = state_with(problem, count, means, 0.1)
-        contest = contest_of(problem, state)
-        edges = limits(contest.fit, contest.mixture, contest.signs, contest.bar)
-        margins = Challengers.against(contest.leader, actions).total(contest.signs * edges)
+        hypotheses = problem.rule.hypotheses(state)
+        edges = confidence_bounds(
+            hypotheses.fit, hypotheses.mixture, hypotheses.signs, hypotheses.threshold.base
+        )
+        margins = Challengers.against(hypotheses.leader, actions).total(hypotheses.signs * edges)
         stops.append(assess(problem, state).stop)
         assert stops[-1] == (margins.min() >= -0.02)
     assert set(stops) == {False, True}

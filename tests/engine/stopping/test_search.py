@@ -8,11 +8,11 @@ from scipy.special import logsumexp
 
 from pfws_engine import assess
 from pfws_engine.loop import step
-from pfws_engine.stopping.search import search
+from pfws_engine.stopping.pooled.search import search
 from pfws_engine.structures.challengers import Challengers
 from tests.engine import cases
 from tests.engine.cases import CASES, REWARDS, SEARCHED
-from tests.engine.data import contest_of, random_contest, state_with
+from tests.engine.data import random_hypotheses, state_with
 
 FAMILIES = {
     "matching": cases.matching(cases.complete_bipartite(4, 4)),
@@ -25,14 +25,14 @@ def actions_of(kind):
     return FAMILIES[kind].actions()
 
 
-def least_evidence(contest, actions):
+def least_evidence(hypotheses, actions):
     """The minimum as the engine tests one action, and with a wider choice of η.
 
     The first keeps η short of the poles. The search may go past them, which is just as valid.
     """
-    sets, slack = Challengers.against(contest.leader, actions), contest.epsilon
+    sets, slack = Challengers.against(hypotheses.leader, actions), hypotheses.epsilon
     tested, widened = [], []
-    for family in contest.mixture.families:
+    for family in hypotheses.mixture.families:
         tested.append(family.maximise(sets, slack)[1])
         trials = [
             eta * slack + sets.collect(family.dual(sets.arms, np.full(len(sets.arms), eta)))
@@ -40,7 +40,11 @@ def least_evidence(contest, actions):
         ]
         widened.append(np.max([tested[-1], *trials], axis=0))
     return [
-        (logsumexp(levels, axis=0) - np.log(len(levels)) - contest.bar_per_arm * sets.sizes).min()
+        (
+            logsumexp(levels, axis=0)
+            - np.log(len(levels))
+            - hypotheses.threshold.per_arm * sets.sizes
+        ).min()
         for levels in (np.vstack(tested), np.vstack(widened))
     ]
 
@@ -52,22 +56,22 @@ def test_bounds_bracket_brute_force_on_any_budget(kind, model, goal, epsilon):
     problem = FAMILIES[kind].problem(reward=REWARDS[model], goal=goal, epsilon=epsilon)
     rng = np.random.default_rng(0)
     for _ in range(3):
-        contest = random_contest(problem, rng)
-        tested, truth = least_evidence(contest, actions_of(kind))
+        hypotheses = random_hypotheses(problem, rng)
+        tested, truth = least_evidence(hypotheses, actions_of(kind))
         for budget in (0, 3, 12, 10_000):
-            bounds = search(contest, budget)
+            bounds = search(hypotheses, budget)
             assert bounds.lower <= truth + 1e-6
             assert tested <= bounds.upper + 1e-4
             assert bounds.calls <= budget
         assert bounds.lower >= tested - 1e-3
-        assert search(contest, 10_000, target=tested - 0.01).lower >= tested - 0.01
-        assert search(contest, 10_000, target=truth + 0.01).lower < truth + 0.01
+        assert search(hypotheses, 10_000, target=tested - 0.01).lower >= tested - 0.01
+        assert search(hypotheses, 10_000, target=truth + 0.01).lower < truth + 0.01
 
 
 def test_a_superset_of_the_leader_can_be_the_closest_challenger():
     problem = CASES["oracle"].problem()
     state = state_with(problem, 1000, [5, -0.001] + [-5] * 8)
-    assert search(contest_of(problem, state), 1000).challenger.nonzero()[0].tolist() == [0, 1]
+    assert search(problem.rule.hypotheses(state), 1000).challenger.nonzero()[0].tolist() == [0, 1]
     assert not assess(problem, state).stop
 
 
@@ -80,12 +84,14 @@ def test_an_unfinished_search_never_stops():
     assert assess(problem, state).stop is True  # and not NumPy's, which JSON refuses
 
 
-def test_a_challenger_missing_from_the_pool_still_prevents_the_stop(monkeypatch):
+def test_a_challenger_that_is_no_candidate_still_prevents_the_stop(monkeypatch):
     problem = SEARCHED["searched_matching"].problem()
     means = np.eye(7)
     means[5, 6] = means[6, 5] = 0.9999
     far_off = tuple(range(6, 43, 6))
-    monkeypatch.setattr("pfws_engine.stopping.pool.refreshed", lambda *_: (far_off,))
+    monkeypatch.setattr(
+        "pfws_engine.stopping.pooled.rule.refresh_candidates", lambda *_: (far_off,)
+    )
     assessment = assess(problem, state_with(problem, 10_000, means.ravel()))
     assert not assessment.stop
     assert set(assessment.challenger) - set(assessment.leader) == {"a41", "a47"}

@@ -69,12 +69,12 @@ def test_a_wrong_top_m_makes_the_closest_swap_or_two_others(m, size):
 
 
 def test_relief_spends_exactly_delta():
-    union = cases.slots("x" * 30 + "y" * 20, x=4).problem().union
+    union = cases.slots("x" * 30 + "y" * 20, x=4).problem().rule.boundary.union
     assert union.relief > 0
     others = (2 * 30 - 4 + 2 * 20 - 4) * math.exp(-union.base)
     assert others + 2 * math.exp(union.relief - union.base) == pytest.approx(1)
 
 
 def test_epsilon_pays_for_every_swap_and_gets_no_relief():
-    union = cases.top(10, 60).problem(epsilon=0.1).union
+    union = cases.top(10, 60).problem(epsilon=0.1).rule.boundary.union
     assert (union.base, union.relief) == (pytest.approx(math.log(500)), 0)

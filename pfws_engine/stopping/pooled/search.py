@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from pfws_engine.arrays import Floats, Mask
-from pfws_engine.stopping.contest import Contest
+from pfws_engine.stopping.pooled.hypotheses import Hypotheses
 from pfws_engine.structures.base import forcing_weight
 from pfws_engine.structures.challengers import Challengers
 
@@ -21,7 +21,7 @@ ROUNDING = 1e-15  # relative to the forcing weights, how far an oracle's sums ma
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Bounds:
-    """Limits on the minimum over all challengers of ln E - n·bar_per_arm."""
+    """Limits on the minimum over all challengers of ln E - n·threshold.per_arm."""
 
     lower: float
     upper: float
@@ -37,18 +37,18 @@ class _Node:
     eased: bool = field(default=True, compare=False)
 
 
-def search(contest: Contest, budget: int, target: float | None = None) -> Bounds:
+def search(hypotheses: Hypotheses, budget: int, target: float | None = None) -> Bounds:
     """Find the minimum, or with a `target`, only on which side of it the minimum lies.
 
     `budget` limits the oracle calls after the first split. Both bounds hold however it ends.
     """
-    return _Search(contest, target).run(budget)
+    return _Search(hypotheses, target).run(budget)
 
 
 class _Search:
-    def __init__(self, contest: Contest, target: float | None) -> None:
-        self.contest, self.target = contest, target
-        parts = contest.structure.alternatives(contest.leader, contest.scores)
+    def __init__(self, hypotheses: Hypotheses, target: float | None) -> None:
+        self.hypotheses, self.target = hypotheses, target
+        parts = hypotheses.structure.alternatives(hypotheses.leader, hypotheses.scores)
         self.open = [_Node(-math.inf, forced, action) for forced, action in parts]
         self.closed = self.upper = math.inf
         self.challenger = self.open[0].action
@@ -71,49 +71,55 @@ class _Search:
 
     def _test(self, nodes: list[_Node]) -> tuple[Challengers, Floats, Floats]:
         """Test the nodes' own actions, which can only lower `upper`."""
-        contest = self.contest
-        sets = Challengers.against(contest.leader, np.array([node.action for node in nodes]))
-        exact = contest.mixture.evaluate(sets, contest.epsilon)
-        values = exact.log_evidence - contest.bar_per_arm * sets.sizes
+        hypotheses = self.hypotheses
+        sets = Challengers.against(hypotheses.leader, np.array([node.action for node in nodes]))
+        exact = hypotheses.mixture.evaluate(sets, hypotheses.epsilon)
+        values = exact.log_evidence - hypotheses.threshold.per_arm * sets.sizes
         if values[least := values.argmin()] < self.upper:
             self.upper, self.challenger = float(values[least]), nodes[least].action
         return sets, exact.log_evidence, exact.slope
 
     def _bound(self, nodes: list[_Node]) -> None:
-        contest = self.contest
+        hypotheses = self.hypotheses
         sets, log_evidence, slope = self._test(nodes)
         # A bound that is exact for a well-beaten action is poor for the others. So take it at
         # the smaller slack where that action would only just reach the goal.
-        overhead = contest.mixture.overhead
+        overhead = hypotheses.mixture.overhead
         reached = log_evidence + overhead
-        wanted = np.maximum(self.goal + contest.bar_per_arm * sets.sizes + overhead, 1e-9)
+        wanted = np.maximum(self.goal + hypotheses.threshold.per_arm * sets.sizes + overhead, 1e-9)
         eased = np.array([node.eased for node in nodes]) & (reached > wanted) & (slope > 0)
         easing = np.zeros(len(nodes))
         easing[eased] = 2 * (reached[eased] - np.sqrt(wanted * abs(reached))[eased]) / slope[eased]
-        at = contest.mixture.evaluate(sets, contest.epsilon - easing)
-        constants, costs = contest.mixture.linear_bounds(at, contest.epsilon, len(contest.leader))
-        costs = (costs - contest.bar_per_arm) * contest.structure.contested
+        at = hypotheses.mixture.evaluate(sets, hypotheses.epsilon - easing)
+        constants, costs = hypotheses.mixture.linear_bounds(
+            at, hypotheses.epsilon, len(hypotheses.leader)
+        )
+        costs = (costs - hypotheses.threshold.per_arm) * hypotheses.structure.contested
         for node, constant, cost, was_eased in zip(nodes, constants, costs, eased, strict=True):
             self._expand(node, float(constant), cost, bool(was_eased))
 
     def _expand(self, node: _Node, constant: float, cost: Floats, eased: bool) -> None:
-        contest = self.contest
+        hypotheses = self.hypotheses
         self.calls += 1
         # This much already lifts an action past the goal. More would only add rounding.
         cost = np.minimum(cost, 1 + abs(self.goal - constant) - np.minimum(cost, 0).sum())
-        cheapest = contest.structure.best_given(np.where(contest.leader, cost, -cost), node.forced)
+        cheapest = hypotheses.structure.best_given(
+            np.where(hypotheses.leader, cost, -cost), node.forced
+        )
         if cheapest is None:  # an inexact oracle: the node keeps the bound that it has
             self.closed = min(self.closed, node.bound)
             return
         rounding = ROUNDING * forcing_weight(cost) * (1 + np.count_nonzero(node.forced))
-        bound = max(node.bound, constant + float(cost[cheapest ^ contest.leader].sum()) - rounding)
+        bound = max(
+            node.bound, constant + float(cost[cheapest ^ hypotheses.leader].sum()) - rounding
+        )
         differs = cheapest ^ node.action
         if bound >= self.goal or not (differs.any() or eased):
             self.closed = min(self.closed, bound)
         elif not differs.any():
             heapq.heappush(self.open, replace(node, bound=bound, eased=False))
         else:
-            arm = np.where(differs, contest.fit.variance_of_mean, -1).argmax()
+            arm = np.where(differs, hypotheses.fit.variance_of_mean, -1).argmax()
             for action in (node.action, cheapest):
                 forced = node.forced.copy()
                 forced[arm] = 1 if action[arm] else -1

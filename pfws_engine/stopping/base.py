@@ -1,0 +1,98 @@
+"""The interface of stopping rules, and what a rule returns."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+from pfws_engine.arrays import Action, Floats, Mask
+from pfws_engine.estimation.tally import Tally
+from pfws_engine.state import State
+from pfws_engine.structures.challengers import Challengers
+
+Guarantee = Literal["proven", "asymptotic", "heuristic"]
+
+SEARCH_BUDGET = 20_000  # oracle calls
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Comparisons:
+    """The leader's tests against C challengers.
+
+    Attributes:
+        challengers: The challengers that were tested.
+        effective_gaps: Shape (C,). Each gap, adjusted so that gap²/(2·variance) tracks the rule's
+            own statistic. A sampler can then treat every rule as a z-test.
+        thresholds: Shape (C,). What each challenger's statistic must reach.
+        closest: The index of the challenger that is furthest from being beaten.
+        statistic: The closest challenger's statistic.
+        information_fraction: The rounds so far over the rounds that the closest challenger needs,
+            if its gap stays as it is.
+    """
+
+    challengers: Challengers
+    effective_gaps: Floats
+    thresholds: Floats
+    closest: int
+    statistic: float
+    information_fraction: float
+
+    @property
+    def threshold(self) -> float:
+        """The closest challenger's threshold."""
+        return float(self.thresholds[self.closest])
+
+    @property
+    def all_beaten(self) -> bool:
+        """Whether every tested challenger is beaten. There may be untested ones."""
+        return self.statistic >= self.threshold
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Look:
+    """One interim analysis: all that the assessment and the samplers learn from a rule.
+
+    Attributes:
+        leader: Shape (K,). The best action by the estimates so far.
+        scores: Shape (K,). The estimated means, negated when minimising, so that more is better.
+        counts: Shape (K,). Each arm's effective number of rewards. Always positive.
+        reward_variances: Shape (K,). The estimated variance of one reward of each arm.
+        threshold: The closest challenger's threshold, or that of one swap if none was tested.
+        comparisons: None until every contested arm has enough rewards to be tested.
+        candidates: The new value of `State.candidates`.
+        stop: Whether the leader beats every other action, tested or not.
+        search_unfinished: Whether only the search's budget kept the rule from a conclusion.
+    """
+
+    leader: Mask
+    scores: Floats
+    counts: Floats
+    reward_variances: Floats
+    threshold: float
+    comparisons: Comparisons | None
+    candidates: tuple[Action, ...]
+    stop: bool
+    search_unfinished: bool
+
+
+class StoppingRule(ABC):
+    """Decides when an experiment may stop. It is fixed by the definition, and holds no data.
+
+    Attributes:
+        guarantee: How well founded the error rate δ is.
+        tally_type: The statistics that the rule keeps in `State.tally`.
+        allows_correlation: Whether the rewards of one round may depend on each other.
+    """
+
+    guarantee: Guarantee
+    tally_type: type[Tally]
+    allows_correlation: bool
+
+    @abstractmethod
+    def look(self, state: State, budget: int) -> Look:
+        """Analyse the data so far. The same state must always give the same look.
+
+        Args:
+            state: Its tally is a `tally_type`.
+            budget: The most oracle calls to spend on searching for challengers. With 0, a rule
+                that needs a search does not stop.
+        """

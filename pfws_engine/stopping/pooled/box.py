@@ -1,0 +1,55 @@
+"""The rule for correlated arms. See "Correlated arms" in docs/stopping.md."""
+
+import math
+
+import numpy as np
+
+from pfws_engine.arrays import Action
+from pfws_engine.estimation.intervals import confidence_bounds
+from pfws_engine.stopping.base import Look
+from pfws_engine.stopping.pooled.hypotheses import Hypotheses
+from pfws_engine.stopping.pooled.rule import PooledRule, look_at
+from pfws_engine.structures.base import Structure
+from pfws_engine.structures.challengers import Challengers
+from pfws_engine.structures.union import UnionBound
+
+LARGEST_RATIO = 1e6  # keeps the statistic finite when the radii are next to nothing
+
+
+class BoxRule(PooledRule):
+    """Stops if the leader is within ε of the best with every arm at its least helpful bound.
+
+    Each arm's bound rests on its own rewards alone, so any dependence between arms is allowed.
+    A challenger is beaten once gap + ε ≥ Σ radius, over the arms on which it differs.
+    """
+
+    allows_correlation = True
+
+    @staticmethod
+    def union_bound(structure: Structure, epsilon: float) -> UnionBound:
+        """One bound for each contested arm: the best action fixes which side could mislead."""
+        return UnionBound(math.log(structure.contested.sum()))
+
+    def _test(
+        self, hypotheses: Hypotheses, sets: Challengers, candidates: tuple[Action, ...], budget: int
+    ) -> Look:
+        fit, mixture, signs = hypotheses.fit, hypotheses.mixture, hypotheses.signs
+        threshold, contested = hypotheses.threshold.base, self.structure.contested
+        bounds = confidence_bounds(fit, mixture, signs, threshold)
+        radii = np.clip(np.where(contested, signs * (fit.mean - bounds), 0), 1e-100, 1e100)
+        # One oracle call finds the worst case among all actions, so no search is needed.
+        worst = self.structure.best(hypotheses.scores * contested - self.direction * signs * radii)
+        sets += Challengers.against(hypotheses.leader, worst[None])
+
+        # The square of this ratio grows like the number of rounds, and reaches 1 at the stop.
+        ratios = np.maximum(hypotheses.gaps(sets) + self.epsilon, 0) / sets.total(radii)
+        closest, ratios = int(ratios.argmin()), np.minimum(ratios, LARGEST_RATIO)
+        gaps_needed = np.sqrt(2 * (threshold + mixture.overhead) * hypotheses.variances(sets))
+        comparisons = hypotheses.comparisons(
+            sets,
+            effective_gaps=ratios * gaps_needed,
+            thresholds=np.full(len(sets), threshold),
+            closest=closest,
+            statistic=threshold * float(ratios[closest]) ** 2,
+        )
+        return look_at(hypotheses, comparisons, candidates, stop=comparisons.all_beaten)
