@@ -22,17 +22,20 @@ class Step:
     """The result of `step`, which can be applied to the same state or to a later one.
 
     Attributes:
+        arms: The problem's arms.
         assessment: Of the state that the step was worked out on.
         deck: The next deck, or None if none was due.
         candidates: The new value of `State.candidates`.
     """
 
+    arms: tuple[str, ...]
     assessment: Assessment
     deck: Deck | None
     candidates: tuple[Action, ...]
 
     def applied_to(self, state: State) -> State:
-        """`state`, with this step's deck and candidates."""
+        """`state`, with this step's deck and candidates. It must have the same arms."""
+        state = state.for_arms(self.arms)
         return replace(state, deck=self.deck or state.deck, candidates=self.candidates)
 
 
@@ -46,6 +49,7 @@ def start(problem: Problem) -> State:
         The state before any round.
     """
     return State(
+        arms=problem.names,
         rounds=0,
         issued=0,
         tally=problem.rule.tally_type.empty(problem.size),
@@ -78,6 +82,7 @@ def assign(
     Raises:
         InvalidInput: If the state belongs to another problem.
     """
+    state = problem.checked(state)
     assignments: list[Assignment] = []
     while (wanted := count - len(assignments)) > 0:
         if state.needs_step:
@@ -91,6 +96,7 @@ def deal(
     problem: Problem, state: State, rng: np.random.Generator, count: int
 ) -> tuple[list[Assignment], State]:
     """Like `assign`, but always from the state's deck, even if a new one is due. It is quick."""
+    state = problem.checked(state)
     cards, deck = state.deck.deal(count, rng)
     names, order = problem.names, problem.exploration.serving_order
     per_arm = problem.sampler.weights(deck)
@@ -122,7 +128,7 @@ def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> Sta
             experiment's reward is not of its own assignment, or the state belongs to another
             problem. Then nothing is counted.
     """
-    index = problem.index
+    state, index = problem.checked(state), problem.index
     arms: list[int] = []
     rewards: list[float] = []
     awaited: list[int] = []
@@ -151,6 +157,7 @@ def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> Sta
 
 def absorb(problem: Problem, state: State, tally: Tally, rounds: int) -> State:
     """Count `rounds` rounds whose rewards are already tallied. It leaves `pending` as it is."""
+    state = problem.checked(state)
     tally, rounds = state.tally + tally, state.rounds + rounds
     correlated_arms = problem.action_size if problem.rule.allows_correlation else 1
     drift = state.drift.after(tally.plain, rounds, correlated_arms)
@@ -173,6 +180,7 @@ def release(problem: Problem, state: State, arms: Iterable[str], *, lost: bool =
     Raises:
         InvalidInput: If an arm is unknown, or the state belongs to another problem.
     """
+    state = problem.checked(state)
     released = _times_each(problem, problem.positions(arms, "release"))
     return replace(
         state,
@@ -197,6 +205,7 @@ def assess(problem: Problem, state: State) -> Assessment:
     Raises:
         InvalidInput: If the state belongs to another problem.
     """
+    state = problem.checked(state)
     return Assessment.of(problem, problem.rule.look(state, SEARCH_BUDGET), state.rounds)
 
 
@@ -221,9 +230,10 @@ def step(
     Raises:
         InvalidInput: If the state belongs to another problem.
     """
+    state = problem.checked(state)
     look = problem.rule.look(state, budget)
     deck = problem.sampler.next_deck(state, look, demand, rng) if state.needs_step else None
-    return Step(Assessment.of(problem, look, state.rounds), deck, look.candidates)
+    return Step(problem.names, Assessment.of(problem, look, state.rounds), deck, look.candidates)
 
 
 def outdate_deck(state: State) -> State:

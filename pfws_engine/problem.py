@@ -13,6 +13,7 @@ from pfws_engine.definition.fields import Arm, require_unique
 from pfws_engine.definition.question import Definition, Question
 from pfws_engine.errors import InvalidInput, describe_errors, quoted
 from pfws_engine.sampling.choice import choose_sampler
+from pfws_engine.state import State
 from pfws_engine.stopping.base import Guarantee
 from pfws_engine.stopping.choice import choose_rule
 from pfws_engine.structures.base import Structure
@@ -71,6 +72,22 @@ class Problem:
     def unused_arms(self) -> tuple[str, ...]:
         """Arms in no action. They are never played."""
         return self.named(~self.exploration.used)
+
+    def checked(self, state: State) -> State:
+        """`state`, once it is known to belong to this problem, and with its arms' names.
+
+        Raises:
+            InvalidInput: If it has other arms, has them in another order, or lacks the statistics
+                that this problem's rule needs.
+        """
+        state = state.for_arms(self.names)
+        if not isinstance(state.tally, self.rule.tally_type):
+            raise InvalidInput(
+                "the state does not belong to this problem: it lacks statistics that the stopping"
+                " rule needs, as when seasonal is switched on midway; use the definition that it"
+                " was started with, or start a new state"
+            )
+        return state
 
     def named(self, arms: Mask) -> tuple[str, ...]:
         return tuple(self.names[arm] for arm in as_action(arms))

@@ -1,34 +1,49 @@
-"""All that an experiment remembers. Its size does not grow with the rounds."""
+"""All that an experiment remembers."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from pfws_engine import state_format
 from pfws_engine.arrays import Action, Floats
 from pfws_engine.diagnostics.monitors import CopyMonitor, DriftMonitor
-from pfws_engine.errors import InvalidInput
-from pfws_engine.estimation.moments import Moments
-from pfws_engine.estimation.tally import Tally, WeightedTally
+from pfws_engine.errors import InvalidInput, quoted
+from pfws_engine.estimation.tally import Tally
 from pfws_engine.sampling.deck import Deck
-
-FORMAT = 1
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class State:
-    """Treat it as opaque but for `rounds`, and keep it with `to_dict` and `from_dict`."""
+    """An experiment so far. It is never changed in place, and does not grow with the rounds.
 
-    rounds: int  # with at least one counted reward
-    issued: int  # assignments, ever
+    Get one from `start`, and keep it with `to_dict` and `from_dict`. Of its attributes, only
+    `rounds` is a stable interface.
+
+    Attributes:
+        arms: The arms' names, in the order of every array here. None in a state that was saved in
+            format 1 and has not changed since.
+        rounds: The rounds with at least one counted reward.
+        issued: The assignments ever made.
+        tally: The statistics that the stopping rule keeps.
+        pending: Shape (K,). How many rewards of each arm are awaited.
+        lost: Shape (K,). How many rewards of each arm were given up on.
+        deck: The actions to assign next.
+        candidates: If the actions are too many to list: the last leader, then its closest known
+            challengers.
+        drift: Watches for means that move.
+        copies: Watches for one outcome that is copied to every arm of a round.
+    """
+
+    arms: tuple[str, ...] | None
+    rounds: int
+    issued: int
     tally: Tally
-    pending: Floats  # rewards awaited, for each arm
-    lost: Floats  # rewards given up on, for each arm
+    pending: Floats
+    lost: Floats
     deck: Deck
-    candidates: tuple[
-        Action, ...
-    ]  # for searched structures: the last leader, then its close rivals
+    candidates: tuple[Action, ...]
     drift: DriftMonitor
     copies: CopyMonitor
 
@@ -39,67 +54,96 @@ class State:
 
     @property
     def needs_step(self) -> bool:
-        """Whether the sampler's last choice of actions is used up."""
+        """Whether a new deck is due."""
         return self.deck.remaining <= 0
 
+    def for_arms(self, names: tuple[str, ...]) -> Self:
+        """This state, once it is known to be about `names`, in that order.
+
+        The result holds that very tuple, so checking it again takes no time. A state without
+        names can be checked only by their number, and takes them on.
+
+        Raises:
+            InvalidInput: If the state has other arms, or has them in another order.
+        """
+        if self.arms is names:
+            return self
+        if self.arms != names and (self.arms is not None or len(self.pending) != len(names)):
+            raise InvalidInput(
+                f"the state does not belong to this problem: {self._mismatch(names)}; use the"
+                " definition that it was started with, or start a new state"
+            )
+        return replace(self, arms=names)
+
+    def _mismatch(self, names: tuple[str, ...]) -> str:
+        if self.arms is None:
+            return f"it has {len(self.pending)} arms, and the problem has {len(names)}"
+        own, wanted = set(self.arms), set(names)
+        if extra := [name for name in self.arms if name not in wanted]:
+            return f"the problem lacks its arm {quoted(extra)}"
+        if missing := [name for name in names if name not in own]:
+            return f"it lacks the problem's arm {quoted(missing)}"
+        moved = next(place for place, name in enumerate(names) if name != self.arms[place])
+        return (
+            f"its arms are in another order, with {self.arms[moved]!r} where the problem has"
+            f" {names[moved]!r}"
+        )
+
     def to_dict(self) -> dict[str, Any]:
-        """Plain data, ready for JSON."""
-        deck = self.deck
+        """Save the state.
+
+        Returns:
+            Plain data, ready for JSON, with a `format` number. It does not hold the definition.
+        """
+        deck, drift, copies = self.deck, self.drift, self.copies
         return {
-            "format": FORMAT,
+            "format": state_format.FORMAT,
+            "arms": None if self.arms is None else list(self.arms),
             "rounds": self.rounds,
             "issued": self.issued,
-            "moments": _dump(self.tally.plain),
-            "weighted": [_dump(self.tally.weighted), _dump(self.tally.square_weighted)]
-            if isinstance(self.tally, WeightedTally)
-            else [],
+            "tally": self.tally.to_dict(),
             "pending": self.pending.tolist(),
             "lost": self.lost.tolist(),
-            "plan": {
+            "deck": {
                 "actions": [list(action) for action in deck.actions],
                 "copies": deck.copies.tolist(),
                 "left": deck.left.tolist(),
                 "remaining": deck.remaining,
             },
-            "pool": [list(action) for action in self.candidates],
-            "drift": {
-                "earlier": _dump(self.drift.earlier),
-                "due": self.drift.due,
-                "seen": self.drift.seen,
+            "candidates": [list(action) for action in self.candidates],
+            "drift": {"earlier": drift.earlier.to_rows(), "due": drift.due, "seen": drift.seen},
+            # These two derive from the caller's rewards, which may be NumPy scalars.
+            "copies": {
+                "last": float(copies.last),
+                "changes": copies.changes,
+                "identical": int(copies.identical),
             },
-            "copies": asdict(self.copies),
         }
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        if data.get("format") != FORMAT:
-            raise InvalidInput(
-                f"this state has format {data.get('format')!r}, and this pfws reads {FORMAT};"
-                " upgrade pfws"
-            )
-        deck, drift, weighted = data["plan"], data["drift"], data["weighted"]
+        """Load a saved state.
+
+        Args:
+            data: What `to_dict` returned, in this version of pfws or an earlier one.
+
+        Returns:
+            A state that goes on exactly as the saved one would have.
+
+        Raises:
+            InvalidInput: If the data is malformed, or was saved by a newer pfws.
+        """
+        saved = state_format.read(data)
+        drift, copies = saved.drift, saved.copies
         return cls(
-            rounds=data["rounds"],
-            issued=data["issued"],
-            tally=(WeightedTally if weighted else Tally)(*map(_load, [data["moments"], *weighted])),
-            pending=np.array(data["pending"], dtype=float),
-            lost=np.array(data["lost"], dtype=float),
-            deck=Deck(
-                tuple(map(tuple, deck["actions"])),
-                np.array(deck["copies"]),
-                np.array(deck["left"]),
-                deck["remaining"],
-            ),
-            candidates=tuple(map(tuple, data["pool"])),
-            drift=DriftMonitor(_load(drift["earlier"]), drift["due"], drift["seen"]),
-            copies=CopyMonitor(**data["copies"]),
+            arms=saved.arms,
+            rounds=saved.rounds,
+            issued=saved.issued,
+            tally=saved.tally.build(),
+            pending=np.array(saved.pending),
+            lost=np.array(saved.lost),
+            deck=saved.deck.build(),
+            candidates=saved.candidates,
+            drift=DriftMonitor(state_format.load_moments(drift.earlier), drift.due, drift.seen),
+            copies=CopyMonitor(copies.last, copies.changes, copies.identical),
         )
-
-
-def _dump(moments: Moments) -> list[list[float]]:
-    residue = moments.residue + np.zeros(len(moments.count))
-    return [row.tolist() for row in (moments.count, moments.mean, moments.squares, residue)]
-
-
-def _load(rows: list[list[float]]) -> Moments:
-    return Moments(*np.array(rows, dtype=float))

@@ -38,6 +38,7 @@ class Concern:
 
 
 def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Concern]:
+    state = problem.checked(state)
     return [
         *_drift(problem, state),
         *_copied_outcome(state),

@@ -34,7 +34,7 @@ class Difference:
 
 
 def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
-    fit = problem.model.fit(state.tally.estimate(problem.model))
+    fit = problem.model.fit(problem.checked(state).tally.estimate(problem.model))
     delta = problem.question.delta * problem.model.delta_share
     used = problem.exploration.used
     threshold = math.log(2 * used.sum() / delta)
@@ -61,7 +61,8 @@ def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
 
 def estimated_value(problem: Problem, state: State, action: Iterable[str]) -> float | None:
     """The sum of the action's means, or None if one of its arms has no reward."""
-    moments, arms = state.tally.estimate(problem.model), list(problem.positions(action, "action"))
+    moments = problem.checked(state).tally.estimate(problem.model)
+    arms = list(problem.positions(action, "action"))
     return math.fsum(moments.mean[arms]) if moments.count[arms].all() else None
 
 

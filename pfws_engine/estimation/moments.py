@@ -64,6 +64,11 @@ class Moments:
     def scaled(self, weight: Floats) -> "Moments":
         return Moments(self.count * weight, self.mean, self.squares * weight, self.residue)
 
+    def to_rows(self) -> list[list[float]]:
+        """Plain data: the count, mean, squares and residue, each with a value for every arm."""
+        residue = self.residue + np.zeros(len(self.count))
+        return [row.tolist() for row in (self.count, self.mean, self.squares, residue)]
+
     @property
     def variance(self) -> Floats:
         return ratio(self.squares, self.count)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -58,6 +58,10 @@ class Tally:
     def estimate(self, model: RewardModel) -> Moments:
         """The moments to fit `model` to."""
         return self.plain
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data. `state_format` has a schema for each `kind`, which reads it back."""
+        return {"kind": "plain", "plain": self.plain.to_rows()}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -120,6 +124,14 @@ class WeightedTally(Tally):
             # A cycle adds variance that the model does not know of, so the count shrinks to match.
             count = count / np.maximum(ratio(variance, assumed), 1)
         return Moments(count, once.mean, count * variance)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "kind": "weighted",
+            "plain": self.plain.to_rows(),
+            "weighted": self.weighted.to_rows(),
+            "square_weighted": self.square_weighted.to_rows(),
+        }
 
 
 def _weights(item: Feedback) -> list[float]:

@@ -31,7 +31,12 @@ class Explicit(Structure):
         return self._masks
 
     def serving_order(self, action: Action, rng: np.random.Generator | None = None) -> Action:
-        return self._as_listed[frozenset(action)]
+        if (listed := self._as_listed.get(frozenset(action))) is None:
+            raise InvalidInput(
+                "the state holds an action that is not one of the listed actions; use the"
+                " definition that it was started with, or start a new state"
+            )
+        return listed
 
 
 class ExplicitSpec(Spec):
