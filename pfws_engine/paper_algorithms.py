@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pfws_engine.arrays import Floats, Mask, as_mask
+from pfws_engine.arrays import Floats, Mask
 from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.problem import Problem
 from pfws_engine.structures.base import Structure
@@ -26,7 +26,7 @@ def second_best(
     problem: Problem, weights: Mapping[str, float], action: Iterable[str]
 ) -> tuple[str, ...]:
     """Lemma 2: the action with the greatest total weight, other than `action`."""
-    excluded = as_mask(problem.positions(action, "action"), problem.size)
+    excluded = problem.mask(action, "action")
     return problem.served(
         _best_other(problem.structure, _complete(problem, weights, "weights"), excluded)
     )

@@ -102,6 +102,10 @@ class Problem:
             raise InvalidInput(f"{where}: unknown arm {quoted(unknown)}")
         return tuple(self.index[name] for name in names)
 
+    def mask(self, names: Iterable[str], where: str) -> Mask:
+        """Like `positions`, as a mask over the arms."""
+        return as_mask(self.positions(names, where), self.size)
+
     def admit(self, rewards: Mapping[str, float]) -> dict[str, float]:
         """The rewards as they will count, or `InvalidInput` naming the arm at fault."""
         admitted = {}

@@ -25,8 +25,8 @@ def main():
 
     header("", *names)
     plans = [forecast(case.problem(), case.means) for case in cases]
-    row("T*", *(f"{deck.characteristic_time:.1f}" for deck in plans))
-    row("Lower bound", *(f"{deck.lower_bound_rounds:.0f}" for deck in plans))
+    row("T*", *(f"{plan.characteristic_time:.1f}" for plan in plans))
+    row("Lower bound", *(f"{plan.lower_bound_rounds:.0f}" for plan in plans))
     for (threshold, sampler), seeds in SEEDS.items():
         worlds = [case.but(threshold=threshold, sampler=sampler).world() for case in cases]
         results = [runs_of(world, args.seeds or seeds) for world in worlds]

@@ -96,7 +96,7 @@ def peak_megabytes():
 
 
 def with_rewards(world, state, each, rng):
-    """The state after `each` more rewards of every arm, with a plan due."""
+    """The state after `each` more rewards of every arm, with a deck due."""
     problem = world.problem
     moments = problem.model.simulate(
         each * problem.exploration.used * 1.0, world.means, world.variances, rng

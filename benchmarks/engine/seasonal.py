@@ -19,6 +19,7 @@ from benchmarks.engine.runner import (
     selected,
 )
 from pfws_engine.simulation.runs import play
+from pfws_engine.simulation.truth import Truth
 from pfws_engine.simulation.world import World
 
 SEEDS = 100
@@ -61,8 +62,9 @@ def step(time):
 def judged_run(world, options, seed):
     """A run that is wrong unless its answer is the best on average over its own rounds."""
     run, _ = play(world, seed, **options)
-    average = dict(zip(world.problem.names, world.means_between(0, run.rounds), strict=True))
-    return replace(run, wrong=run.decided and World(world.problem, average).regret(run.leader) > 0)
+    truth = Truth(world.problem, world.means_between(0, run.rounds))
+    leader = world.problem.mask(run.leader, "leader")
+    return replace(run, wrong=run.decided and truth.is_wrong(leader))
 
 
 def runs_in(case, movement, seeds, **options):

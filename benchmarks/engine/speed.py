@@ -15,7 +15,7 @@ REPEATS = 10
 
 
 def states_of_a_run(world, most_rounds):
-    """States with a plan due, from 10% to 90% of the way through one run."""
+    """States with a deck due, from 10% to 90% of the way through one run."""
     problem, rng = world.problem, np.random.default_rng(0)
     state, states, stop = start(problem), [], False
     while not stop and state.rounds < most_rounds:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtrc, chdtrc
 
-from pfws_engine.arrays import as_mask
 from pfws_engine.errors import quoted
 from pfws_engine.estimation.moments import ratio
 from pfws_engine.estimation.tally import WeightedTally
@@ -158,8 +157,7 @@ def _near_tie(problem: Problem, state: State, assessment: Assessment) -> Iterato
     if problem.question.epsilon > 0 or assessment.stop or assessment.challenger is None:
         return
     leader, challenger = (
-        as_mask(problem.positions(action, "action"), problem.size)
-        for action in (assessment.leader, assessment.challenger)
+        problem.mask(action, "action") for action in (assessment.leader, assessment.challenger)
     )
     differs, fit = leader ^ challenger, problem.model.fit(state.tally.estimate(problem.model))
     error = math.sqrt(fit.variance_of_mean[differs].sum())

@@ -20,7 +20,6 @@ LOOK_WORK = 30_000  # the fixed cost of a look, in the same unit
 CANDIDATE_WORK = 15  # for each arm of each candidate
 SEARCH_BUDGET = 200  # oracle calls; a forecast needs no certificate
 ACCURACY = 0.01
-TIE = 1e-9  # relative to the spread of the guesses
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,23 +40,19 @@ def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None
     if problem.size > limits.MAX_PLANNED_ARMS:
         raise InvalidInput(f"a plan takes at most {limits.MAX_PLANNED_ARMS} arms")
     world = NoiselessWorld(problem, means, sigmas)
-    scores = problem.direction * world.means
-    leader = problem.structure.best(scores)
-    best = problem.served(leader)
-    rival = min(
-        (action for _, action in problem.structure.alternatives(leader, scores)),
-        key=lambda action: float(scores @ (1.0 * leader - action)),
-    )
-    margin = scores @ (1.0 * leader - rival) + problem.question.epsilon
-    if margin <= max(TIE * np.ptp(scores), 1e-15 * np.abs(scores).max(), limits.MIN_SCALE):
+    truth = world.truth
+    best = problem.served(truth.best)
+    if (tied := truth.tied_action()) is not None:
+        dropped, added = problem.named(truth.best & ~tied), problem.named(tied & ~truth.best)
         explanation = (
-            f"By these guesses, [{quoted(problem.named(leader & ~rival))}] ties with"
-            f" [{quoted(problem.named(rival & ~leader))}], and no number of rounds separates a tie."
-            " Set epsilon to the smallest difference that matters."
+            f"By these guesses, [{quoted(dropped)}] ties with [{quoted(added)}], and no number of"
+            " rounds separates a tie. Set epsilon to the smallest difference that matters."
         )
         return Forecast(best, None, None, None, None, None, explanation)
 
-    solution = solve(problem, world.means, np.maximum(world.variances, (1e-6 * margin) ** 2))
+    gap = truth.regret(truth.runner_up()) + problem.question.epsilon
+    # The solver divides by the variances, and a click rate of 0 or 1 has none.
+    solution = solve(problem, world.means, np.maximum(world.variances, (1e-6 * gap) ** 2))
     expected, uniform = (
         _rounds(problem.with_sampler(sampler), means, sigmas) for sampler in ("pfws", "uniform")
     )

@@ -13,6 +13,7 @@ import numpy as np
 from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask, lowest
 from pfws_engine.problem import Problem
 from pfws_engine.rewards.base import Fit
+from pfws_engine.simulation.truth import Truth
 from pfws_engine.stopping.pooled.boundaries import Threshold, likelihood_ratio
 from pfws_engine.stopping.pooled.candidates import refresh_candidates
 from pfws_engine.stopping.pooled.hypotheses import Hypotheses
@@ -83,7 +84,7 @@ class _ActionMixture:
 
 def solve(problem: Problem, means: Floats, variances: Floats) -> Solution:
     """The leader under `means` must be the only best action, unless there is an epsilon."""
-    leader = problem.structure.best(problem.direction * means)
+    leader = Truth(problem, means).best
     mixture, rng = _ActionMixture(problem), np.random.default_rng(0)
     listed = problem.structure.challengers(leader)
     if problem.question.epsilon > 0 and isinstance(problem.structure, Matroid):

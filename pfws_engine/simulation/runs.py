@@ -21,7 +21,6 @@ MAX_ROUNDS = 10**9
 # A live experiment is assessed as feedback arrives. Only near the stop does that change anything.
 NEAR_STOP = 0.8
 NEAR_STOP_SHARE = 0.0025
-TIE = 1e-12  # relative to the means; a smaller regret is rounding
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,8 +74,8 @@ def play(
         if assessment.stop or state.issued >= max_rounds
     )
     leader, decided = assessment.leader, assessment.stop
-    tolerance = world.problem.question.epsilon + TIE * float(np.abs(world.means).max())
-    return Run(state.issued, decided, leader, decided and world.regret(leader) > tolerance), state
+    wrong = decided and world.truth.is_wrong(world.problem.mask(leader, "leader"))
+    return Run(state.issued, decided, leader, wrong), state
 
 
 def looks(

@@ -10,6 +10,7 @@ from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.problem import Problem
 from pfws_engine.sampling.deck import Deck
+from pfws_engine.simulation.truth import Truth
 
 Sigmas = Mapping[str, float] | float | None
 
@@ -40,18 +41,12 @@ class World:
                 f"sigmas must be from {limits.MIN_SCALE:g} to {limits.MAX_MAGNITUDE:g}"
             )
         self.variances = model.simulated_variance(self.means, np.where(played, spreads, 1.0))
+        self.truth = Truth(problem, self.means)
 
     def rewards(self, deck: Deck, times: Ints, issued: int, rng: np.random.Generator) -> Moments:
         """The rewards of playing the plan's actions so many `times`, after `issued` rounds."""
         count = deck.plays(times, self.problem.size)
         return self.problem.model.simulate(count, self.means, self.variances, rng)
-
-    def regret(self, action: tuple[str, ...]) -> float:
-        """How much worse than the best this action is."""
-        scores = self.problem.direction * self.means
-        chosen = np.zeros(self.problem.size)
-        chosen[list(self.problem.positions(action, "action"))] = 1
-        return float(scores @ (self.problem.structure.best(scores) - chosen))
 
 
 class NoiselessWorld(World):

@@ -55,7 +55,7 @@ def simulate(
     from pfws_engine.simulation.runs import MAX_ROUNDS as UNLIMITED_ROUNDS
     from service.cli import trials
 
-    is_tied = trials.is_tied(scenario.world)
+    is_tied = scenario.world.truth.tied_action() is not None
     budget = max_rounds or scenario.max_rounds or (TIED_ROUNDS if is_tied else UNLIMITED_ROUNDS)
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())

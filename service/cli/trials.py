@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pfws_engine.simulation.runs import TIE, Run, play
+from pfws_engine.simulation.runs import Run, play
 from pfws_engine.simulation.world import World
 from service.compute import ProcessPool
 
@@ -56,20 +56,6 @@ class Summary:
     undecided: int
     rounds: Rounds
     error_rate: Rate
-
-
-def is_tied(world: World) -> bool:
-    """Whether two actions are best, with no tolerance to settle for either."""
-    problem = world.problem
-    if problem.question.epsilon:
-        return False
-    scores = problem.direction * world.means
-    leader = problem.structure.best(scores)
-    margin = min(
-        float(scores @ (1.0 * leader - rival))
-        for _, rival in problem.structure.alternatives(leader, scores)
-    )
-    return margin <= TIE * float(np.abs(scores).max())
 
 
 def play_all(conditions: Conditions, runs: int, seed: int, on_run: Callable[[], None]) -> list[Run]:

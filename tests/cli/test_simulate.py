@@ -6,9 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pfws_engine import Problem
 from pfws_engine.simulation.runs import Run
-from pfws_engine.simulation.world import World
 from service.cli import simulate, trials
 from tests.harness.server import PFWS, environment
 
@@ -63,14 +61,24 @@ def test_a_tie_ends_and_is_explained(pfws):
     assert "--epsilon" in text
 
 
+@pytest.mark.usefixtures("in_this_process")
 @pytest.mark.parametrize(
-    ("change", "tied"), [({}, False), ({"goal": "minimize"}, True), ({"epsilon": 0.1}, False)]
+    ("means", "flags", "tied"),
+    [
+        ((1, 0, 0), "", False),
+        ((1, 0, 0), "--goal minimize", True),
+        ((1, 0, 0), "--goal minimize --epsilon 0.1", False),
+        ((1, 1 - 1e-10, 0), "", False),
+        ((1e9 + 1e-4, 1e9, 1e9), "", False),
+        ((0.1 + 0.2, 0.3, 0), "", True),
+    ],
 )
-def test_only_a_tie_for_the_best_counts(change, tied):
-    means = {"a": 1, "b": 0, "c": 0}
-    structure, reward = {"kind": "top_m", "m": 1}, {"model": "bernoulli"}
-    problem = Problem({"arms": list(means), "structure": structure, "reward": reward, **change})
-    assert trials.is_tied(World(problem, means)) == tied
+def test_plan_and_simulate_agree_on_what_is_a_tie(pfws, monkeypatch, means, flags, tied):
+    monkeypatch.setattr("pfws_engine.simulation.forecast.RUN_WORK", 0)  # no need for the rounds
+    Path("arms.csv").write_text("name,mean\na,{!r}\nb,{!r}\nc,{!r}\n".format(*means))
+    simulated = pfws(f"{SIMULATE} --runs 1 --max-rounds 3 {flags}").text
+    planned = pfws(f"{SIMULATE.replace('simulate', 'plan')} {flags}").text
+    assert ("actions tie" in simulated, "ties with" in planned) == (tied, tied)
 
 
 @pytest.mark.parametrize(
