@@ -12,12 +12,14 @@ Action = tuple[int, ...]
 
 
 def as_mask(action: Iterable[int], size: int) -> Mask:
+    """Shape (size,). True at the action's arms."""
     mask = np.zeros(size, dtype=bool)
     mask[list(action)] = True
     return mask
 
 
 def as_action(mask: Mask) -> Action:
+    """The indices of the mask's arms, in rising order."""
     return tuple(mask.nonzero()[0].tolist())
 
 

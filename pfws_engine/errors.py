@@ -7,7 +7,10 @@ NAMES_SHOWN = 5
 
 
 class InvalidInput(ValueError):
-    """A definition, reward or guess that cannot be used. The message names the cause."""
+    """A definition, reward, guess or state that cannot be used. The message names the cause.
+
+    It is a `ValueError`. The call that raised it has changed nothing.
+    """
 
 
 def quoted(names: Iterable[str]) -> str:

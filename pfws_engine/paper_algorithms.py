@@ -14,7 +14,15 @@ from pfws_engine.structures.base import Structure
 
 @dataclass(frozen=True, slots=True)
 class MostConfusing:
-    """`value` is never below the paper's F(ω), and can be far above it unless `finished`."""
+    """What `most_confusing_action` found.
+
+    Attributes:
+        value: The action's f = gap²/(2·Σ 1/ω). It is never below the paper's F(ω), the minimum
+            over all actions, and can be far above it unless `finished`.
+        action: The challenger with the least f among those visited, in serving order.
+        iterations: How many iterations ran.
+        finished: Whether the algorithm's own criterion ended it, rather than `max_iterations`.
+    """
 
     value: float
     action: tuple[str, ...]
@@ -25,7 +33,19 @@ class MostConfusing:
 def second_best(
     problem: Problem, weights: Mapping[str, float], action: Iterable[str]
 ) -> tuple[str, ...]:
-    """Lemma 2: the action with the greatest total weight, other than `action`."""
+    """Find the best action but one, by the paper's Lemma 2. It costs up to K oracle calls.
+
+    Args:
+        problem: Gives the actions. Its `goal` is ignored.
+        weights: A weight for every arm, by name.
+        action: The names of the arms of the action to leave out.
+
+    Returns:
+        The other action with the greatest total weight, in serving order.
+
+    Raises:
+        InvalidInput: If an arm is unknown, or has no finite weight.
+    """
     excluded = problem.mask(action, "action")
     return problem.served(
         _best_other(problem.structure, _complete(problem, weights, "weights"), excluded)
@@ -42,10 +62,25 @@ def most_confusing_action(
     risk: float = 0.05,
     max_iterations: int = 1_000,
 ) -> MostConfusing:
-    """Algorithm 1, (ε, θ)-MCP(ω, μ), with ε = `precision` and θ = `risk`.
+    """Look for the challenger that is hardest to tell from the best action.
 
-    It has unit variances, as in the paper; for other sigmas, pass ω/σ² as the allocation.
-    Its own criterion asks for astronomically many iterations, hence `max_iterations`.
+    This is the paper's Algorithm 1, (ε, θ)-MCP(ω, μ), with unit variances as in the paper.
+
+    Args:
+        problem: Gives the actions and the goal.
+        means: μ, a mean for every arm, by name.
+        allocation: ω, a positive share for every arm. For other variances, pass ω/σ².
+        rng: The only source of randomness.
+        precision: ε, the relative error that is allowed in the value.
+        risk: θ, the chance that is allowed of a larger error.
+        max_iterations: A cap, since the algorithm's own criterion is almost never met in time.
+
+    Returns:
+        The closest challenger that it visited, and that challenger's value.
+
+    Raises:
+        InvalidInput: If an arm is unknown or lacks a value, an allocation is not positive, all
+            means are zero, or an option is out of range.
     """
     structure, size = problem.structure, problem.size
     mu, omega = (
@@ -64,6 +99,7 @@ def most_confusing_action(
     entropy = size * (math.log(size) + 1)
     c_theta = loss_bound * (4 * math.sqrt(entropy) + math.sqrt(math.log(1 / risk) / 2))
 
+    # Follow the perturbed leader picks the action, and the multiplier α is the best reply to it.
     losses, value, best = np.zeros(size), math.inf, leader
     iteration, finished = 0, False
     while not finished and iteration < max_iterations:

@@ -27,14 +27,38 @@ class _Buildable(Protocol):
 
 
 class Problem:
-    """The fixed part of an experiment.
+    """An experiment's definition, checked and prepared. It holds no data, and never changes.
 
-    Takes the engine's fields of a `POST /experiments` body. `structure` and `exploration` may
-    also be an `Oracle`. Raises `InvalidInput` if the definition cannot be used.
+    Build it once, and pass it to the other functions with the `State` that `start` made for it.
+    Its attributes are for the engine and the service, and are not a stable interface.
+
+    Args:
+        definition: The engine's fields of a `POST /experiments` body: `arms`, `structure`,
+            `reward`, and optionally `exploration`, `goal`, `delta`, `epsilon`, `sampler`,
+            `threshold`, `seasonal` and `baseline`. `structure` and `exploration` may also be an
+            `Oracle`.
+
+    Attributes:
+        question: The definition's fields, but for the two structures.
+        names: The arms' names. Every array over the arms is in this order.
+        size: The number of arms, K.
+        index: Each name's position in `names`.
+        direction: +1 to maximise, or -1 to minimise.
+        model: The reward model.
+        structure: The actions among which the experiment decides.
+        exploration: The actions that may be played. Usually the same.
+        action_size: The typical number of arms in a played action.
+        sampler: Chooses what to play.
+        rule: Decides when to stop.
+        baseline: The action to compare with, in serving order, if there is one.
+
+    Raises:
+        InvalidInput: If the definition is malformed, allows only one action, or is past a size
+            limit. The message names the field.
     """
 
     def __init__(self, definition: Definition | Mapping[str, Any]) -> None:
-        self.question, answers, samples = _parse(definition)
+        self.question, structure, exploration = _parse(definition)
         arms = self.question.arms
         self.names = tuple(arm.name for arm in arms)
         require_unique(self.names, "arms")
@@ -42,14 +66,14 @@ class Problem:
         self.index = {name: position for position, name in enumerate(self.names)}
         self.direction = self.question.direction
         self.model = self.question.reward.build(arms, self.question.delta)
-        self.structure = _build(answers, arms, "structure")
+        self.structure = _build(structure, arms, "structure")
         if not self.structure.contested.any():
             raise InvalidInput(
                 "structure: it allows only one action, so there is nothing to decide;"
                 " add arms, or choose fewer of them (m must be less than the number of arms)"
             )
         self.exploration = (
-            self.structure if samples is None else _build(samples, arms, "exploration")
+            self.structure if exploration is None else _build(exploration, arms, "exploration")
         )
         if missed := self.named(self.structure.used & ~self.exploration.used):
             raise InvalidInput(f"exploration: no action plays {quoted(missed)}; add one that does")
@@ -90,6 +114,7 @@ class Problem:
         return state
 
     def named(self, arms: Mask) -> tuple[str, ...]:
+        """The names of the arms in a mask, in the definition's order."""
         return tuple(self.names[arm] for arm in as_action(arms))
 
     def served(self, action: Mask) -> tuple[str, ...]:
@@ -97,6 +122,7 @@ class Problem:
         return tuple(self.names[arm] for arm in self.structure.serving_order(as_action(action)))
 
     def positions(self, names: Iterable[str], where: str) -> Action:
+        """The named arms' indices. An unknown name raises `InvalidInput`, starting with `where`."""
         names = list(names)
         if unknown := [name for name in names if name not in self.index]:
             raise InvalidInput(f"{where}: unknown arm {quoted(unknown)}")
@@ -145,6 +171,7 @@ class Problem:
 def _parse(
     definition: Definition | Mapping[str, Any],
 ) -> tuple[Question, _Buildable, _Buildable | None]:
+    """The definition's plain fields, its `structure` and its `exploration`."""
     if isinstance(definition, Definition):
         return definition, definition.structure, definition.exploration
     oracles = {
@@ -152,7 +179,7 @@ def _parse(
         for field in STRUCTURE_FIELDS
         if isinstance(definition.get(field), Oracle)
     }
-    # A well-formed stand-in lets one schema check all the rest.
+    # The schema knows no oracles, so a valid structure takes their place while it checks the rest.
     stand_ins = {field: {"kind": "slots"} for field in oracles}
     try:
         parsed = Definition.model_validate({**definition, **stand_ins})

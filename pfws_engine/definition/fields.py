@@ -13,6 +13,7 @@ from pfws_engine.errors import InvalidInput, quoted
 MOST_FIELDS = 32
 
 
+# The base of every part of a definition: strict, frozen, and with no unknown fields.
 class Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
@@ -37,6 +38,7 @@ def storable(text: str) -> str:
 
 
 def require_unique(names: Iterable[str], where: str) -> None:
+    """Raise `InvalidInput` if a name repeats. The message starts with `where`."""
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
         raise InvalidInput(f"{where}: duplicate {quoted(repeated)}; name each only once")

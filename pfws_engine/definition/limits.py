@@ -7,8 +7,8 @@ MAX_SWAPS = 5_000_000  # chosen arms times unchosen arms: a step holds all swaps
 MAX_LISTED_ACTIONS = 10_000
 MAX_LISTED_CELLS = 2_000_000  # explicit actions times arms
 MAX_COVER_CELLS = 200_000  # arms played in one pass over all arms, which the state stores
-MAX_PAPER_ARMS = 500  # its forced exploration has an action for each arm
-MAX_PLANNED_ARMS = 500
+MAX_PAPER_ARMS = 500  # the pfws_paper sampler, which explores with one action for each arm
+MAX_PLANNED_ARMS = 500  # in a forecast
 
 MAX_NAME_LENGTH = 200
 MAX_PAYLOAD_BYTES = 16_384

@@ -22,21 +22,41 @@ COPIED_SHARE = 0.95
 LONG_STREAK = 300  # of ones; shorter streaks are common where nearly every attempt succeeds
 UNANSWERED_SHARE = 0.2  # of the rewards counted, to suspect a long streak
 MOSTLY_UNANSWERED = 5  # times the rewards counted, to suspect a short one
-EXCESS_SIGMA = 1.25
-EXCESS_LOSS = 0.05
+EXCESS_SIGMA = 1.25  # times the declared sigma
+EXCESS_LOSS = 0.05  # above the other arms' share of missing rewards
 NEGLIGIBLE = 0.05  # of one reward's standard deviation, or of the rarer outcome's rate
 STANDARD_ERRORS = 2.0
 SHORT_COVERAGE = 0.02  # of the run
-COVERAGE_ERRORS = 4.0
+COVERAGE_ERRORS = 4.0  # standard errors
 
 
 @dataclass(frozen=True, slots=True)
 class Concern:
+    """One warning, as `diagnose` returns it.
+
+    Attributes:
+        code: A stable name, such as `drift`. docs/guarantee.md lists them.
+        detail: What was seen, why it matters, and what to do.
+    """
+
     code: str
     detail: str
 
 
 def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Concern]:
+    """Check the data for signs that an assumption of the guarantee is broken.
+
+    Args:
+        problem: The experiment's definition.
+        state: The experiment so far.
+        assessment: What `assess` returned for this state, or for a recent one.
+
+    Returns:
+        The warnings, if any. An empty list does not prove that the assumptions hold.
+
+    Raises:
+        InvalidInput: If the state or the assessment belongs to another problem.
+    """
     state = problem.checked(state)
     return [
         *_drift(problem, state),
@@ -72,6 +92,7 @@ def _copied_outcome(state: State) -> Iterator[Concern]:
 
 
 def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:
+    """Every reward is 1, and many rounds have none: perhaps only clicks are reported."""
     plain = state.tally.plain
     counted = plain.count.sum()
     if not isinstance(problem.model, Bernoulli) or counted < ENOUGH:
@@ -90,6 +111,7 @@ def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:
 
 
 def _spread(problem: Problem, state: State) -> Iterator[Concern]:
+    """A chi-square test of each arm's squares/σ², with N - 1 degrees of freedom."""
     if not isinstance(problem.model, KnownSigma):
         return
     plain = state.tally.plain
@@ -106,9 +128,11 @@ def _spread(problem: Problem, state: State) -> Iterator[Concern]:
 
 
 def _uneven_feedback(problem: Problem, state: State) -> Iterator[Concern]:
+    """A binomial test of each arm's lost rewards, against the other arms' rate plus a margin."""
     counted, lost, pending = state.tally.plain.count, state.lost, state.pending
     played = counted + lost + pending
-    # Outstanding rewards may yet arrive, so they count against the other arms only.
+    # Pending rewards may yet arrive. They raise the rate that an arm is compared with, but count
+    # against the arm itself only if it has no reward at all.
     missing = lost + pending
     others = ratio(missing.sum() - missing, played.sum() - played)
     suspect = np.where((counted == 0) & (counted.sum() >= ENOUGH), missing, lost)
@@ -125,7 +149,7 @@ def _uneven_feedback(problem: Problem, state: State) -> Iterator[Concern]:
 
 
 def _uneven_periods(problem: Problem, state: State) -> Iterator[Concern]:
-    """An arm's total weight is the number of rounds that its rewards stand for."""
+    """An arm's total weight Σw estimates the rounds that it covers, with a variance of Σw²."""
     if not isinstance(state.tally, WeightedTally) or state.rounds < ENOUGH:
         return
     covered, variance = state.tally.weighted.count, state.tally.square_weighted.count
@@ -154,6 +178,7 @@ def _constant_rewards(problem: Problem, state: State) -> Iterator[Concern]:
 
 
 def _near_tie(problem: Problem, state: State, assessment: Assessment) -> Iterator[Concern]:
+    """The closest gap, even two standard errors up, is negligible beside the rewards' noise."""
     if problem.question.epsilon > 0 or assessment.stop or assessment.challenger is None:
         return
     leader, challenger = (

@@ -13,27 +13,59 @@ from pfws_engine.state import State
 
 @dataclass(frozen=True, slots=True)
 class ArmEstimate:
-    """With probability 1 - δ, every arm's interval holds its mean at every time."""
+    """What is known of one arm, as `estimates` returns it.
+
+    Attributes:
+        name: The arm's name.
+        count: How many rewards it has.
+        mean: Its estimated mean, or None if it has no reward.
+        lower: The lower bound of its confidence interval. None if there is too little data, or if
+            the arm is in no action.
+        upper: Likewise, the upper bound.
+        allocation: The share of rounds with a reward for this arm, or None before any round.
+    """
 
     name: str
     count: int
     mean: float | None
     lower: float | None
     upper: float | None
-    allocation: float | None  # the share of rounds with a reward for this arm
+    allocation: float | None
 
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """One action's value less another's. The limits follow from the arms' intervals."""
+    """One action's value less another's.
+
+    Attributes:
+        value: The estimate.
+        lower: Its lower bound, which follows from the arms' intervals. None if one has none.
+        upper: Likewise, its upper bound.
+        relative: The estimate over the size of the other action's value, unless that is zero.
+    """
 
     value: float
     lower: float | None
     upper: float | None
-    relative: float | None  # to the other action's value
+    relative: float | None
 
 
 def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
+    """Estimate each arm's mean, with a confidence interval.
+
+    With probability 1 - δ, all the intervals hold at all times: each side of each of the K arms in
+    use gets δ/(2K). This δ is separate from the stop's, so intervals may overlap at the stop.
+
+    Args:
+        problem: The experiment's definition.
+        state: The experiment so far.
+
+    Returns:
+        An estimate for each arm, in the definition's order.
+
+    Raises:
+        InvalidInput: If the state belongs to another problem.
+    """
     fit = problem.model.fit(problem.checked(state).tally.estimate(problem.model))
     delta = problem.question.delta * problem.model.delta_share
     used = problem.exploration.used
@@ -67,6 +99,7 @@ def estimated_value(problem: Problem, state: State, action: Iterable[str]) -> fl
 
 
 def value_of(arms: Sequence[ArmEstimate], action: Iterable[str]) -> float | None:
+    """The sum of the action's means in `arms`, or None if one of them is unknown."""
     members = set(action)
     return _total(arm.mean for arm in arms if arm.name in members)
 
@@ -74,6 +107,10 @@ def value_of(arms: Sequence[ArmEstimate], action: Iterable[str]) -> float | None
 def difference(
     arms: Sequence[ArmEstimate], action: Sequence[str], other: Sequence[str]
 ) -> Difference | None:
+    """The value of `action` less that of `other`, from the result of `estimates`.
+
+    Arms that are in both cancel, and add no width. The result is None if another has no mean.
+    """
     added, dropped = set(action) - set(other), set(other) - set(action)
     plus = [arm for arm in arms if arm.name in added]
     minus = [arm for arm in arms if arm.name in dropped]

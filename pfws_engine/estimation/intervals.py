@@ -1,4 +1,4 @@
-"""Confidence limits on each arm's mean that hold at all times."""
+"""Confidence bounds on each mean that hold at all times. See "Intervals" in docs/stopping.md."""
 
 import numpy as np
 
@@ -11,15 +11,26 @@ from pfws_engine.structures.challengers import Challengers
 NEWTON_STEPS = 4
 
 
-def confidence_bounds(fit: Fit, mixture: Mixture, signs: Floats, log_evidence: float) -> Floats:
-    """Each arm's lower limit where its sign is +1, and its upper limit where it is -1.
+def confidence_bounds(fit: Fit, mixture: Mixture, signs: Floats, threshold: float) -> Floats:
+    """One side of each arm's confidence interval, by inverting the arm's own test.
 
-    A limit is the mean against which the arm's own rewards give `log_evidence`.
+    The bound is the mean against which the arm's rewards give ln E = `threshold`. By Ville's
+    inequality, the true mean is ever beyond it with probability at most exp(-threshold).
+
+    Args:
+        fit: The reward model's estimates.
+        mixture: Built from `fit` with the same `signs`.
+        signs: Shape (K,). +1 for a lower bound, and -1 for an upper bound.
+        threshold: The log-evidence at the bound.
+
+    Returns:
+        Shape (K,). The bounds, within the model's range. An untestable arm gets the range's end.
     """
     size = len(signs)
-    radius = np.sqrt(2 * (log_evidence + mixture.overhead) * fit.variance_of_mean)
+    # The normal approximation is only where Newton's method starts.
+    radius = np.sqrt(2 * (threshold + mixture.overhead) * fit.variance_of_mean)
     radius += 2 * MEAN_ROUNDING * np.abs(fit.mean)
     each_arm = Challengers.of(np.arange(size), np.ones(size, dtype=np.intp))
-    slack = mixture.slack_to_reach(each_arm, log_evidence, radius - signs * fit.mean, NEWTON_STEPS)
+    slack = mixture.slack_to_reach(each_arm, threshold, radius - signs * fit.mean, NEWTON_STEPS)
     slack[fit.untestable] = np.inf
     return np.asarray(np.clip(-signs * slack, fit.model.low, fit.model.high))

@@ -15,10 +15,15 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Moments:
-    """Count (or total weight), mean and centred sum of squares of each arm's rewards.
+    """Each arm's running statistics, for rewards r with weights w. Every array has shape (K,).
 
-    `residue` is what rounding took from the mean. Without it, a large mean would freeze once
-    each update fell below its last digit, and its early error would pass for a real gap.
+    Attributes:
+        count: Σw, which is the number of rewards if they are unweighted.
+        mean: Σwr/Σw, or 0 if there are no rewards.
+        squares: Σw(r - mean)².
+        residue: What rounding took from the mean, as in Kahan summation. Without it, a large mean
+            would freeze once each update fell below its last digit, and its early error would
+            pass for a real gap.
     """
 
     count: Floats
@@ -32,6 +37,8 @@ class Moments:
 
     @classmethod
     def of(cls, size: int, arms: Ints, rewards: Floats, weights: Floats) -> Self:
+        """The moments of R rewards. `arms`, `rewards` and `weights` each have shape (R,)."""
+
         def per_arm(values: Floats) -> Floats:
             return np.bincount(arms, values, size).astype(float, copy=False)
 
@@ -45,6 +52,11 @@ class Moments:
         return cls(count, origin + shift, per_arm(weights * (shifted - shift[arms]) ** 2))
 
     def __add__(self, other: "Moments") -> "Moments":
+        """The moments of both sets of rewards together.
+
+        With d the difference of the means and n = n₁ + n₂, the mean moves by d·n₂/n, and the
+        squares gain d²·n₁n₂/n.
+        """
         count = self.count + other.count
         share = ratio(other.count, count)
         step = (other.mean - self.mean) + (other.residue - self.residue)
@@ -62,6 +74,7 @@ class Moments:
         return Moments(count, earlier.mean + step, squares)
 
     def scaled(self, weight: Floats) -> "Moments":
+        """The moments with all of each arm's weights multiplied by its `weight`."""
         return Moments(self.count * weight, self.mean, self.squares * weight, self.residue)
 
     def to_rows(self) -> list[list[float]]:
@@ -71,4 +84,5 @@ class Moments:
 
     @property
     def variance(self) -> Floats:
+        """squares/count, with no correction for small samples."""
         return ratio(self.squares, self.count)

@@ -1,8 +1,12 @@
-"""Families of per-arm test martingales, in dual form. docs/stopping.md derives them.
+"""Bets: families of test martingales on each arm's mean. docs/stopping.md derives them.
 
-For a set S of arms and a slack ε, a level's log-evidence is the maximum over η ≥ 0 of
-ηε + Σ_S g_k(η). Every η gives a valid lower bound, so an inexact maximum is safe.
-Arrays have one row for each level ρ. A sign is +1 where an arm's mean must be high.
+A bet on an arm gains when its rewards overshoot a hypothesised mean in the direction of its sign:
+upward for +1, and downward for -1. Each family has one bet for each of L scales ρ, and a bet does
+best at around ρ rewards.
+
+Take a set S of arms, and the hypothesis that Σ_S sign·mean ≤ -slack. A scale's log-evidence
+against it is the maximum over η ≥ 0 of η·slack + Σ_S g_k(η). Here η is a Lagrange multiplier, and
+g_k is arm k's dual function. Every η gives a valid lower bound, so an inexact maximum is safe.
 """
 
 from abc import ABC, abstractmethod
@@ -14,8 +18,8 @@ from pfws_engine.arrays import Floats, Ints
 from pfws_engine.structures.challengers import Challengers
 
 # Fixed before any data. They affect how soon a stop comes, never its validity.
-RHO = 4.0 ** np.arange(1, 11)[:, None]
-KAPPA = 1.5
+RHO = 4.0 ** np.arange(1, 11)[:, None]  # shape (L, 1)
+KAPPA = 1.5  # the tilt: how many standard deviations each bet's prior leans toward its sign
 
 MEAN_ROUNDING = 1e-15  # relative; a few units in the last place
 POLE_FRACTION = 0.9  # past this share of the way to its pole, g goes on as a straight line
@@ -24,17 +28,19 @@ NEWTON_TOLERANCE = 1e-3  # relative, in η; the error in the evidence is its squ
 
 
 class Bets(ABC):
+    """One family of bets, on all K arms and at all L scales."""
+
     @abstractmethod
     def dual(self, arms: Ints, eta: Floats) -> Floats:
-        """g for each level and each entry of `arms`."""
+        """Shape (L, E). g(η) for the E `arms`, where `eta` has shape (L, E) or (E,)."""
 
     @abstractmethod
     def maximise(self, sets: Challengers, slack: Floats | float) -> tuple[Floats, Floats]:
-        """The best η and its log-evidence, for each level and set."""
+        """The best η and its log-evidence, both of shape (L, C). `slack` is one number, or (C,)."""
 
 
 class NormalBets(Bets):
-    """g = η·slope - η²·curvature/2 - cost."""
+    """Bets for Gaussian rewards: g = η·slope - η²·curvature/2 - cost. Each has shape (L, K)."""
 
     def __init__(self, slope: Floats, curvature: Floats, cost: Floats) -> None:
         self._terms = np.array([slope, curvature, cost])
@@ -43,7 +49,13 @@ class NormalBets(Bets):
     def mixed(
         cls, count: Floats, mean: Floats, signs: Floats, sigma_low: Floats, sigma_high: Floats
     ) -> Self:
-        """A tilted normal mixture, for a sigma known to lie between the two bounds."""
+        """The likelihood ratio, mixed over a normal prior with mean κ/√ρ and variance 1/ρ.
+
+        Every argument has shape (K,). With sign s, mean u, count N, and σ known to lie between
+        `sigma_low` and `sigma_high`,
+
+            g = sηu + κ√ρ·σ_low·η/N - σ_high²·η²(N + ρ)/(2N²) - κ²/2 - ln(1 + N/ρ)/2
+        """
         return cls(
             _least_signed(mean, signs) + KAPPA * np.sqrt(RHO) * (sigma_low / count),
             (sigma_high / count) ** 2 * (count + RHO),
@@ -52,7 +64,7 @@ class NormalBets(Bets):
 
     @classmethod
     def plain(cls, signed_mean: Floats, variance_of_mean: Floats) -> Self:
-        """The paper's statistic, gap²/(2·variance). It is no e-value."""
+        """One row, whose maximum is the paper's gap²/(2·variance). That is not an e-value."""
         return cls(signed_mean[None], variance_of_mean[None], np.zeros((1, len(signed_mean))))
 
     def dual(self, arms: Ints, eta: Floats) -> Floats:
@@ -67,9 +79,11 @@ class NormalBets(Bets):
 
 
 class _LogarithmicBets(Bets):
-    """g = η·slope + mass·ln(1 + η·rate) - cost, which has a pole where the rate is negative.
+    """g = η·slope + mass·ln(1 + η·rate) - cost, which has a pole at η = -1/rate if rate < 0.
 
-    `worst` is the least that sign·mean can be. The exact dual never falls faster than that.
+    `slope`, `mass` and `cost` have shape (L, K), and `rate` and `worst` have shape (K,). `worst`
+    is the least that sign·mean can be. The exact dual never falls faster than that, so near the
+    pole g goes on as a line with that slope.
     """
 
     def __init__(
@@ -113,9 +127,13 @@ class _LogarithmicBets(Bets):
 
 
 class PoissonBets(_LogarithmicBets):
-    """A gamma mixture for rewards in [0, 1]; tight when they are mostly 0.
+    """A gamma-Poisson mixture for rewards in [0, 1], which is tight when they are mostly 0.
 
-    With `mirrored` it bets on 1 - reward instead, and is tight when they are mostly 1.
+    Every array has shape (K,). With sign s, mean u, count N, t = 1 + sη/N and z = t·exp(-sκ/√ρ),
+
+        g = Nu·ln t - ρ(z - 1 - ln z) - ln(1 + Nu/ρ)/2 - 1/(12ρ)
+
+    With `mirrored` it bets on 1 - reward instead, and is tight when the rewards are mostly 1.
     """
 
     def __init__(self, count: Floats, mean: Floats, signs: Floats, mirrored: bool = False) -> None:
@@ -132,14 +150,20 @@ class PoissonBets(_LogarithmicBets):
 
 
 class BernsteinBets(_LogarithmicBets):
-    """An empirical Bernstein mixture for rewards in [low, high], which adapts to their spread."""
+    """An empirical Bernstein mixture for rewards in [low, high], which adapts to their spread.
+
+    Every array has shape (K,). For rewards scaled to [0, 1], with sign s, mean u, count N, centred
+    squares V, W = V + 0.65 + ln(1 + 4V)/4 and ψ(y) = -ln(1 - y) - y,
+
+        g = sηu - (W + ρ)·ψ(η/N) - max(1, ln(1 + W/ρ)/2 + 1/(12ρ))
+    """
 
     def __init__(
         self, count: Floats, mean: Floats, squares: Floats, signs: Floats, low: float, high: float
     ) -> None:
         width = high - low
         scaled = squares / width**2
-        # Bounds the running mean's squared errors, in whatever order the rewards came.
+        # W bounds the running mean's squared errors, in whatever order the rewards came.
         errors = scaled + 0.65 + np.log1p(4 * scaled) / 4
         super().__init__(
             slope=_least_signed(mean, signs) + (errors + RHO) * (width / count),
@@ -156,5 +180,5 @@ def _least_signed(mean: Floats, signs: Floats) -> Floats:
 
 
 def _gamma_cost(mass: Floats) -> Floats:
-    """The price of mixing over a gamma prior, by Stirling's bound."""
+    """The log-evidence that mixing over a gamma prior costs, by Stirling's bound."""
     return np.asarray(np.log1p(mass / RHO) / 2 + 1 / (12 * RHO))

@@ -27,15 +27,23 @@ class BaseRewardSpec(Spec):
 
 
 class RewardModel(ABC):
+    """What is assumed of the rewards. All the arrays of its methods have shape (K,).
+
+    Attributes:
+        low: The least possible reward.
+        high: The greatest possible reward.
+        delta_share: The share of δ that is left for the means, after any that the model spends.
+    """
+
     low = -math.inf
     high = math.inf
-    delta_share = 1.0  # of δ, what the model leaves for the test
+    delta_share = 1.0
 
     def __init__(self, spec: BaseRewardSpec) -> None:
         self.clips = spec.clip
 
     def admit(self, reward: float) -> float:
-        """The value to count for a reported reward."""
+        """The value to count for a reported reward. Raises `InvalidInput` if it cannot be one."""
         if not abs(reward) <= limits.MAX_MAGNITUDE:
             raise InvalidInput(f"{reward!r} is not a number within ±{limits.MAX_MAGNITUDE:g}")
         if self.low <= reward <= self.high:
@@ -49,7 +57,7 @@ class RewardModel(ABC):
 
     @abstractmethod
     def fit(self, moments: Moments) -> "Fit":
-        """The model's view of the data."""
+        """Estimate each arm's mean and variance, and prepare the bets on it."""
 
     def assumed_variance(self, mean: Floats) -> Floats | None:
         """The variance that the test takes for granted, or None if it measures it."""
@@ -89,9 +97,11 @@ class Fit:
 
     @property
     def variance_of_mean(self) -> Floats:
+        """σ²/N."""
         return self.reward_variance / self.count
 
     def mixture(self, signs: Floats) -> Mixture:
+        """The e-value for these signs, which are +1 to show that a mean is high and -1 low."""
         return Mixture(self.bets(signs))
 
 

@@ -16,6 +16,8 @@ PRIOR_HITS = 2  # and as many misses, so that an arm with no click yet still loo
 
 
 class Bernoulli(RewardModel):
+    """Averages three families of bets, which are tight for rates near 0, 1 and a half."""
+
     low, high = 0.0, 1.0
 
     def admit(self, reward: float) -> float:
@@ -32,7 +34,7 @@ class Bernoulli(RewardModel):
         rate = (count * mean + PRIOR_HITS) / (count + 2 * PRIOR_HITS)
 
         def bets(signs: Floats) -> list[Bets]:
-            # One family each for rates near 0, near 1 and near a half.
+            # A reward in [0, 1] is sub-Gaussian with σ = 1/2, by Hoeffding's lemma.
             half = np.full(len(count), 0.5)
             return [
                 PoissonBets(count, mean, signs),

@@ -13,10 +13,12 @@ from pfws_engine.estimation.moments import Moments, ratio
 from pfws_engine.evidence.bets import BernsteinBets
 from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or_one, refuse_sigmas
 
-PRIOR_REWARDS = 16  # of the widest spread, so that a few equal rewards do not look noiseless
+PRIOR_REWARDS = 16  # imagined at the range's ends, so that a few equal ones still look noisy
 
 
 class Bounded(RewardModel):
+    """Assumes only the range, and measures each arm's variance."""
+
     def __init__(self, spec: "BoundedSpec") -> None:
         super().__init__(spec)
         self.low, self.high = spec.low, spec.high
@@ -35,6 +37,7 @@ class Bounded(RewardModel):
         )
 
     def simulated_variance(self, mean: Floats, sigma: Floats) -> Floats:
+        """σ², but at most (mean - low)(high - mean), the largest that the range allows."""
         return np.asarray(np.fmin(sigma**2, (mean - self.low) * (self.high - mean)))
 
     def simulate(

@@ -22,12 +22,15 @@ class _Gaussian(RewardModel):
     def simulate(
         self, count: Floats, mean: Floats, variance: Floats, rng: np.random.Generator
     ) -> Moments:
+        """The sample mean is normal, and the squares are σ² times χ²(N - 1)."""
         error = np.sqrt(variance / np.maximum(count, 1)) * rng.standard_normal(len(count))
         squares = 2 * variance * rng.standard_gamma(np.maximum(count - 1, 0) / 2)
         return Moments(count, mean + error, squares)
 
 
 class KnownSigma(_Gaussian):
+    """Each arm's standard deviation is declared. `sigma` has shape (K,)."""
+
     def __init__(self, spec: BaseRewardSpec, sigma: Floats) -> None:
         super().__init__(spec)
         self.sigma = sigma
@@ -52,7 +55,15 @@ class KnownSigma(_Gaussian):
 
 
 class UnknownSigma(_Gaussian):
-    """Spends a share of δ on an interval for each sigma, and tests with its worse end."""
+    """Spends a share δ' of δ on an interval for each σ, and tests with its less helpful end.
+
+    An arm's centred squares V are σ² times a sum of chi-square steps. So with probability 1 - δ',
+    for all K arms and at every count N, t = (V/σ² + 2)/(N + 1) satisfies
+
+        t - 1 - ln t ≤ 2·(ln(K/δ') + ln((N + 1)/2)/2 + 1/12)/(N + 1)
+
+    An arm is untestable while that leaves σ unbounded, or while its rewards are all equal.
+    """
 
     delta_share = 1 - VARIANCE_DELTA_SHARE
 
@@ -63,6 +74,7 @@ class UnknownSigma(_Gaussian):
     def fit(self, moments: Moments) -> Fit:
         count, _ = counts_or_one(moments)
         excess = 2 * (self._log_odds + np.log((count + 1) / 2) / 2 + 1 / 12) / (count + 1)
+        # The least and the greatest that V/σ² can be.
         fewest, most = (count + 1) * _ratio_bounds(excess) - 2
         untestable = (fewest <= 0) | (moments.squares < LEAST_SQUARES)
         squares = np.where(untestable, 1.0, moments.squares)
@@ -84,7 +96,7 @@ class UnknownSigma(_Gaussian):
 
 
 def _ratio_bounds(excess: Floats) -> Floats:
-    """The two roots of t - 1 - ln t = excess. Newton's steps stay outside them, which is safe."""
+    """Shape (2, K). The roots of t - 1 - ln t = excess, approached safely from outside."""
     spread = np.sqrt(2 * excess)
     log_t = np.array([-spread - excess, np.log1p(spread + excess)])
     for _ in range(4):

@@ -1,4 +1,4 @@
-"""A plan is a deck of actions, dealt at random so that arrival order says nothing of the action."""
+"""The actions to assign next."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -12,9 +12,16 @@ from pfws_engine.arrays import Action, Floats, Ints
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Deck:
-    """The deck holds `copies` of each action, of which `left` are undealt; empty, it refills.
+    """Cards, each with an action, which are dealt at random and without replacement.
 
-    After `remaining` more assignments, a new plan is due.
+    The random order keeps a visitor's time of arrival from saying anything about the action. When
+    the cards run out, the deck refills.
+
+    Attributes:
+        actions: The A distinct actions.
+        copies: Shape (A,). How many cards of each action the full deck holds.
+        left: Shape (A,). How many of those are not yet dealt.
+        remaining: The assignments until a new deck is due. It goes below zero if dealing goes on.
     """
 
     actions: tuple[Action, ...]
@@ -24,12 +31,13 @@ class Deck:
 
     @classmethod
     def of(cls, cards: Iterable[Action] | Counter[Action], passes: int = 1) -> Self:
+        """A full deck of these cards, to be dealt through `passes` times."""
         deck = Counter(cards)
         copies = np.array(list(deck.values()))
         return cls(tuple(deck), copies, copies, passes * deck.total())
 
     def deal(self, count: int, rng: np.random.Generator) -> tuple[list[int], "Deck"]:
-        """Which of the actions to hand out, in order."""
+        """The next `count` cards, as indices into `actions`, and the deck without them."""
         dealt: list[int] = []
         left = self.left
         while len(dealt) < count:
@@ -42,11 +50,11 @@ class Deck:
         return dealt, Deck(self.actions, self.copies, left, self.remaining - count)
 
     def plays(self, times: Ints, size: int) -> Floats:
-        """How often each arm is played, if each action is played so many times."""
+        """Shape (size,). How often each arm is played, if action i is played `times[i]` times."""
         arms = [arm for action in self.actions for arm in action]
         weights = times.repeat([len(action) for action in self.actions])
         return np.bincount(arms, weights, size).astype(float, copy=False)
 
     def shares(self, size: int) -> Floats:
-        """The share of the deck that holds each arm."""
+        """Shape (size,). The share of the cards that hold each arm."""
         return self.plays(self.copies, size) / int(self.copies.sum())

@@ -1,4 +1,4 @@
-"""The planner: the lower bound, and the rounds that the real sampler and stop would need."""
+"""Forecasts of an experiment's length, which `pfws plan` and `POST /plans` show as plans."""
 
 import math
 from collections.abc import Mapping
@@ -18,25 +18,52 @@ BATCH_SHARE = 0.02
 RUN_WORK = 250_000_000  # array entries that one run may touch: some fifteen seconds
 LOOK_WORK = 30_000  # the fixed cost of a look, in the same unit
 CANDIDATE_WORK = 15  # for each arm of each candidate
-SEARCH_BUDGET = 200  # oracle calls; a forecast needs no certificate
-ACCURACY = 0.01
+SEARCH_BUDGET = 200  # oracle calls; a forecast may end where every known challenger is beaten
+ACCURACY = 0.01  # relative, of T*
 
 
 @dataclass(frozen=True, slots=True)
 class Forecast:
-    """A figure that has no finite value is None, and `explanation` says why."""
+    """What `forecast` returns. A figure with no finite value is None, and `explanation` says why.
+
+    Attributes:
+        best_action: The best action by the guesses, in serving order.
+        characteristic_time: The paper's T*, to 1%: the rounds needed for each unit of ln(1/δ).
+        lower_bound_rounds: T*·kl(δ, 1 - δ). For Gaussian rewards with no epsilon, no correct method
+            averages fewer rounds. Otherwise it is a guide.
+        expected_rounds: When the `pfws` sampler would stop, if every estimate equalled its guess.
+        uniform_rounds: The same for the `uniform` sampler.
+        allocation: For each arm, the share of rounds that should play it.
+        explanation: Why a figure is missing or rough, if one is.
+    """
 
     best_action: tuple[str, ...]
-    characteristic_time: float | None  # T*
-    lower_bound_rounds: float | None  # T*·kl(δ, 1 - δ): no correct method averages fewer
+    characteristic_time: float | None
+    lower_bound_rounds: float | None
     expected_rounds: int | None
     uniform_rounds: int | None
-    allocation: dict[str, float] | None  # the share of rounds that should play each arm
+    allocation: dict[str, float] | None
     explanation: str | None
 
 
 def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None) -> Forecast:
-    """Rounds are those of a run whose estimates equal the guesses. Real runs scatter around it."""
+    """Estimate how many rounds an experiment will need, from guesses of its means.
+
+    Real runs scatter around the estimate, and `simulate` shows how widely. A large problem can
+    take about a minute.
+
+    Args:
+        problem: The experiment's definition. Its `sampler` is ignored.
+        means: A guess of the mean of every arm in use, by name.
+        sigmas: A guess of one reward's standard deviation, as for `simulate`.
+
+    Returns:
+        The forecast. If the best actions tie and there is no epsilon, it has no figures.
+
+    Raises:
+        InvalidInput: If there are more than 500 arms, an arm is unknown, or a guess is missing or
+            out of range.
+    """
     if problem.size > limits.MAX_PLANNED_ARMS:
         raise InvalidInput(f"a plan takes at most {limits.MAX_PLANNED_ARMS} arms")
     world = NoiselessWorld(problem, means, sigmas)
@@ -83,6 +110,7 @@ def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None
 
 
 def _rounds(problem: Problem, means: Mapping[str, float], sigmas: Sigmas) -> int | None:
+    """When a run without noise stops, or None if it is too long or too costly to follow."""
     world = NoiselessWorld(problem, means, sigmas)
     run = looks(
         world, 0, max_rounds=MOST_ROUNDS, batch_share=BATCH_SHARE, search_budget=SEARCH_BUDGET

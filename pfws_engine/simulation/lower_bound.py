@@ -1,7 +1,12 @@
-"""The paper's lower-bound problem (1): T* = min over allocations of max over challengers of 2V/Δ².
+"""The characteristic time T* of the paper's equation 1.
 
-A mixture of actions gives an upper bound on T*, and a mixture of challengers a lower bound.
-Multiplicative updates improve both, until they meet.
+    T* = min over allocations ω of max over challengers of 2·(Σ σ²/ω)/(gap + ε)²
+
+The sum is over the arms on which the challenger differs from the best action. The ratio is the
+challenger's "time": the rounds until its statistic gap²/(2·variance) reaches 1.
+
+A mixture of actions gives an allocation, and so an upper bound on T*. A mixture of challengers
+gives a lower bound. Multiplicative updates improve both, until they meet.
 """
 
 import math
@@ -22,15 +27,15 @@ from pfws_engine.structures.base import Matroid
 from pfws_engine.structures.challengers import Challengers
 
 AIM = 1e-4  # relative distance between the bounds, sought while it is cheap
-PROMISE = 5e-3
+PROMISE = 5e-3  # the distance that is enough after CHEAP_ITERATIONS
 CHEAP_ITERATIONS = 2_000
 MOST_ITERATIONS = 20_000
 ITERATIONS_PER_CHECK = 100
 SEARCH_BUDGET = 5_000  # oracle calls for one check
 MOST_WORK = 2e9  # array entries touched: some twenty seconds
 CALL_WORK = 80  # for each arm, in one oracle call of a search
-LEAST_WEIGHT = 1e-5  # shared by the idle challengers, so that each can return quickly
-FEWEST_SHARE = 1e-12
+LEAST_WEIGHT = 1e-5  # a floor, shared by all challengers, so that any can soon matter again
+FEWEST_SHARE = 1e-12  # a floor on each arm's allocation, which is divided by
 SPARE_ACTIONS = 64  # in the mixture, beyond one for each arm
 
 
@@ -44,6 +49,8 @@ class Solution:
 
 
 class _ActionMixture:
+    """A distribution over actions. `allocation`, of shape (K,), is how often it plays each arm."""
+
     def __init__(self, problem: Problem) -> None:
         self._structure = problem.exploration
         self._actions = np.array([as_mask(a, problem.size) for a in self._structure.cover], float)
@@ -83,7 +90,10 @@ class _ActionMixture:
 
 
 def solve(problem: Problem, means: Floats, variances: Floats) -> Solution:
-    """The leader under `means` must be the only best action, unless there is an epsilon."""
+    """Bound T* for these `means` and `variances`, which have shape (K,).
+
+    The variances must be positive. The best action must be unique, unless there is an epsilon.
+    """
     leader = Truth(problem, means).best
     mixture, rng = _ActionMixture(problem), np.random.default_rng(0)
     listed = problem.structure.challengers(leader)
@@ -113,7 +123,7 @@ def solve(problem: Problem, means: Floats, variances: Floats) -> Solution:
 
 
 class _ChallengerMixture:
-    """The known challengers, each with a weight."""
+    """A distribution over the challengers that are known so far."""
 
     def __init__(
         self,
@@ -131,6 +141,7 @@ class _ChallengerMixture:
         self.work = 0
 
     def hypotheses(self, counts: Floats) -> Hypotheses:
+        """The tests as they would stand with these counts and exact estimates."""
         problem = self._problem
         nothing = np.zeros(problem.size, dtype=bool)
         fit = Fit(problem.model, counts, self._means, self._variances, nothing, lambda _: [])
@@ -146,6 +157,7 @@ class _ChallengerMixture:
         )
 
     def learn(self, actions: Sequence[Action]) -> None:
+        """Add these challengers, each with a small weight."""
         self._known = list(dict.fromkeys([*self._known, *actions]))
         self._sets = self._listed or Challengers.of_actions(self._leader, self._known)
         gaps = self._sets.total(self._signs * self._means) + self._problem.question.epsilon

@@ -1,4 +1,4 @@
-"""Whole experiments against simulated rewards, a plan at a time."""
+"""Whole experiments against simulated rewards, a deck at a time."""
 
 import math
 from collections import deque
@@ -18,14 +18,23 @@ from pfws_engine.stopping.assessment import Assessment
 from pfws_engine.stopping.base import SEARCH_BUDGET
 
 MAX_ROUNDS = 10**9
-# A live experiment is assessed as feedback arrives. Only near the stop does that change anything.
+# A live experiment is assessed as feedback arrives, and not once a deck. That matters only near
+# the stop. So past this progress, a batch is cut to this share of the rounds so far.
 NEAR_STOP = 0.8
 NEAR_STOP_SHARE = 0.0025
 
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """How one simulated experiment ended. Only a decided one can be `wrong`."""
+    """How one simulated experiment ended, as `simulate` returns it.
+
+    Attributes:
+        rounds: The assignments made, whether or not their feedback came.
+        decided: Whether it stopped within `max_rounds`.
+        leader: The decision, or else the last leader, in serving order.
+        wrong: Whether it decided on an action that is more than epsilon worse than the best. A gap
+            that rounding could explain does not count.
+    """
 
     rounds: int
     decided: bool
@@ -35,6 +44,8 @@ class Run:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _InFlight:
+    """A batch of rounds whose feedback arrives once `due` assignments have been made."""
+
     due: int
     rounds: int
     played: Floats
@@ -51,7 +62,26 @@ def simulate(
     loss: float = 0.0,
     max_rounds: int = MAX_ROUNDS,
 ) -> Run:
-    """One run. Feedback comes `delay` assignments late, and a share `loss` of it never comes."""
+    """Run one experiment against simulated rewards, with the problem's own sampler and stop.
+
+    Args:
+        problem: The experiment's definition.
+        means: The true mean of every arm in use, by name.
+        seed: The same seed gives the same run.
+        sigmas: The true standard deviation of one reward: one number, or one for each arm. It
+            defaults to the declared `sigma`, or to the widest spread that a bounded range allows.
+            A Gaussian without `sigma` needs it.
+        delay: Feedback comes this many assignments late.
+        loss: This share of the feedback never comes.
+        max_rounds: The run ends here, undecided.
+
+    Returns:
+        How the run ended.
+
+    Raises:
+        InvalidInput: If an arm is unknown, a mean or sigma is missing or out of range, or an option
+            is out of range.
+    """
     if delay < 0 or max_rounds < 0 or not 0 <= loss < 1:
         raise InvalidInput("delay and max_rounds must be at least 0, and loss from 0 to below 1")
     world = World(problem, means, sigmas)
@@ -67,7 +97,10 @@ def play(
     max_rounds: int = MAX_ROUNDS,
     batch_share: float = 0.0,
 ) -> tuple[Run, State]:
-    """`batch_share` asks for plans of that share of the rounds so far: quicker, and coarser."""
+    """Like `simulate`, in any `World`, and with the last state.
+
+    `batch_share` asks for decks of that share of the rounds so far, which is quicker and coarser.
+    """
     assessment, state = next(
         (assessment, state)
         for assessment, state in looks(world, seed, delay, loss, max_rounds, batch_share)

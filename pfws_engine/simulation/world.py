@@ -16,10 +16,15 @@ Sigmas = Mapping[str, float] | float | None
 
 
 class World:
-    """The truth behind a simulation. Subclasses can add drift or correlation.
+    """The source of a simulation's rewards. Subclasses can add drift or correlation.
 
-    `sigmas` is the real spread of the rewards. It defaults to a Gaussian's declared sigma, and
-    to the widest spread that a bounded reward's range allows.
+    It takes the `means` and `sigmas` of `simulate`, and raises `InvalidInput` if they are unusable.
+
+    Attributes:
+        problem: The experiment's definition.
+        means: Shape (K,). The true means.
+        variances: Shape (K,). The true variance of one reward.
+        truth: Compares actions by those means.
     """
 
     def __init__(self, problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None) -> None:
@@ -44,7 +49,7 @@ class World:
         self.truth = Truth(problem, self.means)
 
     def rewards(self, deck: Deck, times: Ints, issued: int, rng: np.random.Generator) -> Moments:
-        """The rewards of playing the plan's actions so many `times`, after `issued` rounds."""
+        """The rewards of playing the deck's i-th action `times[i]` times, after `issued` rounds."""
         count = deck.plays(times, self.problem.size)
         return self.problem.model.simulate(count, self.means, self.variances, rng)
 

@@ -20,26 +20,34 @@ LISTABLE_CELLS = 50_000
 
 
 class Structure(ABC):
-    """A family of actions over `size` arms."""
+    """A family of actions over K = `size` arms.
+
+    A subclass needs only `best`. The other methods follow from it, and may be overridden with
+    quicker or tighter ones.
+    """
 
     def __init__(self, size: int) -> None:
         self.size = size
 
     @abstractmethod
     def best(self, weights: Floats) -> Mask:
-        """The action with the greatest total weight: the paper's LM oracle."""
+        """The oracle: the action with the greatest total weight. Both arrays have shape (K,)."""
 
     def log_count(self) -> float:
         """An upper bound on ln(number of actions)."""
         return self.size * math.log(2)
 
     def log_mass(self, discounts: Floats) -> Floats:
-        """For each q, a bound on ln Σ q^|x xor y| over all x ≠ y, whichever action y is."""
+        """For each q in `discounts`, an upper bound on ln G(q), where G(q) ≥ Σ q^|x xor y|.
+
+        The sum is over all actions x ≠ y, and the bound must hold for every action y. This one
+        counts every non-empty set of the n contested arms: G = (1 + q)ⁿ - 1.
+        """
         exponent = self.contested.sum() * np.log1p(discounts)
         return np.asarray(exponent + np.log(-np.expm1(-exponent)))
 
     def union_bound(self, with_epsilon: bool) -> UnionBound:
-        """What the stop pays for letting the data choose the answer."""
+        """How δ is shared among the challengers. It must depend on no reward."""
         listed = self.listed
         if listed is None:
             return weighted_union(self.log_count(), self.log_mass)
@@ -111,6 +119,7 @@ class Structure(ABC):
         return np.array([action for _, action in found])
 
     def contains(self, action: Mask) -> bool:
+        """Whether this mask is one of the actions."""
         return bool((self.best(np.where(action, 1.0, -1.0)) == action).all())
 
     def best_given(self, weights: Floats, forced: Floats) -> Mask | None:
@@ -121,9 +130,18 @@ class Structure(ABC):
     def alternatives(
         self, action: Mask, weights: Floats, forced: Floats | None = None
     ) -> Iterator[tuple[Floats, Mask]]:
-        """Partition the other actions (Lemma 2); yield each part's forced arms and best action.
+        """Split the actions other than `action` into disjoint parts, as in the paper's Lemma 2.
 
-        The paper assumes that no action contains another. Here supersets get parts too.
+        Part i agrees with `action` on the first i - 1 arms, and differs on the i-th. The paper
+        assumes that no action contains another; here supersets get parts too.
+
+        Args:
+            action: Shape (K,). The action to leave out.
+            weights: Shape (K,). They rank the actions within each part.
+            forced: Shape (K,). Consider only actions with these arms in (+1) and out (-1).
+
+        Yields:
+            For each part that is not empty, its forced arms and its best action.
         """
         agreed = np.zeros(self.size) if forced is None else forced.copy()
         for side, arms in ((1, action), (-1, ~action)):
@@ -155,7 +173,11 @@ class Matroid(Structure):
     @property
     @abstractmethod
     def witness_count(self) -> int:
-        """How many fixed pairs it takes to expose every wrong leader, when epsilon is zero."""
+        """The length of a list of swaps, fixed by the true means, that catches every wrong leader.
+
+        Each wrong leader must have a swap in the list that does not make it worse. At ε = 0, δ is
+        shared among only these. See "The union bound" in docs/stopping.md.
+        """
 
     def union_bound(self, with_epsilon: bool) -> UnionBound:
         return UnionBound(math.log(self.swap_count if with_epsilon else self.witness_count))
@@ -178,6 +200,7 @@ def forcing_weight(weights: Floats) -> float:
 
 
 def edges_of(arms: Sequence[Arm], kind: str) -> list[tuple[str, str]]:
+    """Each arm's source and target. An arm that lacks one raises `InvalidInput`."""
     missing = [arm.name for arm in arms if arm.source is None or arm.target is None]
     if missing:
         raise InvalidInput(f"{kind} needs a source and a target on every arm: {quoted(missing)}")

@@ -11,7 +11,16 @@ from pfws_engine.arrays import Action, Floats, Ints, Mask
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Challengers:
-    """Non-empty sets of arms, laid end to end: set `i` has `sizes[i]` arms from `starts[i]`."""
+    """C non-empty sets of arms, laid end to end so that NumPy can sum over all of them at once.
+
+    The sets {0, 3} and {1, 2, 4} are arms = [0, 3, 1, 2, 4], sizes = [2, 3], starts = [0, 2].
+
+    Attributes:
+        arms: Shape (E,), where E is the sum of the sizes. Its items are called entries.
+        sizes: Shape (C,). How many arms each set has.
+        starts: Shape (C,). Where each set starts in `arms`.
+        are_pairs: Whether every set is a swap, which allows quicker sums.
+    """
 
     arms: Ints
     sizes: Ints
@@ -51,6 +60,7 @@ class Challengers:
         )
 
     def take(self, chosen: Ints) -> "Challengers":
+        """The sets with these indices."""
         if self.are_pairs:
             return Challengers.pairs(self.arms.reshape(-1, 2)[chosen].ravel())
         sizes = self.sizes[chosen]
@@ -59,34 +69,36 @@ class Challengers:
         return Challengers(self.arms[entries], sizes, starts)
 
     def differences(self, index: int) -> Ints:
+        """The arms of one set."""
         start = self.starts[index]
         return self.arms[start : start + self.sizes[index]]
 
     def action(self, index: int, leader: Mask) -> Mask:
+        """One challenger as a whole action: the leader, with that set's arms flipped."""
         action = leader.copy()
         action[self.differences(index)] ^= True
         return action
 
     def total(self, per_arm: Floats) -> Floats:
-        """Sum over each set. The last axis runs over arms, then over challengers."""
+        """Shape (..., K) to (..., C): the sum over each set."""
         return self.collect(per_arm.take(self.arms, axis=-1))
 
     def collect(self, per_entry: Floats) -> Floats:
-        """Like `total`, for values that are already aligned with `arms`."""
+        """Shape (..., E) to (..., C): the sum over each set's entries."""
         if self.are_pairs:
             return per_entry[..., ::2] + per_entry[..., 1::2]
         return np.add.reduceat(per_entry, self.starts, axis=-1)
 
     def expand(self, per_challenger: Floats) -> Floats:
-        """Repeat each challenger's value for each of its arms."""
+        """Shape (..., C) to (..., E): each challenger's value, repeated for each of its arms."""
         return per_challenger.repeat(2 if self.are_pairs else self.sizes, axis=-1)
 
     def spread(self, per_challenger: Floats, size: int) -> Floats:
-        """For each of `size` arms, the sum over the challengers that involve it."""
+        """Shape (C,) to (size,): for each arm, the sum over the challengers that involve it."""
         return np.bincount(self.arms, self.expand(per_challenger), size).astype(float, copy=False)
 
     def least(self, per_challenger: Floats, size: int) -> Floats:
-        """For each of `size` arms, the minimum over the challengers that involve it."""
+        """Like `spread`, with the minimum. It is infinite for an arm that is in no set."""
         least = np.full(size, np.inf)
         np.minimum.at(least, self.arms, self.expand(per_challenger))
         return least

@@ -14,11 +14,13 @@ from pfws_engine.structures.base import Matroid
 from pfws_engine.structures.challengers import Challengers
 from pfws_engine.structures.union import UnionBound
 
-CLOSEST_SHARE = 0.25
-LEAST_RELIEF = 1.0  # the other swaps' threshold rises by up to this much
+CLOSEST_SHARE = 0.25  # of δ, for the closest swap of each group
+LEAST_RELIEF = 1.0  # a smaller gain is not worth the rise in the other swaps' threshold
 
 
 class Groups(Matroid):
+    """Takes `quotas[g]` arms from each group g. `group_of` has shape (K,)."""
+
     def __init__(self, group_of: Ints, quotas: Ints) -> None:
         super().__init__(len(group_of))
         self._group_of = group_of
@@ -40,13 +42,14 @@ class Groups(Matroid):
         return action
 
     def challengers(self, leader: Mask) -> Challengers:
+        """Each unchosen arm, paired with each chosen arm of its group."""
         chosen, others = leader.nonzero()[0], (~leader).nonzero()[0]
         chosen = chosen[self._group_of[chosen].argsort(kind="stable")]
         groups = self._group_of[others]
-        rivals = self._quotas[groups]
-        first_rival = (np.cumsum(self._quotas) - self._quotas)[groups]
-        places = np.arange(rivals.sum()) + (first_rival - np.cumsum(rivals) + rivals).repeat(rivals)
-        return Challengers.pairs(np.column_stack([chosen[places], others.repeat(rivals)]).ravel())
+        swaps = self._quotas[groups]
+        first_chosen = (np.cumsum(self._quotas) - self._quotas)[groups]
+        places = np.arange(swaps.sum()) + (first_chosen - np.cumsum(swaps) + swaps).repeat(swaps)
+        return Challengers.pairs(np.column_stack([chosen[places], others.repeat(swaps)]).ravel())
 
     @property
     def swap_count(self) -> int:
@@ -58,7 +61,11 @@ class Groups(Matroid):
         return int((self._sizes - 1)[self._quotas < self._sizes].sum())
 
     def union_bound(self, with_epsilon: bool) -> UnionBound:
-        """In large groups, set part of δ aside for the one closest swap (docs/stopping.md)."""
+        """In large groups, lower the threshold of the one closest swap.
+
+        With G groups of n arms each, that swap needs ln(G/share), and all others need
+        ln(Σ(2n - 4)/(1 - share)). See "Relief for the closest swap" in docs/stopping.md.
+        """
         flat = super().union_bound(with_epsilon)
         sizes = self._sizes[self._quotas < self._sizes]
         closest = math.log(len(sizes) / CLOSEST_SHARE)

@@ -17,6 +17,8 @@ from pfws_engine.structures.base import Structure, edges_of, require_searchable
 
 
 class Matching(Structure):
+    """Solved as an assignment problem, with the nodes of the smaller side as rows."""
+
     def __init__(self, edges: Sequence[tuple[str, str]]) -> None:
         super().__init__(len(edges))
         graph: nx.Graph[str] = nx.Graph(list(edges))

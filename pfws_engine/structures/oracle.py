@@ -17,9 +17,15 @@ from pfws_engine.structures.base import Structure
 class Oracle:
     """Your own structure, to give as a definition's `structure` or `exploration`.
 
-    `best(weights)` gets one weight for each arm, of any sign, and returns the action with the
-    greatest total: a boolean mask, or the indices of its arms. It must be exact, or the
-    guarantee is void. `action_count`, any upper bound on the number of actions, saves rounds.
+    Attributes:
+        best: Takes an array with one weight for each arm, of any sign, and returns the action with
+            the greatest total: a boolean mask, or the indices of its arms. It must be exact, or
+            the guarantee is void.
+        action_count: Any upper bound on the number of actions. It saves rounds.
+
+    Raises:
+        InvalidInput: From `Problem` if `action_count` is below 2, and from any function that calls
+            `best` if that returns neither a mask nor distinct indices.
     """
 
     best: Callable[[Floats], ArrayLike]

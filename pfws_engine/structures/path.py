@@ -16,6 +16,8 @@ DETOUR_WORK = 5e6  # nodes² times the longest path: the cost of the detour boun
 
 
 class Path(Structure):
+    """Solved by dynamic programming in topological order, which allows weights of any sign."""
+
     def __init__(self, edges: Sequence[tuple[str, str]], source: str, target: str) -> None:
         super().__init__(len(edges))
         nodes = _nodes_between(nx.DiGraph(list(edges)), source, target)

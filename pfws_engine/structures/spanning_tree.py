@@ -61,6 +61,7 @@ class SpanningTree(Matroid):
         return Challengers.pairs(arms)
 
     def _rooted(self, tree: Mask) -> tuple[list[int], list[int], list[int]]:
+        """For each node of the tree: its parent, the edge to that parent, and its depth."""
         neighbours: list[list[tuple[int, int]]] = [[] for _ in range(self._node_count)]
         for edge in tree.nonzero()[0].tolist():
             u, v = self._ends[edge]

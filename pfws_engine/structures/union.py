@@ -1,4 +1,4 @@
-"""The union bound over the challengers that could expose a wrong answer."""
+"""How δ is shared among the challengers. See "The union bound" in docs/stopping.md."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from pfws_engine.arrays import Floats, Mask
 
-# Close challengers differ from the leader in a few arms, so the discount is chosen for those.
+# Close challengers differ from the leader in a few arms, so q is chosen to suit those.
 TYPICAL_DIFFERENCE = 6
 DISCOUNTS = np.array([0.7, 0.6, 0.5, 0.42, 0.35, 0.28, 0.2, 0.14, 0.1, 0.05, 0.02, 0.01])
 PAIRWISE_ACTIONS = 2_000  # past this, comparing all pairs of actions is too slow
@@ -26,20 +26,25 @@ class UnionBound:
 
 
 def weighted_union(log_challengers: float, log_mass: Callable[[Floats], Floats]) -> UnionBound:
-    """The cheaper of an even split of δ, and one in proportion to q^n for the best q.
+    """Share δ evenly, or give a challenger that differs in n arms the share qⁿ/G(q).
 
-    The choice depends on the structure alone, never on rewards.
+    It takes whichever gives the lowest threshold at n = TYPICAL_DIFFERENCE.
+
+    Args:
+        log_challengers: An upper bound on ln(number of challengers).
+        log_mass: Gives ln G(q) for an array of q, as `Structure.log_mass` does.
     """
     masses, costs = log_mass(DISCOUNTS), -np.log(DISCOUNTS)
-    prices = masses + TYPICAL_DIFFERENCE * costs
-    # A negative price means that all actions are far apart, and that q has nothing to favour.
-    best = int(prices.argmin())
-    if not 0 < prices[best] < log_challengers:
+    thresholds = masses + TYPICAL_DIFFERENCE * costs
+    # A negative threshold means that all actions are far apart, and that q has nothing to favour.
+    best = int(thresholds.argmin())
+    if not 0 < thresholds[best] < log_challengers:
         return UnionBound(log_challengers)
     return UnionBound(float(masses[best]), float(costs[best]))
 
 
 def log_mass_of_listed(actions: Mask, discounts: Floats) -> Floats:
+    """`Structure.log_mass`, worked out exactly from all the `actions`, which have shape (A, K)."""
     if len(actions) > PAIRWISE_ACTIONS:
         return np.full(len(discounts), np.inf)
     rows = actions.astype(np.float32)
@@ -48,5 +53,5 @@ def log_mass_of_listed(actions: Mask, discounts: Floats) -> Floats:
     width = int(distances.max()) + 1
     histograms = np.array([np.bincount(row, minlength=width) for row in distances])
     masses = histograms[:, 1:] @ discounts ** np.arange(1, width)[:, None]
-    # A mass that underflows would pass for a free union.
+    # A mass that underflows would make the threshold minus infinity.
     return np.asarray(np.log(np.maximum(masses.max(axis=0), 1e-300)))

@@ -1,7 +1,8 @@
-"""Branch and bound for the least-beaten challenger, among actions too many to list.
+"""Branch and bound for the closest challenger, among actions too many to list.
 
-Each node is a set of actions, given by arms forced in and out, and holds one of them. That action's
-test gives a bound that is linear in the action (Proposition 1), so one oracle call bounds the node.
+A node is a set of actions, given by arms forced in and out, and holds one of them. The test of that
+action gives a lower bound on ln E that is linear in the action, so one oracle call bounds the whole
+node. See "Searching the challengers" in docs/stopping.md.
 """
 
 import heapq
@@ -21,16 +22,28 @@ ROUNDING = 1e-15  # relative to the forcing weights, how far an oracle's sums ma
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Bounds:
-    """Limits on the minimum over all challengers of ln E - n·threshold.per_arm."""
+    """Bounds on the minimum of ln E - n·per_arm over all challengers, each n arms from the leader.
+
+    Attributes:
+        lower: No challenger is below this.
+        upper: The value of `challenger`.
+        challenger: Shape (K,). The closest challenger that was found.
+        calls: The oracle calls spent.
+    """
 
     lower: float
     upper: float
-    challenger: Mask  # attains `upper`
+    challenger: Mask
     calls: int
 
 
 @dataclass(order=True, slots=True)
 class _Node:
+    """The actions with the arms `forced` in (+1) and out (-1). None of them is below `bound`.
+
+    `action` is one of them. `eased` says to take the next bound at a smaller slack than ε.
+    """
+
     bound: float
     forced: Floats = field(compare=False)
     action: Mask = field(compare=False)
@@ -40,7 +53,7 @@ class _Node:
 def search(hypotheses: Hypotheses, budget: int, target: float | None = None) -> Bounds:
     """Find the minimum, or with a `target`, only on which side of it the minimum lies.
 
-    `budget` limits the oracle calls after the first split. Both bounds hold however it ends.
+    `budget` caps the oracle calls after the first split. Both bounds hold however it ends.
     """
     return _Search(hypotheses, target).run(budget)
 
@@ -50,7 +63,8 @@ class _Search:
         self.hypotheses, self.target = hypotheses, target
         parts = hypotheses.structure.alternatives(hypotheses.leader, hypotheses.scores)
         self.open = [_Node(-math.inf, forced, action) for forced, action in parts]
-        self.closed = self.upper = math.inf
+        self.closed = math.inf  # the least bound of the nodes that are done with
+        self.upper = math.inf
         self.challenger = self.open[0].action
         self.calls = 0
         self._test(self.open)
@@ -80,6 +94,7 @@ class _Search:
         return sets, exact.log_evidence, exact.slope
 
     def _bound(self, nodes: list[_Node]) -> None:
+        """Work out a linear bound from each node's action, and expand the node with it."""
         hypotheses = self.hypotheses
         sets, log_evidence, slope = self._test(nodes)
         # A bound that is exact for a well-beaten action is poor for the others. So take it at
@@ -99,9 +114,11 @@ class _Search:
             self._expand(node, float(constant), cost, bool(was_eased))
 
     def _expand(self, node: _Node, constant: float, cost: Floats, eased: bool) -> None:
+        """Bound the node by the least constant + Σ cost over its actions; close or split it."""
         hypotheses = self.hypotheses
         self.calls += 1
-        # This much already lifts an action past the goal. More would only add rounding.
+        # Cap each cost at what alone lifts an action past the goal. A huge cost would round the
+        # others away.
         cost = np.minimum(cost, 1 + abs(self.goal - constant) - np.minimum(cost, 0).sum())
         cheapest = hypotheses.structure.best_given(
             np.where(hypotheses.leader, cost, -cost), node.forced
@@ -119,6 +136,7 @@ class _Search:
         elif not differs.any():
             heapq.heappush(self.open, replace(node, bound=bound, eased=False))
         else:
+            # Split on the noisiest arm that tells the two actions apart.
             arm = np.where(differs, hypotheses.fit.variance_of_mean, -1).argmax()
             for action in (node.action, cheapest):
                 forced = node.forced.copy()
