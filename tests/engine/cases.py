@@ -1,9 +1,9 @@
 """Small problems of every kind, each with its actions listed without the engine's help."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations, pairwise, product
 
-import networkx as nx
 import numpy as np
 
 from pfws_engine import Oracle, Problem
@@ -17,7 +17,7 @@ REWARDS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
     arms: list
     structure: object
@@ -29,6 +29,7 @@ class Case:
             {"arms": self.arms, "structure": self.structure, "reward": GAUSSIAN, **fields}
         )
 
+    @cache  # noqa: B019 - the cases last as long as the tests do
     def actions(self):
         """Every action, one a row."""
         size, found = len(self.arms), []
@@ -36,7 +37,9 @@ class Case:
             found += filter(self.is_action, combinations(range(size), count))
             if found and self.largest_only:
                 break
-        return np.array([[arm in action for arm in range(size)] for action in found])
+        actions = np.array([[arm in action for arm in range(size)] for action in found])
+        actions.flags.writeable = False
+        return actions
 
 
 def names(size):
@@ -65,7 +68,14 @@ def slots(slot_of, **picks):
 
 def tree(edges):
     def is_forest(action):
-        return not action or nx.is_forest(nx.MultiGraph([edges[arm] for arm in action]))
+        """No edge joins two nodes that the edges before it connect."""
+        component = {}
+        for u, v in (edges[arm] for arm in action):
+            first, second = component.get(u, {u}), component.get(v, {v})
+            if first == second:
+                return False
+            component |= dict.fromkeys(first | second, first | second)
+        return True
 
     return Case(edge_arms(edges), {"kind": "spanning_tree"}, is_forest, largest_only=True)
 

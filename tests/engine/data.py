@@ -4,7 +4,6 @@ import numpy as np
 
 from pfws_engine import Feedback, assign, observe, start
 from pfws_engine.estimation.moments import Moments
-from pfws_engine.estimation.tally import Tally
 from pfws_engine.loop import absorb
 
 
@@ -16,7 +15,9 @@ def state_with(problem, counts, means, variances=0.25):
     counts, means, variances = (
         np.zeros(problem.size) + values for values in (counts, means, variances)
     )
-    tally = Tally(Moments(counts, means, counts * variances))
+    tally = problem.rule.tally_type.of_moments(
+        Moments(counts, means, counts * variances), np.ones(problem.size)
+    )
     return absorb(problem, start(problem), tally, int(counts.max()))
 
 

@@ -29,27 +29,29 @@ def near_ties(problem, rng):
     return by_name(problem, base + rng.uniform(0, 1e-3, problem.size))
 
 
-def error_rate(model):
-    """Over one run of each structure. Each model meets them under other settings."""
-    rng, wrong = np.random.default_rng(0), []
+def errs_too_often(model):
+    """In more than δ of the runs, one of each structure. Each model gets other settings."""
+    rng, wrong = np.random.default_rng(0), 0
     for seed, case in enumerate(EVERY_CASE.values(), start=list(REWARDS).index(model)):
         fields, faults = SETTINGS[seed % len(SETTINGS)]
         problem = case.problem(reward=REWARDS[model], delta=DELTA, **fields)
         world = World(problem, near_ties(problem, rng), sigmas=0.5)
-        wrong.append(play(world, seed, max_rounds=10_000, batch_share=0.25, **faults)[0].wrong)
-    return np.mean(wrong)
+        wrong += play(world, seed, max_rounds=10_000, batch_share=0.25, **faults)[0].wrong
+        if wrong > DELTA * len(EVERY_CASE):
+            return True
+    return False
 
 
 @pytest.mark.parametrize("model", REWARDS)
 def test_errors_stay_within_delta(model):
-    assert error_rate(model) <= DELTA
+    assert not errs_too_often(model)
 
 
 @pytest.mark.parametrize("model", REWARDS)
 def test_the_same_check_fails_when_the_threshold_is_sabotaged(model, monkeypatch):
     """The sabotage drops the union bound, δ, and the mixture's overhead."""
     monkeypatch.setattr(ProvenBoundary, "threshold", lambda *_: Threshold(-3.0))
-    assert error_rate(model) > DELTA
+    assert errs_too_often(model)
 
 
 @pytest.mark.parametrize("kind", EVERY_CASE)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pfws_engine import InvalidInput, State, assess, start
-from pfws_engine.simulation.runs import play
+from pfws_engine.simulation.runs import looks
 from pfws_engine.simulation.world import World
 from tests.engine.cases import CASES, EVERY_CASE
 from tests.engine.data import by_name, played
@@ -38,9 +38,8 @@ def test_a_run_reloaded_at_every_step_equals_an_unbroken_one(kind, fields):
 def test_size_does_not_grow_with_the_rounds(kind, seasonal):
     problem = EVERY_CASE[kind].problem(seasonal=seasonal, delta=1e-12)
     world = World(problem, by_name(problem, np.zeros(problem.size)))
-    early, late = (
-        play(world, 0, max_rounds=rounds, batch_share=0.25)[1] for rounds in (10**4, 10**9)
-    )
+    states = [state for _, state in looks(world, 0, max_rounds=10**9, batch_share=0.25)]
+    early, late = [state for state in states if state.rounds <= 10**4][-1], states[-1]
     assert late.rounds == 10**9
     assert len(json.dumps(late.to_dict())) < 1.5 * len(json.dumps(early.to_dict()))
 

@@ -4,7 +4,7 @@ They steer the sampler, and while one is unbeaten there is no need to search. Th
 a stop. Each look probes for new ones: it forces one arm in or out, and asks the oracle.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -31,8 +31,7 @@ def refresh_candidates(
         arms, alphas = _choose_probes(hypotheses, known, count, rng)
     else:
         arms, alphas = hypotheses.structure.contested.nonzero()[0], np.zeros(len(hypotheses.leader))
-    found = [_probe(hypotheses, k, alphas[k] * rng.uniform(0, 1.5), rng) for k in arms.tolist()]
-    known = list(dict.fromkeys(known + [action for action in found if action is not None]))
+    known = list(dict.fromkeys([*known, *_probes(hypotheses, arms, alphas, rng)]))
     return (leader, *(known[index] for index in _worth_keeping(hypotheses, known)))
 
 
@@ -59,21 +58,25 @@ def _choose_probes(
     return arms, alphas
 
 
-def _probe(
-    hypotheses: Hypotheses, arm: int, alpha: float, rng: np.random.Generator
-) -> Action | None:
-    """The action that flips `arm` and minimises α·gap - α²·variance/2 (the paper's Proposition 1).
+def _probes(
+    hypotheses: Hypotheses, arms: Ints, alphas: Floats, rng: np.random.Generator
+) -> Iterator[Action]:
+    """For each of `arms`, the action that flips it and minimises α·gap - α²·variance/2.
 
-    The means are jittered, so that repeated probes find different actions.
+    That is linear in the action (the paper's Proposition 1), so the oracle can minimise it. α and
+    the means are jittered, so that repeated probes find different actions.
     """
     variances, structure = hypotheses.fit.variance_of_mean, hypotheses.structure
     sides: Floats = np.where(hypotheses.leader, 1.0, -1.0)
-    jitter = rng.uniform(0, 0.5) * np.sqrt(variances) * rng.standard_normal(len(sides))
-    forced = np.zeros(len(sides))
-    forced[arm] = -sides[arm]
-    weights = (hypotheses.scores - sides * alpha * variances / 2 + jitter) * structure.contested
-    action = structure.best_given(weights, forced)
-    return None if action is None else as_action(action)
+    errors, signed_halves = np.sqrt(variances), sides * variances / 2
+    for arm in arms.tolist():
+        alpha = alphas[arm] * (1.5 * rng.random())
+        jitter = 0.5 * rng.random() * errors * rng.standard_normal(len(sides))
+        forced = np.zeros(len(sides))
+        forced[arm] = -sides[arm]
+        weights = (hypotheses.scores - alpha * signed_halves + jitter) * structure.contested
+        if (action := structure.best_given(weights, forced)) is not None:
+            yield as_action(action)
 
 
 def _worth_keeping(hypotheses: Hypotheses, known: Sequence[Action]) -> list[int]:

@@ -1,7 +1,5 @@
 """The search's bounds against testing every action."""
 
-from functools import cache
-
 import numpy as np
 import pytest
 from scipy.special import logsumexp
@@ -18,11 +16,6 @@ FAMILIES = {
     "matching": cases.matching(cases.complete_bipartite(4, 4)),
     **{kind: CASES[kind] for kind in ("sparse_matching", "path", "explicit", "oracle")},
 }
-
-
-@cache
-def actions_of(kind):
-    return FAMILIES[kind].actions()
 
 
 def least_evidence(hypotheses, actions):
@@ -57,7 +50,7 @@ def test_bounds_bracket_brute_force_on_any_budget(kind, model, goal, epsilon):
     rng = np.random.default_rng(0)
     for _ in range(3):
         hypotheses = random_hypotheses(problem, rng)
-        tested, truth = least_evidence(hypotheses, actions_of(kind))
+        tested, truth = least_evidence(hypotheses, FAMILIES[kind].actions())
         for budget in (0, 3, 12, 10_000):
             bounds = search(hypotheses, budget)
             assert bounds.lower <= truth + 1e-6
