@@ -8,6 +8,7 @@ from pfws_engine.loop import absorb
 from tests.engine import cases
 from tests.engine.cases import REWARDS
 from tests.engine.data import state_with
+from tests.engine.reference import gaussian_gap_needed, sigma_bounds
 
 MEANS = np.array([0.01, 0.3, 0.5, 0.97])
 
@@ -30,6 +31,17 @@ def test_intervals_hold_together_at_every_look_and_shrink(model):
     assert misses <= 0.1 * runs
 
 
+@pytest.mark.parametrize(
+    ("model", "delta", "sigmas"),
+    [("known_sigma", 0.1, [0.5]), ("unknown_sigma", 0.09, sigma_bounds(500, 125, 4, 0.01))],
+)
+def test_each_side_of_each_interval_gets_its_share_of_delta(model, delta, sigmas):
+    problem = cases.top(1, 4).problem(reward=REWARDS[model], delta=0.1)
+    radius = gaussian_gap_needed(np.log(2 * 4 / delta), 1, 500, *sigmas)
+    for arm in estimates(problem, state_with(problem, 500, MEANS, 0.25)):
+        assert [arm.mean - arm.lower, arm.upper - arm.mean] == pytest.approx([radius] * 2, rel=1e-4)
+
+
 def test_an_arm_without_rewards_has_no_figures():
     problem = cases.top(1, 2).problem()
     arms = estimates(problem, state_with(problem, [10, 0], [1, 0]))
@@ -50,6 +62,7 @@ def test_shared_arms_add_no_doubt_to_a_difference():
     lift = difference(arms, ["a0", "a2"], ["a1", "a2"])
     assert (lift.value, lift.relative) == (1, 0.25)
     assert lift.lower == arms[0].lower - arms[1].upper
+    assert lift.upper == arms[0].upper - arms[1].lower
 
 
 def test_an_arm_in_no_action_gets_no_interval():

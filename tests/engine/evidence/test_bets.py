@@ -5,11 +5,13 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.special import gammaln
 
+from pfws_engine import assess
 from pfws_engine.evidence.bets import KAPPA, RHO, BernsteinBets, NormalBets, PoissonBets
 from pfws_engine.evidence.mixture import Mixture
 from pfws_engine.structures.challengers import Challengers
 from tests.engine import cases
 from tests.engine.data import state_with
+from tests.engine.reference import gaussian_evidence
 
 PAIR = Challengers.pairs(np.arange(2))
 SIGNS = np.array([1.0, -1.0])
@@ -42,6 +44,14 @@ def test_vector_for_unknown_sigma():
     state = state_with(problem, [1000] + [2000] * 19, [0.25] + [0] * 19, [1] + [4] * 19)
     evidence = problem.rule.hypotheses(state).mixture.evaluate(PAIR, 0.0).log_evidence[0]
     assert evidence == pytest.approx(4.8135, abs=1e-4)
+
+
+def test_clicks_average_two_poisson_families_and_a_gaussian_one_with_sigma_a_half():
+    count, mean = np.full(2, 1000.0), np.array([0.55, 0.45])
+    logs = [log_evidence(PoissonBets(count, mean, SIGNS, mirrored)) for mirrored in (False, True)]
+    expected = math.log(np.exp([*logs, gaussian_evidence(0.1, 2, 1000, sigma=0.5)]).mean())
+    problem = cases.top(1, 2).problem(reward={"model": "bernoulli"})
+    assert assess(problem, state_with(problem, count, mean)).statistic == pytest.approx(expected)
 
 
 def normal_martingale(count, mean, sign, rho, truth):

@@ -1,12 +1,15 @@
 """The search's bounds against testing every action."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import logsumexp
 
 from pfws_engine import assess
 from pfws_engine.loop import step
-from pfws_engine.stopping.pooled.search import search
+from pfws_engine.stopping.pooled.boundaries import Threshold
+from pfws_engine.stopping.pooled.search import Bounds, search
 from pfws_engine.structures.challengers import Challengers
 from tests.engine import cases
 from tests.engine.cases import CASES, REWARDS, SEARCHED
@@ -88,3 +91,40 @@ def test_a_challenger_that_is_no_candidate_still_prevents_the_stop(monkeypatch):
     assessment = assess(problem, state_with(problem, 10_000, means.ravel()))
     assert not assessment.stop
     assert set(assessment.challenger) - set(assessment.leader) == {"a41", "a47"}
+
+
+@pytest.mark.parametrize("per_arm", [1.0, 30.0, 300.0])
+def test_bounds_allow_for_the_higher_thresholds_of_distant_challengers(per_arm):
+    case, rng = FAMILIES["matching"], np.random.default_rng(0)
+    for _ in range(3):
+        hypotheses = random_hypotheses(case.problem(), rng)
+        hypotheses = replace(hypotheses, threshold=Threshold(3.0, per_arm))
+        tested, _ = least_evidence(hypotheses, case.actions())
+        assert search(hypotheses, 10_000).lower == pytest.approx(tested, abs=1e-3)
+
+
+def test_beaten_candidates_are_no_stop_without_a_search():
+    problem = SEARCHED["searched_matching"].problem()
+    look = problem.rule.look(state_with(problem, 10_000, np.eye(7).ravel()), budget=0)
+    assert (look.comparisons.all_beaten, look.stop) == (True, False)
+
+
+@pytest.mark.parametrize(("shortfall", "stop"), [(0, True), (1e-6, False)])
+def test_a_stop_needs_the_lower_bound_at_the_threshold(shortfall, stop, monkeypatch):
+    def searched(hypotheses, budget, target):
+        assert target == hypotheses.threshold.base
+        return Bounds(target - shortfall, target + 100, np.eye(7, dtype=bool)[::-1].ravel(), budget)
+
+    monkeypatch.setattr("pfws_engine.stopping.pooled.product.search", searched)
+    problem = SEARCHED["searched_matching"].problem()
+    assessment = assess(problem, state_with(problem, 10_000, np.eye(7).ravel()))
+    assert (assessment.stop, assessment.search_unfinished) == (stop, not stop)
+
+
+def test_actions_that_the_oracle_fails_to_bound_stay_unbounded(monkeypatch):
+    problem = FAMILIES["matching"].problem()
+    structure, hypotheses = problem.structure, random_hypotheses(problem, np.random.default_rng(0))
+    first_split = list(structure.alternatives(hypotheses.leader, hypotheses.scores))
+    monkeypatch.setattr(structure, "alternatives", lambda *_: first_split)
+    monkeypatch.setattr(structure, "best_given", lambda *_: None)
+    assert search(hypotheses, 1000).lower == -np.inf

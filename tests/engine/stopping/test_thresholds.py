@@ -1,15 +1,17 @@
 """Each threshold against its value in docs/stopping.md, worked out here by hand."""
 
 import math
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pytest
 
-from pfws_engine import assess, start
+from pfws_engine import Oracle, assess, start
 from tests.engine import cases
 from tests.engine.cases import REWARDS, SEARCHED
 from tests.engine.data import state_with
+from tests.engine.reference import gaussian_evidence, gaussian_gap_needed
 
 DELTA = 0.05
 CORRELATED = {"reward": REWARDS["known_sigma"] | {"correlated": True}}
@@ -90,16 +92,48 @@ def test_the_search_holds_an_unknown_challenger_to_its_own_threshold(monkeypatch
     stops = []
     for count in 8000 * 1.03 ** np.arange(15):
         state = with_a_close_cycle(problem, 3, count)
-        # The Gaussian e-value of docs/stopping.md, for 6 arms with σ = 0.5 and a gap of 0.06.
-        rho = 4.0 ** np.arange(1, 11)
-        lead = 0.06 + 6 * 1.5 * np.sqrt(rho) * 0.5 / count
-        logs = lead**2 * count**2 / (2 * 6 * 0.25 * (count + rho))
-        evidence = np.exp(logs - 3 * (1.5**2 + np.log1p(count / rho))).mean()
         stops.append(assess(problem, state).stop)
-        assert stops[-1] == (math.log(evidence) >= matching_threshold(3))
+        assert stops[-1] == (gaussian_evidence(0.06, 6, count) >= matching_threshold(3))
     assert set(stops) == {False, True}
 
 
 def test_the_threshold_before_any_data_is_that_of_a_challenger_two_arms_away():
     problem = MATCHING.problem(delta=DELTA)
     assert assess(problem, start(problem)).threshold == pytest.approx(matching_threshold(1))
+
+
+def test_an_oracles_action_count_is_paid_for_in_full():
+    """Among 40 arms, an even split over 2,000 actions is cheaper than shares by distance."""
+    oracle = Oracle(lambda weights: [int(weights.argmax())], action_count=2000)
+    problem = replace(cases.top(1, 40), structure=oracle).problem(delta=DELTA)
+    assert assess(problem, start(problem)).threshold == pytest.approx(math.log(2000 / DELTA))
+
+
+@pytest.mark.parametrize(
+    ("case", "arms", "ways", "parts"),
+    [
+        (cases.explicit([(0, 1), (2, 3)], 4), 4, 1, 1),
+        (cases.top(1, 4), 2, 3, 1),  # every swap drops the same arm, which has all of ε
+        (cases.slots("xxyyzz"), 2, 3, 3),
+    ],
+)
+def test_tied_arms_stop_at_exactly_the_epsilon_that_the_evidence_supports(case, arms, ways, parts):
+    needed = parts * gaussian_gap_needed(math.log(ways / DELTA), arms, 1000)
+    for factor, stop in ((0.999, False), (1.001, True)):
+        problem = case.problem(delta=DELTA, epsilon=factor * needed)
+        assert assess(problem, state_with(problem, 1000, 0)).stop == stop
+
+
+@pytest.mark.parametrize("goal", ["maximize", "minimize"])
+def test_the_box_finds_a_worst_case_that_is_no_candidate(goal, monkeypatch):
+    """All means tie, so the worst case shares no arm with the leader, and has 14 radii to gain."""
+
+    def one_exchange(hypotheses, *_):
+        exchanged = hypotheses.leader.reshape(7, 7)[[1, 0, 2, 3, 4, 5, 6]]
+        return (tuple(exchanged.ravel().nonzero()[0].tolist()),)
+
+    monkeypatch.setattr("pfws_engine.stopping.pooled.rule.refresh_candidates", one_exchange)
+    needed = 14 * gaussian_gap_needed(math.log(49 / DELTA), 1, 1000)
+    for factor, stop in ((0.999, False), (1.001, True)):
+        problem = MATCHING.problem(delta=DELTA, epsilon=factor * needed, goal=goal, **CORRELATED)
+        assert assess(problem, state_with(problem, 1000, 0)).stop == stop
