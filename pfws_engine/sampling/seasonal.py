@@ -6,7 +6,6 @@ from collections import Counter
 import numpy as np
 
 from pfws_engine.arrays import Action, Floats, as_action
-from pfws_engine.estimation.moments import ratio
 from pfws_engine.sampling.base import Sampler
 from pfws_engine.sampling.deck import Deck
 from pfws_engine.sampling.horizon import Horizon
@@ -33,8 +32,8 @@ class SeasonalSampler(Sampler):
 
     def weights(self, deck: Deck) -> Floats:
         """Inverse-probability weights: 1 over the share of the cards that hold the arm."""
-        size = self.exploration.size
-        return ratio(np.ones(size), deck.shares(size))
+        shares = deck.shares(self.exploration.size)
+        return np.reciprocal(shares, out=shares, where=shares > 0)
 
     def _adapted(
         self, cards: Counter[Action], look: Look, rng: np.random.Generator

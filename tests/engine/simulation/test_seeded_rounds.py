@@ -1,0 +1,31 @@
+"""Seeded runs keep their length. Change a figure only with a change to the statistics."""
+
+import numpy as np
+import pytest
+
+from pfws_engine import simulate
+from tests.engine.cases import CASES, GAUSSIAN, REWARDS
+from tests.engine.data import by_name
+
+MODELS = REWARDS | {"correlated": GAUSSIAN | {"correlated": True}}
+
+
+@pytest.mark.parametrize(
+    ("kind", "model", "fields", "low", "rounds"),
+    [
+        ("top_m", "known_sigma", {}, 0.05, 28),
+        ("slots", "bernoulli", {"epsilon": 0.2}, 0.05, 18),
+        ("tree", "known_sigma", {"sampler": "pfws_paper"}, 0.05, 27),
+        ("forest", "unknown_sigma", {"sampler": "uniform"}, 0.05, 94),
+        ("matching", "bounded", {"seasonal": True}, 0.05, 120),
+        ("path", "known_sigma", {"seasonal": True, "sampler": "uniform"}, 0.05, 160),
+        ("explicit", "correlated", {}, -0.9, 9),
+        ("oracle", "known_sigma", {"threshold": "heuristic", "goal": "minimize"}, -0.9, 8),
+    ],
+)
+def test_a_seeded_run_takes_its_known_rounds(kind, model, fields, low, rounds):
+    problem = CASES[kind].problem(reward=MODELS[model], **fields)
+    best = problem.structure.best(np.cos(np.arange(problem.size)))
+    means = np.where(best == (problem.direction > 0), 0.95, low)
+    run = simulate(problem, by_name(problem, means), 0, sigmas=0.5)
+    assert (run.rounds, run.wrong) == (rounds, False)
