@@ -1,25 +1,25 @@
 """A definition, checked and prepared for use."""
 
-import math
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from pydantic import ValidationError
 
 from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask
-from pfws_engine.definition import limits
 from pfws_engine.definition.fields import Arm, require_unique
 from pfws_engine.definition.question import Definition, Question
 from pfws_engine.errors import InvalidInput, describe_errors, quoted
+from pfws_engine.sampling.choice import choose_sampler
+from pfws_engine.state import State
+from pfws_engine.stopping.base import Guarantee
+from pfws_engine.stopping.choice import choose_rule
 from pfws_engine.structures.base import Structure
 from pfws_engine.structures.oracle import Oracle
-from pfws_engine.structures.union import UnionBound
 
-Guarantee = Literal["proven", "asymptotic", "heuristic"]
 STRUCTURE_FIELDS = ("structure", "exploration")
-PAPER_SAMPLER_COST = 30
 
 
 class _Buildable(Protocol):
@@ -27,60 +27,94 @@ class _Buildable(Protocol):
 
 
 class Problem:
-    """The fixed part of an experiment.
+    """An experiment's definition, checked and prepared. It holds no data, and never changes.
 
-    Takes the engine's fields of a `POST /experiments` body. `structure` and `exploration` may
-    also be an `Oracle`. Raises `InvalidInput` if the definition cannot be used.
+    Build it once, and pass it to the other functions with the `State` that `start` made for it.
+    Its attributes are for the engine and the service, and are not a stable interface.
+
+    Args:
+        definition: The engine's fields of a `POST /experiments` body: `arms`, `structure`,
+            `reward`, and optionally `exploration`, `goal`, `delta`, `epsilon`, `sampler`,
+            `threshold`, `seasonal` and `baseline`. `structure` and `exploration` may also be an
+            `Oracle`.
+
+    Attributes:
+        question: The definition's fields, but for the two structures.
+        names: The arms' names. Every array over the arms is in this order.
+        size: The number of arms, K.
+        index: Each name's position in `names`.
+        direction: +1 to maximise, or -1 to minimise.
+        model: The reward model.
+        structure: The actions among which the experiment decides.
+        exploration: The actions that may be played. Usually the same.
+        action_size: The typical number of arms in a played action.
+        sampler: Chooses what to play.
+        rule: Decides when to stop.
+        baseline: The action to compare with, in serving order, if there is one.
+
+    Raises:
+        InvalidInput: If the definition is malformed, allows only one action, or is past a size
+            limit. The message names the field.
     """
 
     def __init__(self, definition: Definition | Mapping[str, Any]) -> None:
-        self.question, answers, samples = _parse(definition)
+        self.question, structure, exploration = _parse(definition)
         arms = self.question.arms
         self.names = tuple(arm.name for arm in arms)
         require_unique(self.names, "arms")
         self.size = len(arms)
         self.index = {name: position for position, name in enumerate(self.names)}
-        self.direction = 1.0 if self.question.goal == "maximize" else -1.0
+        self.direction = self.question.direction
         self.model = self.question.reward.build(arms, self.question.delta)
-        self.structure = _build(answers, arms, "structure")
+        self.structure = _build(structure, arms, "structure")
         if not self.structure.contested.any():
             raise InvalidInput(
                 "structure: it allows only one action, so there is nothing to decide;"
                 " add arms, or choose fewer of them (m must be less than the number of arms)"
             )
         self.exploration = (
-            self.structure if samples is None else _build(samples, arms, "exploration")
+            self.structure if exploration is None else _build(exploration, arms, "exploration")
         )
         if missed := self.named(self.structure.used & ~self.exploration.used):
             raise InvalidInput(f"exploration: no action plays {quoted(missed)}; add one that does")
-        cover = self.exploration.cover
-        self.action_size = sum(map(len, cover)) / len(cover)
-        if self.question.sampler == "pfws_paper":
-            self._check_paper_sampler()
-        self.union = self.structure.union_bound(with_epsilon=self.question.epsilon > 0)
-        if self.question.epsilon == 0 and self.union == UnionBound(0.0):
-            # Of two actions that tie, either could be named by chance, so each gets half of δ.
-            self.union = UnionBound(math.log(2))
+        self.action_size = self.exploration.action_size
+        self.sampler = choose_sampler(self.question, self.structure, self.exploration)
+        self.rule = choose_rule(self.question, self.structure, self.model)
         self.baseline = self._baseline()
 
     @property
     def guarantee(self) -> Guarantee:
-        if self.question.threshold == "heuristic":
-            return "heuristic"
-        return "asymptotic" if self.question.seasonal else "proven"
+        """How well founded the error rate is: `proven`, `asymptotic` or `heuristic`."""
+        return self.rule.guarantee
 
     @property
     def step_work(self) -> float:
         """Roughly how many array entries one step touches; infinite if it must search."""
-        cost = PAPER_SAMPLER_COST if self.question.sampler == "pfws_paper" else 1
-        return cost * self.structure.step_work
+        return self.sampler.relative_cost * self.structure.step_work
 
     @cached_property
     def unused_arms(self) -> tuple[str, ...]:
         """Arms in no action. They are never played."""
         return self.named(~self.exploration.used)
 
+    def checked(self, state: State) -> State:
+        """`state`, once it is known to belong to this problem, and with its arms' names.
+
+        Raises:
+            InvalidInput: If it has other arms, has them in another order, or lacks the statistics
+                that this problem's rule needs.
+        """
+        state = state.for_arms(self.names)
+        if not isinstance(state.tally, self.rule.tally_type):
+            raise InvalidInput(
+                "the state does not belong to this problem: it lacks statistics that the stopping"
+                " rule needs, as when seasonal is switched on midway; use the definition that it"
+                " was started with, or start a new state"
+            )
+        return state
+
     def named(self, arms: Mask) -> tuple[str, ...]:
+        """The names of the arms in a mask, in the definition's order."""
         return tuple(self.names[arm] for arm in as_action(arms))
 
     def served(self, action: Mask) -> tuple[str, ...]:
@@ -88,10 +122,15 @@ class Problem:
         return tuple(self.names[arm] for arm in self.structure.serving_order(as_action(action)))
 
     def positions(self, names: Iterable[str], where: str) -> Action:
+        """The named arms' indices. An unknown name raises `InvalidInput`, starting with `where`."""
         names = list(names)
         if unknown := [name for name in names if name not in self.index]:
             raise InvalidInput(f"{where}: unknown arm {quoted(unknown)}")
         return tuple(self.index[name] for name in names)
+
+    def mask(self, names: Iterable[str], where: str) -> Mask:
+        """Like `positions`, as a mask over the arms."""
+        return as_mask(self.positions(names, where), self.size)
 
     def admit(self, rewards: Mapping[str, float]) -> dict[str, float]:
         """The rewards as they will count, or `InvalidInput` naming the arm at fault."""
@@ -111,11 +150,12 @@ class Problem:
         array[list(self.positions(values, where))] = list(values.values())
         return array
 
-    def _check_paper_sampler(self) -> None:
-        if self.question.seasonal:
-            raise InvalidInput("seasonal needs the pfws or the uniform sampler, not pfws_paper")
-        if self.size > limits.MAX_PAPER_ARMS:
-            raise InvalidInput(f"pfws_paper takes at most {limits.MAX_PAPER_ARMS} arms; use pfws")
+    def with_sampler(self, sampler: str) -> Self:
+        """The same problem with another value of `sampler`. The structures are not built again."""
+        variant = copy.copy(self)
+        variant.question = self.question.model_copy(update={"sampler": sampler})
+        variant.sampler = choose_sampler(variant.question, self.structure, self.exploration)
+        return variant
 
     def _baseline(self) -> tuple[str, ...] | None:
         names = self.question.baseline
@@ -131,6 +171,7 @@ class Problem:
 def _parse(
     definition: Definition | Mapping[str, Any],
 ) -> tuple[Question, _Buildable, _Buildable | None]:
+    """The definition's plain fields, its `structure` and its `exploration`."""
     if isinstance(definition, Definition):
         return definition, definition.structure, definition.exploration
     oracles = {
@@ -138,7 +179,7 @@ def _parse(
         for field in STRUCTURE_FIELDS
         if isinstance(definition.get(field), Oracle)
     }
-    # A well-formed stand-in lets one schema check all the rest.
+    # The schema knows no oracles, so a valid structure takes their place while it checks the rest.
     stand_ins = {field: {"kind": "slots"} for field in oracles}
     try:
         parsed = Definition.model_validate({**definition, **stand_ins})

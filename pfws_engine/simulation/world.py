@@ -10,15 +10,21 @@ from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.problem import Problem
 from pfws_engine.sampling.deck import Deck
+from pfws_engine.simulation.truth import Truth
 
 Sigmas = Mapping[str, float] | float | None
 
 
 class World:
-    """The truth behind a simulation. Subclasses can add drift or correlation.
+    """The source of a simulation's rewards. Subclasses can add drift or correlation.
 
-    `sigmas` is the real spread of the rewards. It defaults to a Gaussian's declared sigma, and
-    to the widest spread that a bounded reward's range allows.
+    It takes the `means` and `sigmas` of `simulate`, and raises `InvalidInput` if they are unusable.
+
+    Attributes:
+        problem: The experiment's definition.
+        means: Shape (K,). The true means.
+        variances: Shape (K,). The true variance of one reward.
+        truth: Compares actions by those means.
     """
 
     def __init__(self, problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None) -> None:
@@ -40,18 +46,12 @@ class World:
                 f"sigmas must be from {limits.MIN_SCALE:g} to {limits.MAX_MAGNITUDE:g}"
             )
         self.variances = model.simulated_variance(self.means, np.where(played, spreads, 1.0))
+        self.truth = Truth(problem, self.means)
 
     def rewards(self, deck: Deck, times: Ints, issued: int, rng: np.random.Generator) -> Moments:
-        """The rewards of playing the plan's actions so many `times`, after `issued` rounds."""
+        """The rewards of playing the deck's i-th action `times[i]` times, after `issued` rounds."""
         count = deck.plays(times, self.problem.size)
         return self.problem.model.simulate(count, self.means, self.variances, rng)
-
-    def regret(self, action: tuple[str, ...]) -> float:
-        """How much worse than the best this action is."""
-        scores = self.problem.direction * self.means
-        chosen = np.zeros(self.problem.size)
-        chosen[list(self.problem.positions(action, "action"))] = 1
-        return float(scores @ (self.problem.structure.best(scores) - chosen))
 
 
 class NoiselessWorld(World):
