@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pydantic_core import to_json
 
+from pfws_engine import InvalidInput
 from service.compute import ProcessPool
 from service.errors import damaged, unknown_experiment
 from service.experiments.definition import ExperimentDefinition
@@ -36,6 +37,14 @@ class Entry:
     last_commit: Commit | None = None
     last_demand: int = 1  # assignments in the last commit that had any
 
+    def checked(self, record: Record) -> Record:
+        """A record that was just read, once its state is known to fit the definition."""
+        try:
+            record.state = self.experiment.problem.checked(record.state)
+        except InvalidInput as error:
+            raise damaged("record", error) from error
+        return record
+
 
 class Catalog:
     def __init__(self, database: Database, pool: ProcessPool) -> None:
@@ -56,9 +65,9 @@ class Catalog:
     async def current(self, experiment_id: str) -> tuple[Experiment, Record]:
         """The experiment as it was last committed, by any replica."""
         while record := await self._database.read(experiments.find, experiment_id):
-            experiment = (await self.get(experiment_id)).experiment
-            if experiment.uid == record.uid:
-                return experiment, record
+            entry = await self.get(experiment_id)
+            if entry.experiment.uid == record.uid:
+                return entry.experiment, entry.checked(record)
             self.forget(experiment_id)
         raise unknown_experiment(experiment_id)
 

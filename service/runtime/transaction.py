@@ -69,7 +69,7 @@ def run(connection: Connection, batches: Sequence[Batch], wait: bool) -> dict[st
     for batch in batches:
         uid, revision = batch.uid, revisions[batch.uid]
         try:
-            record = cached.get(uid) or experiments.decode(record_rows[uid])
+            record = cached.get(uid) or batch.entry.checked(experiments.decode(record_rows[uid]))
             work = Workspace(batch.entry.experiment, record, now, _StoredArchive(connection, uid))
             for row in round_rows[uid]:
                 work.know(rounds.decode(row))

@@ -1,14 +1,16 @@
 """One experiment's bad data fails alone."""
 
+import json
 from contextlib import closing
 
 import httpx2
 import pytest
 from sqlalchemy import select, update
 
+from pfws_engine import Problem, start
 from service.storage import tables
 from service.storage.database import Database
-from tests.harness.experiment import Experiment, at_once, ok, refused
+from tests.harness.experiment import GAUSSIAN, ONE, Experiment, at_once, ok, refused
 from tests.harness.server import Server, eventually
 
 WINDOW = {"window": {"seconds": 0.3, "default_reward": 0}}
@@ -74,6 +76,14 @@ def test_upkeep_does_not_keep_returning_to_a_damaged_experiment(server, create):
         healthy.next()
         eventually(lambda rounds=rounds: healthy.view()["rounds"] == rounds)
     assert server.log.count(f"upkeep of experiment {broken.id}") == 1
+
+
+def test_a_state_of_other_arms_is_damage(server):
+    broken = Experiment.create(server.http)
+    reordered = Problem({"arms": ["c", "b", "a"], "structure": ONE, "reward": GAUSSIAN})
+    damage(server, broken, tables.experiments, state=json.dumps(start(reordered).to_dict()))
+    for path in (broken.path, f"{broken.path}/next"):
+        assert "another order" in refused(server.http.get(path), 500, "experiment_damaged")
 
 
 def test_a_damaged_definition_is_not_blamed_on_the_request(server):
