@@ -41,7 +41,7 @@ http = httpx2.Client(
     timeout=30,
 )
 definition = {
-    "structure": {"kind": "path", "source": "edge", "target": "origin"},
+    "structure": {"kind": "path", "source": "edge", "target": "origin", "directed": True},
     "arms": [{"name": name, "source": ends[0], "target": ends[1]} for name, ends in ARMS.items()],
     "goal": "minimize",
     "reward": {"model": "bounded", "low": 0, "high": TIMEOUT_MS},

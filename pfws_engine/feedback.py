@@ -1,7 +1,7 @@
 """What goes out to be played, and what comes back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,10 +11,12 @@ class Assignment:
     Attributes:
         action: The arms' names, in serving order.
         weights: In a seasonal experiment, the weight of each of those arms' rewards. Else None.
+        number: Its place among the experiment's assignments, from 0.
     """
 
     action: tuple[str, ...]
     weights: tuple[float, ...] | None = None
+    number: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,15 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pfws_engine.arrays import Action, Floats
+from pfws_engine.diagnostics.arrivals import ArrivalMonitor
 from pfws_engine.diagnostics.monitors import CopyMonitor, DriftMonitor
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.feedback import Assignment, Feedback
 from pfws_engine.problem import Problem
 from pfws_engine.sampling.deck import Deck
+from pfws_engine.sampling.horizon import SHORTEST_FOR_VISITORS
 from pfws_engine.state import State
 from pfws_engine.stopping.assessment import Assessment
 from pfws_engine.stopping.base import SEARCH_BUDGET
+
+_OUTSIDE, _UNNUMBERED = -2, -1  # in place of an assignment's number
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -59,6 +63,8 @@ def start(problem: Problem) -> State:
         candidates=(),
         drift=DriftMonitor(Moments.empty(problem.size)),
         copies=CopyMonitor(),
+        arrivals=ArrivalMonitor.starting_at(0, problem.size),
+        outside=None,
     )
 
 
@@ -86,7 +92,8 @@ def assign(
     assignments: list[Assignment] = []
     while (wanted := count - len(assignments)) > 0:
         if state.needs_step:
-            state = step(problem, state, rng, demand=wanted, budget=0).applied_to(state)
+            demand = max(wanted, SHORTEST_FOR_VISITORS)
+            state = step(problem, state, rng, demand, budget=0).applied_to(state)
         dealt, state = deal(problem, state, rng, min(wanted, state.deck.remaining))
         assignments += dealt
     return assignments, state
@@ -102,14 +109,17 @@ def deal(
     per_arm = problem.sampler.weights(deck)
     weight_of = None if per_arm is None else per_arm.tolist()
     assignments: list[Assignment] = []
-    played: list[int] = []
-    for card in cards:
-        arms = order(deck.actions[card], rng)
+    actions = [order(deck.actions[card], rng) for card in cards]
+    for number, arms in enumerate(actions, start=state.issued):
         weights = None if weight_of is None else tuple([weight_of[arm] for arm in arms])
-        assignments.append(Assignment(tuple([names[arm] for arm in arms]), weights))
-        played += arms
-    pending = state.pending + _times_each(problem, played)
-    return assignments, replace(state, issued=state.issued + count, pending=pending, deck=deck)
+        assignments.append(Assignment(tuple([names[arm] for arm in arms]), weights, number))
+    return assignments, replace(
+        state,
+        issued=state.issued + count,
+        pending=state.pending + _times_each(problem, [arm for arms in actions for arm in arms]),
+        deck=deck,
+        arrivals=state.arrivals.after_assigning(state.issued, actions),
+    )
 
 
 def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> State:
@@ -133,16 +143,26 @@ def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> Sta
     rewards: list[float] = []
     awaited: list[int] = []
     recovered: list[int] = []
+    numbers: list[int] = []  # of each reward's assignment
     for item in feedback:
         admitted = problem.admit(item.rewards)
         positions = [index[name] for name in admitted]
         arms += positions
         rewards += admitted.values()
+        numbers += [_number_of(item.assignment)] * len(positions)
         if item.assignment is not None:
             (recovered if item.late else awaited).extend(positions)
-    tally = problem.rule.tally_type.of_feedback(
-        problem.size, np.array(arms, dtype=np.intp), np.array(rewards), feedback
+    arm_of, reward_of, number_of = (
+        np.array(arms, dtype=np.intp),
+        np.array(rewards),
+        np.array(numbers, dtype=np.intp),
     )
+    tally = problem.rule.tally_type.of_feedback(problem.size, arm_of, reward_of, feedback)
+    outside = state.outside
+    if (is_outside := number_of == _OUTSIDE).any():
+        ones = np.ones(is_outside.sum())
+        added = Moments.of(problem.size, arm_of[is_outside], reward_of[is_outside], ones)
+        outside = added if outside is None else outside + added
     state = replace(
         state,
         pending=np.maximum(state.pending - _times_each(problem, awaited), 0),
@@ -150,6 +170,8 @@ def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> Sta
         if recovered
         else state.lost,
         copies=state.copies.after(item.rewards.values() for item in feedback),
+        arrivals=state.arrivals.after_arrival(number_of, arm_of),
+        outside=outside,
     )
     rounds = sum(1 for item in feedback if item.rewards and not item.continued)
     return absorb(problem, state, tally, rounds)
@@ -187,6 +209,12 @@ def release(problem: Problem, state: State, arms: Iterable[str], *, lost: bool =
         pending=np.maximum(state.pending - released, 0),
         lost=state.lost + released if lost else state.lost,
     )
+
+
+def forget_lost(problem: Problem, state: State, arms: Iterable[str]) -> State:
+    """Undo the loss of one reward of each of `arms`, which turn out never to have been played."""
+    forgotten = _times_each(problem, problem.positions(arms, "arms"))
+    return replace(state, lost=np.maximum(state.lost - forgotten, 0))
 
 
 def assess(problem: Problem, state: State) -> Assessment:
@@ -239,6 +267,12 @@ def step(
 def outdate_deck(state: State) -> State:
     """Make a new deck due, as when an import has changed the estimates all at once."""
     return replace(state, deck=replace(state.deck, remaining=min(state.deck.remaining, 0)))
+
+
+def _number_of(assignment: Assignment | None) -> int:
+    if assignment is None:
+        return _OUTSIDE
+    return _UNNUMBERED if assignment.number is None else assignment.number
 
 
 def _times_each(problem: Problem, arms: Sequence[int]) -> Floats:

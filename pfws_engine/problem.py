@@ -117,9 +117,10 @@ class Problem:
         """The names of the arms in a mask, in the definition's order."""
         return tuple(self.names[arm] for arm in as_action(arms))
 
-    def served(self, action: Mask) -> tuple[str, ...]:
-        """The names of an answer's arms, in serving order."""
-        return tuple(self.names[arm] for arm in self.structure.serving_order(as_action(action)))
+    def served(self, action: Mask, rng: np.random.Generator | None = None) -> tuple[str, ...]:
+        """The names of an answer's arms, in serving order. `rng` shuffles places that are alike."""
+        order = self.structure.serving_order(as_action(action), rng)
+        return tuple(self.names[arm] for arm in order)
 
     def positions(self, names: Iterable[str], where: str) -> Action:
         """The named arms' indices. An unknown name raises `InvalidInput`, starting with `where`."""

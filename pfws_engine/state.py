@@ -8,8 +8,10 @@ import numpy as np
 
 from pfws_engine import state_format
 from pfws_engine.arrays import Action, Floats
+from pfws_engine.diagnostics.arrivals import ArrivalMonitor
 from pfws_engine.diagnostics.monitors import CopyMonitor, DriftMonitor
 from pfws_engine.errors import InvalidInput, quoted
+from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.sampling.deck import Deck
 
@@ -34,6 +36,8 @@ class State:
             challengers.
         drift: Watches for means that move.
         copies: Watches for one outcome that is copied to every arm of a round.
+        arrivals: Watches for an arm whose rewards go missing.
+        outside: The moments of the rewards that had no assignment, if there were any.
     """
 
     arms: tuple[str, ...] | None
@@ -46,6 +50,8 @@ class State:
     candidates: tuple[Action, ...]
     drift: DriftMonitor
     copies: CopyMonitor
+    arrivals: ArrivalMonitor
+    outside: Moments | None
 
     @property
     def counts(self) -> list[int]:
@@ -118,6 +124,12 @@ class State:
                 "changes": copies.changes,
                 "identical": int(copies.identical),
             },
+            "arrivals": {
+                "starts": self.arrivals.starts.tolist(),
+                "played": self.arrivals.played.tolist(),
+                "missing": (self.arrivals.played - self.arrivals.arrived).tolist(),  # the shorter
+            },
+            "outside": None if self.outside is None else self.outside.to_rows(),
         }
 
     @classmethod
@@ -146,4 +158,6 @@ class State:
             candidates=saved.candidates,
             drift=DriftMonitor(state_format.load_moments(drift.earlier), drift.due, drift.seen),
             copies=CopyMonitor(copies.last, copies.changes, copies.identical),
+            arrivals=saved.arrivals.build(),
+            outside=None if saved.outside is None else state_format.load_moments(saved.outside),
         )

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from pfws_engine.definition import limits
 from pfws_engine.definition.fields import require_unique
+from pfws_engine.diagnostics.arrivals import ArrivalMonitor
 from pfws_engine.errors import InvalidInput, describe_errors
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.tally import Tally, WeightedTally
@@ -24,7 +25,9 @@ MOST_CARDS = 1_000_000  # ten times the largest deck that a sampler makes
 
 def _from_format_1(data: Mapping[str, Any]) -> dict[str, Any]:
     """Format 1 has no names. The state takes them from the next problem that changes it."""
-    upgraded = dict(data, arms=None)
+    upgraded = dict(data, arms=None, outside=None)
+    nothing = [[0] * len(data["pending"])]
+    upgraded["arrivals"] = {"starts": [data["issued"]], "played": nothing, "missing": nothing}
     upgraded["deck"], upgraded["candidates"] = upgraded.pop("plan"), upgraded.pop("pool")
     tally = upgraded["tally"] = {"kind": "plain", "plain": upgraded.pop("moments")}
     if weighted := upgraded.pop("weighted"):
@@ -112,6 +115,25 @@ class _Copies(_Part):
     identical: _Count
 
 
+_Integers = Annotated[list[Annotated[int, Field(gt=-(2**62), lt=2**62)]], Field(fail_fast=True)]
+
+
+class _Arrivals(_Part):
+    starts: _Integers = Field(min_length=1)
+    played: list[_Integers]
+    missing: list[_Integers]
+
+    @model_validator(mode="after")
+    def _has_one_set_of_cohorts(self) -> Self:
+        if not len(self.starts) == len(self.played) == len(self.missing):
+            raise InvalidInput("starts, played and missing differ in length")
+        return self
+
+    def build(self) -> ArrivalMonitor:
+        played = np.array(self.played)
+        return ArrivalMonitor(np.array(self.starts), played, played - self.missing)
+
+
 class SavedState(_Part):
     """The present format. Its fields are those of `State`."""
 
@@ -125,12 +147,16 @@ class SavedState(_Part):
     candidates: _Actions
     drift: _Drift
     copies: _Copies
+    arrivals: _Arrivals
+    outside: _Moments | None
 
     @model_validator(mode="after")
     def _has_one_set_of_arms(self) -> Self:
         size = len(self.pending if self.arms is None else self.arms)
         require_unique(self.arms or (), "arms")
-        for row in (*self.tally.rows(), self.pending, self.lost, *self.drift.earlier):
+        cohorts = (*self.arrivals.played, *self.arrivals.missing)
+        moments = (*self.tally.rows(), *self.drift.earlier, *(self.outside or ()))
+        for row in (self.pending, self.lost, *moments, *cohorts):
             if len(row) != size:
                 raise InvalidInput(f"it has {size} arms, but a list of figures for {len(row)}")
         if max(map(max, filter(None, self.deck.actions + self.candidates)), default=0) >= size:

@@ -101,7 +101,7 @@ def matching(means):
 
 def path(edges, means):
     """From node `s` to node `t`."""
-    return instance(edge_arms(edges), means, kind="path", source="s", target="t")
+    return instance(edge_arms(edges), means, kind="path", source="s", target="t", directed=True)
 
 
 def layered_edges(widths):

@@ -1,4 +1,4 @@
-"""Give each row of JSON a format, and each decision a record of its own."""
+"""Give each row of JSON a format, each decision a record, and each process a heartbeat."""
 
 import json
 
@@ -8,6 +8,8 @@ from alembic import op
 revision = "0002"
 down_revision = "0001"
 
+Key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
 
 def upgrade() -> None:
     for table in ("pfws_definitions", "pfws_experiments", "pfws_rounds", "pfws_history"):
@@ -15,8 +17,23 @@ def upgrade() -> None:
     # A replica of schema 0001 does not check the version. Without this column it cannot write.
     op.execute("ALTER TABLE pfws_experiments RENAME COLUMN judgement TO snapshot")
     op.add_column("pfws_experiments", sa.Column("decision", sa.Text))
+    op.add_column("pfws_experiments", sa.Column("intake", sa.Text))
+    op.add_column("pfws_definitions", sa.Column("conventions", sa.Text))
+    op.add_column("pfws_rounds", sa.Column("number", sa.BigInteger))
     _record_decisions()
     op.execute("ALTER TABLE pfws_experiments DROP COLUMN decided_at")
+
+    op.create_table(
+        "pfws_heartbeats",
+        sa.Column("process", Key),
+        sa.Column("beat_at", sa.Double, nullable=False),
+        sa.PrimaryKeyConstraint("process", name="pk_pfws_heartbeats"),
+    )
+    op.execute(
+        "INSERT INTO pfws_heartbeats SELECT '0001', beat_at FROM pfws_heartbeat"
+        " WHERE beat_at IS NOT NULL"
+    )
+    op.drop_table("pfws_heartbeat")
 
 
 def _record_decisions() -> None:

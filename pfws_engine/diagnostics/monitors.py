@@ -36,11 +36,13 @@ class DriftMonitor:
         """
         if self.seen or rounds < self.due:
             return self
-        moved = _has_moved(self.earlier, moments.since(self.earlier), correlated_arms)
+        moved = means_differ(
+            self.earlier, moments.since(self.earlier), correlated_arms, ALARM_CHANCE
+        )
         return DriftMonitor(moments, max(int(rounds * BLOCK_GROWTH), rounds + FIRST_BLOCK), moved)
 
 
-def _has_moved(earlier: Moments, block: Moments, correlated_arms: float) -> bool:
+def means_differ(earlier: Moments, block: Moments, correlated_arms: float, chance: float) -> bool:
     """Two-sample z-tests: for each arm, with Bonferroni's correction, and for all together.
 
     An arm has z = (difference of means)·√(n/variance), where n = 1/(1/N₁ + 1/N₂). The joint test
@@ -55,8 +57,8 @@ def _has_moved(earlier: Moments, block: Moments, correlated_arms: float) -> bool
     scores = (block.mean - earlier.mean)[usable] * np.sqrt(precision / variance[usable])
     together = scores @ np.sqrt(precision) / math.sqrt(precision.sum() * correlated_arms)
     return bool(
-        abs(together) > -ndtri(ALARM_CHANCE / 2)
-        or np.abs(scores).max() > -ndtri(ALARM_CHANCE / 2 / len(scores))
+        abs(together) > -ndtri(chance / 2)
+        or np.abs(scores).max() > -ndtri(chance / 2 / len(scores))
     )
 
 

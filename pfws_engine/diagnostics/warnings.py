@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtrc, chdtrc
 
+from pfws_engine.arrays import Mask
+from pfws_engine.diagnostics.monitors import means_differ
 from pfws_engine.errors import quoted
 from pfws_engine.estimation.moments import ratio
 from pfws_engine.estimation.tally import WeightedTally
@@ -15,10 +17,14 @@ from pfws_engine.rewards.bernoulli import Bernoulli
 from pfws_engine.rewards.gaussian import KnownSigma
 from pfws_engine.state import State
 from pfws_engine.stopping.assessment import Assessment
+from pfws_engine.structures.path import Path
 
 ENOUGH = 30  # rewards or rounds, before a pattern means anything
 UNLIKELY = 1e-4  # shared among the arms; small, since people look many times
-COPIED_SHARE = 0.95
+COPIED_SHARE = 0.999  # arms that are only alike still differ now and then
+ENOUGH_COPIED_GRADES = 150  # changes of a reward that has few values, and so often agrees
+OUTSIDE_CHANCE = 5e-4
+SMALL_EPSILON = 0.1  # of the largest likely gap; it then helps only after 100 times the rounds
 LONG_STREAK = 300  # of ones; shorter streaks are common where nearly every attempt succeeds
 UNANSWERED_SHARE = 0.2  # of the rewards counted, to suspect a long streak
 MOSTLY_UNANSWERED = 5  # times the rewards counted, to suspect a short one
@@ -60,7 +66,8 @@ def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Con
     state = problem.checked(state)
     return [
         *_drift(problem, state),
-        *_copied_outcome(state),
+        *_copied_outcome(problem, state),
+        *_outside_disagrees(problem, state),
         *_missing_zeros(problem, state),
         *_spread(problem, state),
         *_uneven_feedback(problem, state),
@@ -68,6 +75,7 @@ def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Con
         *_constant_rewards(problem, state),
         *_near_tie(problem, state, assessment),
         *_unfinished_search(assessment),
+        *_one_way_links(problem),
     ]
 
 
@@ -80,9 +88,25 @@ def _drift(problem: Problem, state: State) -> Iterator[Concern]:
         )
 
 
-def _copied_outcome(state: State) -> Iterator[Concern]:
+def _outside_disagrees(problem: Problem, state: State) -> Iterator[Concern]:
+    if state.outside is None:
+        return
+    correlated_arms = problem.action_size if problem.rule.allows_correlation else 1
+    live = state.tally.plain.since(state.outside)
+    if means_differ(state.outside, live, correlated_arms, OUTSIDE_CHANCE):
+        yield Concern(
+            "import_disagrees",
+            "Imported rewards and those of the experiment's own assignments have different means,"
+            " so the ranking may describe the past. Start a new experiment without the import.",
+        )
+
+
+def _copied_outcome(problem: Problem, state: State) -> Iterator[Concern]:
+    if not problem.exploration.contested.any():
+        return  # every round plays the same arms, so copying could only make them tie
     copies = state.copies
-    if copies.changes >= ENOUGH and copies.identical >= COPIED_SHARE * copies.changes:
+    enough = ENOUGH if math.isinf(problem.model.high) else ENOUGH_COPIED_GRADES
+    if copies.changes >= enough and copies.identical >= COPIED_SHARE * copies.changes:
         yield Concern(
             "copied_outcome",
             "All the arms of a round get the same reward, as if one outcome were copied to each."
@@ -128,6 +152,19 @@ def _spread(problem: Problem, state: State) -> Iterator[Concern]:
 
 
 def _uneven_feedback(problem: Problem, state: State) -> Iterator[Concern]:
+    """Rewards that lag behind others of their age, or that were more often given up on."""
+    uneven = state.arrivals.lagging(UNLIKELY / problem.size) | _often_lost(problem, state)
+    if uneven.any():
+        yield Concern(
+            "uneven_feedback",
+            f"Feedback is missing more often for {quoted(problem.named(uneven))} than for the other"
+            " arms. If failures go unreported, these arms look better than they are, and one that"
+            " never reports prevents any decision. Report every outcome, with a penalty value for"
+            " a failure.",
+        )
+
+
+def _often_lost(problem: Problem, state: State) -> Mask:
     """A binomial test of each arm's lost rewards, against the other arms' rate plus a margin."""
     counted, lost, pending = state.tally.plain.count, state.lost, state.pending
     played = counted + lost + pending
@@ -138,14 +175,7 @@ def _uneven_feedback(problem: Problem, state: State) -> Iterator[Concern]:
     suspect = np.where((counted == 0) & (counted.sum() >= ENOUGH), missing, lost)
     expected = np.clip(others + EXCESS_LOSS, 0, 1)
     chance = bdtrc(np.maximum(suspect - 1, 0), np.maximum(played, 1).astype(int), expected)
-    uneven = (suspect >= ENOUGH / 3) & (chance < UNLIKELY / problem.size)
-    if uneven.any():
-        yield Concern(
-            "uneven_feedback",
-            f"Feedback is missing more often for {quoted(problem.named(uneven))} than for the other"
-            " arms. If failures go unreported, these arms look better than they are. Report a"
-            " penalty value for them, or use a window.",
-        )
+    return np.asarray((suspect >= ENOUGH / 3) & (chance < UNLIKELY / problem.size))
 
 
 def _uneven_periods(problem: Problem, state: State) -> Iterator[Concern]:
@@ -179,7 +209,7 @@ def _constant_rewards(problem: Problem, state: State) -> Iterator[Concern]:
 
 def _near_tie(problem: Problem, state: State, assessment: Assessment) -> Iterator[Concern]:
     """The closest gap, even two standard errors up, is negligible beside the rewards' noise."""
-    if problem.question.epsilon > 0 or assessment.stop or assessment.challenger is None:
+    if assessment.stop or assessment.challenger is None:
         return
     leader, challenger = (
         problem.mask(action, "action") for action in (assessment.leader, assessment.challenger)
@@ -191,7 +221,7 @@ def _near_tie(problem: Problem, state: State, assessment: Assessment) -> Iterato
     if isinstance(problem.model, Bernoulli):
         rate = float(fit.mean[differs].mean())
         scale = min(scale, max(min(rate, 1 - rate), 1e-3))
-    if largest_gap < NEGLIGIBLE * scale:
+    if problem.question.epsilon / SMALL_EPSILON < largest_gap < NEGLIGIBLE * scale:
         yield Concern(
             "near_tie",
             f"[{quoted(problem.named(leader & differs))}] and"
@@ -207,4 +237,14 @@ def _unfinished_search(assessment: Assessment) -> Iterator[Concern]:
             "search_unfinished",
             "Every known challenger is beaten, but the search could not rule out the rest within"
             " its budget. More rounds make the search easier.",
+        )
+
+
+def _one_way_links(problem: Problem) -> Iterator[Concern]:
+    if isinstance(problem.structure, Path) and problem.structure.may_lack_routes:
+        yield Concern(
+            "one_way_links",
+            "Each link is used only from its source to its target. Used both ways, they would give"
+            " more routes, which this experiment never tries. Define it with directed: true if the"
+            " links are one-way, which ends this warning.",
         )

@@ -98,6 +98,14 @@ def estimated_value(problem: Problem, state: State, action: Iterable[str]) -> fl
     return math.fsum(moments.mean[arms]) if moments.count[arms].all() else None
 
 
+def better_action(problem: Problem, state: State, action: Iterable[str]) -> tuple[str, ...] | None:
+    """The best action by the present means, if it beats `action` by more than epsilon."""
+    scores = problem.direction * problem.checked(state).tally.means * problem.structure.contested
+    best = problem.structure.best(scores)
+    lead = scores @ (1.0 * best - problem.mask(action, "action"))
+    return problem.served(best) if lead > problem.question.epsilon else None
+
+
 def value_of(arms: Sequence[ArmEstimate], action: Iterable[str]) -> float | None:
     """The sum of the action's means in `arms`, or None if one of them is unknown."""
     members = set(action)

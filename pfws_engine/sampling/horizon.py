@@ -10,6 +10,9 @@ from pfws_engine.structures.base import Structure
 
 USUAL_SHARE = 0.01  # of the rounds so far; estimates barely move in that time
 LONGEST_SHARE = 0.25  # when one large batch asks for more
+# A very short deck leaves nothing to chance. Two experiments on the same visitors would then
+# alternate in step, and one's effect would pass for the other's.
+SHORTEST_FOR_VISITORS = 8
 USUAL_PICKS = 4
 MOST_PICKS = 64
 REPEATS_SHARE = 0.125  # of an average arm's count, the most that one pick may add
@@ -35,7 +38,8 @@ class Horizon:
     def of(cls, exploration: Structure, state: State, demand: int) -> Self:
         rounds = state.rounds + math.ceil(state.pending.sum() / exploration.action_size)
         usual = max(int(USUAL_SHARE * rounds), 1)
-        return cls(exploration, rounds, usual, min(demand, int(LONGEST_SHARE * rounds)))
+        longest = max(int(LONGEST_SHARE * rounds), SHORTEST_FOR_VISITORS)
+        return cls(exploration, rounds, usual, min(demand, longest))
 
     @property
     def length(self) -> int:

@@ -13,6 +13,7 @@ from pfws_engine.stopping.base import Look
 # An arm is forced once its count is below this share of √(rounds/cover size). The share is small
 # because forced rounds displace the arms that decide the experiment.
 FORCED_SHARE = 0.125
+SILENT_SHARE = 0.1  # of an even split, so that an arm whose reporting is mended soon comes back
 
 
 class TunedSampler(Sampler):
@@ -24,14 +25,19 @@ class TunedSampler(Sampler):
             return horizon.cover_deck()
         picks, repeats = horizon.picks_and_repeats()
         objective, counts = SoftMinimum(look, look.comparisons), look.counts + state.pending
+        # A silent arm's count never grows, so its tries stand in, and only forced rounds play it.
+        tries = np.where(look.silent, state.counts + state.pending + state.lost, counts)
         passes = horizon.rounds / len(self.exploration.cover)
         floor = FORCED_SHARE * np.sqrt(passes) * self.structure.contested
+        floor[look.silent] = SILENT_SHARE * passes
+        # Else an arm with a large import is never played, and a stale import never noticed.
+        imported = 0 if state.outside is None else np.maximum(state.outside.count - 1, 0)
         actions = []
         for _ in range(picks):
-            gradient = objective.sensitivity(counts) / counts**2
-            gradient /= gradient.sum()
+            gradient = objective.sensitivity(counts) / (counts - imported) ** 2
+            gradient *= ~look.silent / gradient.sum()
             # An arm below the floor outweighs all the others, which only fill up its action.
-            action = self.exploration.best(gradient + 2 * (counts < floor))
-            counts = counts + repeats * action
+            action = self.exploration.best(gradient + 2 * (tries < floor))
+            counts, tries = counts + repeats * action, tries + repeats * action
             actions.append(as_action(action))
         return Deck.of(actions, passes=repeats)

@@ -15,7 +15,7 @@ class UniformSampler(Sampler):
 
     def next_deck(self, state: State, look: Look, demand: int, rng: np.random.Generator) -> Deck:
         horizon = Horizon.of(self.exploration, state, demand)
-        if look.comparisons is None:
+        if look.comparisons is None or look.silent.any():
             return horizon.cover_deck()
         picks, repeats = horizon.picks_and_repeats()
         used = self.structure.used

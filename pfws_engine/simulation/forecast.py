@@ -29,8 +29,8 @@ class Forecast:
     Attributes:
         best_action: The best action by the guesses, in serving order.
         characteristic_time: The paper's T*, to 1%: the rounds needed for each unit of ln(1/δ).
-        lower_bound_rounds: T*·kl(δ, 1 - δ). For Gaussian rewards with no epsilon, no correct method
-            averages fewer rounds. Otherwise it is a guide.
+        lower_bound_rounds: T*·kl(δ, 1 - δ). No correct method averages fewer rounds. It is known
+            only for independent Gaussian rewards with no epsilon.
         expected_rounds: When the `pfws` sampler would stop, if every estimate equalled its guess.
         uniform_rounds: The same for the `uniform` sampler.
         allocation: For each arm, the share of rounds that should play it.
@@ -96,17 +96,34 @@ def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None
             f"A missing round count is above {MOST_ROUNDS:,}, or too costly to work out; set a"
             " larger epsilon, or simulate the experiment."
         )
-    delta = problem.question.delta
+    lower_bound = _lower_bound(world, solution.lower)
+    if lower_bound is None:
+        notes.append(
+            "A lower bound is known only for independent Gaussian rewards that are within their"
+            " declared sigma, and with no epsilon."
+        )
     allocation = solution.allocation * problem.exploration.used
     return Forecast(
         best_action=best,
         characteristic_time=time,
-        lower_bound_rounds=time * max(1 - 2 * delta, 0) * abs(math.log((1 - delta) / delta)),
+        lower_bound_rounds=lower_bound,
         expected_rounds=expected,
         uniform_rounds=uniform,
         allocation=dict(zip(problem.names, np.minimum(allocation, 1).tolist(), strict=True)),
         explanation=" ".join(notes) or None,
     )
+
+
+def _lower_bound(world: NoiselessWorld, characteristic_time: float) -> float | None:
+    """Elsewhere T* rests on a normal approximation, or ignores the other acceptable answers."""
+    question = world.problem.question
+    declared = world.problem.model.assumed_variance(world.means)
+    used = world.problem.exploration.used
+    is_understated = declared is not None and (world.variances > declared)[used].any()
+    reward, delta = question.reward, question.delta
+    if reward.model != "gaussian" or reward.correlated or question.epsilon or is_understated:
+        return None
+    return characteristic_time * max(1 - 2 * delta, 0) * abs(math.log((1 - delta) / delta))
 
 
 def _rounds(problem: Problem, means: Mapping[str, float], sigmas: Sigmas) -> int | None:

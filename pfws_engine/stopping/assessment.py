@@ -45,7 +45,7 @@ class Assessment:
     def of(cls, problem: Problem, look: Look, rounds: int) -> Self:
         """Describe a look that was taken after `rounds` rounds."""
         challenger = statistic = None
-        if (tested := look.comparisons) is not None:
+        if (tested := look.comparisons) is not None and not look.silent.any():
             challenger = problem.served(tested.challengers.action(tested.closest, look.leader))
             statistic = None if look.search_unfinished else tested.statistic
         progress, rounds_left = _progress(look, rounds)
@@ -67,7 +67,7 @@ def _progress(look: Look, rounds: int) -> tuple[float, int | None]:
     """The progress, and the rounds left."""
     if look.stop:
         return 1.0, 0
-    if (tested := look.comparisons) is None:
+    if (tested := look.comparisons) is None or look.silent.any():
         return 0.0, None
     if tested.all_beaten:
         return MOST_PROGRESS_BEFORE_STOP, None

@@ -57,7 +57,9 @@ class Look:
         counts: Shape (K,). Each arm's effective number of rewards. Always positive.
         reward_variances: Shape (K,). The estimated variance of one reward of each arm.
         threshold: The closest challenger's threshold, or that of one swap if none was tested.
-        comparisons: None until every contested arm has enough rewards to be tested.
+        comparisons: None until every contested arm has enough rewards to be tested, or is silent.
+        silent: Shape (K,). Arms that were tried often and still cannot be tested. They rule out a
+            stop, and their figures are stand-ins, so `comparisons` then serve only the sampler.
         candidates: The new value of `State.candidates`.
         stop: Whether the leader beats every other action, tested or not.
         search_unfinished: Whether only the search's budget kept the rule from a conclusion.
@@ -69,6 +71,7 @@ class Look:
     reward_variances: Floats
     threshold: float
     comparisons: Comparisons | None
+    silent: Mask
     candidates: tuple[Action, ...]
     stop: bool
     search_unfinished: bool

@@ -6,11 +6,13 @@ from typing import Literal
 
 import networkx as nx
 import numpy as np
+from pydantic import Field
 
 from pfws_engine.arrays import Action, Floats, Mask, as_mask
 from pfws_engine.definition.fields import Arm, Name, Spec
 from pfws_engine.errors import InvalidInput
 from pfws_engine.structures.base import Structure, edges_of, require_searchable
+from pfws_engine.structures.two_way import reversing_adds_routes
 
 DETOUR_WORK = 5e6  # nodes² times the longest path: the cost of the detour bound
 
@@ -18,9 +20,12 @@ DETOUR_WORK = 5e6  # nodes² times the longest path: the cost of the detour boun
 class Path(Structure):
     """Solved by dynamic programming in topological order, which allows weights of any sign."""
 
-    def __init__(self, edges: Sequence[tuple[str, str]], source: str, target: str) -> None:
+    def __init__(
+        self, edges: Sequence[tuple[str, str]], source: str, target: str, surely_directed: bool
+    ) -> None:
         super().__init__(len(edges))
         nodes = _nodes_between(nx.DiGraph(list(edges)), source, target)
+        self.may_lack_routes = not surely_directed and reversing_adds_routes(edges, source, target)
         place = {node: index for index, node in enumerate(nodes)}
         self._node_count = len(nodes)
         self._tail = [place.get(u, -1) for u, _ in edges]
@@ -107,7 +112,10 @@ class PathSpec(Spec):
     kind: Literal["path"]
     source: Name
     target: Name
+    directed: Literal[True] | None = Field(
+        default=None, description="Links are always one-way. Saying so ends a warning about it."
+    )
 
     def build(self, arms: Sequence[Arm]) -> Path:
         require_searchable(arms, self.kind)
-        return Path(edges_of(arms, self.kind), self.source, self.target)
+        return Path(edges_of(arms, self.kind), self.source, self.target, bool(self.directed))

@@ -4,23 +4,21 @@ from typing import Annotated, Self
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Path, Request, Response
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 from pydantic_core import to_json
 
-from pfws_engine.definition.fields import Spec, storable
+from pfws_engine.definition.fields import Spec
 from service import limits
 from service.api.experiments import ExperimentId
+from service.api.fields import Unit, UnitText
 from service.api.guard import GuardedRoute, guarded, runtime_of
 from service.api.replies import Assignment, Assignments
 from service.api.views import moment
 from service.errors import Invalid, TooLarge
-from service.experiments import assigning
+from service.experiments import assigning, withdrawing
 from service.experiments.assigning import Served
 
-Unit = Annotated[
-    str, Field(min_length=1, max_length=limits.MAX_UNIT_LENGTH), AfterValidator(storable)
-]
-_UNIT = TypeAdapter(Unit)
+_UNIT = TypeAdapter(UnitText)
 NEXT_PARAMETERS = [
     {
         "name": "id",
@@ -92,10 +90,10 @@ async def create_assignments(
     **guarded("client", errors=(404, 409, 422)),
 )
 async def withdraw_assignment(
-    id: ExperimentId, assignment_id: Annotated[Unit, Path()], request: Request
+    id: ExperimentId, assignment_id: Annotated[UnitText, Path()], request: Request
 ) -> None:
-    """Take back an assignment that was never shown. Its unit can then get a new one."""
-    await runtime_of(request).writer.submit_one(id, assigning.WITHDRAW, assignment_id)
+    """Take back an assignment, unless its rewards have counted. Its unit can then get a new one."""
+    await runtime_of(request).writer.submit_one(id, withdrawing.WITHDRAW, assignment_id)
 
 
 async def serve_one(request: Request, experiment_id: str, unit: str | None) -> Served:

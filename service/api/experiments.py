@@ -1,5 +1,6 @@
 """Defining, reading and managing experiments."""
 
+import time
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
@@ -81,7 +82,9 @@ async def get_experiment(id: ExperimentId, request: Request) -> ExperimentView:
     runtime = runtime_of(request)
     experiment, record = await runtime.catalog.current(id)
     is_long = experiment.problem.size > LONG_VIEW
-    return await runtime.preparations.run_if(is_long, views.view_of, experiment, record)
+    return await runtime.preparations.run_if(
+        is_long, views.view_of, experiment, record, time.time()
+    )
 
 
 @router.get("/{id}/history", **guarded("reader", errors=(404, 422)))

@@ -13,11 +13,12 @@ from pydantic import (
     model_validator,
 )
 
-from pfws_engine.definition.fields import Name, Number, Spec
+from pfws_engine.definition.fields import Name, Spec
 from pfws_engine.definition.limits import MAX_ARMS
 from service import limits
 from service.api import problems
-from service.api.assignments import Unit, json_reply
+from service.api.assignments import json_reply
+from service.api.fields import Id, Reward, Unit
 from service.api.guard import GuardedRoute, caller_of, guarded, require_sight, runtime_of
 from service.api.replies import Receipt, Receipts
 from service.errors import Failed, NotFound, Refusal
@@ -53,13 +54,13 @@ class Feedback(Spec):
         }
     )
 
-    experiment_id: Name
+    experiment_id: Id
     assignment_id: Name | None = None
     unit: Unit | None = Field(default=None, description="The first value stands.")
-    event_id: Annotated[Name, AfterValidator(_trimmed)] | None = Field(
+    event_id: Annotated[Id, AfterValidator(_trimmed)] | None = Field(
         default=None, description="Your own key for an outside observation. Needs `admin`."
     )
-    rewards: dict[Name, Number] = Field(min_length=1, max_length=MAX_ARMS, fail_fast=True)
+    rewards: dict[Name, Reward] = Field(min_length=1, max_length=MAX_ARMS, fail_fast=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -38,7 +38,7 @@ async def check_readiness(request: Request) -> Health:
     runtime = runtime_of(request)
     with suppress(TimeoutError):
         await asyncio.wait_for(runtime.database.read(uptime.last_beat), READINESS_SECONDS)
-        if runtime.upkeep.is_beating:
+        if runtime.heartbeat.is_beating:
             return Health(status="ok")
     raise Unavailable("database_unavailable", "the database is not taking writes; retry shortly")
 

@@ -10,8 +10,9 @@ from sqlalchemy import Connection
 from service import limits
 from service.api.experiments import ExperimentId
 from service.api.guard import GuardedRoute, guarded, runtime_of
-from service.api.replies import Receipt
-from service.experiments import feedback
+from service.api.replies import Concern, ImportReceipt
+from service.experiments import importing
+from service.experiments.warnings import overlap_warnings
 from service.storage import experiments, rounds
 from service.tabular import observations
 
@@ -61,7 +62,7 @@ async def export_observations(id: ExperimentId, request: Request) -> StreamingRe
 )
 async def import_observations(
     id: ExperimentId, layout: Annotated[observations.Layout, Query()], request: Request
-) -> Receipt:
+) -> ImportReceipt:
     """Count a file of rewards, all of it or none. Importing it again counts nothing twice."""
     runtime = runtime_of(request)
     experiment, _ = await runtime.catalog.current(id)
@@ -70,10 +71,13 @@ async def import_observations(
     reports, repeats = await runtime.preparations.run_if(
         len(data) > LONG_FILE, observations.parse, data, layout, experiment.problem.names
     )
-    receipt = await runtime.writer.submit_one(id, feedback.TAKE_FILE, reports)
-    return Receipt(
+    imported = await runtime.writer.submit_one(id, importing.TAKE_FILE, reports)
+    receipt = imported.receipt
+    return ImportReceipt(
         status=await runtime.analyst.status_once_assessed(entry, ASSESSMENT_WAIT) or receipt.status,
         accepted=receipt.accepted,
         duplicates=receipt.duplicates + repeats,
         ignored=receipt.ignored,
+        overlap=imported.overlap,
+        warnings=[Concern.model_validate(one) for one in overlap_warnings(imported.overlap)],
     )

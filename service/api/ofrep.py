@@ -9,8 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from service import errors
 from service.api import problems
-from service.api.assignments import Unit, serve_one
+from service.api.assignments import serve_one
 from service.api.experiments import ExperimentId
+from service.api.fields import Unit
 from service.api.guard import GuardedRoute, Handler, guarded
 from service.api.replies import Payloads
 from service.experiments.status import Status

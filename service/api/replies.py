@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, SkipValidation
 
+from service.experiments.intake import IgnoreReason, Overlap
 from service.experiments.status import Ending, Status
 
 Guarantee = Literal["proven", "asymptotic", "heuristic"]
@@ -22,6 +23,15 @@ class ProblemDetails(BaseModel):
     status: int = Field(examples=[422])
     code: str = Field(description="Stable: programs may rely on it.", examples=["unknown_arm"])
     detail: str = Field(examples=["unknown arm 'spot'; the arms are 'news', 'sport', 'video'"])
+
+
+class Concern(BaseModel):
+    """A sign that an assumption of the guarantee is broken."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    code: str
+    detail: str
 
 
 class Assignment(BaseModel):
@@ -71,12 +81,21 @@ class Receipt(BaseModel):
     duplicates: int = Field(description="Rewards that were already stored, with the same value.")
     ignored: int = Field(description="Too late for their window, or a unit's repeats.")
 
-    def __add__(self, later: "Receipt") -> "Receipt":
-        return Receipt(
+
+class ImportReceipt(Receipt):
+    model_config = ConfigDict(json_schema_extra=None)
+
+    overlap: Overlap = Field(default=Overlap(), description="Events that may count twice.")
+    warnings: list[Concern] = Field(default=[], description="The overlap, in words.")
+
+    def __add__(self, later: "ImportReceipt") -> "ImportReceipt":
+        return ImportReceipt(
             status=later.status,
             accepted=self.accepted + later.accepted,
             duplicates=self.duplicates + later.duplicates,
             ignored=self.ignored + later.ignored,
+            overlap=self.overlap + later.overlap,
+            warnings=self.warnings + later.warnings,
         )
 
 
@@ -100,6 +119,7 @@ class Decision(BaseModel):
     rounds: int
     decided_at: datetime
     guarantee: Guarantee
+    warnings: list[Concern] = Field(default=[], description="Those that stood at the decision.")
 
 
 class ArmEstimate(BaseModel):
@@ -126,15 +146,6 @@ class Difference(BaseModel):
     relative: float | None = Field(description="`value` as a share of the other action's value.")
 
 
-class Concern(BaseModel):
-    """A sign that an assumption of the guarantee is broken."""
-
-    model_config = ConfigDict(from_attributes=True)
-
-    code: str
-    detail: str
-
-
 class ExperimentSummary(BaseModel):
     id: str
     status: Status
@@ -157,6 +168,10 @@ class ExperimentResults(ExperimentSummary):
     margin: Difference | None = Field(description="The leader's value less the challenger's.")
     lift: Difference | None = Field(description="The leader's value less the baseline's.")
     unused_arms: list[str]
+    notes: list[str] = Field(default=[], description="How the definition was understood.")
+    ignored: dict[IgnoreReason, int] = Field(
+        default={}, description="Rewards that did not count, by the reason."
+    )
     warnings: list[Concern]
 
 

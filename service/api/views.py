@@ -4,12 +4,15 @@ from datetime import UTC, datetime
 
 from pydantic import Field, JsonValue, field_serializer
 
-from pfws_engine import Problem, diagnose, estimates
+from pfws_engine import Problem, estimates
 from pfws_engine.estimation.estimates import difference
 from service.api import replies
 from service.experiments.definition import ExperimentDefinition, as_amended
 from service.experiments.experiment import Experiment
 from service.experiments.record import Decision, Point, Record, Summary
+from service.experiments.warnings import warnings_of
+
+ONE_WAY = "Links are one-way: a route uses each only from its source to its target."
 
 
 class ExperimentView(replies.ExperimentResults):
@@ -59,10 +62,11 @@ def _decision(decision: Decision) -> replies.Decision:
         rounds=decision.rounds,
         decided_at=moment(decision.decided_at),
         guarantee=decision.guarantee,
+        warnings=[replies.Concern.model_validate(concern) for concern in decision.warnings],
     )
 
 
-def view_of(experiment: Experiment, record: Record) -> ExperimentView:
+def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentView:
     problem, assessment = experiment.problem, record.snapshot.assessment
     arms = estimates(problem, record.state)
 
@@ -77,9 +81,11 @@ def view_of(experiment: Experiment, record: Record) -> ExperimentView:
         margin=lead_over(assessment.challenger),
         lift=lead_over(problem.baseline),
         unused_arms=list(problem.unused_arms),
+        notes=[ONE_WAY] if experiment.definition.structure.kind == "path" else [],
+        ignored=dict(record.intake.ignored),
         warnings=[
             replies.Concern.model_validate(concern)
-            for concern in diagnose(problem, record.state, assessment)
+            for concern in warnings_of(experiment, record, now)
         ],
     )
 

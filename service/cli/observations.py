@@ -14,7 +14,7 @@ from service.cli.client import DEFAULT_URL, ApiKey, Client, Url, experiment_path
 from service.cli.output import Failure, Json, counted, printable, say, show_json
 
 if TYPE_CHECKING:
-    from service.api.replies import Receipt
+    from service.api.replies import ImportReceipt
 
 ExperimentId = Annotated[str, typer.Argument(metavar="ID", help="The experiment.")]
 
@@ -49,7 +49,8 @@ def import_file(
     as_json: Json = False,
 ) -> None:
     """Count a file of rewards: all of it or none, and nothing twice."""
-    from service.api.replies import Receipt
+    from service.api.replies import ImportReceipt
+    from service.cli.reports import show_warnings
 
     layout: dict[str, str | int | None] = {
         "event_column": event_column,
@@ -60,12 +61,12 @@ def import_file(
         "decimal": decimal,
     }
 
-    def send(content: bytes, first_line: int | None = None) -> Receipt:
+    def send(content: bytes, first_line: int | None = None) -> ImportReceipt:
         query = layout | {"first_line": first_line}
         return Client(url, api_key).call(
             "POST",
             f"{experiment_path(experiment_id)}/observations",
-            Receipt,
+            ImportReceipt,
             params={name: value for name, value in query.items() if value is not None},
             headers={"Content-Type": "text/csv"},
             content=content,
@@ -80,9 +81,12 @@ def import_file(
             f" {counted(receipt.duplicates, 'duplicate')}, {receipt.ignored:,} ignored."
             f" `pfws status {experiment_id}` shows the result."
         )
+        show_warnings(receipt.warnings)
 
 
-def _send_in_parts(send: Callable[[bytes, int | None], "Receipt"], file: Path) -> "Receipt":
+def _send_in_parts(
+    send: Callable[[bytes, int | None], "ImportReceipt"], file: Path
+) -> "ImportReceipt":
     receipts = []
     for skipped, part in files.csv_parts(file):
         try:

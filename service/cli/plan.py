@@ -46,8 +46,7 @@ def _show(result: "Forecast", scenario: Scenario) -> None:
         say(result.explanation or "")
         return
     problem = scenario.world.problem
-    is_theorem = problem.question.reward.model == "gaussian" and not problem.question.epsilon
-    bound = "no correct method averages fewer" if is_theorem else "a guide, not a theorem here"
+    bound = result.lower_bound_rounds
     expected, even = result.expected_rounds, result.uniform_rounds
     ratio = f", {even / expected:.1f} times as many" if expected and even else ""
     show_facts(
@@ -55,13 +54,15 @@ def _show(result: "Forecast", scenario: Scenario) -> None:
             "Best, by these guesses": ", ".join(result.best_action),
             "Expect": _rounds(expected),
             "With an even split": _rounds(even) + ratio,
-            "Lower bound": f"{number(result.lower_bound_rounds)} rounds ({bound})",
+            "Lower bound": None
+            if bound is None
+            else f"{number(bound)} rounds (no correct method averages fewer)",
             "T*": number(result.characteristic_time),
             "Stopping rule": guarantee_label(problem.guarantee),
         }
     )
     if result.explanation:
-        say(result.explanation, "yellow")
+        say(result.explanation)
     say()
     show_table(
         ["Arm", "Guess", "Optimal share"],

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from pydantic import AliasPath, BaseModel, Field
 
-from service.api.replies import Decision, Difference, ExperimentPage, ExperimentResults
+from service.api.replies import Concern, Decision, Difference, ExperimentPage, ExperimentResults
 from service.cli.output import (
     UNKNOWN,
     counted,
@@ -43,10 +43,11 @@ def show_creation(view: View, is_new: bool) -> None:
             "Reward": f"{definition.reward}, to {definition.goal}",
             "Guarantee": _promise(view),
             "Unused arms": ", ".join(view.unused_arms) or None,
+            "Note": " ".join(view.notes) or None,
             "Next": f"GET /experiments/{view.id}/next",
         }
     )
-    _show_warnings(view)
+    show_warnings(view.warnings)
 
 
 def show_list(page: ExperimentPage) -> None:
@@ -76,8 +77,10 @@ def show_experiment(view: View) -> None:
     say(f"{view.id}: {view.status}", "bold")
     if view.description:
         say(view.description)
+    for note in view.notes:
+        say(note, "dim")
     show_facts(_decided(view, view.decision) if view.decision else _undecided(view))
-    _show_warnings(view)
+    show_warnings(view.warnings)
     chosen = set(view.decision.action if view.decision else view.leader or ())
     mark = "chosen" if view.decision else "leads"
     figures = ["Count", "Mean", "Lower", "Upper", "Share"]
@@ -121,6 +124,8 @@ def _undecided(view: View) -> dict[str, str | None]:
         "Progress": progress,
         "Aim": _promise(view),
         "Rounds": f"{view.rounds:,}, and {view.pending:,} pending",
+        "Void windows": f"{view.void:,}" if view.void else None,
+        "Ignored rewards": ", ".join(f"{n:,} {why}" for why, n in view.ignored.items()) or None,
     }
 
 
@@ -147,6 +152,6 @@ def _first_arms(action: list[str]) -> str:
     return f"{shown} and {hidden} more" if hidden > 0 else shown
 
 
-def _show_warnings(view: View) -> None:
-    for warning in view.warnings:
+def show_warnings(warnings: list[Concern]) -> None:
+    for warning in warnings:
         say(f"Warning ({warning.code}): {warning.detail}", "yellow")

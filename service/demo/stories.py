@@ -73,7 +73,7 @@ def _route() -> Story:
     definition = {
         "id": "demo.route",
         "description": "The fastest route from Lisbon to Warsaw, in ms. Simulated probes.",
-        "structure": {"kind": "path", "source": "Lisbon", "target": "Warsaw"},
+        "structure": {"kind": "path", "source": "Lisbon", "target": "Warsaw", "directed": True},
         "arms": arms,
         "goal": "minimize",
         "reward": {"model": "gaussian", "sigma": 6.0},

@@ -1,4 +1,4 @@
-"""Handing out actions, and taking them back."""
+"""Handing out actions."""
 
 import secrets
 from collections.abc import Sequence
@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import pfws_engine as engine
 from pfws_engine.loop import deal
-from service.errors import Conflict, unknown_assignment
-from service.experiments import policy
+from service.experiments import intake, policy, warnings
 from service.experiments.experiment import Experiment
 from service.experiments.rounds import Round
 from service.experiments.status import Status
-from service.experiments.use_case import Lookups, UseCase, one_by_one
+from service.experiments.use_case import Lookups, UseCase
 from service.experiments.workspace import Workspace
 
 
@@ -29,9 +28,8 @@ class Served:
 def assign(work: Workspace, units: list[str | None]) -> list[Served]:
     """One action for each entry: a unit's own if it has one, else a new one."""
     experiment, status = work.experiment, work.record.status
-    unassigned = Served(experiment, status, policy.unassigned_action(work.record, work.problem))
     if not policy.is_enrolling(work.record):
-        return [unassigned] * len(units)
+        return [_unassigned(work, unit) for unit in units]
 
     newcomers = {
         place if unit is None else unit: unit
@@ -43,12 +41,17 @@ def assign(work: Workspace, units: list[str | None]) -> list[Served]:
     for place, unit in enumerate(units):
         round = issued.get(place) if unit is None else work.round_of_unit(unit)
         if round is None or round.assignment is None:
-            served.append(unassigned)
+            served.append(_unassigned(work, unit))
         else:
             served.append(
                 Served(experiment, status, round.assignment.action, round.id, round.due_at)
             )
     return served
+
+
+def _unassigned(work: Workspace, unit: str | None) -> Served:
+    action = work.experiment.shuffled(policy.unassigned_action(work.record, work.problem), unit)
+    return Served(work.experiment, work.record.status, action)
 
 
 def _issue(work: Workspace, units: list[str | None]) -> list[Round]:
@@ -69,6 +72,8 @@ def _issue(work: Workspace, units: list[str | None]) -> list[Round]:
         unit_key = None if unit is None else experiment.unit_key(unit)
         issued.append(Round(round_id, unit_key, "pending", assignment, {}, work.now, due))
         work.save(issued[-1])
+    suspect_after = warnings.suspect_silence(experiment, work.record)
+    record.intake = intake.after_assigning(record.intake, len(issued), work.now, suspect_after)
     work.assignments_issued += len(issued)
     record.pending += len(issued)
     record.unanswered += len(issued)
@@ -85,26 +90,8 @@ def _new_ids(now: float, count: int) -> list[str]:
     return [stamp + noise[start : start + 16] for start in range(0, len(noise), 16)]
 
 
-def withdraw(work: Workspace, assignment_id: str) -> None:
-    """Take back an assignment that was never shown, and free its unit."""
-    round, record = work.round_with_id(assignment_id), work.record
-    if round is None or round.assignment is None:
-        raise unknown_assignment(assignment_id)
-    if round.rewards:
-        raise Conflict("assignment_has_reward", "this assignment has a reward, so it was shown")
-    if round.status == "pending":
-        work.leave_pending(round)
-        record.state = engine.release(
-            work.problem, record.state, round.assignment.action, lost=False
-        )
-    record.void -= round.status == "void"
-    round.status, round.unit_key = "withdrawn", None
-    work.save(round)
-
-
 def _named_units(units: Sequence[str | None]) -> Lookups:
     return Lookups(units=[unit for unit in units if unit is not None])
 
 
 ASSIGN = UseCase(assign, _named_units)
-WITHDRAW = UseCase(one_by_one(withdraw), lambda ids: Lookups(round_ids=ids))

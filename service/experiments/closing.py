@@ -1,11 +1,17 @@
 """What the passing of time does: windows close, and other assignments expire."""
 
+from dataclasses import replace
+
 from pfws_engine import Feedback, release
 from service.experiments import deciding
+from service.experiments.interruptions import Downtime, Interruption
+from service.experiments.rounds import Round
 from service.experiments.use_case import UseCase, one_by_one
-from service.experiments.workspace import Interruption, Workspace
+from service.experiments.workspace import Workspace
 
-MOST_CLOSED = 2_000  # in one transaction
+# In one transaction, which holds up requests and heartbeats.
+MOST_ROUNDS = 1_000
+MOST_REWARDS = 10_000
 
 
 def attend(work: Workspace, _: None) -> bool:
@@ -21,57 +27,87 @@ def attend(work: Workspace, _: None) -> bool:
 
 def close_due_rounds(work: Workspace) -> bool:
     """Close rounds in the order of their issue. Returns whether it left some for lack of room."""
-    record, window = work.record, work.experiment.definition.window
-    if record.next_due_at is None or (record.next_due_at > work.now and not work.was_interrupted):
+    record, seconds = work.record, work.experiment.assignment_seconds
+    if record.next_due_at is None:
         return False
-    stored = work.archive.oldest_pending(MOST_CLOSED)
-    closes_until, interruptions = work.now, []
-    if window is not None and stored:
-        # After the last heartbeat there may have been an outage that is not yet on record.
-        closes_until = min(work.now, work.archive.last_heartbeat())
-        interruptions = work.archive.interruptions_since(stored[0].issued_at)
-        if work.was_interrupted:
-            interruptions.append(Interruption(work.now, work.now))
+    closes_until, downtime = _uptime(work, record.next_due_at - seconds)
+    # A void window need not wait until it is due.
+    due_by = max(closes_until, downtime.last_void_opening + seconds)
+    if record.next_due_at > due_by:
+        return False
 
+    most = max(min(MOST_ROUNDS, int(MOST_REWARDS / work.problem.action_size)), 1)
+    stored = work.archive.pending_due_by(due_by, most)
+    ended: list[Round] = []
+    voided: list[Round] = []
+    next_due = None
+    for round in map(work.know, stored):
+        if round.status != "pending" or round.due_at is None:
+            continue
+        if downtime.voids(round.issued_at, round.due_at):
+            voided.append(round)
+        elif round.due_at <= closes_until:
+            ended.append(round)
+        else:
+            next_due = round.due_at
+            break
+    _end(work, ended)
+    _void(work, voided)
+
+    more = next_due is None and len(stored) == most
+    if more:
+        next_due = stored[-1].due_at
+    elif next_due is None and record.pending:
+        # If none is stored, those that are left were issued in this transaction.
+        next_due = work.archive.first_due_after(due_by) or work.now + seconds
+    record.next_due_at = next_due
+    if next_due is not None:
+        work.needs_attention(work.now if more else next_due)
+    return more
+
+
+def _uptime(work: Workspace, since: float) -> tuple[float, Downtime]:
+    """Until when rounds may close, and the interruptions that can void them."""
+    window = work.experiment.definition.window
+    if window is None:
+        return work.now, Downtime([], 0)
+    # After the last heartbeat there may have been an outage that is not yet on record.
+    closes_until = min(work.now, work.archive.last_heartbeat())
+    interruptions = work.archive.interruptions_since(since - 1)  # a second for rounding
+    if work.was_interrupted:
+        interruptions.append(Interruption(work.now, work.now, is_pause=True))
+    return closes_until, Downtime(interruptions, window.max_interrupted * window.seconds)
+
+
+def _end(work: Workspace, rounds: list[Round]) -> None:
+    window = work.experiment.definition.window
     counted: list[Feedback] = []
     lost: list[str] = []
-    voided: list[str] = []
-    next_due, more = None, len(stored) == MOST_CLOSED
-    for round in map(work.know, stored):
-        if round.status != "pending" or round.assignment is None or round.due_at is None:
-            continue
-        is_void = any(
-            round.issued_at <= one.ended_at and one.started_at < round.due_at
-            for one in interruptions
-        )
-        if round.due_at > closes_until and not is_void:
-            next_due, more = round.due_at, False
-            break
-        action = round.assignment.action
-        work.leave_pending(round)
-        work.save(round)
-        if is_void:
-            round.status = "void"
-            record.void += 1
-            voided += action
-            continue
+    for round in rounds:
+        work.leave_pending(round, "expired" if window is None else "counted")
         if window is not None:
-            round.rewards = {arm: round.rewards.get(arm, window.default_reward) for arm in action}
-        round.status = "expired" if window is None else "counted"
-        lost += (arm for arm in action if arm not in round.rewards)
+            default = window.default_reward
+            round.rewards = {arm: round.rewards.get(arm, default) for arm in round.action}
+        lost += (arm for arm in round.action if arm not in round.rewards)
         if round.rewards and round.counted_at is None:
             round.counted_at = work.now
             counted.append(Feedback(dict(round.rewards), round.assignment))
-
     work.count(counted)
-    record.state = release(work.problem, record.state, lost)
-    record.state = release(work.problem, record.state, voided, lost=False)
-    if next_due is None and record.pending:  # those past the limit, or issued in this transaction
-        next_due = work.now if more else work.now + work.experiment.assignment_seconds
-    record.next_due_at = next_due
-    if next_due is not None:
-        work.needs_attention(next_due)
-    return more
+    if lost:
+        work.record.state = release(work.problem, work.record.state, lost)
+
+
+def _void(work: Workspace, rounds: list[Round]) -> None:
+    if not rounds:
+        return
+    record = work.record
+    for round in rounds:
+        work.leave_pending(round, "void")
+    arms = [arm for round in rounds for arm in round.action]
+    record.state = release(work.problem, record.state, arms, lost=False)
+    record.void += len(rounds)
+    record.intake = replace(record.intake, voided_at=work.now)
+    work.windows_voided += len(rounds)
 
 
 ATTEND = UseCase(one_by_one(attend))

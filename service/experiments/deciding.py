@@ -7,10 +7,12 @@ import numpy as np
 from pfws_engine import Assessment, Problem, State, assess
 from pfws_engine.estimation.estimates import estimated_value
 from pfws_engine.loop import Step, step
+from pfws_engine.sampling.horizon import SHORTEST_FOR_VISITORS
 from service.experiments import history, policy
 from service.experiments.record import Decision, Record, Snapshot
 from service.experiments.status import SERVICE
 from service.experiments.use_case import UseCase, one_by_one
+from service.experiments.warnings import warnings_of
 from service.experiments.workspace import Workspace
 
 # Under heavy traffic, assessing after every commit would cost more than it could save.
@@ -70,7 +72,7 @@ def analyse(
     uid: str, problem: Problem, state: State, rng: np.random.Generator, demand: int, at: float
 ) -> Analysis:
     """Assess the state committed `at` that time, and choose about `demand` more actions."""
-    result = step(problem, state, rng, demand)
+    result = step(problem, state, rng, max(demand, SHORTEST_FOR_VISITORS))
     return Analysis(uid, result, snapshot_of(problem, state, result.assessment, at))
 
 
@@ -114,11 +116,17 @@ def _decide_if_allowed(work: Workspace, stale: bool) -> None:
     if work.now < earliest:
         work.needs_attention(earliest)
     elif not stale or snapshot.at >= earliest:
+        work.change_status("decided", SERVICE)
         assessment = snapshot.assessment
         record.decision = Decision(
-            assessment.leader, snapshot.value, assessment.rounds, work.now, assessment.guarantee
+            action=assessment.leader,
+            value=snapshot.value,
+            rounds=assessment.rounds,
+            decided_at=work.now,
+            guarantee=assessment.guarantee,
+            # Later data can hide their signs, but cannot mend the data that decided.
+            warnings=tuple(warnings_of(work.experiment, record, work.now)),
         )
-        work.change_status("decided", SERVICE)
         history.add_point(work)
 
 

@@ -24,6 +24,12 @@ class Window(Spec):
 
     seconds: Seconds
     default_reward: Number
+    max_interrupted: float = Field(
+        default=0.01,
+        ge=0,
+        le=1,
+        description="The share of a window that outages may cover before it is void.",
+    )
 
 
 class ExperimentDefinition(Definition):

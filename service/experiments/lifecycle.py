@@ -5,6 +5,7 @@ from service.errors import Conflict
 from service.experiments import closing, deciding, history, policy
 from service.experiments.definition import Amendment
 from service.experiments.experiment import Experiment
+from service.experiments.intake import Intake
 from service.experiments.record import Record
 from service.experiments.status import Actor
 from service.experiments.use_case import UseCase, one_by_one
@@ -30,6 +31,7 @@ def first_record(experiment: Experiment, now: float) -> Record:
         unanswered=0,
         void=0,
         charted_rounds=0,
+        intake=Intake(),
         state=state,
     )
 

@@ -4,7 +4,9 @@ from dataclasses import dataclass, fields
 from operator import attrgetter
 
 from pfws_engine import Assessment, State
-from pfws_engine.problem import Guarantee
+from pfws_engine.diagnostics.warnings import Concern
+from pfws_engine.stopping.base import Guarantee
+from service.experiments.intake import Intake
 from service.experiments.status import Ending, Status
 
 
@@ -28,6 +30,7 @@ class Decision:
     rounds: int
     decided_at: float
     guarantee: Guarantee
+    warnings: tuple[Concern, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +48,7 @@ class Point:
 
 @dataclass(slots=True)
 class Summary:
-    """A record without the engine's state, which a list of experiments does not need."""
+    """A record without the parts that a list of experiments does not need."""
 
     uid: str  # unlike the id, never shared with a deleted experiment
     id: str
@@ -67,6 +70,7 @@ class Summary:
 
 @dataclass(slots=True)
 class Record(Summary):
+    intake: Intake
     state: State
 
     def copy(self) -> "Record":

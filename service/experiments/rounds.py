@@ -13,10 +13,14 @@ class Round:
     """Its `rewards` are in the engine's state if, and only if, `counted_at` is set."""
 
     id: str
-    unit_key: str | None
+    unit_key: str | None  # for an outside event, that of its `names.event_alias`
     status: RoundStatus
     assignment: Assignment | None  # None for an outside event
     rewards: dict[str, float]
     issued_at: float
     due_at: float | None
     counted_at: float | None = None
+
+    @property
+    def action(self) -> tuple[str, ...]:
+        return () if self.assignment is None else self.assignment.action

@@ -27,7 +27,7 @@ def _no_lookups(_: Sequence[object]) -> Lookups:
 class UseCase(Generic[Item, Outcome]):
     """`run` takes the items of all the waiting requests, and gives an outcome for each.
 
-    To refuse an item, it gives a `Refusal` as the outcome, having changed nothing for that item.
+    To refuse an item, it gives a `Refusal` as the outcome, having stored nothing of that item.
     An exception fails all the work of this experiment in the transaction.
     """
 

@@ -1,28 +1,25 @@
 """One locked experiment, as a use case sees it."""
 
-from dataclasses import dataclass
+from collections import Counter
 from typing import Protocol
 
 from pfws_engine import Feedback, observe
 from service.experiments.experiment import Experiment
+from service.experiments.intake import IgnoreReason, RewardCounts
+from service.experiments.interruptions import Interruption
 from service.experiments.record import Point, Record
-from service.experiments.rounds import Round
+from service.experiments.rounds import Round, RoundStatus
 from service.experiments.status import NEXT_STATUSES, Actor, Ending, Status, StatusChange
-
-
-@dataclass(frozen=True, slots=True)
-class Interruption:
-    """A time in which rewards could have been lost: an outage, or the start of a pause."""
-
-    started_at: float
-    ended_at: float
 
 
 class Archive(Protocol):
     """What is stored about the experiment besides its record, and read only when needed."""
 
-    def oldest_pending(self, limit: int) -> list[Round]:
+    def pending_due_by(self, time: float, limit: int) -> list[Round]:
         """Pending assignments, in the order in which they fall due."""
+
+    def first_due_after(self, time: float) -> float | None:
+        """When the next pending assignment falls due."""
 
     def interruptions_since(self, since: float) -> list[Interruption]:
         """Those that ended at this time or later."""
@@ -45,7 +42,8 @@ class Workspace:
         self.points: list[Point] = []
         self.status_changes: list[StatusChange] = []
         self.was_interrupted = False  # visitors may from now on be shown another action
-        self.assignments_issued = self.rewards_counted = 0
+        self.assignments_issued = self.rewards_counted = self.windows_voided = 0
+        self.rewards_ignored: Counter[IgnoreReason] = Counter()
         self._by_id: dict[str, Round] = {}
         self._by_unit: dict[str, Round] = {}
 
@@ -68,10 +66,12 @@ class Workspace:
     def save(self, round: Round) -> None:
         self.changed_rounds[round.id] = self.know(round)
 
-    def leave_pending(self, round: Round) -> None:
-        """Call before a pending round's status changes, and before its rewards count."""
+    def leave_pending(self, round: Round, status: RoundStatus) -> None:
+        """Call before any rewards that the round holds are counted."""
         self.record.pending -= 1
         self.record.unanswered -= round.counted_at is None
+        round.status = status
+        self.save(round)
 
     def count(self, feedback: list[Feedback]) -> None:
         """Give rewards to the engine."""
@@ -79,6 +79,10 @@ class Workspace:
             self.record.state = observe(self.problem, self.record.state, feedback)
             self.record.rounds = self.record.state.rounds
             self.rewards_counted += sum(len(one.rewards) for one in feedback)
+
+    def note_rewards(self, counts: RewardCounts) -> None:
+        self.record.intake = counts.added_to(self.record.intake)
+        self.rewards_ignored.update(counts.ignored)
 
     def needs_attention(self, at: float) -> None:
         """Have upkeep come back at this time, even if no request does."""

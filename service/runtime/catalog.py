@@ -102,4 +102,5 @@ class Catalog:
 
 
 def _prepared(stored: StoredDefinition) -> Experiment:
-    return Experiment(stored.uid, ExperimentDefinition.model_validate(stored.definition))
+    definition = ExperimentDefinition.model_validate(stored.definition)
+    return Experiment(stored.uid, definition, stored.conventions)

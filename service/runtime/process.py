@@ -10,10 +10,12 @@ from service.compute import ProcessPool
 from service.runtime import upkeep
 from service.runtime.analyst import Analyst
 from service.runtime.catalog import Catalog
+from service.runtime.heartbeat import BEAT_SECONDS, Heartbeat
 from service.runtime.registry import Registry
 from service.runtime.writer import Writer
 from service.settings import Settings, is_loopback
 from service.storage.database import Database
+from service.storage.dialects import DIALECTS
 
 PURGE_SECONDS = 60
 MOST_ANALYSES = 256  # waiting at once; each experiment has at most one
@@ -31,17 +33,22 @@ class Runtime:
         self.writer = Writer(self.database, self.catalog)
         self.analyst = Analyst(self.writer, self.analyses)
         self.writer.after_commit = self.analyst.notice
-        self.upkeep = upkeep.Upkeep(self.database, self.writer, settings.outage_seconds)
+        self.upkeep = upkeep.Upkeep(self.database, self.writer)
+        # Where writes can run side by side, the heartbeat waits behind no other.
+        has_one_writer = DIALECTS[self.database.engine.name].write_threads == 1
+        self._pulse = self.database if has_one_writer else Database(settings.database_url)
+        self.heartbeat = Heartbeat(self._pulse, settings.outage_seconds, self.upkeep.notice_outage)
         admin_key = settings.admin_key.get_secret_value() if settings.admin_key else None
         self.keyring = access.Keyring(self.database, admin_key, is_loopback(settings.host))
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await self.keyring.refresh()
-        await self.upkeep.beat()
+        await self.heartbeat.beat()
         chores = [
             asyncio.create_task(upkeep.repeat(job, seconds))
             for job, seconds in (
+                (self.heartbeat.beat, BEAT_SECONDS),
                 (self.upkeep.tick, upkeep.TICK_SECONDS),
                 (self.keyring.refresh, access.REFRESH_SECONDS),
                 (self.registry.finish_deletions, PURGE_SECONDS),
@@ -59,4 +66,5 @@ class Runtime:
             await self.writer.close()
             for pool in (self.analyses, self.preparations, self.plans):
                 pool.close()
-            self.database.close()
+            for database in {self.database, self._pulse}:
+                database.close()

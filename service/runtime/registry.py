@@ -10,7 +10,7 @@ from pfws_engine import InvalidInput
 from service.errors import Conflict, NotFound, invalid_definition, unknown_experiment
 from service.experiments import lifecycle
 from service.experiments.definition import ExperimentDefinition, as_amended
-from service.experiments.experiment import Experiment
+from service.experiments.experiment import Conventions, Experiment
 from service.runtime.catalog import Catalog
 from service.storage import definitions, experiments, rounds
 from service.storage.database import Database
@@ -27,7 +27,7 @@ class Registry:
     async def create(self, definition: ExperimentDefinition) -> bool:
         """Returns False if the same experiment exists already."""
         fields = definition.model_dump(mode="json", exclude_none=True)
-        stored = StoredDefinition(secrets.token_urlsafe(9), fields)
+        stored = StoredDefinition(secrets.token_urlsafe(9), fields, Conventions())
         try:
             entry = await self._catalog.prepare(stored)
         except InvalidInput as error:

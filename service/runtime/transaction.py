@@ -10,10 +10,11 @@ from sqlalchemy import Connection, Table
 from sqlalchemy.exc import DBAPIError
 
 from service.errors import Failed
+from service.experiments.interruptions import Interruption
 from service.experiments.record import Record
 from service.experiments.rounds import Round
 from service.experiments.use_case import UseCase
-from service.experiments.workspace import Interruption, Workspace
+from service.experiments.workspace import Workspace
 from service.runtime.catalog import Commit, Entry
 from service.storage import experiments, history, rounds, uptime
 from service.storage.codec import Row
@@ -46,8 +47,11 @@ class _StoredArchive:
     connection: Connection
     uid: str
 
-    def oldest_pending(self, limit: int) -> list[Round]:
-        return rounds.oldest_pending(self.connection, self.uid, limit)
+    def pending_due_by(self, time: float, limit: int) -> list[Round]:
+        return rounds.pending_due_by(self.connection, self.uid, time, limit)
+
+    def first_due_after(self, time: float) -> float | None:
+        return rounds.first_due_after(self.connection, self.uid, time)
 
     def interruptions_since(self, since: float) -> list[Interruption]:
         return uptime.interruptions_since(self.connection, self.uid, since)
@@ -117,7 +121,9 @@ def _look_up_rounds(
 
 def _writes(work: Workspace, revision: int) -> list[Write]:
     uid = work.record.uid
-    interruptions = [Interruption(work.now, work.now)] if work.was_interrupted else []
+    interruptions = (
+        [Interruption(work.now, work.now, is_pause=True)] if work.was_interrupted else []
+    )
     return [
         experiments.to_write(work.record, revision),
         rounds.to_write(uid, work.changed_rounds.values()),

@@ -1,4 +1,4 @@
-"""The work that needs no request: the heartbeat, closing rounds, and finishing deletions.
+"""The work that needs no request: closing rounds, and decisions that waited for a time.
 
 Every process does all of it. The experiment's lock makes each change happen once.
 """
@@ -11,38 +11,33 @@ from contextlib import suppress
 from service.errors import Failed, NotFound, Refusal, Unavailable
 from service.experiments import closing
 from service.runtime.writer import Writer
-from service.storage import experiments, uptime
+from service.storage import experiments
 from service.storage.database import Database
 
 TICK_SECONDS = 0.25
-# A process that starts, or regains the database, knows that it was away. If no other process has
-# beaten in this time, none was serving.
-ABSENCE_SECONDS = 1.0
+MOST_AT_ONCE = 16  # experiments, since their work shares a transaction with requests
 MOST_ATTENDED = 200  # experiments a tick
 RETRY_SECONDS = 60  # for an experiment whose upkeep failed
 log = logging.getLogger(__name__)
 
 
 class Upkeep:
-    def __init__(self, database: Database, writer: Writer, outage_seconds: float) -> None:
+    def __init__(self, database: Database, writer: Writer) -> None:
         self._database, self._writer = database, writer
-        self._outage_seconds = outage_seconds
-        self.is_beating = False  # whether the last heartbeat was committed
         self._now = 0.0
         self._attending: dict[str, asyncio.Task[None]] = {}
+        self._places = asyncio.Semaphore(MOST_AT_ONCE)
+        self._may_have_void_windows = False
 
-    async def beat(self) -> None:
-        longest_gap = self._outage_seconds if self.is_beating else ABSENCE_SECONDS
-        try:
-            self._now = await self._database.write(uptime.beat, longest_gap)
-        except Unavailable:
-            self.is_beating = False
-            raise
-        self.is_beating = True
+    def notice_outage(self) -> None:
+        """Have the windows that it voids shown as void now, and not when they fall due."""
+        self._may_have_void_windows = True
 
     async def tick(self) -> None:
-        await self.beat()
-        due = await self._database.read(experiments.needing_attention, self._now, MOST_ATTENDED)
+        self._now, due = await self._database.read(experiments.needing_attention, MOST_ATTENDED)
+        if self._may_have_void_windows:
+            due += await self._database.read(experiments.with_pending_rounds)
+            self._may_have_void_windows = False
         for experiment_id in set(due) - self._attending.keys():
             self._attending[experiment_id] = asyncio.create_task(self._attend(experiment_id))
 
@@ -53,8 +48,10 @@ class Upkeep:
 
     async def _attend(self, experiment_id: str) -> None:
         try:
-            while await self._writer.submit_one(experiment_id, closing.ATTEND, None):
-                pass
+            more = True
+            while more:
+                async with self._places:
+                    more = await self._writer.submit_one(experiment_id, closing.ATTEND, None)
         except (NotFound, Unavailable):
             pass  # deleted, or for the next tick
         except Failed as failure:

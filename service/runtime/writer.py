@@ -1,6 +1,7 @@
 """Group commit. Requests that arrive during one transaction share the next, and its one fsync."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -19,6 +20,7 @@ MOST_EXPERIMENTS = 64  # in one transaction, which holds all their locks
 MOST_LOCK_WAITS = 4  # at once: the other write threads stay free for unlocked experiments
 # Of the event loop: enough to send a reply, read that client's next request, and queue it.
 QUIET_TURNS = 4
+log = logging.getLogger(__name__)
 
 
 class _Gone(Exception):
@@ -160,6 +162,11 @@ class Writer:
         entry.last_demand = work.assignments_issued or entry.last_demand
         metrics.ASSIGNMENTS.inc(work.assignments_issued)
         metrics.REWARDS.inc(work.rewards_counted)
+        if work.windows_voided:
+            metrics.WINDOWS_VOIDED.inc(work.windows_voided)
+            log.warning("%d windows of %s are void", work.windows_voided, entry.experiment.id)
+        for reason, count in work.rewards_ignored.items():
+            metrics.REWARDS_IGNORED.labels(reason).inc(count)
         for change in work.status_changes:
             logs.log_event(
                 "status changed",

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pydantic import JsonValue, TypeAdapter
 from sqlalchemy import Connection, insert, select
 
-from service.storage.codec import Codec
+from service.experiments.experiment import Conventions
+from service.storage.codec import Codec, Row
 from service.storage.dialects import fetch
 from service.storage.tables import definitions, experiments
 
@@ -16,13 +17,26 @@ class StoredDefinition:
 
     uid: str
     definition: dict[str, JsonValue]
+    conventions: Conventions
 
 
-_CODEC = Codec("definition", ["definition"], TypeAdapter(StoredDefinition).validate_python)
+def _keep_spaces(row: Row) -> Row:
+    """Trimming would part a unit from the assignment that it has."""
+    return row | {"conventions": {"trims_units": False}}
+
+
+_CODEC = Codec(
+    "definition",
+    ["definition", "conventions"],
+    TypeAdapter(StoredDefinition).validate_python,
+    [_keep_spaces],
+)
 
 
 def add(connection: Connection, stored: StoredDefinition) -> None:
-    row = _CODEC.encode({"uid": stored.uid, "definition": stored.definition})
+    row = _CODEC.encode(
+        {"uid": stored.uid, "definition": stored.definition, "conventions": stored.conventions}
+    )
     connection.execute(insert(definitions).values(row))
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
 from pfws_engine import State
 from service.errors import Failed
+from service.experiments.intake import Intake
 from service.experiments.record import Record, Summary
 from service.experiments.status import Status
 from service.storage.codec import Codec, Row
@@ -16,6 +17,7 @@ from service.storage.dialects import Write, dialect_of, fetch
 from service.storage.tables import definitions, experiments, history, interruptions
 
 _SUMMARY = TypeAdapter(Summary)
+_INTAKE = TypeAdapter(Intake)
 _SUMMARY_FIELDS = [field.name for field in fields(Summary)]
 
 
@@ -26,8 +28,9 @@ class Page:
     next_after: str | None
 
 
-def _count_snapshot(row: Row) -> Row:
-    """Format 1's snapshots have no counts. Scale the state's, which are at most a little newer."""
+def _from_format_1(row: Row) -> Row:
+    row["intake"] = {}
+    # Its snapshots have no counts. Scale the state's, which are at most a little newer.
     counts = State.from_dict(row["state"]).counts if "state" in row else []
     scale = row["snapshot"]["rewards"] / max(sum(counts), 1)
     row["snapshot"]["counts"] = [round(count * scale) for count in counts]
@@ -44,12 +47,14 @@ def _summary(row: Row) -> Summary:
 def _record(row: Row) -> Record:
     summary = _summary(row)
     values = {name: getattr(summary, name) for name in _SUMMARY_FIELDS}
-    return Record(**values, state=State.from_dict(row["state"]))
+    return Record(
+        **values, intake=_INTAKE.validate_python(row["intake"]), state=State.from_dict(row["state"])
+    )
 
 
-_UPGRADES = [_count_snapshot]
+_UPGRADES = [_from_format_1]
 _SUMMARIES = Codec("record", ["snapshot", "decision"], _summary, _UPGRADES)
-_RECORDS = Codec("record", ["snapshot", "decision", "state"], _record, _UPGRADES)
+_RECORDS = Codec("record", ["snapshot", "decision", "intake", "state"], _record, _UPGRADES)
 decode = _RECORDS.decode
 
 
@@ -60,7 +65,8 @@ def new_revision() -> int:
 
 def _encode(record: Record, revision: int) -> Row:
     row = {name: getattr(record, name) for name in _SUMMARY_FIELDS}
-    return _RECORDS.encode(row | {"state": record.state.to_dict(), "revision": revision})
+    row |= {"intake": record.intake, "state": record.state.to_dict(), "revision": revision}
+    return _RECORDS.encode(row)
 
 
 def add(connection: Connection, record: Record) -> None:
@@ -114,10 +120,15 @@ def count_by_status(connection: Connection) -> dict[str, int]:
     return dict(connection.execute(query).all())
 
 
-def needing_attention(connection: Connection, now: float, limit: int) -> list[str]:
-    due = experiments.c.attention_at
+def needing_attention(connection: Connection, limit: int) -> tuple[float, list[str]]:
+    """The time, and the ids that are due by then."""
+    now, due = dialect_of(connection).now(connection), experiments.c.attention_at
     query = select(experiments.c.id).where(due <= now).order_by(due).limit(limit)
-    return list(connection.scalars(query).all())
+    return now, list(connection.scalars(query).all())
+
+
+def with_pending_rounds(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(experiments.c.id).where(experiments.c.pending > 0)).all())
 
 
 def postpone_attention(connection: Connection, experiment_id: str, until: float) -> None:

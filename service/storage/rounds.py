@@ -22,7 +22,9 @@ def round_key(uid: str, round_id: str) -> str:
 def _round(row: Row) -> Round:
     row["id"] = row["key"][len(row["experiment"]) + 1 :]
     action, weights = row["action"], row["weights"]
-    row["assignment"] = None if action is None else {"action": action, "weights": weights}
+    row["assignment"] = (
+        None if action is None else {"action": action, "weights": weights, "number": row["number"]}
+    )
     return _ROUND.validate_python(row)
 
 
@@ -40,6 +42,7 @@ def _encode(uid: str, round: Round) -> Row:
             "status": round.status,
             "action": assignment and assignment.action,
             "weights": assignment and assignment.weights,
+            "number": assignment and assignment.number,
             "rewards": round.rewards,
             "issued_at": round.issued_at,
             "due_at": round.due_at,
@@ -64,9 +67,17 @@ def rows_of(
     return found
 
 
-def oldest_pending(connection: Connection, uid: str, limit: int) -> list[Round]:
-    query = select(rounds).where(rounds.c.experiment == uid, IS_PENDING).order_by(rounds.c.due_at)
-    return [decode(row) for row in fetch(connection.execute(query.limit(limit)))]
+def pending_due_by(connection: Connection, uid: str, time: float, limit: int) -> list[Round]:
+    query = select(rounds).where(rounds.c.experiment == uid, IS_PENDING, rounds.c.due_at <= time)
+    query = query.order_by(rounds.c.due_at).limit(limit)
+    return [decode(row) for row in fetch(connection.execute(query))]
+
+
+def first_due_after(connection: Connection, uid: str, time: float) -> float | None:
+    due = rounds.c.due_at
+    query = select(due).where(rounds.c.experiment == uid, IS_PENDING, due > time)
+    first: float | None = connection.scalar(query.order_by(due).limit(1))
+    return first
 
 
 def page(connection: Connection, uid: str, after: str, limit: int) -> list[Round]:

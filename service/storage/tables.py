@@ -23,6 +23,7 @@ definitions = Table(
     metadata,
     Column("uid", Key, primary_key=True),
     Column("definition", Text, nullable=False),
+    Column("conventions", Text),
     Column("format", Integer, nullable=False, server_default="1"),
 )
 
@@ -46,6 +47,7 @@ experiments = Table(
     Column("description", Text),
     Column("snapshot", Text, nullable=False),
     Column("decision", Text),
+    Column("intake", Text),
     Column("state", Text, nullable=False),
     Column("format", Integer, nullable=False, server_default="1"),
     Index("ix_pfws_experiments_id", "id", unique=True),
@@ -61,6 +63,7 @@ rounds = Table(
     Column("status", Text, nullable=False),
     Column("action", Text),
     Column("weights", Text),
+    Column("number", BigInteger),
     Column("rewards", Text, nullable=False),
     Column("issued_at", Double, nullable=False),
     Column("due_at", Double),
@@ -92,11 +95,12 @@ history = Table(
     Column("format", Integer, nullable=False, server_default="1"),
 )
 
-heartbeat = Table(
-    "pfws_heartbeat",
+# A row for each process, so that a frozen one holds no lock that another needs.
+heartbeats = Table(
+    "pfws_heartbeats",
     metadata,
-    Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("beat_at", Double),
+    Column("process", Key, primary_key=True),
+    Column("beat_at", Double, nullable=False),
 )
 
 # Outages of the whole service have the scope '*'; a pause has its experiment's uid.

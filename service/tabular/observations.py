@@ -12,6 +12,7 @@ from pfws_engine.definition.limits import MAX_NAME_LENGTH
 from service import limits
 from service.errors import TooLarge
 from service.experiments.feedback import Report
+from service.experiments.names import whole_number
 from service.experiments.rounds import Round
 from service.tabular import cells
 from service.tabular.table import IN_PARTS, SEPARATORS, bad_file, read_table
@@ -62,7 +63,7 @@ def parse(data: bytes, layout: Layout, arms: Sequence[str]) -> tuple[list[Report
     full_name |= {arm.strip(): arm for arm in arms}
 
     events: dict[str, tuple[dict[str, float], dict[str, int], float | None]] = {}
-    repeats = 0
+    repeats, first_spelling = 0, dict[str, str]()
     for line, event, arm, reward, at in zip(
         table.lines, table.columns["event"], table.columns["arm"], rewards, times, strict=True
     ):
@@ -73,6 +74,7 @@ def parse(data: bytes, layout: Layout, arms: Sequence[str]) -> tuple[list[Report
         arm = full_name.get(arm, arm)
         if len(event) > MAX_NAME_LENGTH:
             raise bad_file(f"an event id may have {MAX_NAME_LENGTH} characters", line)
+        event = first_spelling.setdefault(whole_number(event) or event, event)
         values, lines, _ = events.get(event) or events.setdefault(event, ({}, {}, at))
         if arm not in values:
             values[arm], lines[arm] = reward, line

@@ -20,6 +20,8 @@ REQUESTS_PER_COMMIT = Histogram(
 )
 ASSIGNMENTS = Counter("pfws_assignments", "Assignments issued.")
 REWARDS = Counter("pfws_rewards", "Rewards counted.")
+REWARDS_IGNORED = Counter("pfws_rewards_ignored", "Rewards that did not count.", ["reason"])
+WINDOWS_VOIDED = Counter("pfws_windows_voided", "Windows lost to a pause or an outage.")
 
 
 def count_request(method: str, route: str, status: int, seconds: float) -> None:

@@ -1,7 +1,9 @@
 """Each warning fires on the fault that it names."""
 
 from dataclasses import replace
+from itertools import combinations
 
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -74,7 +76,9 @@ def test_an_unfinished_search_is_reported():
     assert concern.code == "search_unfinished"
 
 
-@pytest.mark.parametrize(("unanswered", "expected"), [(0, set()), (1000, {"uneven_periods"})])
+@pytest.mark.parametrize(
+    ("unanswered", "expected"), [(0, set()), (1000, {"uneven_periods", "uneven_feedback"})]
+)
 def test_a_seasonal_arm_whose_rewards_lag_is_reported(unanswered, expected):
     problem, rng = cases.top(1, 2).problem(seasonal=True), np.random.default_rng(0)
     assignments, state = assign(problem, start(problem), rng, 4000)
@@ -84,3 +88,45 @@ def test_a_seasonal_arm_whose_rewards_lag_is_reported(unanswered, expected):
         if one.action[0] == problem.names[0] or number < 4000 - unanswered
     ]
     assert codes(problem, observe(problem, state, feedback)) == expected
+
+
+@pytest.mark.parametrize(("epsilon", "expected"), [(1e-6, {"near_tie"}), (0.005, set())])
+def test_an_epsilon_too_small_to_help_does_not_hide_a_tie(epsilon, expected):
+    problem = cases.top(1, 2).problem(epsilon=epsilon)
+    assert codes(problem, state_with(problem, 1e4, [0, 0])) == expected
+
+
+@pytest.mark.parametrize(("chosen", "agreement"), [(2, 0.97), (3, 1.0)])
+def test_models_that_answer_alike_are_no_copied_outcome(chosen, agreement):
+    reward, asked = {"model": "bernoulli", "correlated": True}, {"kind": "top_m", "m": chosen}
+    problem = cases.top(1, 3).problem(reward=reward, exploration=asked)
+    state, rng = start(problem), np.random.default_rng(0)
+    for _ in range(30):
+        assignments, state = assign(problem, state, rng, 50)
+        feedback = []
+        for each in assignments:
+            answers = np.full(chosen, rng.random() < 0.7)
+            answers[rng.integers(chosen)] ^= rng.random() > agreement
+            feedback.append(Feedback(dict(zip(each.action, 1.0 * answers, strict=True)), each))
+        state = observe(problem, state, feedback)
+        assert "copied_outcome" not in codes(problem, state)
+
+
+def test_one_way_links_are_reported_exactly_when_reversing_adds_routes():
+    rng, outcomes = np.random.default_rng(0), set()
+    for _ in range(150):
+        edges = [edge for edge in combinations(range(6), 2) if rng.random() < 0.45]
+        routes = [
+            len(list(nx.all_simple_paths(graph, 1, 5))) if {1, 5} <= set(graph) else 0
+            for graph in (nx.DiGraph(edges), nx.Graph(edges))
+        ]
+        if routes[0] > 1:
+            case = cases.path(edges, 1, 5)
+            problem, declared = (
+                case.problem(),
+                case.problem(structure=case.structure | {"directed": True}),
+            )
+            outcomes.add(warned := codes(problem, start(problem)) == {"one_way_links"})
+            assert warned == (routes[1] > routes[0])
+            assert codes(declared, start(declared)) == set()
+    assert outcomes == {True, False}

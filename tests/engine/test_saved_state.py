@@ -107,7 +107,9 @@ def test_format_1_goes_on_as_it_would_have(name, statistic, assignments):
     assessment = assess(problem, state)
     assert (assessment.stop, assessment.leader, assessment.rounds) == (True, ("a", "b"), 15)
     assert assessment.statistic == pytest.approx(statistic, rel=1e-12)
-    assert assign(problem, state, rng(), 3)[0][:2] == [Assignment(*each) for each in assignments]
+    draws = rng()
+    stepped = step(problem, state, draws, 3).applied_to(state) if state.needs_step else state
+    assert assign(problem, stepped, draws, 3)[0][:2] == [Assignment(*each) for each in assignments]
     saved = state.to_dict()
     assert (saved["format"], saved["arms"], saved["deck"]) == (2, None, data["plan"])
     assert saved["tally"]["plain"] == data["moments"]

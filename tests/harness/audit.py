@@ -36,6 +36,7 @@ def recount(names, record, every_round):
     assert moments.mean.tolist() == pytest.approx([one.mean() for one in values])
     assert moments.variance.tolist() == pytest.approx([one.var() for one in values])
     assert state.pending.tolist() == [awaited[name] for name in names]
+    assert state.lost.tolist() == [lost[name] for name in names]
     assert state.issued == sum(round.assignment is not None for round in every_round)
     assert state.rounds == record.rounds == sum(r.counted_at is not None for r in every_round)
     assert (record.pending, record.void) == (statuses["pending"], statuses["void"])

@@ -2,7 +2,9 @@
 
 import csv
 import io
-import secrets
+import os
+import zlib
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -11,12 +13,20 @@ import numpy as np
 GAUSSIAN = {"model": "gaussian", "sigma": 1.0}
 CLICKS = {"model": "bernoulli"}
 ONE = {"kind": "top_m", "m": 1}
+_ids_given = Counter()
+
+
+def new_id():
+    """Unique, yet the same in every run of a test, since a seed's draws depend on the id."""
+    test = os.environ.get("PYTEST_CURRENT_TEST", "")
+    _ids_given[test] += 1
+    return f"t{zlib.crc32(test.encode()):08x}{_ids_given[test]:04x}"
 
 
 def definition(**fields):
     """Two of three arms with Gaussian rewards, unless `fields` say otherwise."""
     return {
-        "id": f"t{secrets.token_hex(6)}",
+        "id": new_id(),
         "structure": {"kind": "top_m", "m": 2},
         "arms": ["a", "b", "c"],
         "reward": GAUSSIAN,

@@ -5,11 +5,21 @@ import copy
 import numpy as np
 
 from service.errors import Refusal
-from service.experiments import assigning, closing, deciding, feedback, lifecycle
+from service.experiments import (
+    assigning,
+    closing,
+    deciding,
+    feedback,
+    importing,
+    lifecycle,
+    withdrawing,
+)
 from service.experiments.definition import Amendment, ExperimentDefinition
-from service.experiments.experiment import Experiment
+from service.experiments.experiment import Conventions, Experiment
+from service.experiments.interruptions import Interruption
 from service.experiments.status import Actor
-from service.experiments.workspace import Interruption, Workspace
+from service.experiments.warnings import warnings_of
+from service.experiments.workspace import Workspace
 from tests.harness.audit import recount
 from tests.harness.experiment import definition
 
@@ -20,15 +30,24 @@ START = 1_800_000_000.0
 class InProcess:
     """It stands in for the runtime, and is the workspace's archive."""
 
-    def __init__(self, **fields):
-        self.experiment = Experiment("uid", ExperimentDefinition(**definition(**fields)))
+    def __init__(self, trims_units=True, **fields):
+        defined = ExperimentDefinition(**definition(**fields))
+        self.experiment = Experiment("uid", defined, Conventions(trims_units))
         self.now = self.heartbeat = START
         self.record = lifecycle.first_record(self.experiment, self.now)
         self.rounds, self.points, self.interruptions, self.status_changes = {}, [], [], []
+        self._id_of_unit = {}
 
-    def oldest_pending(self, limit):
-        pending = [round for round in self.rounds.values() if round.status == "pending"]
-        return [_loaded(round) for round in sorted(pending, key=lambda r: r.due_at)[:limit]]
+    def pending_due_by(self, time, limit):
+        due = [round for round in self._pending() if round.due_at <= time]
+        return [_loaded(round) for round in due[:limit]]
+
+    def first_due_after(self, time):
+        return next((round.due_at for round in self._pending() if round.due_at > time), None)
+
+    def _pending(self):
+        pending = (round for round in self.rounds.values() if round.status == "pending")
+        return sorted(pending, key=lambda round: round.due_at)
 
     def interruptions_since(self, since):
         return [one for one in self.interruptions if one.ended_at >= since]
@@ -43,16 +62,16 @@ class InProcess:
             use_case.lookups(items),
         )
         ids, unit_keys = set(lookups.round_ids), set(map(self.experiment.unit_key, lookups.units))
-        for round in self.rounds.values():
-            if round.id in ids or round.unit_key in unit_keys:
-                work.know(_loaded(round))
+        for round_id in {*ids, *map(self._id_of_unit.get, unit_keys)} & self.rounds.keys():
+            work.know(_loaded(self.rounds[round_id]))
         outcomes = use_case.run(work, list(items))
         self.record = work.record
         self.rounds |= work.changed_rounds
+        self._id_of_unit |= {r.unit_key: r.id for r in work.changed_rounds.values() if r.unit_key}
         self.points += work.points
         self.status_changes += work.status_changes
         if work.was_interrupted:
-            self.interruptions.append(Interruption(self.now, self.now))
+            self.interruptions.append(Interruption(self.now, self.now, is_pause=True))
         return outcomes
 
     def run(self, use_case, item):
@@ -75,6 +94,8 @@ class InProcess:
 
     def back_up(self):
         self.interruptions.append(Interruption(self.heartbeat, self.now))
+        self.heartbeat = self.now
+        self.attend()
         self.wait(0)
 
     def attend(self):
@@ -87,7 +108,7 @@ class InProcess:
         return self.run_all(assigning.ASSIGN, [None] * count)
 
     def withdraw(self, served):
-        self.run(assigning.WITHDRAW, served.assignment_id)
+        self.run(withdrawing.WITHDRAW, served.assignment_id)
 
     def report(self, rewards, served=None, unit=None, event_id=None):
         round_id = served.assignment_id if served else event_id or ""
@@ -99,6 +120,21 @@ class InProcess:
             for one in assignments
         ]
         return self.run_all(feedback.TAKE, reports)
+
+    def upload(self, rows):
+        """Import rows of an event id, an arm, a reward and perhaps a time."""
+        reports = [
+            feedback.Report({arm: reward}, str(event), is_event=True, at=at[0] if at else None)
+            for event, arm, reward, *at in rows
+        ]
+        return self.run(importing.TAKE_FILE, reports)
+
+    def warnings(self):
+        """Each code, with its details."""
+        found = {}
+        for one in warnings_of(self.experiment, self.record, self.now):
+            found[one.code] = found.get(one.code, "") + one.detail
+        return found
 
     def pause(self):
         self.run(lifecycle.PAUSE, ADMIN)

@@ -79,7 +79,7 @@ def test_a_late_analysis_changes_neither_the_decision_nor_its_evidence(create_la
     decided = experiment.record
     experiment.apply(second)
     assert experiment.record == decided
-    assert experiment.next().action == ("a", "c")
+    assert set(experiment.next().action) == {"a", "c"}
 
 
 def test_an_older_analysis_does_not_replace_a_newer_one(create_large):

@@ -8,7 +8,7 @@ import service.experiments
 RULES = Path(service.experiments.__file__).parent
 OWN = ("service.experiments", "service.errors", "service.limits", "pfws_engine")
 LIBRARIES = ("collections", "dataclasses", "functools", "hashlib", "math", "operator", "secrets")
-LIBRARIES += ("typing", "numpy", "pydantic", "scipy")
+LIBRARIES += ("re.", "typing", "numpy", "pydantic", "scipy")
 
 
 def nodes(folder):
@@ -21,7 +21,7 @@ def test_the_rules_import_no_storage_runtime_or_clock():
     imported = set()
     for _, node in nodes(RULES):
         if isinstance(node, ast.Import):
-            imported |= {alias.name for alias in node.names}
+            imported |= {f"{alias.name}." for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
             imported |= {f"{node.module}.{alias.name}" for alias in node.names}
     assert [name for name in imported if not name.startswith(OWN + LIBRARIES)] == []

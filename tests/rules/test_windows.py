@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from service.errors import Conflict
 from service.experiments import closing
+from service.experiments.interruptions import Downtime, Interruption
 from tests.harness.experiment import CLICKS, ONE
 
 WINDOWED = {"reward": CLICKS, "window": {"seconds": 600, "default_reward": 0}}
@@ -59,7 +61,7 @@ def test_a_fast_converter_does_not_beat_a_better_slow_one(create):
 
 
 def test_windows_close_in_parts_and_in_order(create, monkeypatch):
-    monkeypatch.setattr(closing, "MOST_CLOSED", 4)
+    monkeypatch.setattr(closing, "MOST_REWARDS", 8)
     experiment = create(**WINDOWED)
     for _ in range(3):
         experiment.batch(5)
@@ -140,3 +142,84 @@ def test_a_window_that_opens_before_an_outage_has_ended_is_void(create):
     experiment.back_up()
     experiment.wait(600)
     assert standing(experiment) == (0, 0, 1)
+
+
+def test_a_click_replaces_the_zero_of_its_impression(create):
+    experiment = create(structure=ONE, **WINDOWED)
+    for unit in (None, "u"):
+        served = experiment.next(unit)
+        round = {"unit": unit} if unit else {"served": served}
+        receipts = [experiment.report({served.action[0]: value}, **round) for value in (0, 1, 0)]
+        assert [(one.accepted, one.ignored) for one in receipts] == [(1, 0), (1, 0), (0, 1)]
+    experiment.wait(600)
+    assert list(experiment.counted().values()) == [1, 1]
+    assert experiment.record.intake.ignored == {"default": 2}
+
+
+def test_the_first_value_other_than_the_default_stands(create):
+    experiment = create(structure=ONE, window={"seconds": 600, "default_reward": 5})
+    served = experiment.next("u")
+    (arm,) = served.action
+    assert [experiment.report({arm: value}, served).accepted for value in (5, 0)] == [1, 1]
+    with pytest.raises(Conflict):
+        experiment.report({arm: 2}, served)
+    assert experiment.report({arm: 2}, unit="u").ignored == 1
+    experiment.wait(600)
+    assert list(experiment.counted().values()) == [0]
+
+
+@pytest.mark.parametrize(
+    ("window", "outages", "void"),
+    [
+        ({}, [6], 0),
+        ({}, [6.1], 3),
+        ({}, [4, 1.9], 0),
+        ({}, [4, 2.1], 3),
+        ({"max_interrupted": 0}, [0.1], 3),
+        ({"max_interrupted": 0.5}, [299], 0),
+    ],
+)
+def test_outages_void_a_window_at_once_when_they_pass_its_share(create, window, outages, void):
+    experiment = create(reward=CLICKS, window=WINDOWED["window"] | window)
+    experiment.batch(3)
+    for seconds in outages:
+        experiment.wait(10)
+        experiment.go_down(seconds)
+        experiment.back_up()
+    assert standing(experiment) == (0, 3 - void, void)
+    assert ("void_windows" in experiment.warnings()) == bool(void)
+    experiment.wait(600)
+    assert standing(experiment) == (3 - void, 0, void)
+
+
+def test_only_the_part_of_an_outage_within_a_window_counts_against_it(create):
+    experiment = create(**WINDOWED)
+    experiment.batch(2)
+    experiment.wait(100)
+    experiment.batch(3)
+    experiment.wait(495)
+    experiment.go_down(60)
+    experiment.back_up()
+    assert standing(experiment) == (2, 0, 3)
+
+
+def test_a_pause_voids_however_much_interruption_is_allowed(create):
+    experiment = create(reward=CLICKS, window=WINDOWED["window"] | {"max_interrupted": 1})
+    experiment.batch(3)
+    experiment.pause()
+    assert standing(experiment) == (0, 0, 3)
+
+
+def test_an_outage_that_two_replicas_record_counts_once():
+    downtime = Downtime([Interruption(10, 14), Interruption(10, 15)], tolerated=6)
+    assert not downtime.voids(0, 600)
+    assert Downtime([Interruption(10, 14), Interruption(20, 25)], 6).last_void_opening == 13
+
+
+def test_one_transaction_closes_a_bounded_number_of_rewards(create):
+    arms = [f"arm{place}" for place in range(1_000)]
+    experiment = create(arms=arms, structure={"kind": "top_m", "m": 990}, **WINDOWED)
+    experiment.batch(25)
+    experiment.now = experiment.heartbeat = experiment.now + 600
+    assert experiment.attend()
+    assert sum(experiment.record.state.counts) == 9_900

@@ -51,7 +51,10 @@ def test_a_batch_of_units_keeps_their_order_and_their_assignments(create):
 
 def test_a_seed_makes_the_draws_reproducible(create):
     def actions(seed):
-        return [one["action"] for one in create(seed=seed).batch(30)]
+        experiment = create(id="seeded", seed=seed)
+        drawn = [one["action"] for one in experiment.batch(30)]
+        ok(experiment.http.delete(experiment.path), 204)
+        return drawn
 
     assert actions(0) == actions(0) != actions(1)
 

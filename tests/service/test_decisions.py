@@ -65,7 +65,9 @@ def test_it_decides_for_the_best_action(create, fields, means, best):
     assert view["evidence"]["statistic"] >= view["evidence"]["threshold"]
     assert all(arm["lower"] < means[arm["name"]] < arm["upper"] for arm in view["arms"])
     served = experiment.next()
-    assert (served["status"], served["action"], served["assignment_id"]) == ("decided", best, None)
+    assert (served["status"], served["assignment_id"]) == ("decided", None)
+    is_shuffled = view["definition"]["structure"]["kind"] == "top_m"
+    assert (sorted(served["action"]) if is_shuffled else served["action"]) == best
 
 
 def test_a_searched_structure_is_decided_outside_the_lock(create):

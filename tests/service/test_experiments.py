@@ -68,7 +68,7 @@ def test_a_pause_serves_the_baseline_and_defers_the_decision(create):
     experiment.next(unit="known")
     assert ok(experiment.do("pause"))["status"] == "paused"
     for served in (experiment.next(), experiment.next(unit="known")):
-        assert (served["action"], served["assignment_id"]) == (["a", "b"], None)
+        assert (sorted(served["action"]), served["assignment_id"]) == (["a", "b"], None)
     assert experiment.answer(assignments, MEANS.get)[-1]["status"] == "paused"
     assert ok(experiment.do("resume"))["decision"]["action"] == ["a", "c"]
     for verb in ("pause", "resume", "stop"):
@@ -80,7 +80,7 @@ def test_stopping_by_hand_names_no_winner(create):
     experiment.answer(experiment.batch(3), lambda arm: MEANS[arm] / 10)
     view = ok(experiment.do("stop"))
     assert (view["status"], view["ended_by"], view["decision"]) == ("inconclusive", "hand", None)
-    assert experiment.next()["action"] == view["leader"] == ["a", "c"]
+    assert sorted(experiment.next()["action"]) == view["leader"] == ["a", "c"]
     refused(experiment.do("resume"), 409)
 
 
@@ -119,3 +119,11 @@ def test_a_change_of_status_is_logged(create, server):
     ok(experiment.do("pause"))
     line = f'"experiment":"{experiment.id}","from":"running","to":"paused","by":"caller"'
     eventually(lambda: line in server.log)
+
+
+def test_creation_says_that_links_are_one_way(http):
+    structure = {"kind": "path", "source": "s", "target": "t"}
+    body = definition(structure=structure, arms=edges("sa", "sb", "at", "bt", "ba"))
+    view = ok(http.post("/experiments", json=body), 201)
+    assert "one-way" in view["notes"][0]
+    assert [warning["code"] for warning in view["warnings"]] == ["one_way_links"]

@@ -146,3 +146,26 @@ def test_a_unit_may_report_what_a_pause_showed_it(create):
     ok(experiment.do("pause"))
     ok(experiment.do("resume"))
     assert counts(experiment.report({other: 1.0}, unit="u")) == (0, 0, 1)
+
+
+def test_integers_are_ids_and_truth_values_are_rewards(create, http):
+    experiment = create(id="1017", reward={"model": "bernoulli"})
+    (served,) = experiment.batch(units=[17])
+    assert experiment.next(unit="17") == served
+    first, second = served["action"]
+    body = {"experiment_id": 1017, "unit": 17, "rewards": {first: True, second: False}}
+    assert counts(http.post("/feedback", json=body)) == (2, 0, 0)
+    assert counts(experiment.report({first: True}, event_id=5)) == (1, 0, 0)
+    assert experiment.observations()["5", first] == 1
+    assert (experiment.arms("mean")[first], experiment.arms("mean")[second]) == (1, 0)
+    for unit in (True, 17.5):
+        refused(experiment.report({first: 1}, unit=unit), 422, "invalid_request")
+
+
+def test_ignored_feedback_shows_in_the_view_and_in_metrics(create, http):
+    experiment = create()
+    experiment.report_all([experiment.item({"a": 1}, unit=f"u{place}") for place in range(20)])
+    view = experiment.view()
+    assert view["ignored"] == {"unknown_unit": 20}
+    assert [warning["code"] for warning in view["warnings"]] == ["ignored_feedback"]
+    assert 'pfws_rewards_ignored_total{reason="unknown_unit"}' in http.get("/metrics").text

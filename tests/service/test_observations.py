@@ -104,3 +104,19 @@ def test_an_export_cut_short_by_a_deletion_does_not_pass_for_whole(database):
             ok(server.http.delete(experiment.path), 204)
             with pytest.raises(httpx2.RemoteProtocolError):
                 export.read()
+
+
+def test_an_import_reports_what_it_overlaps(create):
+    experiment = create()
+    arm = experiment.next(unit="u")["action"][0]
+    ok(experiment.report({arm: 1}, unit="u"))
+    receipt = ok(experiment.upload(f"{HEADER}u,{arm},1\n"))
+    assert receipt["overlap"] == {"units": 1, "during_live": 0, "undated": 0, "reused_ids": 0}
+    assert receipt["warnings"] == experiment.view()["warnings"] != []
+
+
+def test_one_file_may_spell_an_id_in_two_ways(create):
+    experiment = create()
+    receipt = ok(experiment.upload(f"{HEADER}0001,a,1\n1.0,a,1\n1,b,1\n"))
+    assert (receipt["accepted"], receipt["duplicates"], experiment.view()["rounds"]) == (2, 1, 1)
+    assert ok(experiment.upload(f"{HEADER}1,a,1\n"))["duplicates"] == 1

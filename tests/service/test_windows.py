@@ -43,7 +43,7 @@ def test_a_pause_voids_open_windows_whatever_they_hold(create):
 
 
 def test_an_outage_voids_the_windows_that_it_overlaps(database):
-    with Server(database) as server:
+    with Server(database, PFWS_OUTAGE_SECONDS="2") as server:
         experiment = Experiment.create(server.http, **window(1))
         experiment.answer(experiment.batch(3), lambda _: 1)
         closed(experiment)

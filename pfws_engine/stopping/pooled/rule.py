@@ -1,11 +1,12 @@
 """What the pooled rules share: estimate the means, find the leader, and gather its challengers."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pfws_engine.arrays import Action, Mask
+from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.rewards.base import RewardModel
 from pfws_engine.state import State
@@ -16,6 +17,8 @@ from pfws_engine.stopping.pooled.hypotheses import Hypotheses
 from pfws_engine.structures.base import Structure
 from pfws_engine.structures.challengers import Challengers
 from pfws_engine.structures.union import UnionBound
+
+PATIENCE = 50  # tries of an arm that cannot be tested, and rewards of each other arm
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -51,8 +54,26 @@ class PooledRule(StoppingRule):
 
     def look(self, state: State, budget: int) -> Look:
         hypotheses = self.hypotheses(state)
-        if (hypotheses.fit.untestable & self.structure.contested).any():
+        untestable = hypotheses.fit.untestable & self.structure.contested
+        if not untestable.any():
+            return self._look(hypotheses, state, budget)
+        others, counts = self.structure.contested & ~untestable, state.tally.plain.count
+        tries = counts + state.pending + state.lost
+        if others.sum() < 2 or min(tries[untestable].min(), counts[others].min()) < PATIENCE:
             return look_at(hypotheses, None, state.candidates)
+        # Waiting for ever would keep all the other arms on an even split.
+        stand_in = replace(state, tally=self._with_stand_ins(state.tally, untestable, others))
+        look = self._look(self.hypotheses(stand_in), stand_in, budget=0)
+        return replace(look, silent=untestable, stop=False)
+
+    def _with_stand_ins(self, tally: Tally, silent: Mask, others: Mask) -> Tally:
+        """Each silent arm takes the figures of the worst of the others."""
+        moments = tally.estimate(self.model)
+        worst = np.where(others, self.direction * moments.mean, np.inf).argmin()
+        taken = np.where(silent, worst, np.arange(len(silent)))
+        return Tally(Moments(moments.count[taken], moments.mean[taken], moments.squares[taken]))
+
+    def _look(self, hypotheses: Hypotheses, state: State, budget: int) -> Look:
         if (sets := self.structure.challengers(hypotheses.leader)) is not None:
             return self._test(hypotheses, sets, (), budget)
         # Seeded by the state, so that the same state always gives the same look.
@@ -103,6 +124,7 @@ def look_at(
         reward_variances=hypotheses.fit.reward_variance,
         threshold=one_swap if comparisons is None else comparisons.threshold,
         comparisons=comparisons,
+        silent=np.zeros(len(hypotheses.leader), dtype=bool),
         candidates=candidates,
         stop=stop,
         search_unfinished=search_unfinished,

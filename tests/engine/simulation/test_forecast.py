@@ -69,3 +69,21 @@ def test_a_spent_budget_is_admitted(monkeypatch):
 def test_too_many_arms_are_refused():
     with pytest.raises(InvalidInput, match="at most 500 arms"):
         forecast(cases.top(1, 501).problem(), {})
+
+
+@pytest.mark.parametrize(
+    ("fields", "sigmas"),
+    [
+        ({"epsilon": 0.5, "delta": 1e-10}, None),
+        ({"reward": {"model": "bounded", "low": 0, "high": 1}}, None),
+        ({"reward": {"model": "bernoulli"}}, None),
+        ({"reward": {"model": "gaussian", "sigma": 0.5, "correlated": True}}, None),
+        ({}, 2.0),
+    ],
+    ids=str,
+)
+def test_a_lower_bound_that_is_no_theorem_is_left_out(fields, sigmas):
+    plan = forecast(cases.top(1, 2).problem(**fields), {"a0": 0.6, "a1": 0.3}, sigmas)
+    assert plan.lower_bound_rounds is None
+    assert plan.characteristic_time > 0
+    assert "lower bound" in plan.explanation

@@ -38,7 +38,15 @@ function figures(view) {
     isOpen && figure("Rounds left", ...roundsLeft(view)),
     figure("Pending", count(view.pending), definition.window ? "in open windows" : "await feedback"),
     view.void > 0 && figure("Void windows", count(view.void), "lost to a pause or an outage"),
+    ignoredFigure(view.ignored),
   ];
+}
+
+function ignoredFigure(ignored) {
+  const reasons = Object.entries(ignored).sort(([, first], [, second]) => second - first);
+  const total = reasons.reduce((sum, [, rewards]) => sum + rewards, 0);
+  const remark = reasons.map(([reason, rewards]) => `${count(rewards)} ${reason.replaceAll("_", " ")}`);
+  return total > 0 && figure("Ignored rewards", count(total), remark.join(", "));
 }
 
 function roundsLeft({ evidence: { rounds_left }, rounds, definition }) {

@@ -24,6 +24,7 @@ export function setupPanel({ view, standing }) {
     Window: window && `${duration(window.seconds)}, then silence counts as ${exact(window.default_reward)}`,
     "Shortest run": definition.min_duration_seconds > 0 && duration(definition.min_duration_seconds),
     Budget: definition.max_rounds && plural(definition.max_rounds, "round"),
+    Note: view.notes.join(" "),
     Created: moment(view.created_at),
     "Unused arms": view.unused_arms.length > 0 && [
       chips(view.unused_arms, "unused", 6),

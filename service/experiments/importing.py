@@ -1,0 +1,99 @@
+"""Taking a file of outside events, and noticing when it repeats what is already counted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pfws_engine.loop import outdate_deck
+from service import limits
+from service.experiments import deciding, feedback
+from service.experiments.feedback import Checked, Receipt, Report
+from service.experiments.intake import Overlap, RewardCounts
+from service.experiments.use_case import Lookups, UseCase, one_by_one
+from service.experiments.workspace import Workspace
+
+SAME_TIME = 60.0  # seconds; a spreadsheet may round times to the minute
+
+
+@dataclass(slots=True)
+class Imported:
+    receipt: Receipt
+    overlap: Overlap
+
+
+def take_file(work: Workspace, reports: Sequence[Report]) -> Imported:
+    """Apply all of the reports, which name distinct rounds, or none."""
+    checks = [feedback.check(work, report) for report in reports]
+    overlap = _overlap(work, list(zip(reports, checks, strict=True)))
+    record, counts = work.record, RewardCounts(work.experiment.blank_reward)
+    counted = [one for checked in checks for one in feedback.store(work, checked)]
+    if counted:
+        work.count(counted)
+        record.state = outdate_deck(record.state)
+    for checked in checks:
+        if checked.round is not None and checked.round.assignment is not None:
+            counts.accept(list(checked.fresh.values()))
+        for reason, reward in checked.ignored:
+            counts.ignore(reason, reward)
+    work.note_rewards(counts)
+    record.intake = replace(record.intake, overlap=record.intake.overlap + overlap)
+    deciding.review(work, at_once=True)
+    receipt = Receipt(
+        record.status,
+        accepted=sum(len(checked.fresh) for checked in checks),
+        duplicates=sum(checked.duplicates for checked in checks),
+        ignored=sum(len(checked.ignored) for checked in checks),
+    )
+    return Imported(receipt, overlap)
+
+
+def _overlap(work: Workspace, events: Sequence[tuple[Report, Checked]]) -> Overlap:
+    """Call before the rewards are stored."""
+    new = [report for report, checked in events if checked.round and not checked.round.rewards]
+    new = [report for report in new if work.round_with_id(report.round_id) is None]
+    return _overlap_with_live(work, new) + Overlap(reused_ids=_reused_ids(events))
+
+
+def _overlap_with_live(work: Workspace, new: Sequence[Report]) -> Overlap:
+    record = work.record
+    if not record.state.issued:
+        return Overlap()
+    first = (record.intake.first_assigned_at or record.created_at) - SAME_TIME
+    last = (record.intake.last_assigned_at or work.now) + work.experiment.assignment_seconds
+    units = during_live = undated = 0
+    for report in new:
+        if report.at is not None and not first <= report.at <= last:
+            continue
+        of_unit = work.round_of_unit(report.round_id)
+        if of_unit is not None and report.rewards.keys() <= set(of_unit.action):
+            units += 1
+        elif report.at is None:
+            undated += 1
+        else:
+            during_live += 1
+    return Overlap(units, during_live, undated)
+
+
+def _reused_ids(events: Sequence[tuple[Report, Checked]]) -> int:
+    """Row numbers start again in each file, so new rows can pass for rows that are known."""
+    other_time = other_arms = repeated = 0
+    for report, checked in events:
+        known = checked.round
+        if known is None or known.assignment is not None or not known.rewards:
+            continue
+        if report.at is not None and abs(report.at - known.issued_at) > SAME_TIME:
+            other_time += 1
+        elif checked.duplicates:
+            repeated += 1
+        else:
+            other_arms += 1
+    # A file for each arm gives other arms to known events too, but repeats none.
+    return other_time + (other_arms + repeated if other_arms and repeated else 0)
+
+
+def _rounds_in_files(files: Sequence[Sequence[Report]]) -> Lookups:
+    reports = [report for file in files for report in file]
+    named = feedback.named_rounds(reports)
+    return Lookups(named.round_ids, [*named.units, *(report.round_id for report in reports)])
+
+
+TAKE_FILE = UseCase(one_by_one(take_file), _rounds_in_files, weight=limits.MAX_BATCH)

@@ -1,0 +1,111 @@
+"""Counts of what clients sent and what became of it, from which warnings are drawn."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Literal
+
+IgnoreReason = Literal[
+    "late",  # after its window closed
+    "unknown_unit",
+    "placeholder_unit",  # a repeat by a unit called "undefined", or the like
+    "changed",  # a unit's second, different value
+    "repeat",  # a unit's same value again
+    "default",  # a window's default, after another value
+    "interrupted",  # for a void window, or for the action that an interruption showed
+    "not_enrolling",  # while visitors were getting no assignments
+    "refused",  # with an error
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Overlap:
+    """Imported events that may not be new observations, by the sign that says so."""
+
+    units: int = 0  # the event's id is that of a unit with an assignment
+    during_live: int = 0  # its time lies within that of the live traffic
+    undated: int = 0  # it has no time, and there are live rewards
+    reused_ids: int = 0  # its id is known, but with another time or other arms
+
+    def __add__(self, other: "Overlap") -> "Overlap":
+        return Overlap(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+
+@dataclass(frozen=True, slots=True)
+class Withdrawals:
+    """Withdrawals without a window. The rewards of refused ones stay in the data."""
+
+    granted: int = 0
+    refused: int = 0
+    excess: float = 0.0  # Σ (reward - its arm's mean), over the refused
+    variance: float = 0.0  # of that sum, if they are ordinary rewards
+
+
+@dataclass(frozen=True, slots=True)
+class Intake:
+    """A *signal* is a reward other than the window's default, or other than 0.
+
+    Signals are counted apart, so that a flood of zeros cannot hide the loss of the few clicks.
+    """
+
+    accepted: int = 0
+    accepted_signals: int = 0
+    ignored: Mapping[IgnoreReason, int] = field(default_factory=dict)
+    ignored_signals: Mapping[IgnoreReason, int] = field(default_factory=dict)
+    heard: int = 0  # assignments before the last accepted reward
+    unheard: int = 0  # assignments since the last accepted reward
+    unheard_since: float | None = None  # when they became too many to be chance
+    first_assigned_at: float | None = None
+    last_assigned_at: float | None = None
+    voided_at: float | None = None  # the last time
+    withdrawals: Withdrawals = Withdrawals()
+    overlap: Overlap = Overlap()
+
+
+@dataclass(slots=True)
+class RewardCounts:
+    """What became of the rewards of one transaction."""
+
+    blank: float  # the reward that is no signal
+    accepted: int = 0
+    accepted_signals: int = 0
+    ignored: Counter[IgnoreReason] = field(default_factory=Counter)
+    ignored_signals: Counter[IgnoreReason] = field(default_factory=Counter)
+
+    def accept(self, rewards: list[float]) -> None:
+        self.accepted += len(rewards)
+        self.accepted_signals += len(rewards) - rewards.count(self.blank)
+
+    def ignore(self, reason: IgnoreReason, reward: float) -> None:
+        self.ignored[reason] += 1
+        self.ignored_signals[reason] += reward != self.blank
+
+    def added_to(self, intake: Intake) -> Intake:
+        if self.ignored:
+            intake = replace(
+                intake,
+                ignored=dict(self.ignored + Counter(intake.ignored)),
+                ignored_signals=dict(self.ignored_signals + Counter(intake.ignored_signals)),
+            )
+        if self.accepted:
+            intake = replace(
+                intake,
+                accepted=intake.accepted + self.accepted,
+                accepted_signals=intake.accepted_signals + self.accepted_signals,
+                heard=intake.heard + intake.unheard,
+                unheard=0,
+                unheard_since=None,
+            )
+        return intake
+
+
+def after_assigning(intake: Intake, count: int, now: float, suspect_after: float) -> Intake:
+    """`suspect_after` so many assignments with no reward, the silence starts to be timed."""
+    unheard = intake.unheard + count
+    return replace(
+        intake,
+        unheard=unheard,
+        unheard_since=intake.unheard_since or (now if unheard >= suspect_after else None),
+        first_assigned_at=intake.first_assigned_at or now,
+        last_assigned_at=now,
+    )

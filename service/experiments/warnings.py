@@ -1,0 +1,169 @@
+"""Warnings: the engine's, and those about how clients use the service.
+
+Each names its cause and one remedy.
+"""
+
+import math
+from collections.abc import Iterator
+
+from pfws_engine import diagnose
+from pfws_engine.diagnostics.warnings import Concern
+from pfws_engine.errors import quoted
+from pfws_engine.estimation.estimates import better_action
+from service.experiments import policy
+from service.experiments.experiment import Experiment
+from service.experiments.intake import IgnoreReason, Intake, Overlap
+from service.experiments.record import Record
+
+DAY = 86_400
+FEWEST_IGNORED = 20
+# For each reason: the share of the feedback at which it is suspect, what happened, and the remedy.
+# Returning visitors repeat and change their values, so those need a larger share.
+IGNORED: dict[IgnoreReason, tuple[float, str, str]] = {
+    "late": (0.2, "came after their window had closed", "Start again with a longer window."),
+    "unknown_unit": (
+        0.2,
+        "named a unit that has no assignment",
+        "Send feedback with exactly the unit that asked for the action.",
+    ),
+    "placeholder_unit": (
+        0.02,
+        "came from a unit with a name like 'undefined', which many visitors seem to share",
+        "Give each visitor an id of their own.",
+    ),
+    "changed": (
+        0.5,
+        "came after another value from the same unit, which stands",
+        "To send 0 first and the outcome later, start again with a window.",
+    ),
+    "repeat": (
+        0.9,
+        "repeated a unit's value, as if many visitors shared one unit",
+        "Give each visitor an id of their own.",
+    ),
+    "refused": (
+        0.2,
+        "were refused with an error",
+        "Read the detail of the errors that /feedback returns.",
+    ),
+}
+FEWEST_UNANSWERED = 30  # assignments
+FEWEST_SILENT_WINDOWS = 500
+USUAL_GAPS = 20  # between two rewards; so long a silence has the chance e^-20
+FEWEST_REFUSALS = 3
+STANDARD_ERRORS = 4.0
+NOTABLE_SHARE = 0.01  # of the rounds
+
+
+def warnings_of(experiment: Experiment, record: Record, now: float) -> list[Concern]:
+    """The present warnings, after any that stood at the decision. Those never go away."""
+    present = [
+        *diagnose(experiment.problem, record.state, record.snapshot.assessment),
+        *_ignored_feedback(record.intake),
+        *_no_feedback(experiment, record, now),
+        *_selective_withdrawal(record),
+        *_void_windows(record, now),
+        *overlap_warnings(record.intake.overlap, least=NOTABLE_SHARE * record.rounds),
+        *_decision_contradicted(experiment, record),
+    ]
+    kept = () if record.decision is None else record.decision.warnings
+    codes = {concern.code for concern in kept}
+    return [*kept, *(concern for concern in present if concern.code not in codes)]
+
+
+def suspect_silence(experiment: Experiment, record: Record) -> float:
+    """How many assignments in a row with no reward are too many to be chance."""
+    if experiment.definition.window is None:
+        return FEWEST_UNANSWERED
+    intake = record.intake
+    usual_gap = intake.heard / intake.accepted if intake.accepted else 0
+    return max(FEWEST_SILENT_WINDOWS, USUAL_GAPS * usual_gap)
+
+
+def _ignored_feedback(intake: Intake) -> Iterator[Concern]:
+    for reason, (suspect_share, cause, remedy) in IGNORED.items():
+        for ignored, accepted in (
+            (intake.ignored.get(reason, 0), intake.accepted),
+            (intake.ignored_signals.get(reason, 0), intake.accepted_signals),
+        ):
+            if ignored >= max(FEWEST_IGNORED, suspect_share * (ignored + accepted)):
+                yield Concern(
+                    "ignored_feedback",
+                    f"{intake.ignored[reason]:,} rewards did not count because they {cause}."
+                    f" {remedy}",
+                )
+                break
+
+
+def _no_feedback(experiment: Experiment, record: Record, now: float) -> Iterator[Concern]:
+    since, patience = record.intake.unheard_since, min(experiment.assignment_seconds, DAY)
+    if since is not None and now - since >= patience and record.decision is None:
+        yield Concern(
+            "no_feedback",
+            f"No reward has come back for the last {record.intake.unheard:,} assignments. Check"
+            " that your system calls /feedback, and what it gets in reply.",
+        )
+
+
+def _selective_withdrawal(record: Record) -> Iterator[Concern]:
+    seen = record.intake.withdrawals
+    if seen.refused < FEWEST_REFUSALS:
+        return
+    unusual = abs(seen.excess) > STANDARD_ERRORS * math.sqrt(seen.variance) > 0
+    # If only clicks are reported, the refused are like all the others, but the granted are not.
+    only_one_value = seen.granted > 0 and seen.variance == 0 and record.intake.accepted_signals > 0
+    if unusual or only_one_value:
+        yield Concern(
+            "selective_withdrawal",
+            f"{seen.refused:,} assignments could not be withdrawn because their rewards had"
+            " counted, and those are not ordinary rewards, so the means are biased. Start again"
+            " with a window, within which any assignment can be withdrawn.",
+        )
+
+
+def _void_windows(record: Record, now: float) -> Iterator[Concern]:
+    voided_at = record.intake.voided_at
+    if not record.void or voided_at is None or not policy.is_assessed(record):
+        return
+    if now - voided_at < DAY or record.void >= NOTABLE_SHARE * record.rounds:
+        yield Concern(
+            "void_windows",
+            f"{record.void:,} windows were open during a pause or an outage, and do not count. The"
+            " answer stays valid, but takes longer. To lose none, restart replicas one at a time.",
+        )
+
+
+def overlap_warnings(overlap: Overlap, least: float = 0) -> Iterator[Concern]:
+    """`least` is the fewest events that deserve a warning."""
+    signs = {
+        "have the id of a unit that was given the same arms": overlap.units,
+        "date from while assignments were going out": overlap.during_live,
+        "have no time, and came after live traffic": overlap.undated,
+    }
+    if sum(signs.values()) > least:
+        found = ", and ".join(f"{count:,} {sign}" for sign, count in signs.items() if count)
+        yield Concern(
+            "import_overlap",
+            f"Of the imported events, {found}. If they were also sent as feedback, they count"
+            " twice, and the evidence is overstated. In that case start again, and import only"
+            " what came before the experiment.",
+        )
+    if overlap.reused_ids > least:
+        yield Concern(
+            "reused_event_ids",
+            f"{overlap.reused_ids:,} imported events have the id of an earlier event, but seem to"
+            " be other observations, as when row numbers start again. Some were dropped as"
+            " duplicates. Start again, with ids that are unique across files.",
+        )
+
+
+def _decision_contradicted(experiment: Experiment, record: Record) -> Iterator[Concern]:
+    if record.decision is None:
+        return
+    if better := better_action(experiment.problem, record.state, record.decision.action):
+        yield Concern(
+            "decision_contradicted",
+            f"With the rewards that came after the decision, {quoted(better)} looks better. Slow"
+            " rewards seem to differ from quick ones, so the decision may be wrong. Start again"
+            " with a window that is long enough for the slow ones.",
+        )

@@ -1,0 +1,100 @@
+"""What counts as an outage, and what it does to windows."""
+
+import asyncio
+import signal
+import time
+from contextlib import closing
+
+import pytest
+from sqlalchemy import select
+
+from service.runtime.heartbeat import Heartbeat
+from service.storage import tables, uptime
+from service.storage.database import Database
+from service.storage.dialects import DIALECTS
+from service.storage.migrate import migrate
+from tests.harness.experiment import CLICKS, Experiment
+from tests.harness.server import Server, eventually
+
+WEEK = 7 * 86_400
+
+
+def windowed(server, **window):
+    window = {"seconds": WEEK, "default_reward": 0, **window}
+    experiment = Experiment.create(server.http, reward=CLICKS, window=window)
+    experiment.batch(5)
+    return experiment
+
+
+def test_a_restart_voids_at_once_only_the_windows_that_bear_no_outage(database):
+    with Server(database, PFWS_OUTAGE_SECONDS="2") as server:
+        tolerant, strict = windowed(server), windowed(server, max_interrupted=0)
+        server.kill()
+        time.sleep(1.1)
+        server.start()
+        view = eventually(lambda: (view := strict.view())["void"] and view)
+        assert (view["void"], view["pending"]) == (5, 0)
+        assert [warning["code"] for warning in view["warnings"]] == ["void_windows"]
+        assert "pfws_windows_voided_total 5.0" in server.http.get("/metrics").text
+        assert (tolerant.view()["void"], tolerant.view()["pending"]) == (0, 5)
+
+
+def test_a_replica_that_froze_within_its_heartbeat_causes_no_outage(postgres):
+    url = postgres.create_database()
+    with Server(url, PFWS_OUTAGE_SECONDS="1") as frozen, closing(Database(url)) as database:
+        with database.reading() as connection:
+            own_row = tables.heartbeats.c.process == connection.scalar(select(tables.heartbeats))
+        with Server(url, PFWS_OUTAGE_SECONDS="1") as healthy:
+            experiment = windowed(healthy, seconds=2, max_interrupted=0)
+            with database.writing() as connection:
+                connection.execute(select(tables.heartbeats).where(own_row).with_for_update())
+                frozen.process.send_signal(signal.SIGSTOP)
+                try:
+                    eventually(lambda: experiment.view()["pending"] == 0)
+                finally:
+                    frozen.process.send_signal(signal.SIGCONT)
+            frozen.wait_until_ready()
+            assert (experiment.view()["rounds"], experiment.view()["void"]) == (5, 0)
+
+
+class Replicas:
+    """Heartbeats on a real database, at times that the test gives."""
+
+    def __init__(self, database, monkeypatch, run):
+        self._database, self._run, self._hearts, self._now = database, run, {}, 0
+        monkeypatch.setattr(DIALECTS[database.engine.name], "now", lambda _: self._now)
+
+    def beat(self, *beats):
+        for name, self._now in beats:
+            heart = self._hearts.setdefault(name, Heartbeat(self._database, 5, lambda: None))
+            self._run(heart.beat())
+
+    def read(self):
+        """The time up to which windows may close, and the outages."""
+        with self._database.reading() as connection:
+            outages = uptime.interruptions_since(connection, "uid", 0)
+            return uptime.last_beat(connection), [(one.started_at, one.ended_at) for one in outages]
+
+
+@pytest.fixture
+def replicas(database, monkeypatch):
+    with closing(Database(database)) as opened, asyncio.Runner() as runner:
+        migrate(opened)
+        yield Replicas(opened, monkeypatch, runner.run)
+
+
+def test_a_slow_replica_is_no_outage_to_one_that_starts(replicas):
+    replicas.beat(("slow", 100), ("new", 103), ("new", 104))
+    assert replicas.read() == (100, [])
+    replicas.beat(("slow", 104.5), ("new", 105.5))
+    assert replicas.read() == (105.5, [])
+
+
+def test_a_short_gap_across_a_restart_is_an_outage_once_nobody_explains_it(replicas):
+    replicas.beat(("killed", 100), ("new", 102), ("other", 103), ("new", 105.1), ("other", 105.2))
+    assert replicas.read() == (105.2, [(100, 102)])
+
+
+def test_a_long_silence_is_an_outage_even_without_a_restart(replicas):
+    replicas.beat(("one", 100), ("one", 104), ("one", 110))
+    assert replicas.read() == (110, [(104, 110)])
