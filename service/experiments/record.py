@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from operator import attrgetter
 
 from pfws_engine import Assessment, State
-from pfws_engine.problem import Guarantee
+from pfws_engine.stopping.base import Guarantee
 from service.experiments.status import Ending, Status
 
 
