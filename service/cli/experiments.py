@@ -53,7 +53,8 @@ def status(
     if experiment_id is None:
         found = _every_experiment(client)
         if as_json:
-            show_json(found.model_dump(mode="json", exclude={"next_cursor"}))
+            left_out = {"next_cursor"} if found.damaged else {"next_cursor", "damaged"}
+            show_json(found.model_dump(mode="json", exclude=left_out))
         else:
             reports.show_list(found)
         return
