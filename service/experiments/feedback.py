@@ -57,8 +57,6 @@ def take(work: Workspace, reports: list[Report]) -> list[Receipt | Refusal]:
             checked = check(work, report)
         except Refusal as refusal:
             results.append(refusal)
-            for reward in report.rewards.values():
-                counts.ignore("refused", reward)
             continue
         results.append(checked)
         counted += store(work, checked)

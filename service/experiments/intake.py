@@ -14,7 +14,6 @@ IgnoreReason = Literal[
     "default",  # a window's default, after another value
     "interrupted",  # for a void window, or for the action that an interruption showed
     "not_enrolling",  # while visitors were getting no assignments
-    "refused",  # with an error
 ]
 
 

@@ -41,11 +41,6 @@ IGNORED: dict[IgnoreReason, tuple[float, str, str]] = {
         "repeated a unit's value, as if many visitors shared one unit",
         "Give each visitor an id of their own.",
     ),
-    "refused": (
-        0.2,
-        "were refused with an error",
-        "Read the detail of the errors that /feedback returns.",
-    ),
 }
 FEWEST_UNANSWERED = 30  # assignments
 FEWEST_SILENT_WINDOWS = 500

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from service.errors import Conflict, Invalid
+from service.errors import Conflict
 from service.experiments.withdrawing import WITHDRAW
 from tests.harness.experiment import CLICKS, ONE
 
@@ -119,14 +119,6 @@ def test_a_click_after_a_zero_without_a_window(create):
         for reward in (0, 1) if place % 20 == 0 else (0,):
             experiment.report({arm: reward}, unit=unit)
     assert "with a window" in experiment.warnings()["ignored_feedback"]
-
-
-def test_refused_rewards_leave_a_trace(create):
-    experiment = create(**AB)
-    for served in experiment.batch(20):
-        with pytest.raises(Invalid):
-            experiment.report({served.action[0]: 7}, served)
-    assert "refused" in experiment.warnings()["ignored_feedback"]
 
 
 def test_feedback_of_visitors_who_were_not_enrolled_is_no_fault(create):

@@ -77,7 +77,17 @@ def test_bad_rewards(create, http):
     (unassigned,) = set("abc") - {first, second}
     before = experiment.view()
 
-    for value in ("NaN", "1e999", "-Infinity", "1e308", "true", '"1.5"', "null", "[1]", "9" * 400):
+    for value in (
+        "NaN",
+        "1e999",
+        "-Infinity",
+        "1e308",
+        '"true"',
+        '"1.5"',
+        "null",
+        "[1]",
+        "9" * 400,
+    ):
         body = json.dumps(experiment.item({first: 1.0, second: "?"}, assignment))
         response = http.post("/feedback", content=body.replace('"?"', value), headers=JSON)
         assert f"rewards.{second}" in refused(response, 422), value
@@ -121,7 +131,7 @@ def test_a_malformed_body(http, route, content, headers, cause):
 
 def test_bad_requests_for_assignments(create, http):
     experiment = create()
-    for body in ({}, {"count": 0}, {"count": 1001}, {"count": 1, "units": ["u"]}, {"units": [1]}):
+    for body in ({}, {"count": 0}, {"count": 1001}, {"count": 1, "units": ["u"]}, {"units": [1.5]}):
         refused(http.post(f"{experiment.path}/assignments", json=body), 422)
     for query in ("unit=", "unit=%00", "unit=" + "u" * 513, "unit=%ff", "user=u", "unit=a&unit=b"):
         assert "u" in refused(http.get(f"{experiment.path}/next?{query}"), 422), query

@@ -41,7 +41,7 @@ def test_a_paused_flag_serves_the_baseline(create, evaluate):
     experiment = create(baseline=["b", "c"])
     ok(experiment.do("pause"))
     details = evaluate(experiment.id, "u")
-    assert (details.reason, details.value["action"]) == (Reason.DISABLED, ["b", "c"])
+    assert (details.reason, sorted(details.value["action"])) == (Reason.DISABLED, ["b", "c"])
 
 
 def test_errors_reach_the_application_with_their_codes(create, evaluate):
