@@ -1,0 +1,130 @@
+"""Two replicas through kills, freezes and rolling restarts, one at a time, under traffic."""
+
+import argparse
+import itertools
+import random
+import signal
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+
+from benchmarks.engine.runner import header, row
+from benchmarks.service.setting import DATABASES
+from tests.harness.audit import audit
+from tests.harness.experiment import Experiment
+from tests.harness.server import Server, eventually, forking
+
+CLIENTS = 3  # for each experiment
+CLIENT_PATIENCE = 1.5  # seconds, before a client tries the other replica
+THINKING = 0.02
+FREEZES = (0.3, 1.5, 3, 7)  # seconds; the longest passes PFWS_OUTAGE_SECONDS
+WINDOW = {"seconds": 30, "default_reward": 0, "max_interrupted": 0}
+
+
+def kill(server, _rng):
+    server.kill()
+    server.start()
+
+
+def restart(server, _rng):
+    server.stop()
+    server.start()
+
+
+def freeze(server, rng):
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        time.sleep(rng.choice(FREEZES))
+    finally:
+        server.process.send_signal(signal.SIGCONT)
+    server.wait_until_ready()
+
+
+# On SQLite, a process that freezes while it writes stops all the others: a real outage.
+FAULTS = {"sqlite": (kill, restart), "postgres": (kill, restart, freeze)}
+
+
+class Visitors:
+    """Each gets an action by its unit and reports on it, retrying both on either replica."""
+
+    def __init__(self, servers, experiment):
+        self.servers, self.experiment = servers, experiment
+        self.acknowledged, self.ignored = {}, 0
+        self._units = itertools.count()
+
+    def visit_until(self, done, seed):
+        rng, experiment = random.Random(seed), self.experiment
+        while not done.wait(THINKING):
+            unit = {"unit": next(self._units)}
+            served = self._send(rng, "GET", f"{experiment.path}/next", params=unit)
+            rewards = {arm: rng.gauss() for arm in served["action"]}
+            receipt = self._send(rng, "POST", "/feedback", json=experiment.item(rewards, served))
+            self.ignored += receipt["ignored"]
+            self.acknowledged |= {(served["assignment_id"], a): r for a, r in rewards.items()}
+
+    def _send(self, rng, method, path, **options):
+        while True:
+            try:
+                http = rng.choice(self.servers).http
+                response = http.request(method, path, timeout=CLIENT_PATIENCE, **options)
+            except httpx2.TransportError:
+                continue
+            if response.status_code != 503:
+                return response.raise_for_status().json()
+            time.sleep(0.05)
+
+
+def soak(name, faults):
+    rng, done, dealt = random.Random(0), threading.Event(), Counter()
+    with DATABASES[name]() as database, Server(database) as one, Server(database) as other:
+        crowds = {
+            kind: Visitors([one, other], Experiment.create(one.http, delta=1e-12, **fields))
+            for kind, fields in (("plain", {}), ("windowed", {"window": WINDOW}))
+        }
+        with ThreadPoolExecutor(2 * CLIENTS) as threads:
+            loops = [
+                threads.submit(crowd.visit_until, done, rng.random())
+                for crowd in crowds.values()
+                for _ in range(CLIENTS)
+            ]
+            try:
+                for _ in range(faults):
+                    fault = rng.choice(FAULTS[name])
+                    fault(rng.choice([one, other]), rng)
+                    dealt[fault.__name__] += 1
+                    time.sleep(rng.uniform(0.1, 0.5))
+            finally:
+                done.set()
+            for loop in loops:
+                loop.result()
+
+        title = f"{name}: " + ", ".join(f"{count} × {fault}" for fault, count in dealt.items())
+        header(title, "Acknowledged", "Lost", "Counted in excess", "Ignored", "Void")
+        for kind, crowd in crowds.items():
+            report(kind, crowd)
+            audit(database, crowd.experiment.id)
+
+
+def report(kind, crowd):
+    experiment, acknowledged = crowd.experiment, crowd.acknowledged
+    eventually(lambda: experiment.view()["pending"] == 0, 3 * WINDOW["seconds"])
+    lost = len(acknowledged.items() - experiment.observations().items())
+    excess = sum(experiment.arms("count").values()) - (len(acknowledged) - lost)
+    row(kind, f"{len(acknowledged):,}", lost, excess, crowd.ignored, experiment.view()["void"])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=DATABASES)
+    parser.add_argument("--faults", type=int, default=200)
+    args = parser.parse_args()
+    with forking():
+        for name in [args.only] if args.only else DATABASES:
+            soak(name, args.faults)
+
+
+if __name__ == "__main__":
+    main()
