@@ -80,7 +80,8 @@ class Problem:
         self.action_size = self.exploration.action_size
         self.sampler = choose_sampler(self.question, self.structure, self.exploration)
         self.rule = choose_rule(self.question, self.structure, self.model)
-        self.baseline = self._baseline()
+        baseline = self.question.baseline
+        self.baseline = None if baseline is None else self.action(baseline, "baseline")
 
     @property
     def guarantee(self) -> Guarantee:
@@ -158,14 +159,12 @@ class Problem:
         variant.sampler = choose_sampler(variant.question, self.structure, self.exploration)
         return variant
 
-    def _baseline(self) -> tuple[str, ...] | None:
-        names = self.question.baseline
-        if names is None:
-            return None
-        require_unique(names, "baseline")
-        action = self.positions(names, "baseline")
+    def action(self, names: Sequence[str], where: str) -> tuple[str, ...]:
+        """The names in serving order, or `InvalidInput` if they are no action of the structure."""
+        require_unique(names, where)
+        action = self.positions(names, where)
         if not self.structure.contains(as_mask(action, self.size)):
-            raise InvalidInput(f"baseline: [{quoted(names)}] is not an action of the structure")
+            raise InvalidInput(f"{where}: [{quoted(names)}] is not an action of the structure")
         return tuple(self.names[arm] for arm in self.structure.serving_order(action))
 
 

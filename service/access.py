@@ -1,12 +1,13 @@
 """Who is calling, and what they may do."""
 
 import hashlib
+import re
 import secrets
 import time
 from dataclasses import dataclass
 
 from service.errors import Forbidden, Unauthenticated, unknown_experiment
-from service.experiments.status import Actor
+from service.experiments.activity import Actor
 from service.storage import keys
 from service.storage.database import Database
 from service.storage.keys import Role
@@ -41,6 +42,12 @@ class Caller:
         """To one team, another's experiments do not exist."""
         if self.team is not None and not experiment_id.startswith(self.prefix):
             raise unknown_experiment(experiment_id)
+
+
+def team_of(experiment_id: str) -> str | None:
+    """The team whose keys see the experiment."""
+    team, dot, _ = experiment_id.partition(".")
+    return team if dot and re.fullmatch(TEAM_PATTERN, team) else None
 
 
 ANYONE = Caller(None, "admin")

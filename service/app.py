@@ -11,8 +11,11 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp
 
 from service.api import (
+    activity,
     assignments,
+    events,
     experiments,
+    exports,
     feedback,
     health,
     observations,
@@ -40,7 +43,7 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Runtime]]:
-        runtime = Runtime(chosen)
+        runtime = Runtime(chosen, activity.webhook_body)
         async with runtime.running():
             # Start-up objects live for ever. Sparing them each collection shortens the pauses.
             gc.collect()
@@ -64,7 +67,19 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
 
 def _routes() -> list[BaseRoute]:
     """One flat list, with the busiest routes first: each request tries them in order."""
-    modules = (assignments, feedback, ofrep, experiments, observations, plans, health, pages)
+    modules = (
+        assignments,
+        feedback,
+        events,
+        ofrep,
+        experiments,
+        observations,
+        exports,
+        activity,
+        plans,
+        health,
+        pages,
+    )
     routers = (*(module.router for module in modules), health.probes, pages.shells)
     routes = [route for router in routers for route in router.routes]
     return sorted(routes, key=lambda route: not (isinstance(route, GuardedRoute) and route.is_bare))

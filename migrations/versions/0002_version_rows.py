@@ -1,4 +1,4 @@
-"""Give each row of JSON a format, each decision a record, and each process a heartbeat."""
+"""Add row formats, decisions, heartbeats for each process, events and the activity log."""
 
 import json
 
@@ -12,17 +12,39 @@ Key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
+    # No default here is volatile, so neither database rewrites a table.
     for table in ("pfws_definitions", "pfws_experiments", "pfws_rounds", "pfws_history"):
-        op.add_column(table, sa.Column("format", sa.Integer, nullable=False, server_default="1"))
+        op.add_column(table, _format())
+    op.add_column("pfws_definitions", sa.Column("conventions", sa.Text))
+    for column in (
+        sa.Column("number", sa.BigInteger),
+        sa.Column("extras", sa.Text),
+        sa.Column("revision", sa.BigInteger, nullable=False, server_default="0"),
+    ):
+        op.add_column("pfws_rounds", column)
+    _extend_experiments()
+    _split_heartbeat()
+    _create_tables()
+
+
+def _format() -> sa.Column[int]:
+    return sa.Column("format", sa.Integer, nullable=False, server_default="1")
+
+
+def _extend_experiments() -> None:
     # A replica of schema 0001 does not check the version. Without this column it cannot write.
     op.execute("ALTER TABLE pfws_experiments RENAME COLUMN judgement TO snapshot")
-    op.add_column("pfws_experiments", sa.Column("decision", sa.Text))
-    op.add_column("pfws_experiments", sa.Column("intake", sa.Text))
-    op.add_column("pfws_definitions", sa.Column("conventions", sa.Text))
-    op.add_column("pfws_rounds", sa.Column("number", sa.BigInteger))
+    for name in ("decision", "intake", "serve", "warnings", "checked"):
+        op.add_column("pfws_experiments", sa.Column(name, sa.Text))
+    traffic = sa.Column("traffic", sa.Double, nullable=False, server_default="1")
+    op.add_column("pfws_experiments", traffic)
     _record_decisions()
     op.execute("ALTER TABLE pfws_experiments DROP COLUMN decided_at")
+    # Revisions were random, and now grow. Upkeep looks at each experiment once, for warnings.
+    op.execute("UPDATE pfws_experiments SET revision = 0, attention_at = 0")
 
+
+def _split_heartbeat() -> None:
     op.create_table(
         "pfws_heartbeats",
         sa.Column("process", Key),
@@ -34,6 +56,30 @@ def upgrade() -> None:
         " WHERE beat_at IS NOT NULL"
     )
     op.drop_table("pfws_heartbeat")
+
+
+def _create_tables() -> None:
+    op.create_table(
+        "pfws_subscriptions",
+        sa.Column("metric", Key),
+        sa.Column("experiment", Key),
+        sa.PrimaryKeyConstraint("metric", "experiment", name="pk_pfws_subscriptions"),
+    )
+    op.create_table(
+        "pfws_activity",
+        sa.Column("id", Key),
+        sa.Column("position", sa.BigInteger),
+        sa.Column("experiment_id", Key, nullable=False),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("activity", sa.Text, nullable=False),
+        sa.Column("deliver_at", sa.Double),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        _format(),
+        sa.PrimaryKeyConstraint("id", name="pk_pfws_activity"),
+    )
+    op.create_index("ix_pfws_activity_position", "pfws_activity", ["position"], unique=True)
+    op.create_index("ix_pfws_activity_experiment", "pfws_activity", ["experiment_id", "position"])
+    op.create_index("ix_pfws_activity_delivery", "pfws_activity", ["deliver_at"])
 
 
 def _record_decisions() -> None:

@@ -52,7 +52,7 @@ async def create_experiment(
             "forbidden", f"this key's experiments must have ids that start with {prefix!r}"
         )
     definition = definition.model_copy(update={"id": experiment_id})
-    if not await runtime_of(request).registry.create(definition):
+    if not await runtime_of(request).registry.create(definition, caller_of(request).actor):
         response.status_code = 200
     response.headers["Location"] = f"/experiments/{experiment_id}"
     return await get_experiment(experiment_id, request)
@@ -82,9 +82,12 @@ async def get_experiment(id: ExperimentId, request: Request) -> ExperimentView:
     runtime = runtime_of(request)
     experiment, record = await runtime.catalog.current(id)
     is_long = experiment.problem.size > LONG_VIEW
-    return await runtime.preparations.run_if(
+    view = await runtime.preparations.run_if(
         is_long, views.view_of, experiment, record, time.time()
     )
+    if caller_of(request).role == "admin":
+        view.salt = experiment.conventions.salt
+    return view
 
 
 @router.get("/{id}/history", **guarded("reader", errors=(404, 422)))
@@ -103,7 +106,7 @@ async def get_history(id: ExperimentId, request: Request) -> History:
 async def amend_experiment(
     id: ExperimentId, amendment: Amendment, request: Request
 ) -> ExperimentView:
-    """Change the description or the budget. Raising a spent budget restarts the experiment."""
+    """Change the description, budget, traffic or off switch. A larger budget can restart it."""
     return await _change(id, lifecycle.AMEND, (amendment, caller_of(request).actor), request)
 
 
@@ -128,7 +131,7 @@ async def stop_experiment(id: ExperimentId, request: Request) -> ExperimentView:
 @router.delete("/{id}", status_code=204, **guarded(errors=(404, 422)))
 async def delete_experiment(id: ExperimentId, request: Request) -> None:
     """Delete it, with all its rounds. The id can then be used again."""
-    await runtime_of(request).registry.delete(id)
+    await runtime_of(request).registry.delete(id, caller_of(request).actor)
 
 
 async def _change(

@@ -1,6 +1,5 @@
 """Reporting rewards."""
 
-import asyncio
 from typing import Annotated, Self
 
 from fastapi import APIRouter, Request, Response
@@ -21,11 +20,10 @@ from service.api.assignments import json_reply
 from service.api.fields import Id, Reward, Unit
 from service.api.guard import GuardedRoute, caller_of, guarded, require_sight, runtime_of
 from service.api.replies import Receipt, Receipts
-from service.errors import Failed, NotFound, Refusal
+from service.errors import Refusal
 from service.experiments import feedback
 from service.experiments.feedback import Report
 
-EXPERIMENTS_AT_ONCE = 50
 FEEDBACK_BODY = {
     "required": True,
     "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Feedback"}}},
@@ -123,22 +121,8 @@ async def send_feedback_batch(batch: FeedbackBatch, request: Request) -> Respons
         else:
             reports.setdefault(body.experiment_id, {})[place] = report
 
-    writer = runtime_of(request).writer
-
-    async def submit(experiment_id: str, own: dict[int, Report]) -> None:
-        try:
-            outcomes = await writer.submit(experiment_id, feedback.TAKE, list(own.values()))
-        except (NotFound, Failed) as refusal:
-            outcomes = [refusal] * len(own)
-        results.update(zip(own, outcomes, strict=True))
-
-    # A few at a time, since each may need its definition read. A 503 fails the whole request:
-    # it is safe to send again, and a client that reads only the status then loses nothing.
-    groups = list(reports.items())
-    for start in range(0, len(groups), EXPERIMENTS_AT_ONCE):
-        await asyncio.gather(
-            *(submit(*group) for group in groups[start : start + EXPERIMENTS_AT_ONCE])
-        )
+    outcomes = await runtime_of(request).writer.submit_to_each(feedback.TAKE, reports)
+    results |= {place: outcome for (_, place), outcome in outcomes.items()}
     replies = [
         problems.details_of(one) if isinstance(one, Refusal) else Receipt.model_validate(one)
         for _, one in sorted(results.items())

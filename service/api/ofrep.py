@@ -107,7 +107,7 @@ async def evaluate_flag(id: ExperimentId, body: EvaluationRequest, request: Requ
     """Like `/next` with `targetingKey` as the unit. Read the flag as an object."""
     served = await serve_one(request, id, body.context.targetingKey)
     metadata = Metadata(status=served.status, assignment_id=served.assignment_id)
-    reason: Reason = "STATIC" if served.status == "decided" else "DISABLED"
+    reason: Reason = "STATIC" if served.is_decision else "DISABLED"
     if served.assignment_id is not None:
         reason = "SPLIT"
     variant = "+".join(sorted(served.action))

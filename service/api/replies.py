@@ -4,10 +4,11 @@ The command line reads them too, so this module imports nothing that is slow to 
 """
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, SkipValidation
 
+from service.experiments.activity import ActivityType
 from service.experiments.intake import IgnoreReason, Overlap
 from service.experiments.status import Ending, Status
 
@@ -103,6 +104,18 @@ class Receipts(BaseModel):
     results: list[Receipt | ProblemDetails] = Field(description="In the order of the items.")
 
 
+class EventResult(BaseModel):
+    """What each experiment that uses the metric did with one event, by its id."""
+
+    counted: list[str]
+    ignored: dict[str, IgnoreReason | Literal["duplicate", "other_team"]]
+    refused: dict[str, ProblemDetails]
+
+
+class EventResults(BaseModel):
+    results: list[EventResult | ProblemDetails] = Field(description="In the order of the events.")
+
+
 class Evidence(BaseModel):
     """The test of the leader against its closest challenger."""
 
@@ -159,6 +172,11 @@ class ExperimentSummary(BaseModel):
     challenger: list[str] | None
     evidence: Evidence
     decision: Decision | None
+    serve: list[str] | None = Field(default=None, description="What everyone gets, if it is set.")
+    serve_reason: str | None = None
+    warnings: list[Concern] = Field(
+        default=[], description="In a list, they can trail the experiment's own by half a minute."
+    )
 
 
 class ExperimentResults(ExperimentSummary):
@@ -172,7 +190,7 @@ class ExperimentResults(ExperimentSummary):
     ignored: dict[IgnoreReason, int] = Field(
         default={}, description="Rewards that did not count, by the reason."
     )
-    warnings: list[Concern]
+    salt: str | None = Field(default=None, description="Of units' digests. Only admins see it.")
 
 
 class ExperimentPage(BaseModel):
@@ -195,3 +213,31 @@ class HistoryPoint(BaseModel):
 
 class History(BaseModel):
     points: list[HistoryPoint]
+
+
+def _if_any(description: str) -> Any:
+    return Field(default=None, description=description, exclude_if=lambda value: value is None)
+
+
+class ActivityItem(BaseModel):
+    id: str = Field(description="Also the webhook's `webhook-id`.")
+    type: ActivityType
+    experiment_id: str
+    at: datetime
+    by: Literal["caller", "service"]
+    key_id: str | None = Field(description="The caller's key, if the service has keys.")
+    text: str = Field(description="One line for people. It can mention nobody in a chat.")
+    action: list[str] | None = _if_any("The decision.")
+    warnings: list[str] | None = _if_any("The codes of the warnings at the decision.")
+    ended_by: Ending | None = _if_any("Why it is inconclusive.")
+    changes: dict[str, JsonValue] | None = _if_any("The new values of an amendment.")
+    arms: list[str] | None = _if_any("Those added or retired.")
+    rewards: int | None = _if_any("How many were imported.")
+    code: str | None = _if_any("The warning's.")
+    detail: str | None = _if_any("The warning's.")
+    metric: str | None = _if_any("The guardrail's.")
+
+
+class ActivityPage(BaseModel):
+    items: list[ActivityItem]
+    next_cursor: str = Field(description="Give it as `cursor`, now or later, for what follows.")

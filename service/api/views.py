@@ -1,5 +1,6 @@
 """An experiment's record, put into the replies that show it."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from pydantic import Field, JsonValue, field_serializer
@@ -52,6 +53,9 @@ def summary_of(record: Summary) -> replies.ExperimentSummary:
             rounds_left=None if record.status == "inconclusive" else assessment.rounds_left,
         ),
         decision=None if record.decision is None else _decision(record.decision),
+        serve=None if record.serve is None else list(record.serve.action),
+        serve_reason=None if record.serve is None else record.serve.reason,
+        warnings=[replies.Concern.model_validate(concern) for concern in record.warnings],
     )
 
 
@@ -75,7 +79,7 @@ def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentVie
         return None if lead is None else replies.Difference.model_validate(lead)
 
     return ExperimentView(
-        **dict(summary_of(record)),
+        **dict(summary_of(replace(record, warnings=tuple(warnings_of(experiment, record, now))))),
         definition=as_amended(experiment.definition, record),
         arms=[replies.ArmEstimate.model_validate(arm) for arm in arms],
         margin=lead_over(assessment.challenger),
@@ -83,10 +87,6 @@ def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentVie
         unused_arms=list(problem.unused_arms),
         notes=[ONE_WAY] if experiment.definition.structure.kind == "path" else [],
         ignored=dict(record.intake.ignored),
-        warnings=[
-            replies.Concern.model_validate(concern)
-            for concern in warnings_of(experiment, record, now)
-        ],
     )
 
 

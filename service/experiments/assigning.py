@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pfws_engine as engine
 from pfws_engine.loop import deal
-from service.experiments import intake, policy, warnings
+from service.experiments import intake, monitoring, policy, warnings
 from service.experiments.experiment import Experiment
 from service.experiments.rounds import Round
 from service.experiments.status import Status
@@ -23,6 +23,7 @@ class Served:
     action: tuple[str, ...]
     assignment_id: str | None = None
     expires_at: float | None = None
+    is_decision: bool = False
 
 
 def assign(work: Workspace, units: list[str | None]) -> list[Served]:
@@ -34,7 +35,8 @@ def assign(work: Workspace, units: list[str | None]) -> list[Served]:
     newcomers = {
         place if unit is None else unit: unit
         for place, unit in enumerate(units)
-        if unit is None or work.round_of_unit(unit) is None
+        if (unit is None or work.round_of_unit(unit) is None)
+        and policy.admits(experiment, work.record, unit)
     }
     issued = dict(zip(newcomers, _issue(work, list(newcomers.values())), strict=False))
     served = []
@@ -51,7 +53,8 @@ def assign(work: Workspace, units: list[str | None]) -> list[Served]:
 
 def _unassigned(work: Workspace, unit: str | None) -> Served:
     action = work.experiment.shuffled(policy.unassigned_action(work.record, work.problem), unit)
-    return Served(work.experiment, work.record.status, action)
+    is_decision = work.record.decision is not None and work.record.serve is None
+    return Served(work.experiment, work.record.status, action, is_decision=is_decision)
 
 
 def _issue(work: Workspace, units: list[str | None]) -> list[Round]:
@@ -80,6 +83,7 @@ def _issue(work: Workspace, units: list[str | None]) -> list[Round]:
     if record.next_due_at is None:
         record.next_due_at = due
         work.needs_attention(due)
+    monitoring.check_warnings_if_due(work)
     return issued
 
 

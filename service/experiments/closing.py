@@ -25,6 +25,13 @@ def attend(work: Workspace, _: None) -> bool:
     return more
 
 
+def void_if_interrupted(work: Workspace) -> None:
+    """After a change that may have interrupted the experiment, void its open windows."""
+    if work.was_interrupted and work.experiment.definition.window is not None:
+        close_due_rounds(work)
+        deciding.review(work)
+
+
 def close_due_rounds(work: Workspace) -> bool:
     """Close rounds in the order of their issue. Returns whether it left some for lack of room."""
     record, seconds = work.record, work.experiment.assignment_seconds

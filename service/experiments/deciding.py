@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pfws_engine import Assessment, Problem, State, assess
+from pfws_engine.errors import quoted
 from pfws_engine.estimation.estimates import estimated_value
 from pfws_engine.loop import Step, step
 from pfws_engine.sampling.horizon import SHORTEST_FOR_VISITORS
-from service.experiments import history, policy
+from service.experiments import history, monitoring, policy
+from service.experiments.activity import SERVICE
 from service.experiments.record import Decision, Record, Snapshot
-from service.experiments.status import SERVICE
 from service.experiments.use_case import UseCase, one_by_one
-from service.experiments.warnings import warnings_of
 from service.experiments.workspace import Workspace
 
 # Under heavy traffic, assessing after every commit would cost more than it could save.
@@ -54,12 +54,19 @@ def review(work: Workspace, at_once: bool = False) -> None:
         stale = False
     if stale:
         work.needs_attention(work.now + CATCH_UP_SECONDS)
-    if not policy.may_conclude(record):
-        return
+    if policy.may_conclude(record):
+        _conclude_if_over(work, stale)
+    monitoring.check_warnings_if_due(work)
+
+
+def _conclude_if_over(work: Workspace, stale: bool) -> None:
+    record = work.record
     if record.snapshot.assessment.stop:
         _decide_if_allowed(work, stale)
     elif is_budget_spent(record) and not stale and not _awaits_parts_of_rounds(record):
-        work.change_status("inconclusive", SERVICE, ended_by="budget")
+        monitoring.check_warnings(work)
+        summary = f"spent its budget of {record.max_rounds:,} rounds with no decision."
+        work.change_status("inconclusive", SERVICE, summary, ended_by="budget")
         history.add_point(work)
 
 
@@ -116,18 +123,27 @@ def _decide_if_allowed(work: Workspace, stale: bool) -> None:
     if work.now < earliest:
         work.needs_attention(earliest)
     elif not stale or snapshot.at >= earliest:
-        work.change_status("decided", SERVICE)
-        assessment = snapshot.assessment
-        record.decision = Decision(
-            action=assessment.leader,
-            value=snapshot.value,
-            rounds=assessment.rounds,
-            decided_at=work.now,
-            guarantee=assessment.guarantee,
-            # Later data can hide their signs, but cannot mend the data that decided.
-            warnings=tuple(warnings_of(work.experiment, record, work.now)),
-        )
-        history.add_point(work)
+        _decide(work)
+
+
+def _decide(work: Workspace) -> None:
+    record, assessment = work.record, work.record.snapshot.assessment
+    monitoring.check_warnings(work)
+    decision = record.decision = Decision(
+        action=assessment.leader,
+        value=record.snapshot.value,
+        rounds=assessment.rounds,
+        decided_at=work.now,
+        guarantee=assessment.guarantee,
+        warnings=record.warnings,  # later data can hide their signs, but not mend what decided
+    )
+    codes = [concern.code for concern in decision.warnings]
+    summary = (
+        f"decided for {quoted(decision.action)} after {decision.rounds:,} rounds"
+        f" ({decision.guarantee}){', but read its warnings first' if codes else ''}."
+    )
+    work.change_status("decided", SERVICE, summary, action=[*decision.action], warnings=[*codes])
+    history.add_point(work)
 
 
 APPLY_ANALYSIS = UseCase(one_by_one(apply_analysis))

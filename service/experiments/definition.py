@@ -1,17 +1,21 @@
 """The engine's definition, with the fields that only a service can honour."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field
 
 from pfws_engine import InvalidInput, Problem
-from pfws_engine.definition.fields import Number, Spec, require_unique, storable
+from pfws_engine.definition.fields import Name, Number, Spec, require_unique, storable
+from pfws_engine.definition.limits import MAX_ARMS
 from pfws_engine.definition.question import Definition
 from service import limits
 from service.experiments.record import Summary
 
 ID_PATTERN = r"^[A-Za-z0-9_-][A-Za-z0-9._~-]{0,63}$"
+NO_BASELINE_FOR_TRAFFIC = "traffic below 1 needs a baseline, for the visitors who are left out"
 
+Aggregate = Literal["first", "sum", "max"]
+Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(gt=0, le=limits.MAX_SECONDS)]
 Budget = Annotated[int, Field(ge=1, le=limits.MAX_ROUNDS)]
 Description = Annotated[
@@ -24,6 +28,9 @@ class Window(Spec):
 
     seconds: Seconds
     default_reward: Number
+    aggregate: Aggregate = Field(
+        default="first", description="How several of a unit's events make one value."
+    )
     max_interrupted: float = Field(
         default=0.01,
         ge=0,
@@ -52,6 +59,12 @@ class ExperimentDefinition(Definition):
     id: str | None = Field(default=None, pattern=ID_PATTERN, description="Generated if absent.")
     description: Description | None = None
     window: Window | None = None
+    metric: Name | None = Field(
+        default=None, description="The event that is the reward. It needs a `window`."
+    )
+    traffic: Share = Field(
+        default=1.0, description="The share of new units to enrol. The others get the `baseline`."
+    )
     assignment_ttl_seconds: Seconds = Field(
         default=3600.0, description="Without a window, how long an assignment stays pending."
     )
@@ -67,6 +80,11 @@ class ExperimentDefinition(Definition):
     seed: int | None = Field(default=None, ge=0, lt=2**63, description="Makes draws reproducible.")
 
     @property
+    def metrics(self) -> list[str]:
+        """The events that it takes."""
+        return [] if self.metric is None else [self.metric]
+
+    @property
     def shortest_run(self) -> float:
         """The evidence trails by a window, and must still span the minimum duration."""
         minimum = self.min_duration_seconds
@@ -80,10 +98,21 @@ class Amendment(Spec):
 
     description: Description | None = None
     max_rounds: Budget | None = None
+    traffic: Share = 1.0
+    serve: list[Name] | None = Field(
+        default=None,
+        max_length=MAX_ARMS,
+        fail_fast=True,
+        description="An off switch: everyone gets this action, with no assignment.",
+    )
 
 
 def as_amended(definition: ExperimentDefinition, record: Summary) -> ExperimentDefinition:
-    amended = {"description": record.description, "max_rounds": record.max_rounds}
+    amended = {
+        "description": record.description,
+        "max_rounds": record.max_rounds,
+        "traffic": record.traffic,
+    }
     return definition.model_copy(update=amended)
 
 
@@ -92,6 +121,10 @@ def prepare(definition: ExperimentDefinition) -> Problem:
     problem = Problem(definition)
     # A CSV file could not tell them apart.
     require_unique((name.strip() for name in problem.names), "arms, but for the spaces around them")
+    if definition.metric is not None and definition.window is None:
+        raise InvalidInput("metric needs a window, which says how long to wait for a unit's events")
+    if definition.traffic < 1 and definition.baseline is None:
+        raise InvalidInput(NO_BASELINE_FOR_TRAFFIC)
     if definition.window is not None:
         default, model = definition.window.default_reward, problem.model
         if not model.low <= default <= model.high:

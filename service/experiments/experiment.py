@@ -1,8 +1,9 @@
 """The part of an experiment that never changes."""
 
 import hashlib
+import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +20,7 @@ class Conventions:
     """How an experiment treats its input. They differ by its age, and last as long as it does."""
 
     trims_units: bool = True
+    salt: str | None = field(default_factory=lambda: secrets.token_hex(16))
 
 
 class Experiment:
@@ -53,13 +55,19 @@ class Experiment:
         """Units are often people, so only this digest is stored."""
         if self.conventions.trims_units:
             unit = unit.strip()
-        return hashlib.blake2b(f"{self.uid}:{unit}".encode(), digest_size=16).hexdigest()
+        if self.conventions.salt is None:
+            return hashlib.blake2b(f"{self.uid}:{unit}".encode(), digest_size=16).hexdigest()
+        return hashlib.sha256(f"{self.conventions.salt}:{unit}".encode()).hexdigest()
+
+    def place_in_traffic(self, unit: str | None) -> float:
+        """A number from 0 to 1 that is fixed for a unit, and unrelated to its other experiments."""
+        return self._rng.random() if unit is None else self._number_of(unit, "traffic") / 2**64
 
     def shuffled(self, action: tuple[str, ...], unit: str | None) -> tuple[str, ...]:
         """The action in an order like those that it was measured in. A unit's order is fixed."""
         if len(action) < 2:
             return action
-        rng = self._rng if unit is None else np.random.default_rng(int(self.unit_key(unit), 16))
+        rng = self._rng if unit is None else np.random.default_rng(self._number_of(unit, "order"))
         return self.problem.served(self.problem.mask(action, "action"), rng)
 
     def rng(self, issued: int) -> np.random.Generator:
@@ -70,3 +78,8 @@ class Experiment:
         # With the seed alone, experiments that share it would give each visitor the same arms,
         # and one's effect would pass for the other's.
         return np.random.default_rng([seed, issued, *self.id.encode()])
+
+    def _number_of(self, unit: str, purpose: str) -> int:
+        seed = self.definition.seed
+        text = f"{purpose}:{self.uid if seed is None else seed}:{self.id}:{unit.strip()}"
+        return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())

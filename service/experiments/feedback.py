@@ -137,6 +137,8 @@ def _explained(work: Workspace, report: Report, reason: IgnoreReason) -> IgnoreR
         return "not_enrolling"
     if reason == "unknown_unit" and policy.places_left(record) == 0:
         return "not_enrolling"
+    if reason == "unknown_unit" and not policy.admits(work.experiment, record, report.unit):
+        return "not_enrolled"
     if report.unit is not None and names.is_placeholder(report.unit):
         return "placeholder_unit"
     return reason

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 from pfws_engine.loop import outdate_deck
 from service import limits
-from service.experiments import deciding, feedback
+from service.experiments import deciding, feedback, monitoring
+from service.experiments.activity import Actor
 from service.experiments.feedback import Checked, Receipt, Report
 from service.experiments.intake import Overlap, RewardCounts
 from service.experiments.use_case import Lookups, UseCase, one_by_one
 from service.experiments.workspace import Workspace
 
+Upload = tuple[Sequence[Report], Actor]
 SAME_TIME = 60.0  # seconds; a spreadsheet may round times to the minute
 
 
@@ -20,8 +22,9 @@ class Imported:
     overlap: Overlap
 
 
-def take_file(work: Workspace, reports: Sequence[Report]) -> Imported:
+def take_file(work: Workspace, upload: Upload) -> Imported:
     """Apply all of the reports, which name distinct rounds, or none."""
+    reports, by = upload
     checks = [feedback.check(work, report) for report in reports]
     overlap = _overlap(work, list(zip(reports, checks, strict=True)))
     record, counts = work.record, RewardCounts(work.experiment.blank_reward)
@@ -36,10 +39,14 @@ def take_file(work: Workspace, reports: Sequence[Report]) -> Imported:
             counts.ignore(reason, reward)
     work.note_rewards(counts)
     record.intake = replace(record.intake, overlap=record.intake.overlap + overlap)
+    accepted = sum(len(checked.fresh) for checked in checks)
+    if accepted:
+        work.note("imported", by, f"took {accepted:,} rewards from a file.", rewards=accepted)
     deciding.review(work, at_once=True)
+    monitoring.check_warnings(work)
     receipt = Receipt(
         record.status,
-        accepted=sum(len(checked.fresh) for checked in checks),
+        accepted=accepted,
         duplicates=sum(checked.duplicates for checked in checks),
         ignored=sum(len(checked.ignored) for checked in checks),
     )
@@ -90,8 +97,8 @@ def _reused_ids(events: Sequence[tuple[Report, Checked]]) -> int:
     return other_time + (other_arms + repeated if other_arms and repeated else 0)
 
 
-def _rounds_in_files(files: Sequence[Sequence[Report]]) -> Lookups:
-    reports = [report for file in files for report in file]
+def _rounds_in_files(files: Sequence[Upload]) -> Lookups:
+    reports = [report for file, _ in files for report in file]
     named = feedback.named_rounds(reports)
     return Lookups(named.round_ids, [*named.units, *(report.round_id for report in reports)])
 

@@ -14,6 +14,10 @@ IgnoreReason = Literal[
     "default",  # a window's default, after another value
     "interrupted",  # for a void window, or for the action that an interruption showed
     "not_enrolling",  # while visitors were getting no assignments
+    "not_enrolled",  # a unit that was left out, or an event of one that never came
+    "outside_window",  # an event that happened before or after it
+    "superseded",  # an event that is not the first, or not the largest
+    "refused_event",
 ]
 
 

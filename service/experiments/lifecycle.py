@@ -1,18 +1,28 @@
 """What an admin does to an experiment. Repeating a change is harmless."""
 
-from pfws_engine import assess, start
-from service.errors import Conflict
-from service.experiments import closing, deciding, history, policy
-from service.experiments.definition import Amendment
+from pydantic import JsonValue
+from pydantic_core import to_json
+
+from pfws_engine import InvalidInput, assess, start
+from service.errors import Conflict, Invalid
+from service.experiments import closing, deciding, history, monitoring, policy
+from service.experiments.activity import Actor
+from service.experiments.definition import NO_BASELINE_FOR_TRAFFIC, Amendment
 from service.experiments.experiment import Experiment
 from service.experiments.intake import Intake
-from service.experiments.record import Record
-from service.experiments.status import Actor
+from service.experiments.record import Checked, Override, Record
 from service.experiments.use_case import UseCase, one_by_one
-from service.experiments.workspace import Workspace
+from service.experiments.workspace import Archive, Workspace
 
 
-def first_record(experiment: Experiment, now: float) -> Record:
+def begin(experiment: Experiment, now: float, archive: Archive, by: Actor) -> Workspace:
+    work = Workspace(experiment, _first_record(experiment, now), now, archive)
+    work.note("created", by, "was created.")
+    monitoring.check_warnings(work)
+    return work
+
+
+def _first_record(experiment: Experiment, now: float) -> Record:
     problem, state = experiment.problem, start(experiment.problem)
     return Record(
         uid=experiment.uid,
@@ -22,6 +32,10 @@ def first_record(experiment: Experiment, now: float) -> Record:
         description=experiment.definition.description,
         created_at=now,
         max_rounds=experiment.definition.max_rounds,
+        traffic=experiment.definition.traffic,
+        serve=None,
+        warnings=(),
+        checked=Checked(at=now),
         snapshot=deciding.snapshot_of(problem, state, assess(problem, state), now),
         decision=None,
         attention_at=None,
@@ -38,15 +52,13 @@ def first_record(experiment: Experiment, now: float) -> Record:
 
 def pause(work: Workspace, by: Actor) -> None:
     _refuse_if_ended(work.record, "paused")
-    work.change_status("paused", by)
-    if work.was_interrupted and work.experiment.definition.window is not None:
-        closing.close_due_rounds(work)  # voids the open windows
-        deciding.review(work)
+    work.change_status("paused", by, "was paused.")
+    closing.void_if_interrupted(work)
 
 
 def resume(work: Workspace, by: Actor) -> None:
     _refuse_if_ended(work.record, "resumed")
-    work.change_status("running", by)
+    work.change_status("running", by, "was resumed.")
     deciding.review(work, at_once=True)
 
 
@@ -55,20 +67,48 @@ def stop(work: Workspace, by: Actor) -> None:
         _refuse_if_ended(work.record, "stopped")
     deciding.review(work, at_once=True)  # the last rewards may be enough
     if work.record.decision is None:
-        work.change_status("inconclusive", by, ended_by="hand")
+        work.change_status("inconclusive", by, "was stopped with no decision.", ended_by="hand")
         history.add_point(work)
 
 
 def amend(work: Workspace, request: tuple[Amendment, Actor]) -> None:
     record, (amendment, by) = work.record, request
-    if "description" in amendment.model_fields_set:
-        record.description = amendment.description
-    if "max_rounds" in amendment.model_fields_set:
-        record.max_rounds = amendment.max_rounds
+    before, given = _amendable(record), amendment.model_fields_set
+    serve = _override(work, amendment.serve) if "serve" in given else record.serve
+    if amendment.traffic < 1 and work.problem.baseline is None:
+        raise Invalid("invalid_request", NO_BASELINE_FOR_TRAFFIC)
+    work.serve(serve)
+    for name in given - {"serve"}:
+        setattr(record, name, getattr(amendment, name))
+    changes = {name: value for name, value in _amendable(record).items() if value != before[name]}
+    if changes:
+        listed = ", ".join(
+            f"{name} {to_json(value).decode()[:200]}" for name, value in changes.items()
+        )
+        work.note("amended", by, f"now has {listed}.", changes=changes)
+    closing.void_if_interrupted(work)
     # The test holds at all times, so going on with a larger budget is valid.
     if record.ended_by == "budget" and not deciding.is_budget_spent(record):
-        work.change_status("running", by)
+        work.change_status("running", by, "goes on, with a larger budget.")
     deciding.review(work, at_once=True)
+
+
+def _amendable(record: Record) -> dict[str, JsonValue]:
+    return {
+        "description": record.description,
+        "max_rounds": record.max_rounds,
+        "traffic": record.traffic,
+        "serve": None if record.serve is None else [*record.serve.action],
+    }
+
+
+def _override(work: Workspace, names: list[str] | None) -> Override | None:
+    if names is None:
+        return None
+    try:
+        return Override(work.problem.action(names, "serve"), "An admin set it.")
+    except InvalidInput as error:
+        raise Invalid("invalid_request", str(error)) from None
 
 
 def _refuse_if_ended(record: Record, verb: str) -> None:

@@ -1,12 +1,18 @@
 """Three separate questions: who is enrolled, what is served, and whether the data is assessed."""
 
 from pfws_engine import Problem
+from service.experiments.experiment import Experiment
 from service.experiments.record import Record
 
 
 def is_enrolling(record: Record) -> bool:
     """Whether visitors get assignments: new ones, or a unit's own again."""
-    return record.status == "running"
+    return record.status == "running" and record.serve is None
+
+
+def admits(experiment: Experiment, record: Record, unit: str | None) -> bool:
+    """Whether a new visitor is within the share of traffic. Raising it leaves out nobody."""
+    return record.traffic == 1 or experiment.place_in_traffic(unit) < record.traffic
 
 
 def places_left(record: Record) -> int | None:
@@ -18,6 +24,8 @@ def places_left(record: Record) -> int | None:
 
 def unassigned_action(record: Record, problem: Problem) -> tuple[str, ...]:
     """What to serve to a visitor who gets no assignment."""
+    if record.serve is not None:
+        return record.serve.action
     if record.decision is not None:
         return record.decision.action
     return problem.baseline or record.snapshot.assessment.leader
@@ -30,4 +38,4 @@ def is_assessed(record: Record) -> bool:
 
 def may_conclude(record: Record) -> bool:
     """Whether enough evidence, or a spent budget, would end the experiment now."""
-    return record.status == "running"
+    return record.status == "running" and record.serve is None

@@ -46,6 +46,23 @@ class Point:
     counts: list[int]
 
 
+@dataclass(frozen=True, slots=True)
+class Override:
+    """An action that everyone gets, whatever the status."""
+
+    action: tuple[str, ...]
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """The last look for warnings, and the codes that were ever found."""
+
+    at: float = 0.0
+    news: int = -1
+    announced: tuple[str, ...] = ()
+
+
 @dataclass(slots=True)
 class Summary:
     """A record without the parts that a list of experiments does not need."""
@@ -57,8 +74,11 @@ class Summary:
     description: str | None
     created_at: float
     max_rounds: int | None
+    traffic: float
+    serve: Override | None
     snapshot: Snapshot
     decision: Decision | None
+    warnings: tuple[Concern, ...]  # as last checked
     attention_at: float | None  # when upkeep should next look at it
     next_due_at: float | None  # no pending assignment is due before this
     rounds: int
@@ -71,6 +91,7 @@ class Summary:
 @dataclass(slots=True)
 class Record(Summary):
     intake: Intake
+    checked: Checked
     state: State
 
     def copy(self) -> "Record":

@@ -8,6 +8,25 @@ from pfws_engine import Assignment
 RoundStatus = Literal["pending", "counted", "expired", "void", "withdrawn"]
 
 
+@dataclass(frozen=True, slots=True)
+class HeldEvent:
+    metric: str
+    arm: str
+    event_id: str | None
+    value: float
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Extras:
+    """What most rounds do not have."""
+
+    events: tuple[HeldEvent, ...] = ()
+
+
+NO_EXTRAS = Extras()
+
+
 @dataclass(slots=True)
 class Round:
     """Its `rewards` are in the engine's state if, and only if, `counted_at` is set."""
@@ -20,7 +39,11 @@ class Round:
     issued_at: float
     due_at: float | None
     counted_at: float | None = None
+    extras: Extras = NO_EXTRAS
 
     @property
     def action(self) -> tuple[str, ...]:
         return () if self.assignment is None else self.assignment.action
+
+    def has_event(self, metric: str, event_id: str) -> bool:
+        return any((one.metric, one.event_id) == (metric, event_id) for one in self.extras.events)

@@ -41,6 +41,11 @@ IGNORED: dict[IgnoreReason, tuple[float, str, str]] = {
         "repeated a unit's value, as if many visitors shared one unit",
         "Give each visitor an id of their own.",
     ),
+    "refused_event": (
+        0.01,
+        "came as events that were refused, as for a value out of range",
+        "Read the errors that /events returns.",
+    ),
 }
 FEWEST_UNANSWERED = 30  # assignments
 FEWEST_SILENT_WINDOWS = 500
@@ -75,6 +80,14 @@ def suspect_silence(experiment: Experiment, record: Record) -> float:
     return max(FEWEST_SILENT_WINDOWS, USUAL_GAPS * usual_gap)
 
 
+def silence_due_at(experiment: Experiment, record: Record) -> float | None:
+    """When the present lack of feedback, if there is one, will have lasted too long."""
+    since = record.intake.unheard_since
+    if since is None or record.decision is not None:
+        return None
+    return since + min(experiment.assignment_seconds, DAY)
+
+
 def _ignored_feedback(intake: Intake) -> Iterator[Concern]:
     for reason, (suspect_share, cause, remedy) in IGNORED.items():
         for ignored, accepted in (
@@ -91,12 +104,11 @@ def _ignored_feedback(intake: Intake) -> Iterator[Concern]:
 
 
 def _no_feedback(experiment: Experiment, record: Record, now: float) -> Iterator[Concern]:
-    since, patience = record.intake.unheard_since, min(experiment.assignment_seconds, DAY)
-    if since is not None and now - since >= patience and record.decision is None:
+    if (due_at := silence_due_at(experiment, record)) is not None and now >= due_at:
         yield Concern(
             "no_feedback",
             f"No reward has come back for the last {record.intake.unheard:,} assignments. Check"
-            " that your system calls /feedback, and what it gets in reply.",
+            " that your system calls /feedback or /events, and what it gets in reply.",
         )
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pfws_engine import release
 from pfws_engine.loop import forget_lost
 from service.errors import Conflict, Refusal, unknown_assignment
+from service.experiments import monitoring
 from service.experiments.intake import Withdrawals
 from service.experiments.rounds import Round
 from service.experiments.use_case import Lookups, UseCase, one_by_one
@@ -22,6 +23,7 @@ def withdraw(work: Workspace, assignment_id: str) -> Refusal | None:
     if round.status == "withdrawn":
         return None
     record.intake = replace(record.intake, withdrawals=_noted(work, round))
+    monitoring.check_warnings_if_due(work)
     if round.counted_at is not None:
         return Conflict("assignment_has_reward", "this assignment's rewards are already counted")
     if round.status == "pending":
@@ -32,6 +34,7 @@ def withdraw(work: Workspace, assignment_id: str) -> Refusal | None:
     else:
         record.void -= 1
     round.status, round.unit_key, round.rewards = "withdrawn", None, {}
+    round.extras = replace(round.extras, events=())
     work.save(round)
     return None
 

@@ -3,13 +3,16 @@
 from collections import Counter
 from typing import Protocol
 
+from pydantic import JsonValue
+
 from pfws_engine import Feedback, observe
+from service.experiments.activity import Activity, ActivityType, Actor
 from service.experiments.experiment import Experiment
 from service.experiments.intake import IgnoreReason, RewardCounts
 from service.experiments.interruptions import Interruption
-from service.experiments.record import Point, Record
+from service.experiments.record import Override, Point, Record
 from service.experiments.rounds import Round, RoundStatus
-from service.experiments.status import NEXT_STATUSES, Actor, Ending, Status, StatusChange
+from service.experiments.status import NEXT_STATUSES, Ending, Status
 
 
 class Archive(Protocol):
@@ -40,7 +43,7 @@ class Workspace:
         self.archive = archive
         self.changed_rounds: dict[str, Round] = {}
         self.points: list[Point] = []
-        self.status_changes: list[StatusChange] = []
+        self.activity: list[Activity] = []
         self.was_interrupted = False  # visitors may from now on be shown another action
         self.assignments_issued = self.rewards_counted = self.windows_voided = 0
         self.rewards_ignored: Counter[IgnoreReason] = Counter()
@@ -89,7 +92,23 @@ class Workspace:
         if self.record.attention_at is None or at < self.record.attention_at:
             self.record.attention_at = at
 
-    def change_status(self, status: Status, by: Actor, ended_by: Ending | None = None) -> None:
+    def serve(self, override: Override | None) -> None:
+        """Give everyone one action, or with None end that. To the statistics it is a pause."""
+        self.was_interrupted |= override is not None and self.record.serve is None
+        self.record.serve = override
+
+    def note(self, type: ActivityType, by: Actor, summary: str, **details: JsonValue) -> None:
+        """Add to the activity log, which is saved with the change."""
+        self.activity.append(Activity(type, by, summary, details))
+
+    def change_status(
+        self,
+        status: Status,
+        by: Actor,
+        summary: str,
+        ended_by: Ending | None = None,
+        **details: JsonValue,
+    ) -> None:
         """The one way to change a status. Asking for the present one changes nothing."""
         record = self.record
         if (status, ended_by) == (record.status, record.ended_by):
@@ -98,5 +117,7 @@ class Workspace:
             raise RuntimeError(f"an experiment that is {record.status} cannot become {status}")
         # Both can be undone, and windows open meanwhile would have seen another action.
         self.was_interrupted |= status == "paused" or ended_by == "budget"
-        self.status_changes.append(StatusChange(record.status, status, by))
         record.status, record.ended_by = status, ended_by
+        if ended_by is not None:
+            details["ended_by"] = ended_by
+        self.note("resumed" if status == "running" else status, by, summary, **details)

@@ -2,18 +2,20 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from service import access, limits
 from service.compute import ProcessPool
-from service.runtime import upkeep
+from service.runtime import upkeep, webhook
 from service.runtime.analyst import Analyst
 from service.runtime.catalog import Catalog
 from service.runtime.heartbeat import BEAT_SECONDS, Heartbeat
 from service.runtime.registry import Registry
 from service.runtime.writer import Writer
 from service.settings import Settings, is_loopback
+from service.storage import activity
+from service.storage.activity import Logged
 from service.storage.database import Database
 from service.storage.dialects import DIALECTS
 
@@ -22,7 +24,7 @@ MOST_ANALYSES = 256  # waiting at once; each experiment has at most one
 
 
 class Runtime:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, render_activity: Callable[[Logged], bytes]) -> None:
         self.database = Database(settings.database_url)
         # Apart, so that a long plan cannot delay a decision or the loading of an experiment.
         self.analyses = ProcessPool(min(max(os.cpu_count() or 1, 2), 4), MOST_ANALYSES)
@@ -38,6 +40,10 @@ class Runtime:
         has_one_writer = DIALECTS[self.database.engine.name].write_threads == 1
         self._pulse = self.database if has_one_writer else Database(settings.database_url)
         self.heartbeat = Heartbeat(self._pulse, settings.outage_seconds, self.upkeep.notice_outage)
+        self.webhook = None
+        if settings.webhook_url is not None:
+            url, secret = settings.webhook_url.get_secret_value(), settings.webhook_key
+            self.webhook = webhook.Webhook(self.database, url, secret, render_activity)
         admin_key = settings.admin_key.get_secret_value() if settings.admin_key else None
         self.keyring = access.Keyring(self.database, admin_key, is_loopback(settings.host))
 
@@ -52,6 +58,9 @@ class Runtime:
                 (self.upkeep.tick, upkeep.TICK_SECONDS),
                 (self.keyring.refresh, access.REFRESH_SECONDS),
                 (self.registry.finish_deletions, PURGE_SECONDS),
+                (self._drop_unclaimed, PURGE_SECONDS)
+                if self.webhook is None
+                else (self.webhook.deliver_due, webhook.POLL_SECONDS),
             )
         ]
         try:
@@ -61,6 +70,8 @@ class Runtime:
                 chore.cancel()
             await asyncio.gather(*chores, return_exceptions=True)
             self.writer.after_commit = lambda _: None
+            if self.webhook is not None:
+                await self.webhook.close()
             await self.upkeep.close()
             await self.analyst.close()
             await self.writer.close()
@@ -68,3 +79,6 @@ class Runtime:
                 pool.close()
             for database in {self.database, self._pulse}:
                 database.close()
+
+    async def _drop_unclaimed(self) -> None:
+        await self.database.write(activity.drop_unclaimed, webhook.UNCLAIMED_SECONDS)

@@ -9,13 +9,17 @@ from sqlalchemy.exc import IntegrityError
 from pfws_engine import InvalidInput
 from service.errors import Conflict, NotFound, invalid_definition, unknown_experiment
 from service.experiments import lifecycle
+from service.experiments.activity import Activity, Actor
 from service.experiments.definition import ExperimentDefinition, as_amended
 from service.experiments.experiment import Conventions, Experiment
+from service.experiments.workspace import Workspace
 from service.runtime.catalog import Catalog
-from service.storage import definitions, experiments, rounds
+from service.runtime.transaction import StoredArchive
+from service.storage import activity, definitions, experiments, rounds, subscriptions
 from service.storage.database import Database
 from service.storage.definitions import StoredDefinition
 from service.storage.dialects import dialect_of
+from service.telemetry.activity import announce
 
 PURGED_AT_ONCE = 2_000
 
@@ -24,7 +28,7 @@ class Registry:
     def __init__(self, database: Database, catalog: Catalog) -> None:
         self._database, self._catalog = database, catalog
 
-    async def create(self, definition: ExperimentDefinition) -> bool:
+    async def create(self, definition: ExperimentDefinition, by: Actor) -> bool:
         """Returns False if the same experiment exists already."""
         fields = definition.model_dump(mode="json", exclude_none=True)
         stored = StoredDefinition(secrets.token_urlsafe(9), fields, Conventions())
@@ -34,7 +38,7 @@ class Registry:
             raise invalid_definition(error) from None
         while True:
             try:
-                await self._database.write(_insert, entry.experiment, stored)
+                work = await self._database.write(_insert, entry.experiment, stored, by)
             except IntegrityError:
                 try:
                     existing, record = await self._catalog.current(entry.experiment.id)
@@ -44,13 +48,16 @@ class Registry:
                 _require_same(definition, original, as_amended(original, record))
                 return False
             self._catalog.keep(entry)
+            announce(entry.experiment.id, work.activity)
             return True
 
-    async def delete(self, experiment_id: str) -> None:
-        uid = await self._database.write(experiments.remove, experiment_id)
+    async def delete(self, experiment_id: str, by: Actor) -> None:
+        deletion = Activity("deleted", by, "was deleted.", {})
+        uid = await self._database.write(_remove, experiment_id, deletion)
         self._catalog.forget(experiment_id)
         if uid is None:
             raise unknown_experiment(experiment_id)
+        announce(experiment_id, [deletion])
         await self._purge(uid)
 
     async def finish_deletions(self) -> None:
@@ -84,7 +91,28 @@ def _require_same(wanted: ExperimentDefinition, *accepted: ExperimentDefinition)
         )
 
 
-def _insert(connection: Connection, experiment: Experiment, stored: StoredDefinition) -> None:
+def _insert(
+    connection: Connection, experiment: Experiment, stored: StoredDefinition, by: Actor
+) -> Workspace:
     now = dialect_of(connection).now(connection)
-    experiments.add(connection, lifecycle.first_record(experiment, now))
+    work = lifecycle.begin(experiment, now, StoredArchive(connection, experiment.uid), by)
+    revision = experiments.next_revision(0, now)
+    experiments.add(connection, work.record, revision)
     definitions.add(connection, stored)
+    dialect_of(connection).upsert(
+        connection,
+        subscriptions.to_write(experiment.uid, experiment.definition.metrics),
+        activity.to_write(experiment.id, revision, now, work.activity),
+    )
+    return work
+
+
+def _remove(connection: Connection, experiment_id: str, deletion: Activity) -> str | None:
+    if (removed := experiments.remove(connection, experiment_id)) is None:
+        return None
+    (uid, revision), now = removed, dialect_of(connection).now(connection)
+    logged = activity.to_write(
+        experiment_id, experiments.next_revision(revision, now), now, [deletion]
+    )
+    dialect_of(connection).upsert(connection, logged)
+    return uid

@@ -16,7 +16,7 @@ from service.experiments.rounds import Round
 from service.experiments.use_case import UseCase
 from service.experiments.workspace import Workspace
 from service.runtime.catalog import Commit, Entry
-from service.storage import experiments, history, rounds, uptime
+from service.storage import activity, experiments, history, rounds, uptime
 from service.storage.codec import Row
 from service.storage.dialects import Write, dialect_of
 
@@ -43,7 +43,7 @@ class Done:
 
 
 @dataclass(frozen=True, slots=True)
-class _StoredArchive:
+class StoredArchive:
     connection: Connection
     uid: str
 
@@ -74,12 +74,17 @@ def run(connection: Connection, batches: Sequence[Batch], wait: bool) -> dict[st
         uid, revision = batch.uid, revisions[batch.uid]
         try:
             record = cached.get(uid) or batch.entry.checked(experiments.decode(record_rows[uid]))
-            work = Workspace(batch.entry.experiment, record, now, _StoredArchive(connection, uid))
+            work = Workspace(batch.entry.experiment, record, now, StoredArchive(connection, uid))
             for row in round_rows[uid]:
                 work.know(rounds.decode(row))
             outcomes = {case: case.run(work, items) for case, items in batch.items.items()}
-            if work.changed_rounds or work.was_interrupted or work.record != record:
-                revision = experiments.new_revision()
+            if (
+                work.changed_rounds
+                or work.activity
+                or work.was_interrupted
+                or work.record != record
+            ):
+                revision = experiments.next_revision(revision, now)
                 for table, rows in _writes(work, revision):
                     writes[table] += rows
         except DBAPIError:
@@ -126,7 +131,8 @@ def _writes(work: Workspace, revision: int) -> list[Write]:
     )
     return [
         experiments.to_write(work.record, revision),
-        rounds.to_write(uid, work.changed_rounds.values()),
+        rounds.to_write(uid, work.changed_rounds.values(), revision),
         history.to_write(uid, work.points),
         uptime.to_write(uid, interruptions),
+        activity.to_write(work.record.id, revision, work.now, work.activity),
     ]

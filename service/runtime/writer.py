@@ -8,15 +8,17 @@ from itertools import islice
 from typing import Any
 
 from service import limits
-from service.errors import Refusal, Unavailable
+from service.errors import Failed, NotFound, Refusal, Unavailable
 from service.experiments.use_case import Item, Outcome, UseCase
 from service.runtime import transaction
 from service.runtime.catalog import Catalog, Entry
 from service.runtime.transaction import Batch, Done
 from service.storage.database import Database
-from service.telemetry import logs, metrics
+from service.telemetry import metrics
+from service.telemetry.activity import announce
 
 MOST_EXPERIMENTS = 64  # in one transaction, which holds all their locks
+EXPERIMENTS_AT_ONCE = 50  # from one request
 MOST_LOCK_WAITS = 4  # at once: the other write threads stay free for unlocked experiments
 # Of the event loop: enough to send a reply, read that client's next request, and queue it.
 QUIET_TURNS = 4
@@ -84,6 +86,31 @@ class Writer:
         if isinstance(outcome, Refusal):
             raise outcome
         return outcome
+
+    async def submit_to_each(
+        self, use_case: UseCase[Item, Outcome], items: Mapping[str, Mapping[int, Item]]
+    ) -> dict[tuple[str, int], Outcome | Refusal]:
+        """Numbered items for many experiments, and the outcome for each id and number.
+
+        An experiment that is unknown or damaged fails alone. `Unavailable` fails them all: they
+        are safe to send again, and a client that reads only the status then loses nothing.
+        """
+        results: dict[tuple[str, int], Outcome | Refusal] = {}
+
+        async def submit(experiment_id: str) -> None:
+            own = items[experiment_id]
+            try:
+                outcomes = await self.submit(experiment_id, use_case, list(own.values()))
+            except (NotFound, Failed) as refusal:
+                outcomes = [refusal] * len(own)
+            results.update(zip(((experiment_id, n) for n in own), outcomes, strict=True))
+
+        # A few at a time, since each may need its definition read, and room in the queue.
+        ids, largest = list(items), max(map(len, items.values()), default=1)
+        step = max(min(EXPERIMENTS_AT_ONCE, 2 * limits.MAX_BATCH // largest), 1)
+        for start in range(0, len(ids), step):
+            await asyncio.gather(*map(submit, ids[start : start + step]))
+        return results
 
     async def close(self) -> None:
         while self._tasks:
@@ -167,15 +194,5 @@ class Writer:
             log.warning("%d windows of %s are void", work.windows_voided, entry.experiment.id)
         for reason, count in work.rewards_ignored.items():
             metrics.REWARDS_IGNORED.labels(reason).inc(count)
-        for change in work.status_changes:
-            logs.log_event(
-                "status changed",
-                {
-                    "experiment": entry.experiment.id,
-                    "from": change.before,
-                    "to": change.after,
-                    "by": change.by.kind,
-                    "key": change.by.key_id,
-                },
-            )
+        announce(entry.experiment.id, work.activity)
         self.after_commit(entry)

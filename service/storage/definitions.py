@@ -20,16 +20,16 @@ class StoredDefinition:
     conventions: Conventions
 
 
-def _keep_spaces(row: Row) -> Row:
-    """Trimming would part a unit from the assignment that it has."""
-    return row | {"conventions": {"trims_units": False}}
+def _keep_digests(row: Row) -> Row:
+    """Another digest would part a unit from the assignment that it has."""
+    return row | {"conventions": {"trims_units": False, "salt": None}}
 
 
 _CODEC = Codec(
     "definition",
     ["definition", "conventions"],
     TypeAdapter(StoredDefinition).validate_python,
-    [_keep_spaces],
+    [_keep_digests],
 )
 
 

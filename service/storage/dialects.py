@@ -49,6 +49,10 @@ class Dialect(ABC):
         """Begin a transaction that excludes other migrations, however long they take."""
 
     @abstractmethod
+    def lock_activity(self, connection: Connection) -> None:
+        """In a writing transaction, exclude the others that call this."""
+
+    @abstractmethod
     def exclude_readers(self, connection: Connection, table: str) -> None:
         """Wait for the writing transactions that have read this table, and hold back new ones."""
 
@@ -118,6 +122,9 @@ class SQLite(Dialect):
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
 
     def exclude_readers(self, connection: Connection, table: str) -> None:
+        """The one write lock has done so already."""
+
+    def lock_activity(self, connection: Connection) -> None:
         """The one write lock has done so already."""
 
     def now(self, connection: Connection) -> float:
@@ -193,6 +200,9 @@ class Postgres(Dialect):
 
     def exclude_readers(self, connection: Connection, table: str) -> None:
         connection.exec_driver_sql(f"LOCK TABLE {table} IN ACCESS EXCLUSIVE MODE")
+
+    def lock_activity(self, connection: Connection) -> None:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({self._SCHEMA_LOCK + 1})")
 
     def now(self, connection: Connection) -> float:
         return float(connection.exec_driver_sql(f"SELECT {self._CLOCK}").scalar_one())

@@ -1,6 +1,5 @@
 """An experiment's row, which holds its record."""
 
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
@@ -10,14 +9,14 @@ from sqlalchemy import Connection, delete, exists, func, insert, select, update
 from pfws_engine import State
 from service.errors import Failed
 from service.experiments.intake import Intake
-from service.experiments.record import Record, Summary
+from service.experiments.record import Checked, Record, Summary
 from service.experiments.status import Status
 from service.storage.codec import Codec, Row
 from service.storage.dialects import Write, dialect_of, fetch
-from service.storage.tables import definitions, experiments, history, interruptions
+from service.storage.tables import definitions, experiments, history, interruptions, subscriptions
 
 _SUMMARY = TypeAdapter(Summary)
-_INTAKE = TypeAdapter(Intake)
+_INTAKE, _CHECKED = TypeAdapter(Intake), TypeAdapter(Checked)
 _SUMMARY_FIELDS = [field.name for field in fields(Summary)]
 
 
@@ -29,7 +28,7 @@ class Page:
 
 
 def _from_format_1(row: Row) -> Row:
-    row["intake"] = {}
+    row |= {"intake": {}, "checked": {}, "warnings": []}
     # Its snapshots have no counts. Scale the state's, which are at most a little newer.
     counts = State.from_dict(row["state"]).counts if "state" in row else []
     scale = row["snapshot"]["rewards"] / max(sum(counts), 1)
@@ -48,30 +47,39 @@ def _record(row: Row) -> Record:
     summary = _summary(row)
     values = {name: getattr(summary, name) for name in _SUMMARY_FIELDS}
     return Record(
-        **values, intake=_INTAKE.validate_python(row["intake"]), state=State.from_dict(row["state"])
+        **values,
+        intake=_INTAKE.validate_python(row["intake"]),
+        checked=_CHECKED.validate_python(row["checked"]),
+        state=State.from_dict(row["state"]),
     )
 
 
+_SUMMARY_JSON = ["serve", "snapshot", "decision", "warnings"]
 _UPGRADES = [_from_format_1]
-_SUMMARIES = Codec("record", ["snapshot", "decision"], _summary, _UPGRADES)
-_RECORDS = Codec("record", ["snapshot", "decision", "intake", "state"], _record, _UPGRADES)
+_SUMMARIES = Codec("record", _SUMMARY_JSON, _summary, _UPGRADES)
+_RECORDS = Codec("record", [*_SUMMARY_JSON, "intake", "checked", "state"], _record, _UPGRADES)
 decode = _RECORDS.decode
 
 
-def new_revision() -> int:
-    """Names one version of a row. It is random, so that no rollback or restore can repeat one."""
-    return random.getrandbits(62)
+def next_revision(last: int, now: float) -> int:
+    """Names one version of a row. It follows the clock, so that no restore can repeat one."""
+    return max(last + 1, int(now * 1e6))
 
 
 def _encode(record: Record, revision: int) -> Row:
     row = {name: getattr(record, name) for name in _SUMMARY_FIELDS}
-    row |= {"intake": record.intake, "state": record.state.to_dict(), "revision": revision}
+    row |= {
+        "intake": record.intake,
+        "checked": record.checked,
+        "state": record.state.to_dict(),
+        "revision": revision,
+    }
     return _RECORDS.encode(row)
 
 
-def add(connection: Connection, record: Record) -> None:
+def add(connection: Connection, record: Record, revision: int) -> None:
     """Raises `IntegrityError` if the id is taken."""
-    connection.execute(insert(experiments).values(_encode(record, new_revision())))
+    connection.execute(insert(experiments).values(_encode(record, revision)))
 
 
 def to_write(record: Record, revision: int) -> Write:
@@ -81,6 +89,13 @@ def to_write(record: Record, revision: int) -> Write:
 def find(connection: Connection, experiment_id: str) -> Record | None:
     rows = fetch(connection.execute(select(experiments).where(experiments.c.id == experiment_id)))
     return decode(rows[0]) if rows else None
+
+
+def revision_of(connection: Connection, uid: str) -> int | None:
+    found: int | None = connection.scalar(
+        select(experiments.c.revision).where(experiments.c.uid == uid)
+    )
+    return found
 
 
 def lock(connection: Connection, uids: Sequence[str], wait: bool) -> tuple[dict[str, int], float]:
@@ -136,11 +151,11 @@ def postpone_attention(connection: Connection, experiment_id: str, until: float)
     connection.execute(change.values(attention_at=until))
 
 
-def remove(connection: Connection, experiment_id: str) -> str | None:
-    """Returns the uid, whose other rows are still to be purged."""
+def remove(connection: Connection, experiment_id: str) -> tuple[str, int] | None:
+    """Returns its last revision, after the uid, whose other rows are still to be purged."""
     query = delete(experiments).where(experiments.c.id == experiment_id)
-    uid: str | None = connection.scalar(query.returning(experiments.c.uid))
-    return uid
+    rows = fetch(connection.execute(query.returning(experiments.c.uid, experiments.c.revision)))
+    return (rows[0]["uid"], rows[0]["revision"]) if rows else None
 
 
 def unpurged(connection: Connection) -> list[str]:
@@ -149,5 +164,10 @@ def unpurged(connection: Connection) -> list[str]:
 
 
 def finish_purge(connection: Connection, uid: str) -> None:
-    for column in (history.c.experiment, interruptions.c.scope, definitions.c.uid):
+    for column in (
+        history.c.experiment,
+        interruptions.c.scope,
+        subscriptions.c.experiment,
+        definitions.c.uid,
+    ):
         connection.execute(delete(column.table).where(column == uid))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, delete, select
 
-from service.experiments.rounds import Round
+from service.experiments.rounds import NO_EXTRAS, Round
 from service.storage.codec import Codec, Row
 from service.storage.dialects import Write, dialect_of, fetch
 from service.storage.tables import IS_PENDING, rounds
@@ -25,14 +25,15 @@ def _round(row: Row) -> Round:
     row["assignment"] = (
         None if action is None else {"action": action, "weights": weights, "number": row["number"]}
     )
+    row["extras"] = row["extras"] or NO_EXTRAS
     return _ROUND.validate_python(row)
 
 
-_CODEC = Codec("round", ["action", "weights", "rewards"], _round)
+_CODEC = Codec("round", ["action", "weights", "rewards", "extras"], _round)
 decode = _CODEC.decode
 
 
-def _encode(uid: str, round: Round) -> Row:
+def _encode(uid: str, round: Round, revision: int) -> Row:
     assignment = round.assignment
     return _CODEC.encode(
         {
@@ -47,12 +48,14 @@ def _encode(uid: str, round: Round) -> Row:
             "issued_at": round.issued_at,
             "due_at": round.due_at,
             "counted_at": round.counted_at,
+            "extras": None if round.extras is NO_EXTRAS else round.extras,
+            "revision": revision,
         }
     )
 
 
-def to_write(uid: str, changed: Iterable[Round]) -> Write:
-    return rounds, [_encode(uid, round) for round in changed]
+def to_write(uid: str, changed: Iterable[Round], revision: int) -> Write:
+    return rounds, [_encode(uid, round, revision) for round in changed]
 
 
 def rows_of(
@@ -80,19 +83,34 @@ def first_due_after(connection: Connection, uid: str, time: float) -> float | No
     return first
 
 
-def page(connection: Connection, uid: str, after: str, limit: int) -> list[Round]:
-    query = select(rounds).where(_following(uid, after)).order_by(rounds.c.key).limit(limit)
-    return [decode(row) for row in fetch(connection.execute(query))]
+def page(
+    connection: Connection, uid: str, after: str, size: int, since: int = -1
+) -> tuple[list[Round], str | None]:
+    """Of the next `size` rounds by id, those saved after revision `since`; and the next `after`.
+
+    A filter on every row would have no bound on its time. An index would slow every commit.
+    """
+    within, last = _next_range(connection, uid, after, size)
+    query = select(rounds).where(within, rounds.c.revision > since).order_by(rounds.c.key)
+    return [decode(row) for row in fetch(connection.execute(query))], last
 
 
-def purge(connection: Connection, uid: str, limit: int) -> bool:
-    """Delete up to `limit` of an experiment's rounds. Returns whether more are left."""
-    own = _following(uid, "")
-    last = connection.scalar(
-        select(rounds.c.key).where(own).order_by(rounds.c.key).offset(limit).limit(1)
-    )
-    connection.execute(delete(rounds).where(own if last is None else own & (rounds.c.key < last)))
+def purge(connection: Connection, uid: str, size: int) -> bool:
+    """Delete up to `size` of an experiment's rounds. Returns whether more may be left."""
+    within, last = _next_range(connection, uid, "", size)
+    connection.execute(delete(rounds).where(within))
     return last is not None
+
+
+def _next_range(
+    connection: Connection, uid: str, after: str, size: int
+) -> tuple[ColumnElement[bool], str | None]:
+    """The condition for the next `size` rounds, and the last one's id if there are so many."""
+    own, key = _following(uid, after), rounds.c.key
+    last = connection.scalar(select(key).where(own).order_by(key).offset(size - 1).limit(1))
+    if last is None:
+        return own, None
+    return (key > round_key(uid, after)) & (key <= last), last[len(uid) + 1 :]
 
 
 def _following(uid: str, round_id: str) -> ColumnElement[bool]:

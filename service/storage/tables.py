@@ -48,6 +48,10 @@ experiments = Table(
     Column("snapshot", Text, nullable=False),
     Column("decision", Text),
     Column("intake", Text),
+    Column("traffic", Double, nullable=False, server_default="1"),
+    Column("serve", Text),
+    Column("warnings", Text),
+    Column("checked", Text),
     Column("state", Text, nullable=False),
     Column("format", Integer, nullable=False, server_default="1"),
     Index("ix_pfws_experiments_id", "id", unique=True),
@@ -64,6 +68,10 @@ rounds = Table(
     Column("action", Text),
     Column("weights", Text),
     Column("number", BigInteger),
+    Column("extras", Text),
+    Column(
+        "revision", BigInteger, nullable=False, server_default="0"
+    ),  # its experiment's, when saved
     Column("rewards", Text, nullable=False),
     Column("issued_at", Double, nullable=False),
     Column("due_at", Double),
@@ -110,6 +118,31 @@ interruptions = Table(
     Column("scope", Key, primary_key=True),
     Column("ended_at", Double, primary_key=True),
     Column("started_at", Double, nullable=False),
+)
+
+# Which experiments take each event. It keeps an event's cost apart from all the others.
+subscriptions = Table(
+    "pfws_subscriptions",
+    metadata,
+    Column("metric", Key, primary_key=True),
+    Column("experiment", Key, primary_key=True),
+)
+
+# Rows outlive their experiments. They get their `position` after they are committed.
+activity = Table(
+    "pfws_activity",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("position", BigInteger),
+    Column("experiment_id", Key, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("activity", Text, nullable=False),
+    Column("deliver_at", Double),  # null once the webhook has it
+    Column("attempts", Integer, nullable=False),
+    Column("format", Integer, nullable=False, server_default="1"),
+    Index("ix_pfws_activity_position", "position", unique=True),
+    Index("ix_pfws_activity_experiment", "experiment_id", "position"),
+    Index("ix_pfws_activity_delivery", "deliver_at"),
 )
 
 api_keys = Table(

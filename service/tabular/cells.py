@@ -70,6 +70,10 @@ def _time(cell: str, line: int) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
+def time_text(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
+
+
 def as_text(name: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
     return f"'{name}" if name.lstrip(" ").startswith(_FORMULA_STARTS) else name

@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 from unicodedata import normalize
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -104,7 +103,7 @@ def render(rounds: Iterable[Round]) -> str:
     for round in rounds:
         if round.counted_at is not None:
             event = cells.as_text(round.id)
-            at = datetime.fromtimestamp(round.issued_at, UTC).isoformat().replace("+00:00", "Z")
+            at = cells.time_text(round.issued_at)
             writer.writerows(
                 (event, cells.as_text(arm), reward, at) for arm, reward in round.rewards.items()
             )

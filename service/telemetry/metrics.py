@@ -21,6 +21,9 @@ REQUESTS_PER_COMMIT = Histogram(
 ASSIGNMENTS = Counter("pfws_assignments", "Assignments issued.")
 REWARDS = Counter("pfws_rewards", "Rewards counted.")
 REWARDS_IGNORED = Counter("pfws_rewards_ignored", "Rewards that did not count.", ["reason"])
+EVENTS = Counter("pfws_events", "Events, by what each experiment did with them.", ["outcome"])
+ACTIVITY = Counter("pfws_activity", "Items added to the activity log.", ["type"])
+DELIVERIES = Counter("pfws_webhook_deliveries", "Attempts to post to the webhook.", ["outcome"])
 WINDOWS_VOIDED = Counter("pfws_windows_voided", "Windows lost to a pause or an outage.")
 
 

@@ -15,7 +15,7 @@ def audit(database_url, experiment_id):
         stored = definitions.find(connection, experiment_id)
         experiments.lock(connection, [stored.uid], wait=True)
         record = experiments.find(connection, experiment_id)
-        every_round = rounds.page(connection, stored.uid, "", 10**7)
+        every_round, _ = rounds.page(connection, stored.uid, "", 10**7)
     recount([arm["name"] for arm in stored.definition["arms"]], record, every_round)
 
 

@@ -14,10 +14,10 @@ from service.experiments import (
     lifecycle,
     withdrawing,
 )
+from service.experiments.activity import Actor
 from service.experiments.definition import Amendment, ExperimentDefinition
 from service.experiments.experiment import Conventions, Experiment
 from service.experiments.interruptions import Interruption
-from service.experiments.status import Actor
 from service.experiments.warnings import warnings_of
 from service.experiments.workspace import Workspace
 from tests.harness.audit import recount
@@ -34,8 +34,8 @@ class InProcess:
         defined = ExperimentDefinition(**definition(**fields))
         self.experiment = Experiment("uid", defined, Conventions(trims_units))
         self.now = self.heartbeat = START
-        self.record = lifecycle.first_record(self.experiment, self.now)
-        self.rounds, self.points, self.interruptions, self.status_changes = {}, [], [], []
+        self.record = lifecycle.begin(self.experiment, self.now, self, ADMIN).record
+        self.rounds, self.points, self.interruptions, self.activity = {}, [], [], []
         self._id_of_unit = {}
 
     def pending_due_by(self, time, limit):
@@ -69,7 +69,7 @@ class InProcess:
         self.rounds |= work.changed_rounds
         self._id_of_unit |= {r.unit_key: r.id for r in work.changed_rounds.values() if r.unit_key}
         self.points += work.points
-        self.status_changes += work.status_changes
+        self.activity += work.activity
         if work.was_interrupted:
             self.interruptions.append(Interruption(self.now, self.now, is_pause=True))
         return outcomes
@@ -121,13 +121,19 @@ class InProcess:
         ]
         return self.run_all(feedback.TAKE, reports)
 
+    def event(self, unit, value=1.0, metric="purchase", **fields):
+        return self.run(events.TAKE, events.Event(unit, metric, value, **fields))
+
+    def happened(self):
+        return [one.type for one in self.activity]
+
     def upload(self, rows):
         """Import rows of an event id, an arm, a reward and perhaps a time."""
         reports = [
             feedback.Report({arm: reward}, str(event), is_event=True, at=at[0] if at else None)
             for event, arm, reward, *at in rows
         ]
-        return self.run(importing.TAKE_FILE, reports)
+        return self.run(importing.TAKE_FILE, (reports, ADMIN))
 
     def warnings(self):
         """Each code, with its details."""

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from service.experiments.activity import SERVICE
 from service.experiments.history import point_of
-from service.experiments.status import SERVICE, StatusChange
 from service.experiments.workspace import Workspace
 from tests.harness.experiment import CLICKS
 from tests.harness.in_process import ADMIN, START
@@ -135,12 +135,13 @@ def test_each_change_of_status_knows_who_asked(create):
     experiment.answer(experiment.batch(1), MEANS.get)
     experiment.amend(max_rounds=None)
     experiment.answer(experiment.batch(200), MEANS.get)
-    assert experiment.status_changes == [
-        StatusChange("running", "paused", ADMIN),
-        StatusChange("paused", "running", ADMIN),
-        StatusChange("running", "inconclusive", SERVICE),
-        StatusChange("inconclusive", "running", ADMIN),
-        StatusChange("running", "decided", SERVICE),
+    assert [(one.type, one.by) for one in experiment.activity if one.type != "warning"] == [
+        ("paused", ADMIN),
+        ("resumed", ADMIN),
+        ("inconclusive", SERVICE),
+        ("amended", ADMIN),
+        ("resumed", ADMIN),
+        ("decided", SERVICE),
     ]
 
 
@@ -157,4 +158,4 @@ def test_a_decided_experiment_has_no_next_status(create):
     experiment.answer(experiment.batch(200), MEANS.get)
     work = Workspace(experiment.experiment, experiment.record, experiment.now, experiment)
     with pytest.raises(RuntimeError, match="decided cannot become running"):
-        work.change_status("running", ADMIN)
+        work.change_status("running", ADMIN, "")

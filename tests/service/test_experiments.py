@@ -117,7 +117,7 @@ def test_a_plan_gives_the_bound_and_explains_a_tie(http):
 def test_a_change_of_status_is_logged(create, server):
     experiment = create()
     ok(experiment.do("pause"))
-    line = f'"experiment":"{experiment.id}","from":"running","to":"paused","by":"caller"'
+    line = f'"experiment":"{experiment.id}","type":"paused","by":"caller"'
     eventually(lambda: line in server.log)
 
 

@@ -1,0 +1,128 @@
+"""Events that name only a unit and a metric, and the rewards that they make within a window."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pfws_engine import InvalidInput
+from pfws_engine.rewards.base import RewardModel
+from pfws_engine.rewards.bernoulli import Bernoulli
+from service import limits
+from service.errors import Conflict, Invalid, Refusal
+from service.experiments import deciding
+from service.experiments.definition import Aggregate, Window
+from service.experiments.intake import IgnoreReason, RewardCounts
+from service.experiments.rounds import HeldEvent, Round
+from service.experiments.use_case import Lookups, UseCase
+from service.experiments.workspace import Workspace
+
+Fate = Literal["counted", "duplicate"] | IgnoreReason
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    unit: str
+    metric: str
+    value: float
+    event_id: str | None = None
+    at: float | None = None
+    arm: str | None = None
+
+
+def take(work: Workspace, events: list[Event]) -> list[Fate | Refusal]:
+    """Each event is held, ignored or refused alone. Nothing counts before its window closes."""
+    counts = RewardCounts(work.experiment.blank_reward)
+    outcomes: list[Fate | Refusal] = []
+    for event in events:
+        try:
+            outcomes.append(fate := _take(work, event))
+        except Refusal as refusal:
+            outcomes.append(refusal)
+            # The sender is another system, which may never read its replies.
+            counts.ignore("refused_event", event.value)
+            continue
+        if event.metric != work.experiment.definition.metric or fate == "duplicate":
+            continue
+        if fate == "counted":
+            counts.accept([event.value])
+        else:
+            counts.ignore(fate, event.value)
+    work.note_rewards(counts)
+    deciding.review(work)
+    return outcomes
+
+
+def _take(work: Workspace, event: Event) -> Fate:
+    window = work.experiment.definition.window
+    round = work.round_of_unit(event.unit)
+    if round is None or round.due_at is None or window is None:
+        return "not_enrolled"
+    if event.event_id is not None and round.has_event(event.metric, event.event_id):
+        return "duplicate"
+    if event.at is not None and not round.issued_at <= event.at < round.due_at:
+        return "outside_window"
+    if round.status == "void":
+        return "interrupted"
+    if round.status != "pending" or work.now >= round.due_at:
+        return "late"
+    arm = _arm_of(event, round)
+    if arm not in round.action:
+        return "not_enrolled"
+    return _hold(work, window, round, event, arm)
+
+
+def _arm_of(event: Event, round: Round) -> str:
+    if event.arm is not None:
+        return event.arm
+    if len(round.action) > 1:
+        raise Invalid("missing_arm", "each arm has its own reward here, so name the event's arm")
+    return round.action[0]
+
+
+def _hold(work: Workspace, window: Window, round: Round, event: Event, arm: str) -> Fate:
+    model = work.problem.model
+    if window.aggregate == "sum" and event.event_id is None:
+        raise Invalid("missing_event_id", "events are summed here, so each needs an event_id")
+    is_binary = isinstance(model, Bernoulli)
+    value = float(event.value != 0) if is_binary else event.value
+    at = work.now if event.at is None else event.at
+    new = HeldEvent(event.metric, arm, event.event_id, value, at)
+
+    earlier = [one for one in round.extras.events if (one.metric, one.arm) == (new.metric, arm)]
+    kept = _kept("max" if is_binary else window.aggregate, [*earlier, new])
+    if not any(one is new for one in kept):
+        return "superseded"
+    events = (*(one for one in round.extras.events if one not in earlier), *kept)
+    if len(events) > limits.MAX_EVENTS_IN_WINDOW:
+        raise Conflict(
+            "too_many_events",
+            f"a window holds at most {limits.MAX_EVENTS_IN_WINDOW} events; send fewer, larger ones",
+        )
+    round.rewards[arm] = _admitted(model, math.fsum(one.value for one in kept))
+    round.extras = replace(round.extras, events=events)
+    work.save(round)
+    return "counted"
+
+
+def _kept(aggregate: Aggregate, events: list[HeldEvent]) -> list[HeldEvent]:
+    """Those whose values add up to the result. Of equal events, the one that came first stands."""
+    if aggregate == "first":
+        return [min(events, key=lambda event: event.at)]
+    if aggregate == "max":
+        return [max(events, key=lambda event: event.value)]
+    return events
+
+
+def _admitted(model: RewardModel, value: float) -> float:
+    try:
+        return model.admit(value)
+    except InvalidInput as error:
+        raise Invalid("invalid_reward", f"with this event, the window's value {error}") from None
+
+
+def _named_units(events: Sequence[Event]) -> Lookups:
+    return Lookups(units=[event.unit for event in events])
+
+
+TAKE = UseCase(take, _named_units)

@@ -1,0 +1,50 @@
+"""Looking for warnings as data comes in, so that nobody has to keep the page open."""
+
+from dataclasses import replace
+
+from service.experiments.activity import SERVICE
+from service.experiments.record import Record
+from service.experiments.warnings import silence_due_at, warnings_of
+from service.experiments.workspace import Workspace
+
+# A check costs as much as several requests.
+GROWTH = 1.1
+LEAST_NEWS = 25
+PATIENCE_SECONDS = 30.0  # after which less news is checked too
+
+
+def check_warnings_if_due(work: Workspace) -> None:
+    record, checked = work.record, work.record.checked
+    if (silent_at := silence_due_at(work.experiment, record)) and silent_at > checked.at:
+        if silent_at <= work.now:
+            return check_warnings(work)
+        work.needs_attention(silent_at)
+    if (news := _news(record)) == checked.news:
+        return None
+    is_much = news >= max(checked.news * GROWTH, checked.news + LEAST_NEWS)
+    if is_much or work.windows_voided or work.now >= checked.at + PATIENCE_SECONDS:
+        return check_warnings(work)
+    return work.needs_attention(checked.at + PATIENCE_SECONDS)
+
+
+def check_warnings(work: Workspace) -> None:
+    """Each code is announced once, however often it comes and goes."""
+    record = work.record
+    record.warnings = tuple(warnings_of(work.experiment, record, work.now))
+    announced = list(record.checked.announced)
+    for concern in record.warnings:
+        if concern.code not in announced:
+            announced.append(concern.code)
+            summary = f"has the warning {concern.code}. {concern.detail}"
+            work.note("warning", SERVICE, summary, code=concern.code, detail=concern.detail)
+    record.checked = replace(
+        record.checked, at=work.now, news=_news(record), announced=tuple(announced)
+    )
+
+
+def _news(record: Record) -> int:
+    """It grows with everything that a warning could rest on."""
+    intake = record.intake
+    withdrawals = intake.withdrawals.granted + intake.withdrawals.refused
+    received = intake.accepted + sum(intake.ignored.values()) + withdrawals
+    return record.state.issued + record.rounds + record.void + received

@@ -1,0 +1,101 @@
+"""Events that name only a unit and a metric."""
+
+import pytest
+
+from service import limits
+from service.errors import Conflict, Invalid
+from tests.harness.experiment import CLICKS, ONE
+
+REVENUE = {"model": "bounded", "low": 0, "high": 100}
+
+
+@pytest.fixture
+def shop(create):
+    """Creates an experiment in which the unit u has an open window."""
+
+    def create_one(aggregate="first", reward=REVENUE, structure=ONE):
+        window = {"seconds": 600, "default_reward": 0, "aggregate": aggregate}
+        experiment = create(metric="purchase", window=window, reward=reward, structure=structure)
+        experiment.served = experiment.next("u")
+        experiment.wait(100)
+        return experiment
+
+    return create_one
+
+
+def closed(experiment):
+    experiment.wait(600)
+    return {arm: reward for (_, arm), reward in experiment.counted().items()}
+
+
+@pytest.mark.parametrize(("aggregate", "expected"), [("first", 10), ("sum", 60), ("max", 30)])
+def test_events_make_one_value_in_any_order_and_however_often(shop, aggregate, expected):
+    experiment = shop(aggregate)
+    for _ in range(2):
+        for value, ago in ((20, 2), (10, 3), (30, 1)):
+            experiment.event("u", value, event_id=f"order{value}", at=experiment.now - ago)
+    assert experiment.counted() == {}
+    assert list(closed(experiment).values()) == [expected]
+
+
+@pytest.mark.parametrize("aggregate", ["first", "sum", "max"])
+def test_any_event_but_a_zero_is_one_conversion(shop, aggregate):
+    experiment = shop(aggregate, CLICKS)
+    for place, value in enumerate((0, 49.9, -3, 0)):
+        experiment.event("u", value, event_id=str(place))
+    assert list(closed(experiment).values()) == [1]
+
+
+def test_the_result_is_clipped_and_not_each_event(shop):
+    experiment = shop("sum", REVENUE | {"clip": True})
+    for place, value in enumerate((150, -70, 15)):
+        experiment.event("u", value, event_id=str(place))
+    assert list(closed(experiment).values()) == [95]
+
+
+def test_a_sum_out_of_range_is_refused_and_leaves_a_trace(shop):
+    experiment = shop("sum")
+    experiment.event("u", 60, event_id="1")
+    with pytest.raises(Invalid, match="120 is outside"):
+        experiment.event("u", 60, event_id="2")
+    with pytest.raises(Invalid, match="event_id"):
+        experiment.event("u", 1)
+    assert experiment.record.intake.ignored == {"refused_event": 2}
+    assert list(closed(experiment).values()) == [60]
+
+
+def test_what_is_ignored(shop):
+    experiment = shop()
+    assert experiment.event("stranger") == "not_enrolled"
+    assert experiment.event("u", at=experiment.now - 101) == "outside_window"
+    assert experiment.event("u", at=experiment.now + 500) == "outside_window"
+    assert list(closed(experiment).values()) == [0]
+    assert experiment.event("u") == experiment.event("u", at=experiment.now - 600) == "late"
+    assert experiment.record.state.issued == 1
+
+
+def test_a_retry_after_the_close_is_a_duplicate(shop):
+    experiment = shop()
+    assert experiment.event("u", 5, event_id="e") == "counted"
+    closed(experiment)
+    assert experiment.event("u", 5, event_id="e") == "duplicate"
+
+
+def test_arms_with_rewards_of_their_own_must_be_named(shop):
+    experiment = shop(structure={"kind": "top_m", "m": 2})
+    first, second = experiment.served.action
+    with pytest.raises(Invalid, match="arm"):
+        experiment.event("u")
+    assert experiment.event("u", 7, arm=first) == "counted"
+    assert experiment.event("u", 7, arm="elsewhere") == "not_enrolled"
+    assert closed(experiment) == {first: 7, second: 0}
+
+
+def test_a_window_holds_a_limited_number_of_events(shop, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_EVENTS_IN_WINDOW", 2)
+    summed, largest = shop("sum"), shop("max")
+    for place in range(2):
+        summed.event("u", event_id=str(place))
+    with pytest.raises(Conflict, match="at most 2"):
+        summed.event("u", event_id="2")
+    assert [largest.event("u", value) for value in (1, 2, 3, 3)][2:] == ["counted", "superseded"]
