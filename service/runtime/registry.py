@@ -99,11 +99,9 @@ def _insert(
     revision = experiments.next_revision(0, now)
     experiments.add(connection, work.record, revision)
     definitions.add(connection, stored)
-    dialect_of(connection).upsert(
-        connection,
-        subscriptions.to_write(experiment.uid, experiment.definition.metrics),
-        activity.to_write(experiment.id, revision, now, work.activity),
-    )
+    subscriptions.add(connection, experiment.uid, experiment.definition.metrics)
+    logged = activity.to_write(experiment.id, revision, now, work.activity)
+    dialect_of(connection).upsert(connection, logged)
     return work
 
 

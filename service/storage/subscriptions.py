@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import Connection, insert, or_, select
 
-from service.storage.dialects import Write
 from service.storage.tables import experiments, subscriptions
 
 
-def to_write(uid: str, metrics: Iterable[str]) -> Write:
-    return subscriptions, [{"metric": metric, "experiment": uid} for metric in metrics]
+def add(connection: Connection, uid: str, metrics: Iterable[str]) -> None:
+    for metric in metrics:
+        connection.execute(insert(subscriptions).values(metric=metric, experiment=uid))
 
 
 def listeners(connection: Connection, metrics: Collection[str]) -> list[tuple[str, str]]:

@@ -9,6 +9,7 @@ from service.experiments import (
     assigning,
     closing,
     deciding,
+    events,
     feedback,
     importing,
     lifecycle,
