@@ -64,14 +64,15 @@ class ArrivalMonitor:
         """Shape (K,). The arms whose rewards are missing more than `chance` would explain.
 
         A Cochran-Mantel-Haenszel z-test against the other arms. An arm may have been played only
-        late in a cohort, so it is held to their rate in the next cohort, if that is lower.
+        late in a cohort, so it is held to their rate at its end. That is taken as the geometric
+        mean with the next cohort's, which is zero where a fixed delay cuts this one in two.
         """
         played, arrived = self.played.astype(float), np.minimum(self.arrived, self.played)
         all_played, all_arrived = (
             counts.sum(axis=1, keepdims=True) for counts in (played, arrived)
         )
         others = ratio(all_arrived - arrived, all_played - played)
-        expected = played[:-1] * np.minimum(others[:-1], others[1:])
+        expected = played[:-1] * np.minimum(others[:-1], np.sqrt(others[:-1] * others[1:]))
         compared = np.where(expected > 0, arrived[:-1], 0)
         missing = (expected - compared).sum(axis=0) - TOLERANCE * expected.sum(axis=0)
         rate: Floats = ratio(all_arrived, all_played)
