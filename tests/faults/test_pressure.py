@@ -5,7 +5,6 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 
 import httpx2
-from prometheus_client.parser import text_string_to_metric_families
 
 from service.storage import experiments
 from service.storage.database import Database
@@ -20,15 +19,6 @@ def holding_the_lock(server, experiment):
     with closing(Database(server.database)) as database, database.writing() as connection:
         experiments.lock(connection, [experiments.find(connection, experiment.id).uid], wait=True)
         yield
-
-
-def total(server, name, **labels):
-    """Asked on a new connection, so that any worker may answer."""
-    text = server.http.get("/metrics", headers={"Connection": "close"}).text
-    samples = (one for family in text_string_to_metric_families(text) for one in family.samples)
-    return sum(
-        one.value for one in samples if one.name == name and labels.items() <= one.labels.items()
-    )
 
 
 def test_a_full_queue_refuses_at_once_and_then_recovers(server):
@@ -100,9 +90,9 @@ def test_metrics_add_up_across_workers_and_have_bounded_labels(database):
         server.http.request("BREW", "/no/such/page")
         rewards = len(traffic.acknowledged)
         labels = {"route": "/feedback", "status": "200"}
-        eventually(lambda: total(server, "pfws_http_requests_total", **labels) == rewards / 2)
-        assert {total(server, "pfws_rewards_total") for _ in range(8)} == {rewards}
-        assert total(server, "pfws_experiments", status="running") == 1
+        eventually(lambda: server.total("pfws_http_requests_total", **labels) == rewards / 2)
+        assert {server.total("pfws_rewards_total") for _ in range(8)} == {rewards}
+        assert server.total("pfws_experiments", status="running") == 1
         text = server.http.get("/metrics").text
         assert not any(word in text for word in (experiment.id, "BREW", "/no/such"))
         traffic.verify()

@@ -3,8 +3,10 @@
 import os
 import secrets
 import shutil
+import signal
 import subprocess
 import tempfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -16,6 +18,12 @@ def find_binaries():
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     initdb = debian[-1] if debian else shutil.which("initdb")
     return initdb and Path(initdb).resolve().parent
+
+
+def _signal_all(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 class Postgres:
@@ -48,11 +56,34 @@ class Postgres:
         """As in a crash: the next start must recover."""
         self.run("pg_ctl", "-D", "data", "-m", "immediate", "-w", "stop")
 
-    def create_database(self):
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open and new ones are accepted, but nothing answers."""
+        pids = [int((self._folder / "data/postmaster.pid").read_text().split()[0])]
+        try:
+            with self._connect() as connection:
+                os.kill(pids[0], signal.SIGSTOP)  # first, so that it starts no more processes
+                others = "SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()"
+                pids += [pid for (pid,) in connection.execute(others)]
+            _signal_all(pids, signal.SIGSTOP)
+            yield
+        finally:
+            _signal_all(pids, signal.SIGCONT)
+
+    def create_database(self, encoding=None, **settings):
         name = f"test_{secrets.token_hex(4)}"
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        options = f"ENCODING {encoding} LOCALE 'C' TEMPLATE template0" if encoding else ""
+        self.execute(f"CREATE DATABASE {name} {options}")
+        for setting, value in settings.items():
+            self.execute(f"ALTER DATABASE {name} SET {setting} = '{value}'")
         return self._url(name)
+
+    def execute(self, statement):
+        with self._connect() as connection:
+            connection.execute(statement)
+
+    def _connect(self):
+        return psycopg.connect(self._url("postgres"), autocommit=True)
 
     def _stop_when_abandoned(self):
         """The cluster is a daemon. This pipe closes when the tests end, even by `kill -9`."""

@@ -12,6 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx2
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.harness.forks import ForkServer
 
@@ -84,10 +85,13 @@ class Server:
     """`http` is a client for it, which sends `key` if there is one.
 
     Give a `command`, such as `PFWS`, to start it cold and never by a fork. Variables that are read
-    before or during the imports, such as PYTHONPATH, need that.
+    before or during the imports, such as PYTHONPATH, need that. Give a file as `stderr` to send
+    the log there.
     """
 
-    def __init__(self, database, *flags, key=None, command=None, popen=None, **variables):
+    def __init__(
+        self, database, *flags, key=None, command=None, popen=None, stderr=None, **variables
+    ):
         self.database, self.port = database, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._command = command or (PFWS if popen else None)
@@ -98,6 +102,7 @@ class Server:
             self._environment["PFWS_ADMIN_KEY"] = key
         self.http = self.client(key)
         self._log = tempfile.NamedTemporaryFile("ab", prefix="pfws-log-")  # noqa: SIM115
+        self._stderr = stderr or self._log
         self.process = None
 
     def __enter__(self):
@@ -122,14 +127,24 @@ class Server:
             base_url=self.url, headers=headers, timeout=90, trust_env=False, verify=NO_CERTIFICATES
         )
 
+    def total(self, name, **labels):
+        """The sum of a metric. It is asked on a new connection, so that any worker may answer."""
+        text = self.http.get("/metrics", headers={"Connection": "close"}).text
+        return sum(
+            sample.value
+            for family in text_string_to_metric_families(text)
+            for sample in family.samples
+            if sample.name == name and labels.items() <= sample.labels.items()
+        )
+
     def launch(self):
         if self._command:
-            options = {"env": self._environment, "stdout": self._log, "stderr": self._log}
+            options = {"env": self._environment, "stdout": self._log, "stderr": self._stderr}
             self.process = subprocess.Popen(
                 [*self._command, *self._arguments], **options, **self._popen
             )
         else:
-            self.process = start_pfws(self._arguments, self._environment, self._log, self._log)
+            self.process = start_pfws(self._arguments, self._environment, self._log, self._stderr)
 
     def wait_until_ready(self):
         eventually(self._is_ready, seconds=90)
