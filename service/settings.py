@@ -1,15 +1,18 @@
 """Settings, from `PFWS_*` variables or the flags of the same names."""
 
 import ipaddress
+import re
 from typing import Any, Literal
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from service.errors import CannotStart
 
 DEFAULT_DATABASE = "sqlite:///pfws.db"
 SHORTEST_ADMIN_KEY = 16
+SERVICE_LINK = re.compile(r"(tcp|udp|sctp)://\S+:\d+")
 
 
 class Settings(BaseSettings):
@@ -24,6 +27,14 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = Field(default=None, min_length=SHORTEST_ADMIN_KEY)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     outage_seconds: float = Field(default=5.0, ge=1, allow_inf_nan=False)
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, port: object) -> object:
+        """Kubernetes gives every pod a PFWS_PORT, with the address of a Service named pfws."""
+        if isinstance(port, str) and SERVICE_LINK.fullmatch(port):
+            raise PydanticUseDefault
+        return port
 
 
 def load(**flags: Any) -> Settings:
