@@ -26,7 +26,7 @@ from service.api.gateway import Gateway
 from service.api.guard import GuardedRoute
 from service.runtime.process import Runtime
 from service.settings import Settings
-from service.telemetry import logs
+from service.telemetry import logs, metrics
 
 # More than the requests in flight hold. At the default of 700 they would pass for long-lived, and
 # set off a full collection, over every cached experiment, about once a second.
@@ -36,7 +36,7 @@ YOUNG_OBJECTS = 20_000
 def create_app(settings: Settings | None = None) -> ASGIApp:
     """The database must be migrated already. `pfws serve` does that first."""
     chosen = settings or Settings()
-    logs.configure(chosen.log_level)
+    logs.configure(chosen.log_level, metrics.LOG_LINES_DROPPED.inc)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Runtime]]:
@@ -47,6 +47,7 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
             gc.freeze()
             gc.set_threshold(YOUNG_OBJECTS)
             yield {"runtime": runtime}
+        logs.flush()  # uvicorn ends a worker by a signal
 
     app = FastAPI(
         title="pfws",

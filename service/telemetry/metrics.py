@@ -15,6 +15,7 @@ _REQUESTS = Counter("pfws_http_requests", "Requests answered.", ["method", "rout
 _DURATIONS = Histogram(
     "pfws_http_request_duration_seconds", "Time to answer.", ["method", "route"], buckets=SECONDS
 )
+LOG_LINES_DROPPED = Counter("pfws_log_lines_dropped", "Lines that standard error did not take.")
 REQUESTS_PER_COMMIT = Histogram(
     "pfws_requests_per_commit", "Requests that shared a transaction.", buckets=(1, 4, 16, 64, 256)
 )

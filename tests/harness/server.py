@@ -85,13 +85,10 @@ class Server:
     """`http` is a client for it, which sends `key` if there is one.
 
     Give a `command`, such as `PFWS`, to start it cold and never by a fork. Variables that are read
-    before or during the imports, such as PYTHONPATH, need that. Give a file as `stderr` to send
-    the log there.
+    before or during the imports, such as PYTHONPATH, need that.
     """
 
-    def __init__(
-        self, database, *flags, key=None, command=None, popen=None, stderr=None, **variables
-    ):
+    def __init__(self, database, *flags, key=None, command=None, popen=None, **variables):
         self.database, self.port = database, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._command = command or (PFWS if popen else None)
@@ -102,7 +99,6 @@ class Server:
             self._environment["PFWS_ADMIN_KEY"] = key
         self.http = self.client(key)
         self._log = tempfile.NamedTemporaryFile("ab", prefix="pfws-log-")  # noqa: SIM115
-        self._stderr = stderr or self._log
         self.process = None
 
     def __enter__(self):
@@ -139,12 +135,12 @@ class Server:
 
     def launch(self):
         if self._command:
-            options = {"env": self._environment, "stdout": self._log, "stderr": self._stderr}
+            options = {"env": self._environment, "stdout": self._log, "stderr": self._log}
             self.process = subprocess.Popen(
-                [*self._command, *self._arguments], **options, **self._popen
+                [*self._command, *self._arguments], **options | self._popen
             )
         else:
-            self.process = start_pfws(self._arguments, self._environment, self._log, self._stderr)
+            self.process = start_pfws(self._arguments, self._environment, self._log, self._log)
 
     def wait_until_ready(self):
         eventually(self._is_ready, seconds=90)
