@@ -3,8 +3,10 @@
 import errno
 import logging
 import os
+import signal
 import socket
 import tempfile
+import threading
 from collections.abc import Callable
 from contextlib import closing
 
@@ -53,7 +55,25 @@ def serve(settings: Settings, on_listening: Callable[[str], None] = lambda _: No
             uvicorn.Server(config).run([listener])
         else:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-            Multiprocess(config, sockets=[listener]).run()
+            _Supervisor(config, sockets=[listener]).run()
+
+
+class _Supervisor(Multiprocess):
+    """Lets go of the port as the workers do. Else connections would queue there, for nobody."""
+
+    def run(self) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._stop)
+        super().run()
+
+    def terminate_all(self) -> None:
+        for listener in self.sockets:
+            listener.close()
+        super().terminate_all()
+
+    def _stop(self, *_: object) -> None:
+        """Uvicorn looks for signals only twice a second, and the workers may have theirs too."""
+        threading.Thread(target=self.should_exit.set).start()  # a handler must not take its lock
 
 
 def _require_key_beyond_loopback(settings: Settings, database: Database) -> None:
