@@ -1,16 +1,17 @@
 """Estimating an experiment's length before running it."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Request
 from pydantic import ConfigDict, Field
+from starlette.requests import ClientDisconnect
 
-from pfws_engine import InvalidInput, forecast
 from pfws_engine.definition.fields import Name, Number, Scale, Spec
 from pfws_engine.simulation.forecast import Forecast
 from service.api.guard import GuardedRoute, guarded, runtime_of
-from service.errors import invalid_definition
-from service.experiments.definition import ExperimentDefinition, prepare
+from service.experiments.definition import ExperimentDefinition
+from service.planning import estimate
 
 router = APIRouter(tags=["Plans"], route_class=GuardedRoute)
 
@@ -43,11 +44,19 @@ class PlanRequest(Spec):
 @router.post("/plans", **guarded("reader", errors=(413, 422)))
 async def create_plan(plan: PlanRequest, request: Request) -> Forecast:
     """The paper's lower bound, the best allocation, and the rounds to expect. Nothing is stored."""
-    return await runtime_of(request).plans.run(_forecast, plan)
-
-
-def _forecast(plan: PlanRequest) -> Forecast:
+    pool = runtime_of(request).plans
+    planning = asyncio.create_task(pool.run(estimate, plan.definition, plan.means, plan.sigmas))
+    leaving = asyncio.create_task(_departure(request))
     try:
-        return forecast(prepare(plan.definition), plan.means, plan.sigmas)
-    except InvalidInput as error:
-        raise invalid_definition(error) from None
+        await asyncio.wait([planning, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not planning.done():
+            raise ClientDisconnect
+        return planning.result()
+    finally:
+        planning.cancel()
+        leaving.cancel()
+
+
+async def _departure(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
