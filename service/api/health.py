@@ -16,7 +16,7 @@ from service.experiments.status import Status
 from service.storage import experiments, uptime
 from service.telemetry import metrics
 
-READINESS_SECONDS = 2.0
+PATIENCE_SECONDS = 2.0  # with the database; probes and scrapers give up soon after
 
 probes = APIRouter(tags=["Operations"])
 router = APIRouter(tags=["Operations"], route_class=GuardedRoute)
@@ -37,7 +37,7 @@ async def check_readiness(request: Request) -> Health:
     """The database answers, and took the last write."""
     runtime = runtime_of(request)
     with suppress(TimeoutError):
-        await asyncio.wait_for(runtime.database.read(uptime.last_beat), READINESS_SECONDS)
+        await asyncio.wait_for(runtime.database.read(uptime.last_beat), PATIENCE_SECONDS)
         if runtime.upkeep.is_beating:
             return Health(status="ok")
     raise Unavailable("database_unavailable", "the database is not taking writes; retry shortly")
@@ -49,8 +49,10 @@ async def get_metrics(request: Request) -> Response:
     if caller_of(request).team is not None:
         raise Forbidden("forbidden", "metrics cover every team; use a key without a team")
     by_status: dict[str, int] = {}
-    with suppress(Unavailable):  # the other metrics matter most when the database is away
-        stored = await runtime_of(request).database.read(experiments.count_by_status)
+    # The other metrics matter most when the database is away.
+    with suppress(Unavailable, TimeoutError):
+        counting = runtime_of(request).database.read(experiments.count_by_status)
+        stored = await asyncio.wait_for(counting, PATIENCE_SECONDS)
         by_status = {status: stored.get(status, 0) for status in get_args(Status)}
     text = await asyncio.to_thread(metrics.exposition, by_status)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,6 +1,7 @@
 """Group commit. Requests that arrive during one transaction share the next, and its one fsync."""
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -31,6 +32,7 @@ class _Queue(Batch):
         default_factory=list
     )
     size: int = 0
+    since: float = field(default_factory=time.monotonic)
 
     def add(
         self, use_case: UseCase[Item, Outcome], items: Sequence[Item], size: int
@@ -129,6 +131,7 @@ class Writer:
         """Returns the queues that are still to be committed, each alone."""
         results: Mapping[str, Done | Exception]
         try:
+            self._database.refuse_if_away_since(queues[0].since)
             results = await self._database.write(transaction.run, queues, wait)
         except Unavailable as error:
             results = {queue.uid: error for queue in queues}

@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+import math
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar, TypeVarTuple
 
 from sqlalchemy import URL, Connection
@@ -27,6 +29,7 @@ class Database:
         self._writers = ThreadPoolExecutor(DIALECTS[self.engine.name].write_threads, "write")
         self._readers = ThreadPoolExecutor(READ_THREADS, "read")
         self._waiting = 0
+        self._away_at = -math.inf
 
     @property
     def name(self) -> str:
@@ -34,65 +37,92 @@ class Database:
         url = self.engine.url
         return str(URL.create(url.get_backend_name(), None, None, url.host, url.port, url.database))
 
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
-        with self._reporting_failures(), self.engine.connect() as connection:
-            _require_own_schema(connection)
-            yield connection
+    def reading(self) -> AbstractContextManager[Connection]:
+        return self._transaction(is_write=False)
 
-    @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    def writing(self) -> AbstractContextManager[Connection]:
         """A transaction, durably committed by the time that the block ends."""
-        with self._reporting_failures(), self.engine.begin() as connection:
-            dialect_of(connection).begin_write(connection)
-            _require_own_schema(connection)
-            yield connection
+        return self._transaction(is_write=True)
 
     async def read(
         self, query: Callable[[Connection, *Arguments], Result], *arguments: *Arguments
     ) -> Result:
         if self._waiting >= limits.MAX_QUEUED_READS:
             raise Unavailable("busy", "too many reads are waiting; retry shortly")
-
-        def run() -> Result:
-            with self.reading() as connection:
-                return query(connection, *arguments)
-
         self._waiting += 1
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+            return await self._run(self._readers, self.reading, query, *arguments)
         finally:
             self._waiting -= 1
 
     async def write(
         self, change: Callable[[Connection, *Arguments], Result], *arguments: *Arguments
     ) -> Result:
-        def run() -> Result:
-            with self.writing() as connection:
-                return change(connection, *arguments)
+        return await self._run(self._writers, self.writing, change, *arguments)
 
-        return await asyncio.get_running_loop().run_in_executor(self._writers, run)
+    def refuse_if_away_since(self, queued_at: float) -> None:
+        """For work that has waited in a queue, since this `time.monotonic()`.
+
+        Finding the database away can take seconds. A queue must not spend them once for each item.
+        """
+        if self._away_at > queued_at:
+            raise _unavailable()
 
     def close(self) -> None:
         self._writers.shutdown()
         self._readers.shutdown()
         self.engine.dispose()
 
+    def _run(
+        self,
+        threads: ThreadPoolExecutor,
+        transaction: Callable[[], AbstractContextManager[Connection]],
+        work: Callable[[Connection, *Arguments], Result],
+        *arguments: *Arguments,
+    ) -> asyncio.Future[Result]:
+        queued_at = time.monotonic()
+
+        def run() -> Result:
+            self.refuse_if_away_since(queued_at)
+            with transaction() as connection:
+                return work(connection, *arguments)
+
+        return asyncio.get_running_loop().run_in_executor(threads, run)
+
     @contextmanager
-    def _reporting_failures(self) -> Iterator[None]:
-        try:
-            yield
-        except DBAPIError as error:
-            if getattr(error.orig, "sqlstate", None) == READ_ONLY_TRANSACTION:
-                self.engine.dispose()
-            elif not (
-                error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
-            ):
-                raise
-            log.warning("database unavailable: %s", first_line(error))
-            raise Unavailable(
-                "database_unavailable", "the database is away, full or locked; retry shortly"
-            ) from error
+    def _transaction(self, is_write: bool) -> Iterator[Connection]:
+        for may_retry in (True, False):
+            has_begun = False
+            try:
+                with self.engine.begin() if is_write else self.engine.connect() as connection:
+                    if is_write:
+                        dialect_of(connection).begin_write(connection)
+                    _require_own_schema(connection)
+                    has_begun = True
+                    yield connection
+                return
+            except DBAPIError as error:
+                is_silent = isinstance(error.orig, TimeoutError)
+                if may_retry and error.connection_invalidated and not (has_begun or is_silent):
+                    continue  # it was closed while idle, and the pool now renews all of its own
+                if getattr(error.orig, "sqlstate", None) == READ_ONLY_TRANSACTION:
+                    self.engine.dispose()
+                elif not _is_passing(error):
+                    raise
+                if is_silent or not has_begun:
+                    self._away_at = time.monotonic()
+                log.warning("database unavailable: %s", first_line(error))
+                raise _unavailable() from error
+
+
+def _is_passing(error: DBAPIError) -> bool:
+    return error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
+
+
+def _unavailable() -> Unavailable:
+    return Unavailable(
+        "database_unavailable", "the database is away, full or locked; retry shortly"
+    )
 
 
 def _require_own_schema(connection: Connection) -> None:

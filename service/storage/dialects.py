@@ -1,9 +1,11 @@
 """All that differs between SQLite and Postgres."""
 
+import math
 import sqlite3
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import chain
 from operator import itemgetter
@@ -20,6 +22,7 @@ Rows = list[Row]
 Write = tuple[Table, Rows]  # whole rows
 LOCK_WAIT_SECONDS = 5
 READ_THREADS = 4
+REPLY_SECONDS = 10  # the longest statement, of the largest import, takes under one
 
 
 def fetch(result: CursorResult[Any]) -> Rows:
@@ -47,6 +50,10 @@ class Dialect(ABC):
     @abstractmethod
     def lock_schema(self, connection: Connection) -> None:
         """Begin a transaction that excludes other migrations, however long they take."""
+
+    @abstractmethod
+    def narrow_encoding(self, connection: Connection) -> str | None:
+        """The name of the database's encoding, if it lacks some characters."""
 
     @abstractmethod
     def exclude_readers(self, connection: Connection, table: str) -> None:
@@ -117,6 +124,9 @@ class SQLite(Dialect):
         finally:
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
 
+    def narrow_encoding(self, connection: Connection) -> str | None:
+        return None
+
     def exclude_readers(self, connection: Connection, table: str) -> None:
         """The one write lock has done so already."""
 
@@ -150,7 +160,6 @@ class Postgres(Dialect):
     _SCHEMA_LOCK = 0x70667773  # "pfws"
     _CONNECTION_DEFAULTS = (
         ("application_name", "pfws"),
-        ("client_encoding", "utf8"),
         ("connect_timeout", "3"),
         # Notice a server that vanished without closing the connection.
         ("keepalives_idle", "10"),
@@ -159,17 +168,23 @@ class Postgres(Dialect):
     )
 
     def create_engine(self, url: URL) -> Engine:
-        url = url.set(
-            drivername="postgresql+psycopg", query={**dict(self._CONNECTION_DEFAULTS), **url.query}
-        )
+        from service.storage.silence import ImpatientConnection  # SQLite need not load the driver
+
+        query = {**dict(self._CONNECTION_DEFAULTS), **url.query, "client_encoding": "utf8"}
+        reply_timeout = _seconds(query.pop("reply_timeout", REPLY_SECONDS))
         # A plan prepared while a table was small would go on scanning it when it is large.
         engine = create_engine(
-            url,
+            url.set(drivername="postgresql+psycopg", query=query),
             connect_args={"prepare_threshold": None},
             pool_size=self.write_threads + READ_THREADS,
             pool_use_lifo=True,
             hide_parameters=True,
         )
+
+        def connect(_dialect: object, _record: object, arguments: Any, options: Any) -> Any:
+            return ImpatientConnection.open(reply_timeout, *arguments, **options)
+
+        event.listen(engine, "do_connect", connect)
         event.listen(engine, "connect", self._configure)
         return engine
 
@@ -180,7 +195,10 @@ class Postgres(Dialect):
             # A frozen replica must not hold an experiment's lock for ever.
             " SET idle_in_transaction_session_timeout = '30s';"
             " SET default_transaction_isolation = 'read committed';"
-            " SET extra_float_digits = 3"
+            " SET extra_float_digits = 3;"
+            # `off` loses commits in a crash, and `local` and `remote_write` can in a failover.
+            " SELECT set_config('synchronous_commit', CASE current_setting('synchronous_commit')"
+            " WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, false)"
         )
         connection.commit()
 
@@ -188,8 +206,16 @@ class Postgres(Dialect):
         """The driver begins by itself, and rows are locked one by one."""
 
     def lock_schema(self, connection: Connection) -> None:
+        driver: Any = connection.connection.driver_connection
+        driver.reply_timeout = math.inf
+        connection.detach()  # so that no request gets it afterwards
         connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({self._SCHEMA_LOCK})")
+
+    def narrow_encoding(self, connection: Connection) -> str | None:
+        encoding: str = connection.exec_driver_sql("SHOW server_encoding").scalar_one()
+        # SQL_ASCII converts nothing, and so keeps any UTF-8 as it is.
+        return None if encoding in ("UTF8", "SQL_ASCII") else encoding
 
     def exclude_readers(self, connection: Connection, table: str) -> None:
         connection.exec_driver_sql(f"LOCK TABLE {table} IN ACCESS EXCLUSIVE MODE")
@@ -220,6 +246,13 @@ class Postgres(Dialect):
                 contents.append(to_json(rows).decode())
         if inserts:
             connection.exec_driver_sql(f"WITH {','.join(inserts)} SELECT", tuple(contents))
+
+
+def _seconds(reply_timeout: Any) -> float:
+    with suppress(TypeError, ValueError):
+        if float(reply_timeout) > 0:
+            return float(reply_timeout)
+    raise CannotStart("the database URL's reply_timeout must be a positive number of seconds")
 
 
 @cache
