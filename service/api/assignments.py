@@ -95,6 +95,7 @@ async def withdraw_assignment(
     id: ExperimentId, assignment_id: Annotated[Unit, Path()], request: Request
 ) -> None:
     """Take back an assignment that was never shown. Its unit can then get a new one."""
+    runtime_of(request).repertoire.require(assignment_id, "the assignment's id")
     await runtime_of(request).writer.submit_one(id, assigning.WITHDRAW, assignment_id)
 
 

@@ -51,7 +51,9 @@ async def create_experiment(
             "forbidden", f"this key's experiments must have ids that start with {prefix!r}"
         )
     definition = definition.model_copy(update={"id": experiment_id})
-    if not await runtime_of(request).registry.create(definition):
+    runtime = runtime_of(request)
+    runtime.repertoire.require(definition.model_dump_json(), "the definition")
+    if not await runtime.registry.create(definition):
         response.status_code = 200
     response.headers["Location"] = f"/experiments/{experiment_id}"
     return await get_experiment(experiment_id, request)
@@ -101,6 +103,7 @@ async def amend_experiment(
     id: ExperimentId, amendment: Amendment, request: Request
 ) -> ExperimentView:
     """Change the description or the budget. Raising a spent budget restarts the experiment."""
+    runtime_of(request).repertoire.require(amendment.description, "the description")
     return await _change(id, lifecycle.AMEND, (amendment, caller_of(request).actor), request)
 
 

@@ -149,6 +149,7 @@ def _report(body: Feedback, request: Request) -> Report:
     require_sight(request, body.experiment_id)
     if body.event_id is not None:
         caller_of(request).require((), to="send outside events")
+    runtime_of(request).repertoire.require(body.assignment_id or body.event_id, "the round's id")
     return Report(
         body.rewards,
         body.assignment_id or body.event_id or "",

@@ -70,6 +70,7 @@ async def import_observations(
     reports, repeats = await runtime.preparations.run_if(
         len(data) > LONG_FILE, observations.parse, data, layout, experiment.problem.names
     )
+    observations.require_storable(reports, runtime.repertoire)
     receipt = await runtime.writer.submit_one(id, feedback.TAKE_FILE, reports)
     return Receipt(
         status=await runtime.analyst.status_once_assessed(entry, ASSESSMENT_WAIT) or receipt.status,

@@ -35,7 +35,7 @@ def create_key(
 ) -> None:
     """Create a key, and show its secret once. From then on, the service requires a key."""
     from service import access
-    from service.storage import keys
+    from service.storage import encoding, keys
 
     if team is not None and not re.fullmatch(access.TEAM_PATTERN, team):
         raise Failure("--team takes 1 to 32 letters, digits, hyphens or underscores")
@@ -43,6 +43,7 @@ def create_key(
         raise Failure(f"--name takes at most {LONGEST_NAME} printable characters")
     secret, key = access.new_key(role, team, name)
     with migrated(database) as (opened, _), opened.writing() as connection:
+        encoding.repertoire_of(connection).require(name, "--name")
         keys.add(connection, key)
     try:
         _wait_for_servers()
@@ -83,7 +84,9 @@ def revoke_key(
     from service.storage import keys
 
     with migrated(database) as (opened, _), opened.writing() as connection:
-        if not (key_id.isprintable() and keys.revoke(connection, key_id, time.time())):
+        if not (
+            key_id.isalnum() and key_id.isascii() and keys.revoke(connection, key_id, time.time())
+        ):
             # The argument is not repeated, since it may be a secret given by mistake.
             raise Failure(f"{opened.name} has no key with that id; `pfws keys list` shows the ids")
         (key,) = (key for key in keys.every_key(connection) if key.id == key_id)

@@ -14,6 +14,7 @@ from service.runtime.registry import Registry
 from service.runtime.writer import Writer
 from service.settings import Settings, is_loopback
 from service.storage.database import Database
+from service.storage.encoding import Repertoire, repertoire_of
 
 PURGE_SECONDS = 60
 MOST_ANALYSES = 256  # waiting at once; each experiment has at most one
@@ -22,6 +23,7 @@ MOST_ANALYSES = 256  # waiting at once; each experiment has at most one
 class Runtime:
     def __init__(self, settings: Settings) -> None:
         self.database = Database(settings.database_url)
+        self.repertoire = Repertoire()
         # Apart, so that a long plan cannot delay a decision or the loading of an experiment.
         self.analyses = ProcessPool(min(max(os.cpu_count() or 1, 2), 4), MOST_ANALYSES)
         self.preparations = ProcessPool(2, limits.MAX_QUEUED_READS)
@@ -37,6 +39,7 @@ class Runtime:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        self.repertoire = await self.database.read(repertoire_of)
         await self.keyring.refresh()
         await self.upkeep.beat()
         chores = [

@@ -29,6 +29,12 @@ def migrate(database: Database) -> str:
                     f"the database has schema version {found}, which is newer than this pfws"
                     f" knows ({known[0]}); upgrade pfws"
                 )
+            if found is None and (encoding := dialect_of(connection).narrow_encoding(connection)):
+                raise CannotStart(
+                    f"the database {database.name} has the encoding {encoding}, which lacks most"
+                    " characters; use one made by CREATE DATABASE name ENCODING 'UTF8' LOCALE 'C'"
+                    " TEMPLATE template0"
+                )
             if found not in (None, known[0]):
                 # Each transaction of a running replica starts by reading the version.
                 dialect_of(connection).exclude_readers(connection, VERSION_TABLE)

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 from unicodedata import normalize
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -15,6 +16,9 @@ from service.experiments.feedback import Report
 from service.experiments.rounds import Round
 from service.tabular import cells
 from service.tabular.table import IN_PARTS, SEPARATORS, bad_file, read_table
+
+if TYPE_CHECKING:
+    from service.storage.encoding import Repertoire
 
 HEADER = "event_id,arm,reward,at\r\n"
 
@@ -93,6 +97,12 @@ def parse(data: bytes, layout: Layout, arms: Sequence[str]) -> tuple[list[Report
         for event, (values, lines, at) in events.items()
     ]
     return reports, repeats
+
+
+def require_storable(reports: Iterable[Report], repertoire: "Repertoire") -> None:
+    for report in reports:
+        if report.lines and not report.round_id.isascii():
+            repertoire.require(report.round_id, f"line {min(report.lines.values())}: the event id")
 
 
 def render(rounds: Iterable[Round]) -> str:
