@@ -15,6 +15,8 @@ SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "sp
 HEADER_SEARCH_ROWS = 30  # title rows may come first
 TITLES_SHOWN = 12
 IN_PARTS = "split it, or use `pfws import --in-parts`"
+_OPENED = r'"(?:[^"]|"")*+'  # a quoted cell, up to its closing quote
+_QUOTED = re.compile(f'{_OPENED}"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,7 @@ def read_table(
             places[column] = header.index(_folded(title))
 
     table = Table(separator, [], {column: [] for column in places})
-    for line, cells in _rows(lines, separator, first_line, check_quotes=True):
+    for line, cells, text in _rows(lines, separator, first_line, check_quotes=True):
         if line <= header_line or (
             cells[0][:1].lower() == header[0][:1] and _header_of(cells) == header
         ):
@@ -68,6 +70,8 @@ def read_table(
                 f" values that contain {separator!r}",
                 line,
             )
+        if '"' in text:
+            _require_whole_quotes(text, separator, places, line)
         table.lines.append(line)
         for column, place in places.items():
             table.columns[column].append(cells[place].strip() if place < len(cells) else "")
@@ -95,21 +99,35 @@ def _one_character(separator: str) -> str:
 
 def _rows(
     lines: list[str], separator: str, first_line: int, check_quotes: bool = False
-) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, each with the line on which it starts."""
+) -> Iterator[tuple[int, list[str], str]]:
+    """The rows that are not blank: the line on which each starts, its cells and its text."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     read = 0  # lines, before this row
     try:
         for cells in reader:
-            if check_quotes and reader.line_num > read + 1:
+            spanned = lines[read : reader.line_num]
+            if check_quotes and len(spanned) > 1:
                 # A stray quote would silently take the following rows into one cell.
-                spanned = lines[read : reader.line_num]
                 next(csv.reader(spanned, reader.dialect, strict=True))
             if any(map(str.strip, cells)):
-                yield first_line + read, cells
+                yield first_line + read, cells, "".join(spanned)
             read = reader.line_num
     except csv.Error as error:
         raise bad_file(f"{error}; look for an unclosed quote", first_line + read) from None
+
+
+def _require_whole_quotes(text: str, separator: str, places: Mapping[str, int], line: int) -> None:
+    """The reader takes `"1"5` and `"15` for 15. Its strict mode would also refuse them in notes."""
+    mark = re.escape(separator)
+    written = re.findall(rf" *+((?:{_OPENED}\"?)?[^{mark}]*){mark}?", text)
+    for column, place in places.items():
+        cell = written[place].rstrip() if place < len(written) else ""
+        if cell.startswith('"') and not _QUOTED.fullmatch(cell):
+            raise bad_file(
+                f"the {column} {cell[:40]!r} has an unclosed quote, or text after its closing one;"
+                " put quotes around the whole value, and double those within it",
+                line,
+            )
 
 
 def _find_header(
@@ -117,7 +135,7 @@ def _find_header(
 ) -> tuple[str, int, list[str]]:
     nearest, missing = [""], titles
     for separator in separators:
-        for line, cells in islice(_rows(lines, separator, first_line), HEADER_SEARCH_ROWS):
+        for line, cells, _ in islice(_rows(lines, separator, first_line), HEADER_SEARCH_ROWS):
             header = _header_of(cells)
             absent = [title for title in titles if _folded(title) not in header]
             if not absent:
