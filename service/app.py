@@ -15,6 +15,7 @@ from service.api import (
     experiments,
     feedback,
     health,
+    methods,
     observations,
     ofrep,
     openapi,
@@ -26,7 +27,7 @@ from service.api.gateway import Gateway
 from service.api.guard import GuardedRoute
 from service.runtime.process import Runtime
 from service.settings import Settings
-from service.telemetry import logs, metrics
+from service.telemetry import logs, metrics, workers
 
 # More than the requests in flight hold. At the default of 700 they would pass for long-lived, and
 # set off a full collection, over every cached experiment, about once a second.
@@ -37,6 +38,7 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
     """The database must be migrated already. `pfws serve` does that first."""
     chosen = settings or Settings()
     logs.configure(chosen.log_level, metrics.LOG_LINES_DROPPED.inc)
+    workers.enrol()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Runtime]]:
@@ -68,4 +70,5 @@ def _routes() -> list[BaseRoute]:
     modules = (assignments, feedback, ofrep, experiments, observations, plans, health, pages)
     routers = (*(module.router for module in modules), health.probes, pages.shells)
     routes = [route for router in routers for route in router.routes]
-    return sorted(routes, key=lambda route: not (isinstance(route, GuardedRoute) and route.is_bare))
+    routes.sort(key=lambda route: not (isinstance(route, GuardedRoute) and route.is_bare))
+    return [*routes, *methods.head_routes(routes)]

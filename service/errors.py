@@ -34,6 +34,10 @@ class TooLarge(Refusal):
     pass
 
 
+class Unsupported(Refusal):
+    """The body's media type or encoding is wrong."""
+
+
 class Unavailable(Refusal):
     """Worth retrying as it is."""
 

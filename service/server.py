@@ -19,7 +19,7 @@ from service.settings import Settings, is_loopback
 from service.storage import keys
 from service.storage.database import Database
 from service.storage.migrate import migrate
-from service.telemetry import logs
+from service.telemetry import logs, workers
 
 SHUTDOWN_SECONDS = 20
 KEEP_ALIVE_SECONDS = 75  # longer than a proxy's, which would otherwise reuse a closing connection
@@ -54,7 +54,7 @@ def serve(settings: Settings, on_listening: Callable[[str], None] = lambda _: No
         if settings.workers == 1:
             uvicorn.Server(config).run([listener])
         else:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+            os.environ[workers.FOLDER_VARIABLE] = folder
             _Supervisor(config, sockets=[listener]).run()
 
 

@@ -66,6 +66,16 @@ async def get_next_assignment(request: Request) -> Response:
     return json_reply(_assignment(await serve_one(request, request.path_params["id"], unit)))
 
 
+@router.head("/{id}/next", include_in_schema=False, **guarded("client"))
+async def check_next_assignment(id: ExperimentId, request: Request) -> Response:
+    """The status that GET would give, with nothing drawn, and so with no length."""
+    _unit_in(request.scope["query_string"])
+    await runtime_of(request).catalog.current(id)
+    response = Response(media_type="application/json")
+    del response.headers["content-length"]
+    return response
+
+
 @router.post(
     "/{id}/assignments", response_model=Assignments, **guarded("client", errors=(404, 413, 422))
 )

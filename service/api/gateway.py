@@ -1,6 +1,5 @@
 """Around every request: its id, its log line and metrics, and the last resort for errors."""
 
-import logging
 import random
 import re
 import time
@@ -14,7 +13,6 @@ from service.telemetry import logs, metrics
 METHODS = frozenset({"GET", "HEAD", "POST", "PATCH", "PUT", "DELETE", "OPTIONS"})
 CLIENT_LEFT = 499
 _USABLE_ID = re.compile(rb"[A-Za-z0-9._:-]{1,64}")
-log = logging.getLogger(__name__)
 
 
 class Gateway:
@@ -26,40 +24,43 @@ class Gateway:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        started, status = time.perf_counter(), CLIENT_LEFT
+        started, sent, status = time.perf_counter(), None, CLIENT_LEFT
         headers = scope["pfws.headers"] = dict(scope["headers"])
         request_id = headers.get(b"x-request-id")
         if request_id is None or not _USABLE_ID.fullmatch(request_id):
             request_id = b"%016x" % random.getrandbits(64)
+        scope["pfws.request_id"] = request_id.decode()
 
         async def send_marked(message: Message) -> None:
-            nonlocal status
+            """The status that was sent is the one on record only once the reply is whole."""
+            nonlocal sent, status
             if message["type"] == "http.response.start":
-                status = message["status"]
+                sent = message["status"]
                 message["headers"] = [
                     *message["headers"],
                     (b"x-request-id", request_id),
-                    (b"cache-control", b"no-store"),
+                    (b"cache-control", scope.get("pfws.cache_control", b"no-store")),
                     (b"x-content-type-options", b"nosniff"),
                 ]
+            elif sent is not None and not message.get("more_body"):
+                status = sent
             await send(message)
 
         try:
             await self._app(scope, receive, send_marked)
         except ClientDisconnect:
             pass
-        except Exception:
-            if status != CLIENT_LEFT:
-                raise  # too late for a reply: breaking the connection tells the client
-            log.exception("a request failed", extra={"request_id": request_id.decode()})
-            detail = "the service failed; its log has the cause under this X-Request-ID"
-            reply = problems.respond(problems.details(500, "internal_error", detail))
-            await reply(scope, receive, send_marked)
+        except Exception as error:
+            problem = problems.details_of(problems.logged_failure(scope, error))
+            status = problem.status
+            # Once a reply has begun, the server tells the client by breaking the connection.
+            if sent is None:
+                await problems.respond(problem)(scope, receive, send_marked)
         finally:
-            _record(scope, request_id.decode(), status, time.perf_counter() - started)
+            _record(scope, status, time.perf_counter() - started)
 
 
-def _record(scope: Scope, request_id: str, status: int, seconds: float) -> None:
+def _record(scope: Scope, status: int, seconds: float) -> None:
     """The route's template stands for the URL, whose query can name a person."""
     method = scope["method"] if scope["method"] in METHODS else "other"
     route = getattr(scope.get("route"), "path", "other")
@@ -69,7 +70,7 @@ def _record(scope: Scope, request_id: str, status: int, seconds: float) -> None:
         logs.log_event(
             "request",
             {
-                "request_id": request_id,
+                "request_id": scope["pfws.request_id"],
                 "method": method,
                 "route": route,
                 "experiment": scope.get("pfws.experiment"),

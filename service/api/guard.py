@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service import limits
 from service.access import Caller
-from service.api import problems
+from service.api import media, problems
 from service.errors import Forbidden, unknown_experiment
 from service.experiments.definition import ID_PATTERN
 from service.runtime.process import Runtime
@@ -64,7 +64,7 @@ class GuardedRoute(APIRoute):
         handle: Handler = self.endpoint if self.is_bare else super().get_route_handler()
         declared = self.openapi_extra or {}
         roles, body_limit = tuple(declared["x-roles"]), declared["x-max-body-bytes"]
-        has_body = not {"GET", "DELETE"} & (self.methods or set())
+        has_body = not {"GET", "HEAD", "DELETE"} & (self.methods or set())
 
         async def guard(request: Request) -> Response:
             caller = identify(request)
@@ -73,7 +73,11 @@ class GuardedRoute(APIRoute):
                 require_sight(request, experiment_id)
             if has_body:
                 request = Request(request.scope, _limited(request, body_limit))
-            return await handle(request)
+            try:
+                return await handle(request)
+            except Exception as error:
+                await media.blame_labels(request, error)
+                raise
 
         return guard
 

@@ -6,16 +6,18 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field
+from starlette.requests import ClientDisconnect
 
 from service import errors
 from service.api import problems
 from service.api.assignments import Unit, serve_one
 from service.api.experiments import ExperimentId
 from service.api.guard import GuardedRoute, Handler, guarded
-from service.api.replies import Payloads
+from service.api.replies import Payloads, ProblemDetails
 from service.experiments.status import Status
 
 Reason = Literal["SPLIT", "STATIC", "DISABLED"]
+ErrorCode = Literal["PARSE_ERROR", "TARGETING_KEY_MISSING", "INVALID_CONTEXT", "FLAG_NOT_FOUND"]
 LONGEST_VARIANT = 200
 
 
@@ -53,12 +55,16 @@ class Evaluation(BaseModel):
 
 class EvaluationFailure(BaseModel):
     key: str
-    errorCode: Literal["PARSE_ERROR", "TARGETING_KEY_MISSING", "INVALID_CONTEXT", "FLAG_NOT_FOUND"]
+    errorCode: ErrorCode
     errorDetails: str
 
 
+class EvaluationProblem(ProblemDetails):
+    errorDetails: str = Field(description="The same as `detail`, by OFREP's name.")
+
+
 class OfrepRoute(GuardedRoute):
-    """OFREP has its own shape for 400 and 404, and its clients do not know 422."""
+    """OFREP has its own shapes for 400, 404 and 500, and its clients know neither 415 nor 422."""
 
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
@@ -66,27 +72,34 @@ class OfrepRoute(GuardedRoute):
         async def translate(request: Request) -> Response:
             try:
                 return await handle(request)
+            except ClientDisconnect:
+                raise
             except Exception as error:
-                refusal = problems.as_refusal(error)
-                if not isinstance(refusal, errors.NotFound | errors.Invalid):
-                    raise
-                failure = EvaluationFailure.model_validate(
-                    {
-                        "key": request.path_params["id"],
-                        "errorCode": _error_code(error, refusal),
-                        "errorDetails": problems.details_of(refusal).detail,
-                    }
-                )
-                status = 404 if isinstance(refusal, errors.NotFound) else 400
-                return Response(failure.model_dump_json(), status, media_type="application/json")
+                return _failure(request, error)
 
         return translate
 
 
-def _error_code(error: Exception, refusal: errors.Refusal) -> str:
+def _failure(request: Request, error: Exception) -> Response:
+    refusal = problems.as_refusal(error) or problems.logged_failure(request.scope, error)
+    problem = problems.details_of(refusal)
+    if problem.status >= 500:
+        return problems.respond(EvaluationProblem(**dict(problem), errorDetails=problem.detail))
+    if problem.status not in (404, 415, 422):
+        return problems.respond(problem)
+    failure = EvaluationFailure(
+        key=request.path_params["id"],
+        errorCode=_error_code(error, refusal),
+        errorDetails=problem.detail,
+    )
+    status = 404 if problem.status == 404 else 400
+    return Response(failure.model_dump_json(), status, media_type="application/json")
+
+
+def _error_code(error: Exception, refusal: errors.Refusal) -> ErrorCode:
     if isinstance(refusal, errors.NotFound):
         return "FLAG_NOT_FOUND"
-    if refusal.code == "invalid_json" or not isinstance(error, RequestValidationError):
+    if refusal.code != "invalid_request" or not isinstance(error, RequestValidationError):
         return "PARSE_ERROR"
     first = error.errors()[0]
     is_missing = first["type"] == "missing" or first["input"] in (None, "")
@@ -99,6 +112,10 @@ _evaluation["responses"] |= {
     400: {"model": EvaluationFailure, "description": "The context is missing or invalid."},
     404: {"model": EvaluationFailure, "description": "No such experiment."},
 }
+for _status in (500, 503):
+    _evaluation["responses"][_status]["content"] = {
+        problems.MEDIA_TYPE: {"schema": EvaluationProblem.model_json_schema()}
+    }
 
 
 @router.post("/evaluate/flags/{id}", **_evaluation)

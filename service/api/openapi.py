@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
 
+from service.api import problems
 from service.api.replies import ProblemDetails
 
 DESCRIPTION = """\
@@ -43,4 +44,7 @@ def document(app: FastAPI) -> dict[str, Any]:
             operation.pop("x-bare", None)
             if "application/json" in operation["responses"].get("422", {}).get("content", {}):
                 del operation["responses"]["422"]
+            # OFREP has neither status.
+            if "requestBody" in operation and "422" in operation["responses"]:
+                operation["responses"]["415"] = problems.documented(415)[415]
     return schema

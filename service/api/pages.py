@@ -1,10 +1,13 @@
 """The results page, the API reference, and the files that they load."""
 
+import hashlib
 from importlib.resources import files
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from starlette.datastructures import Headers
+from starlette.staticfiles import NotModifiedResponse, StaticFiles
 
 from service.api import problems
 from service.api.guard import GuardedRoute, guarded, identify
@@ -49,11 +52,17 @@ def get_reference_page(request: Request) -> Response:
 
 
 @shells.get("/static/{name:path}")
-async def get_asset(name: str) -> Response:
+def get_asset(name: str, request: Request) -> Response:
     """These hold no data, and a browser cannot send a key for them."""
     if (path := ASSETS.get(name)) is None:
         raise NotFound("unknown_route", "there is no such file; /docs lists the routes")
-    return FileResponse(path, media_type=MEDIA_TYPES[path.suffix])
+    # Browsers keep them but ask each time, so that an upgrade shows at once. The tag is of the
+    # content, since a file's time differs between replicas, and can be the same after an upgrade.
+    request.scope["pfws.cache_control"] = b"no-cache"
+    validator = Headers({"etag": f'"{hashlib.sha256(path.read_bytes()).hexdigest()[:32]}"'})
+    if StaticFiles().is_not_modified(validator, request.headers):
+        return NotModifiedResponse(validator)
+    return FileResponse(path, headers=validator, media_type=MEDIA_TYPES[path.suffix])
 
 
 def _page(request: Request, name: str, policy: str, *roles: Role) -> Response:
@@ -61,6 +70,6 @@ def _page(request: Request, name: str, policy: str, *roles: Role) -> Response:
     status, headers = 200, {"Content-Security-Policy": policy, "Referrer-Policy": "same-origin"}
     try:
         identify(request).require(roles, to="read this page")
-    except Unauthenticated:
-        status, headers = 401, headers | problems.HEADERS[401]
+    except Unauthenticated as refusal:
+        status, headers = 401, headers | problems.headers_of(problems.details_of(refusal))
     return HTMLResponse((WEB / name).read_bytes(), status, headers)

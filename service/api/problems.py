@@ -1,5 +1,6 @@
 """Every error as an RFC 9457 problem."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
 from pfws_engine.errors import describe_errors
 from service import errors
+from service.api import methods
 from service.api.replies import ProblemDetails
 
 MEDIA_TYPE = "application/problem+json"
@@ -19,21 +22,28 @@ STATUSES: dict[type[errors.Refusal], int] = {
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.TooLarge: 413,
+    errors.Unsupported: 415,
     errors.Invalid: 422,
     errors.Failed: 500,
     errors.Unavailable: 503,
 }
-HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+HEADERS_BY_CODE = {
+    "missing_key": {"WWW-Authenticate": "Bearer"},
+    "invalid_key": {"WWW-Authenticate": 'Bearer error="invalid_token"'},
+    "unsupported_encoding": {"Accept-Encoding": "identity"},
+}
 MEANINGS = {
     401: "The API key is missing, unknown or revoked.",
     403: "The key's role or team forbids this, or a foreign page sent it to an open service.",
     404: "No such experiment or assignment.",
     409: "It conflicts with what is stored.",
     413: "The body is too large.",
+    415: "The body has the wrong media type or charset, or is compressed.",
     422: "The input is invalid. Nothing was stored.",
     500: "The service failed, or this experiment's stored data is damaged.",
     503: "Busy, or the database is away. Retry after `Retry-After` seconds.",
 }
+log = logging.getLogger(__name__)
 
 
 class BodyTooLarge(HTTPException):
@@ -54,8 +64,12 @@ def details_of(refusal: errors.Refusal) -> ProblemDetails:
     return details(STATUSES[type(refusal)], refusal.code, refusal.detail)
 
 
+def headers_of(body: ProblemDetails) -> dict[str, str]:
+    return {"Retry-After": "1"} if body.status == 503 else HEADERS_BY_CODE.get(body.code, {})
+
+
 def respond(body: ProblemDetails, headers: dict[str, str] | None = None) -> Response:
-    headers = HEADERS.get(body.status, {}) | (headers or {})
+    headers = headers_of(body) | (headers or {})
     return Response(body.model_dump_json(), body.status, headers, MEDIA_TYPE)
 
 
@@ -73,8 +87,18 @@ def invalid_request(found: Sequence[Mapping[str, Any]]) -> errors.Invalid:
     return errors.Invalid("invalid_request", describe_errors(placed))
 
 
-def undeclared_json() -> errors.Invalid:
-    return errors.Invalid("invalid_json", "send the body with Content-Type: application/json")
+def undeclared_json() -> errors.Unsupported:
+    return errors.Unsupported(
+        "unsupported_media_type", "send the body with Content-Type: application/json"
+    )
+
+
+def logged_failure(scope: Scope, error: Exception) -> errors.Failed:
+    """The last resort, for an error that is no refusal."""
+    log.error("a request failed", exc_info=error, extra={"request_id": scope["pfws.request_id"]})
+    return errors.Failed(
+        "internal_error", "the service failed; its log has the cause under this X-Request-ID"
+    )
 
 
 def as_refusal(error: Exception) -> errors.Refusal | None:
@@ -89,7 +113,7 @@ def as_refusal(error: Exception) -> errors.Refusal | None:
     return None
 
 
-def _from_validation(error: RequestValidationError) -> errors.Invalid:
+def _from_validation(error: RequestValidationError) -> errors.Refusal:
     if isinstance(error.body, bytes):
         return undeclared_json()
     return invalid_request([{**one, "loc": one["loc"][1:]} for one in error.errors()])
@@ -101,7 +125,8 @@ async def _handle(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     code = {404: "unknown_route", 405: "method_not_allowed"}.get(error.status_code, "bad_request")
     detail = f"{error.detail}; /docs lists the routes"
-    return respond(details(error.status_code, code, detail), dict(error.headers or {}))
+    headers = {"Allow": methods.allowed(request)} if error.status_code == 405 else None
+    return respond(details(error.status_code, code, detail), headers)
 
 
 async def _leave_to_gateway(_: Request, error: Exception) -> Response:

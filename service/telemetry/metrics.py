@@ -1,13 +1,13 @@
 """Prometheus metrics. No label holds an id or other text of the caller's."""
 
-import os
 from collections.abc import Iterable, Mapping
 from functools import cache
 
-from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
-from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
+
+from service.telemetry import workers
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
@@ -46,7 +46,5 @@ class _Experiments(Collector):
 
 
 def exposition(experiments_by_status: Mapping[str, int]) -> bytes:
-    """With several workers, each writes to a shared folder, and any of them reports the sum."""
-    shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
-    own: Collector = MultiProcessCollector(CollectorRegistry()) if shared else REGISTRY  # type: ignore[no-untyped-call]
-    return generate_latest(own) + generate_latest(_Experiments(experiments_by_status))
+    collectors = [*workers.collectors(), _Experiments(experiments_by_status)]
+    return b"".join(map(generate_latest, collectors))

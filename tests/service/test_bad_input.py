@@ -110,9 +110,8 @@ def test_one_reward_for_a_whole_action_gets_the_recipe(create, http):
         (b"[" * 100_000, JSON, "JSON"),
         (b"[]", JSON, "body"),
         (b"", JSON, "body"),
-        (b"{}", {"Content-Type": "text/plain"}, "Content-Type"),
     ],
-    ids=["cut short", "not UTF-8", "deep", "a list", "empty", "not declared"],
+    ids=["cut short", "not UTF-8", "deep", "a list", "empty"],
 )
 @pytest.mark.parametrize("route", ["/experiments", "/feedback"])
 def test_a_malformed_body(http, route, content, headers, cause):
