@@ -7,39 +7,67 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtrc, chdtrc
 
-from pfws_engine.arrays import as_mask
+from pfws_engine.arrays import Mask
+from pfws_engine.diagnostics.monitors import means_differ
 from pfws_engine.errors import quoted
 from pfws_engine.estimation.moments import ratio
+from pfws_engine.estimation.tally import WeightedTally
 from pfws_engine.problem import Problem
 from pfws_engine.rewards.bernoulli import Bernoulli
 from pfws_engine.rewards.gaussian import KnownSigma
 from pfws_engine.state import State
 from pfws_engine.stopping.assessment import Assessment
+from pfws_engine.structures.path import Path
 
 ENOUGH = 30  # rewards or rounds, before a pattern means anything
 UNLIKELY = 1e-4  # shared among the arms; small, since people look many times
-COPIED_SHARE = 0.95
+COPIED_SHARE = 0.999  # arms that are only alike still differ now and then
+ENOUGH_COPIED_GRADES = 150  # changes of a reward that has few values, and so often agrees
+OUTSIDE_CHANCE = 5e-4
+SMALL_EPSILON = 0.1  # of the largest likely gap; it then helps only after 100 times the rounds
 LONG_STREAK = 300  # of ones; shorter streaks are common where nearly every attempt succeeds
 UNANSWERED_SHARE = 0.2  # of the rewards counted, to suspect a long streak
 MOSTLY_UNANSWERED = 5  # times the rewards counted, to suspect a short one
-EXCESS_SIGMA = 1.25
-EXCESS_LOSS = 0.05
+EXCESS_SIGMA = 1.25  # times the declared sigma
+EXCESS_LOSS = 0.05  # above the other arms' share of missing rewards
 NEGLIGIBLE = 0.05  # of one reward's standard deviation, or of the rarer outcome's rate
 STANDARD_ERRORS = 2.0
 SHORT_COVERAGE = 0.02  # of the run
-COVERAGE_ERRORS = 4.0
+COVERAGE_ERRORS = 4.0  # standard errors
 
 
 @dataclass(frozen=True, slots=True)
 class Concern:
+    """One warning, as `diagnose` returns it.
+
+    Attributes:
+        code: A stable name, such as `drift`. docs/guarantee.md lists them.
+        detail: What was seen, why it matters, and what to do.
+    """
+
     code: str
     detail: str
 
 
 def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Concern]:
+    """Check the data for signs that an assumption of the guarantee is broken.
+
+    Args:
+        problem: The experiment's definition.
+        state: The experiment so far.
+        assessment: What `assess` returned for this state, or for a recent one.
+
+    Returns:
+        The warnings, if any. An empty list does not prove that the assumptions hold.
+
+    Raises:
+        InvalidInput: If the state or the assessment belongs to another problem.
+    """
+    state = problem.checked(state)
     return [
         *_drift(problem, state),
-        *_copied_outcome(state),
+        *_copied_outcome(problem, state),
+        *_outside_disagrees(problem, state),
         *_missing_zeros(problem, state),
         *_spread(problem, state),
         *_uneven_feedback(problem, state),
@@ -47,6 +75,7 @@ def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Con
         *_constant_rewards(problem, state),
         *_near_tie(problem, state, assessment),
         *_unfinished_search(assessment),
+        *_one_way_links(problem),
     ]
 
 
@@ -59,9 +88,25 @@ def _drift(problem: Problem, state: State) -> Iterator[Concern]:
         )
 
 
-def _copied_outcome(state: State) -> Iterator[Concern]:
+def _outside_disagrees(problem: Problem, state: State) -> Iterator[Concern]:
+    if state.outside is None:
+        return
+    correlated_arms = problem.action_size if problem.rule.allows_correlation else 1
+    live = state.tally.plain.since(state.outside)
+    if means_differ(state.outside, live, correlated_arms, OUTSIDE_CHANCE):
+        yield Concern(
+            "import_disagrees",
+            "Imported rewards and those of the experiment's own assignments have different means,"
+            " so the ranking may describe the past. Start a new experiment without the import.",
+        )
+
+
+def _copied_outcome(problem: Problem, state: State) -> Iterator[Concern]:
+    if not problem.exploration.contested.any():
+        return  # every round plays the same arms, so copying could only make them tie
     copies = state.copies
-    if copies.changes >= ENOUGH and copies.identical >= COPIED_SHARE * copies.changes:
+    enough = ENOUGH if math.isinf(problem.model.high) else ENOUGH_COPIED_GRADES
+    if copies.changes >= enough and copies.identical >= COPIED_SHARE * copies.changes:
         yield Concern(
             "copied_outcome",
             "All the arms of a round get the same reward, as if one outcome were copied to each."
@@ -71,6 +116,7 @@ def _copied_outcome(state: State) -> Iterator[Concern]:
 
 
 def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:
+    """Every reward is 1, and many rounds have none: perhaps only clicks are reported."""
     plain = state.tally.plain
     counted = plain.count.sum()
     if not isinstance(problem.model, Bernoulli) or counted < ENOUGH:
@@ -89,6 +135,7 @@ def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:
 
 
 def _spread(problem: Problem, state: State) -> Iterator[Concern]:
+    """A chi-square test of each arm's squares/σ², with N - 1 degrees of freedom."""
     if not isinstance(problem.model, KnownSigma):
         return
     plain = state.tally.plain
@@ -105,29 +152,37 @@ def _spread(problem: Problem, state: State) -> Iterator[Concern]:
 
 
 def _uneven_feedback(problem: Problem, state: State) -> Iterator[Concern]:
+    """Rewards that lag behind others of their age, or that were more often given up on."""
+    uneven = state.arrivals.lagging(UNLIKELY / problem.size) | _often_lost(problem, state)
+    if uneven.any():
+        yield Concern(
+            "uneven_feedback",
+            f"Feedback is missing more often for {quoted(problem.named(uneven))} than for the other"
+            " arms. If failures go unreported, these arms look better than they are, and one that"
+            " never reports prevents any decision. Report every outcome, with a penalty value for"
+            " a failure.",
+        )
+
+
+def _often_lost(problem: Problem, state: State) -> Mask:
+    """A binomial test of each arm's lost rewards, against the other arms' rate plus a margin."""
     counted, lost, pending = state.tally.plain.count, state.lost, state.pending
     played = counted + lost + pending
-    # Outstanding rewards may yet arrive, so they count against the other arms only.
+    # Pending rewards may yet arrive. They raise the rate that an arm is compared with, but count
+    # against the arm itself only if it has no reward at all.
     missing = lost + pending
     others = ratio(missing.sum() - missing, played.sum() - played)
     suspect = np.where((counted == 0) & (counted.sum() >= ENOUGH), missing, lost)
     expected = np.clip(others + EXCESS_LOSS, 0, 1)
     chance = bdtrc(np.maximum(suspect - 1, 0), np.maximum(played, 1).astype(int), expected)
-    uneven = (suspect >= ENOUGH / 3) & (chance < UNLIKELY / problem.size)
-    if uneven.any():
-        yield Concern(
-            "uneven_feedback",
-            f"Feedback is missing more often for {quoted(problem.named(uneven))} than for the other"
-            " arms. If failures go unreported, these arms look better than they are. Report a"
-            " penalty value for them, or use a window.",
-        )
+    return np.asarray((suspect >= ENOUGH / 3) & (chance < UNLIKELY / problem.size))
 
 
 def _uneven_periods(problem: Problem, state: State) -> Iterator[Concern]:
-    """An arm's total weight is the number of rounds that its rewards stand for."""
-    if state.tally.weighted is None or state.rounds < ENOUGH:
+    """An arm's total weight Σw estimates the rounds that it covers, with a variance of Σw²."""
+    if not isinstance(state.tally, WeightedTally) or state.rounds < ENOUGH:
         return
-    covered, variance = (moments.count for moments in state.tally.weighted)
+    covered, variance = state.tally.weighted.count, state.tally.square_weighted.count
     contested = problem.structure.contested
     most = np.where(contested, covered, 0).argmax()
     allowed = COVERAGE_ERRORS * np.sqrt(variance + variance[most])
@@ -143,7 +198,7 @@ def _uneven_periods(problem: Problem, state: State) -> Iterator[Concern]:
 
 def _constant_rewards(problem: Problem, state: State) -> Iterator[Concern]:
     plain = state.tally.plain
-    constant = problem.model.fit(plain).blind & (plain.count >= 3 * ENOUGH)
+    constant = problem.model.fit(plain).untestable & (plain.count >= 3 * ENOUGH)
     if (constant := constant & problem.structure.contested).any():
         yield Concern(
             "constant_rewards",
@@ -153,20 +208,20 @@ def _constant_rewards(problem: Problem, state: State) -> Iterator[Concern]:
 
 
 def _near_tie(problem: Problem, state: State, assessment: Assessment) -> Iterator[Concern]:
-    if problem.question.epsilon > 0 or assessment.stop or assessment.challenger is None:
+    """The closest gap, even two standard errors up, is negligible beside the rewards' noise."""
+    if assessment.stop or assessment.challenger is None:
         return
     leader, challenger = (
-        as_mask(problem.positions(action, "action"), problem.size)
-        for action in (assessment.leader, assessment.challenger)
+        problem.mask(action, "action") for action in (assessment.leader, assessment.challenger)
     )
     differs, fit = leader ^ challenger, problem.model.fit(state.tally.estimate(problem.model))
     error = math.sqrt(fit.variance_of_mean[differs].sum())
     largest_gap = abs(fit.mean @ (1.0 * leader - challenger)) + STANDARD_ERRORS * error
-    scale = math.sqrt(fit.noise[differs].mean())
+    scale = math.sqrt(fit.reward_variance[differs].mean())
     if isinstance(problem.model, Bernoulli):
         rate = float(fit.mean[differs].mean())
         scale = min(scale, max(min(rate, 1 - rate), 1e-3))
-    if largest_gap < NEGLIGIBLE * scale:
+    if problem.question.epsilon / SMALL_EPSILON < largest_gap < NEGLIGIBLE * scale:
         yield Concern(
             "near_tie",
             f"[{quoted(problem.named(leader & differs))}] and"
@@ -182,4 +237,14 @@ def _unfinished_search(assessment: Assessment) -> Iterator[Concern]:
             "search_unfinished",
             "Every known challenger is beaten, but the search could not rule out the rest within"
             " its budget. More rounds make the search easier.",
+        )
+
+
+def _one_way_links(problem: Problem) -> Iterator[Concern]:
+    if isinstance(problem.structure, Path) and problem.structure.may_lack_routes:
+        yield Concern(
+            "one_way_links",
+            "Each link is used only from its source to its target. Used both ways, they would give"
+            " more routes, which this experiment never tries. Define it with directed: true if the"
+            " links are one-way, which ends this warning.",
         )

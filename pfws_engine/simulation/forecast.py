@@ -1,6 +1,5 @@
-"""The planner: the lower bound, and the rounds that the real sampler and stop would need."""
+"""Forecasts of an experiment's length, which `pfws plan` and `POST /plans` show as plans."""
 
-import copy
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,49 +17,71 @@ MOST_ROUNDS = 10**13
 BATCH_SHARE = 0.02
 RUN_WORK = 250_000_000  # array entries that one run may touch: some fifteen seconds
 LOOK_WORK = 30_000  # the fixed cost of a look, in the same unit
-POOL_WORK = 15  # for each arm of each pooled challenger
-SEARCH_BUDGET = 200  # oracle calls; a forecast needs no certificate
-ACCURACY = 0.01
-TIE = 1e-9  # relative to the spread of the guesses
+CANDIDATE_WORK = 15  # for each arm of each candidate
+SEARCH_BUDGET = 200  # oracle calls; a forecast may end where every known challenger is beaten
+ACCURACY = 0.01  # relative, of T*
 
 
 @dataclass(frozen=True, slots=True)
 class Forecast:
-    """A figure that has no finite value is None, and `explanation` says why."""
+    """What `forecast` returns. A figure with no finite value is None, and `explanation` says why.
+
+    Attributes:
+        best_action: The best action by the guesses, in serving order.
+        characteristic_time: The paper's T*, to 1%: the rounds needed for each unit of ln(1/δ).
+        lower_bound_rounds: T*·kl(δ, 1 - δ). No correct method averages fewer rounds. It is known
+            only for independent Gaussian rewards with no epsilon.
+        expected_rounds: When the `pfws` sampler would stop, if every estimate equalled its guess.
+        uniform_rounds: The same for the `uniform` sampler.
+        allocation: For each arm, the share of rounds that should play it.
+        explanation: Why a figure is missing or rough, if one is.
+    """
 
     best_action: tuple[str, ...]
-    characteristic_time: float | None  # T*
-    lower_bound_rounds: float | None  # T*·kl(δ, 1 - δ): no correct method averages fewer
+    characteristic_time: float | None
+    lower_bound_rounds: float | None
     expected_rounds: int | None
     uniform_rounds: int | None
-    allocation: dict[str, float] | None  # the share of rounds that should play each arm
+    allocation: dict[str, float] | None
     explanation: str | None
 
 
 def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None) -> Forecast:
-    """Rounds are those of a run whose estimates equal the guesses. Real runs scatter around it."""
+    """Estimate how many rounds an experiment will need, from guesses of its means.
+
+    Real runs scatter around the estimate, and `simulate` shows how widely. A large problem can
+    take about a minute.
+
+    Args:
+        problem: The experiment's definition. Its `sampler` is ignored.
+        means: A guess of the mean of every arm in use, by name.
+        sigmas: A guess of one reward's standard deviation, as for `simulate`.
+
+    Returns:
+        The forecast. If the best actions tie and there is no epsilon, it has no figures.
+
+    Raises:
+        InvalidInput: If there are more than 500 arms, an arm is unknown, or a guess is missing or
+            out of range.
+    """
     if problem.size > limits.MAX_PLANNED_ARMS:
         raise InvalidInput(f"a plan takes at most {limits.MAX_PLANNED_ARMS} arms")
     world = NoiselessWorld(problem, means, sigmas)
-    scores = problem.direction * world.means
-    leader = problem.structure.best(scores)
-    best = problem.served(leader)
-    rival = min(
-        (action for _, action in problem.structure.alternatives(leader, scores)),
-        key=lambda action: float(scores @ (1.0 * leader - action)),
-    )
-    margin = scores @ (1.0 * leader - rival) + problem.question.epsilon
-    if margin <= max(TIE * np.ptp(scores), 1e-15 * np.abs(scores).max(), limits.MIN_SCALE):
+    truth = world.truth
+    best = problem.served(truth.best)
+    if (tied := truth.tied_action()) is not None:
+        dropped, added = problem.named(truth.best & ~tied), problem.named(tied & ~truth.best)
         explanation = (
-            f"By these guesses, [{quoted(problem.named(leader & ~rival))}] ties with"
-            f" [{quoted(problem.named(rival & ~leader))}], and no number of rounds separates a tie."
-            " Set epsilon to the smallest difference that matters."
+            f"By these guesses, [{quoted(dropped)}] ties with [{quoted(added)}], and no number of"
+            " rounds separates a tie. Set epsilon to the smallest difference that matters."
         )
         return Forecast(best, None, None, None, None, None, explanation)
 
-    solution = solve(problem, world.means, np.maximum(world.variances, (1e-6 * margin) ** 2))
+    gap = truth.regret(truth.runner_up()) + problem.question.epsilon
+    # The solver divides by the variances, and a click rate of 0 or 1 has none.
+    solution = solve(problem, world.means, np.maximum(world.variances, (1e-6 * gap) ** 2))
     expected, uniform = (
-        _rounds(_with_sampler(problem, sampler), means, sigmas) for sampler in ("pfws", "uniform")
+        _rounds(problem.with_sampler(sampler), means, sigmas) for sampler in ("pfws", "uniform")
     )
     accurate = solution.upper <= solution.lower * (1 + ACCURACY)
     time = solution.upper if accurate else solution.lower
@@ -75,12 +96,17 @@ def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None
             f"A missing round count is above {MOST_ROUNDS:,}, or too costly to work out; set a"
             " larger epsilon, or simulate the experiment."
         )
-    delta = problem.question.delta
+    lower_bound = _lower_bound(world, solution.lower)
+    if lower_bound is None:
+        notes.append(
+            "A lower bound is known only for independent Gaussian rewards that are within their"
+            " declared sigma, and with no epsilon."
+        )
     allocation = solution.allocation * problem.exploration.used
     return Forecast(
         best_action=best,
         characteristic_time=time,
-        lower_bound_rounds=time * max(1 - 2 * delta, 0) * abs(math.log((1 - delta) / delta)),
+        lower_bound_rounds=lower_bound,
         expected_rounds=expected,
         uniform_rounds=uniform,
         allocation=dict(zip(problem.names, np.minimum(allocation, 1).tolist(), strict=True)),
@@ -88,13 +114,20 @@ def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None
     )
 
 
-def _with_sampler(problem: Problem, sampler: str) -> Problem:
-    variant = copy.copy(problem)
-    variant.question = problem.question.model_copy(update={"sampler": sampler})
-    return variant
+def _lower_bound(world: NoiselessWorld, characteristic_time: float) -> float | None:
+    """Elsewhere T* rests on a normal approximation, or ignores the other acceptable answers."""
+    question = world.problem.question
+    declared = world.problem.model.assumed_variance(world.means)
+    used = world.problem.exploration.used
+    is_understated = declared is not None and (world.variances > declared)[used].any()
+    reward, delta = question.reward, question.delta
+    if reward.model != "gaussian" or reward.correlated or question.epsilon or is_understated:
+        return None
+    return characteristic_time * max(1 - 2 * delta, 0) * abs(math.log((1 - delta) / delta))
 
 
 def _rounds(problem: Problem, means: Mapping[str, float], sigmas: Sigmas) -> int | None:
+    """When a run without noise stops, or None if it is too long or too costly to follow."""
     world = NoiselessWorld(problem, means, sigmas)
     run = looks(
         world, 0, max_rounds=MOST_ROUNDS, batch_share=BATCH_SHARE, search_budget=SEARCH_BUDGET
@@ -104,7 +137,7 @@ def _rounds(problem: Problem, means: Mapping[str, float], sigmas: Sigmas) -> int
     for assessment, state in run:
         if assessment.stop or assessment.search_unfinished:
             return state.issued
-        work += look_work + POOL_WORK * sum(map(len, state.pool))
+        work += look_work + CANDIDATE_WORK * sum(map(len, state.candidates))
         if work > RUN_WORK:
             break
     return None

@@ -43,7 +43,8 @@ def test_the_table_says_what_is_not_proven(pfws):
     assert "even split" in proven
     rough = pfws("plan request.json --threshold heuristic --epsilon 0.1").text
     assert "unproven" in rough
-    assert "not a theorem" in rough
+    assert "no correct method" not in rough
+    assert "lower bound is known only" in rough
 
 
 def test_tied_guesses_are_explained(pfws):
