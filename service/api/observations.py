@@ -71,6 +71,7 @@ async def import_observations(
     reports, repeats = await runtime.preparations.run_if(
         len(data) > LONG_FILE, observations.parse, data, layout, experiment.problem.names
     )
+    observations.require_storable(reports, runtime.repertoire)
     imported = await runtime.writer.submit_one(id, importing.TAKE_FILE, reports)
     receipt = imported.receipt
     return ImportReceipt(

@@ -1,13 +1,13 @@
 """Prometheus metrics. No label holds an id or other text of the caller's."""
 
-import os
 from collections.abc import Iterable, Mapping
 from functools import cache
 
-from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
-from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
+
+from service.telemetry import workers
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
@@ -15,6 +15,7 @@ _REQUESTS = Counter("pfws_http_requests", "Requests answered.", ["method", "rout
 _DURATIONS = Histogram(
     "pfws_http_request_duration_seconds", "Time to answer.", ["method", "route"], buckets=SECONDS
 )
+LOG_LINES_DROPPED = Counter("pfws_log_lines_dropped", "Lines that standard error did not take.")
 REQUESTS_PER_COMMIT = Histogram(
     "pfws_requests_per_commit", "Requests that shared a transaction.", buckets=(1, 4, 16, 64, 256)
 )
@@ -47,7 +48,5 @@ class _Experiments(Collector):
 
 
 def exposition(experiments_by_status: Mapping[str, int]) -> bytes:
-    """With several workers, each writes to a shared folder, and any of them reports the sum."""
-    shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
-    own: Collector = MultiProcessCollector(CollectorRegistry()) if shared else REGISTRY  # type: ignore[no-untyped-call]
-    return generate_latest(own) + generate_latest(_Experiments(experiments_by_status))
+    collectors = [*workers.collectors(), _Experiments(experiments_by_status)]
+    return b"".join(map(generate_latest, collectors))
