@@ -32,9 +32,10 @@ class Codec(Generic[Value]):
         self.format = len(upgrades) + 1
 
     def encode(self, row: Row) -> Row:
+        """The JSON is ASCII, which a database of any encoding can hold."""
         for column in self._json_columns:
             if row[column] is not None:
-                row[column] = to_json(row[column]).decode()
+                row[column] = to_json(row[column], ensure_ascii=True).decode()
         row["format"] = self.format
         return row
 

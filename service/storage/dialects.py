@@ -193,7 +193,7 @@ class Postgres(Dialect):
         connection.execute(
             f"SET lock_timeout = '{LOCK_WAIT_SECONDS}s';"
             # A frozen replica must not hold an experiment's lock for ever.
-            " SET idle_in_transaction_session_timeout = '30s';"
+            " SET idle_in_transaction_session_timeout = '10s';"
             " SET default_transaction_isolation = 'read committed';"
             " SET extra_float_digits = 3;"
             # `off` loses commits in a crash, and `local` and `remote_write` can in a failover.

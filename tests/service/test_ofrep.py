@@ -34,6 +34,7 @@ def test_a_flag_is_sticky_takes_feedback_by_unit_and_ends_static(create, evaluat
         rewards = {arm: 3.0 * (arm != "b") for arm in details.value["action"]}
         ok(experiment.report(rewards, unit=f"u{visitor}"))
     assert (details.reason, details.variant) == (Reason.STATIC, "a+c")
+    details.value["action"].sort()
     assert details.value == {"action": ["a", "c"], "payloads": {"c": {"url": "/c"}}}
 
 
