@@ -18,6 +18,7 @@ from service.api import (
     exports,
     feedback,
     health,
+    methods,
     observations,
     ofrep,
     openapi,
@@ -29,7 +30,7 @@ from service.api.gateway import Gateway
 from service.api.guard import GuardedRoute
 from service.runtime.process import Runtime
 from service.settings import Settings
-from service.telemetry import logs
+from service.telemetry import logs, metrics, workers
 
 # More than the requests in flight hold. At the default of 700 they would pass for long-lived, and
 # set off a full collection, over every cached experiment, about once a second.
@@ -39,7 +40,8 @@ YOUNG_OBJECTS = 20_000
 def create_app(settings: Settings | None = None) -> ASGIApp:
     """The database must be migrated already. `pfws serve` does that first."""
     chosen = settings or Settings()
-    logs.configure(chosen.log_level)
+    logs.configure(chosen.log_level, metrics.LOG_LINES_DROPPED.inc)
+    workers.enrol()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Runtime]]:
@@ -50,6 +52,7 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
             gc.freeze()
             gc.set_threshold(YOUNG_OBJECTS)
             yield {"runtime": runtime}
+        logs.flush()  # uvicorn ends a worker by a signal
 
     app = FastAPI(
         title="pfws",
@@ -82,4 +85,5 @@ def _routes() -> list[BaseRoute]:
     )
     routers = (*(module.router for module in modules), health.probes, pages.shells)
     routes = [route for router in routers for route in router.routes]
-    return sorted(routes, key=lambda route: not (isinstance(route, GuardedRoute) and route.is_bare))
+    routes.sort(key=lambda route: not (isinstance(route, GuardedRoute) and route.is_bare))
+    return [*routes, *methods.head_routes(routes)]

@@ -2,9 +2,11 @@
 
 import base64
 import ipaddress
+import re
 from typing import Any, Literal
 
 from pydantic import Field, HttpUrl, SecretStr, ValidationError, ValidationInfo, field_validator
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from service.errors import CannotStart
@@ -12,6 +14,7 @@ from service.errors import CannotStart
 DEFAULT_DATABASE = "sqlite:///pfws.db"
 SHORTEST_ADMIN_KEY = 16
 SHORTEST_WEBHOOK_KEY = 24
+SERVICE_LINK = re.compile(r"(tcp|udp|sctp)://\S+:\d+")
 
 
 class Settings(BaseSettings):
@@ -28,6 +31,14 @@ class Settings(BaseSettings):
     outage_seconds: float = Field(default=5.0, ge=1, allow_inf_nan=False)
     webhook_url: SecretStr | None = None
     webhook_secret: SecretStr | None = Field(default=None, validate_default=True)
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, port: object) -> object:
+        """Kubernetes gives every pod a PFWS_PORT, with the address of a Service named pfws."""
+        if isinstance(port, str) and SERVICE_LINK.fullmatch(port):
+            raise PydanticUseDefault
+        return port
 
     @field_validator("webhook_url")
     @classmethod

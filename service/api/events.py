@@ -17,6 +17,7 @@ from service.api.replies import EventResult, EventResults, ProblemDetails
 from service.errors import Forbidden, NotFound, Refusal
 from service.experiments import events
 from service.storage import subscriptions
+from service.storage.encoding import Repertoire
 from service.telemetry import metrics
 
 router = APIRouter(tags=["Feedback"], route_class=GuardedRoute)
@@ -61,7 +62,7 @@ async def send_events(batch: EventBatch, request: Request) -> Response:
     if own_team is not None and set(batch.teams) - {own_team}:
         raise Forbidden("forbidden", f"this key sends events to the team {own_team!r} only")
     teams = {None, *batch.teams} if own_team is None else {own_team}
-    results, by_metric = _parse(batch)
+    results, by_metric = _parse(batch, runtime.repertoire)
 
     routed: defaultdict[str, dict[int, events.Event]] = defaultdict(dict)
     for metric, experiment_id in await runtime.database.read(subscriptions.listeners, [*by_metric]):
@@ -78,7 +79,7 @@ async def send_events(batch: EventBatch, request: Request) -> Response:
 
 
 def _parse(
-    batch: EventBatch,
+    batch: EventBatch, repertoire: Repertoire
 ) -> tuple[list[EventResult | ProblemDetails], dict[str, dict[int, events.Event]]]:
     """A result for each event to fill in, and the valid events by metric and place."""
     results: list[EventResult | ProblemDetails] = []
@@ -86,8 +87,12 @@ def _parse(
     for place, item in enumerate(batch.events):
         try:
             sent = Event.model_validate(item)
-        except ValidationError as error:
-            results.append(problems.details_of(problems.invalid_request(error.errors())))
+            repertoire.require(sent.metric, "the metric")
+        except (ValidationError, Refusal) as error:
+            refusal = (
+                error if isinstance(error, Refusal) else problems.invalid_request(error.errors())
+            )
+            results.append(problems.details_of(refusal))
             continue
         at = None if sent.at is None else sent.at.replace(tzinfo=sent.at.tzinfo or UTC).timestamp()
         event = events.Event(sent.unit, sent.metric, sent.value, sent.event_id, at, sent.arm)

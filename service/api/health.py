@@ -8,15 +8,16 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
+from sqlalchemy import Connection
 
 from service.api import problems
 from service.api.guard import GuardedRoute, caller_of, guarded, runtime_of
 from service.errors import Forbidden, Unavailable
 from service.experiments.status import Status
-from service.storage import experiments, uptime
+from service.storage import activity, experiments, uptime
 from service.telemetry import metrics
 
-READINESS_SECONDS = 2.0
+PATIENCE_SECONDS = 2.0  # with the database; probes and scrapers give up soon after
 
 probes = APIRouter(tags=["Operations"])
 router = APIRouter(tags=["Operations"], route_class=GuardedRoute)
@@ -37,7 +38,7 @@ async def check_readiness(request: Request) -> Health:
     """The database answers, and took the last write."""
     runtime = runtime_of(request)
     with suppress(TimeoutError):
-        await asyncio.wait_for(runtime.database.read(uptime.last_beat), READINESS_SECONDS)
+        await asyncio.wait_for(runtime.database.read(uptime.last_beat), PATIENCE_SECONDS)
         if runtime.heartbeat.is_beating:
             return Health(status="ok")
     raise Unavailable("database_unavailable", "the database is not taking writes; retry shortly")
@@ -48,9 +49,20 @@ async def get_metrics(request: Request) -> Response:
     """Prometheus metrics, summed over this replica's workers."""
     if caller_of(request).team is not None:
         raise Forbidden("forbidden", "metrics cover every team; use a key without a team")
-    by_status: dict[str, int] = {}
-    with suppress(Unavailable):  # the other metrics matter most when the database is away
-        stored = await runtime_of(request).database.read(experiments.count_by_status)
-        by_status = {status: stored.get(status, 0) for status in get_args(Status)}
-    text = await asyncio.to_thread(metrics.exposition, by_status)
+    runtime, stored = runtime_of(request), None
+    # The other metrics matter most when the database is away.
+    with suppress(Unavailable, TimeoutError):
+        counting = runtime.database.read(_count_stored, runtime.webhook is not None)
+        stored = await asyncio.wait_for(counting, PATIENCE_SECONDS)
+    text = await asyncio.to_thread(metrics.exposition, stored)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def _count_stored(connection: Connection, has_webhook: bool) -> metrics.Stored:
+    by_status = experiments.count_by_status(connection)
+    return metrics.Stored(
+        by_status={status: by_status.get(status, 0) for status in get_args(Status)},
+        with_warnings=experiments.count_running_with_warnings(connection),
+        switched_off=experiments.count_switched_off(connection),
+        undelivered=activity.count_undelivered(connection) if has_webhook else 0,
+    )

@@ -18,6 +18,7 @@ from service.storage import activity
 from service.storage.activity import Logged
 from service.storage.database import Database
 from service.storage.dialects import DIALECTS
+from service.storage.encoding import Repertoire, repertoire_of
 
 PURGE_SECONDS = 60
 MOST_ANALYSES = 256  # waiting at once; each experiment has at most one
@@ -26,6 +27,7 @@ MOST_ANALYSES = 256  # waiting at once; each experiment has at most one
 class Runtime:
     def __init__(self, settings: Settings, render_activity: Callable[[Logged], bytes]) -> None:
         self.database = Database(settings.database_url)
+        self.repertoire = Repertoire()
         # Apart, so that a long plan cannot delay a decision or the loading of an experiment.
         self.analyses = ProcessPool(min(max(os.cpu_count() or 1, 2), 4), MOST_ANALYSES)
         self.preparations = ProcessPool(2, limits.MAX_QUEUED_READS)
@@ -49,6 +51,7 @@ class Runtime:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        self.repertoire = await self.database.read(repertoire_of)
         await self.keyring.refresh()
         await self.heartbeat.beat()
         chores = [

@@ -17,6 +17,7 @@ from service.storage.tables import definitions, experiments, history, interrupti
 
 _SUMMARY = TypeAdapter(Summary)
 _INTAKE, _CHECKED = TypeAdapter(Intake), TypeAdapter(Checked)
+_HAS_WARNINGS = experiments.c.warnings != "[]"
 _SUMMARY_FIELDS = [field.name for field in fields(Summary)]
 
 
@@ -133,6 +134,15 @@ def page(
 def count_by_status(connection: Connection) -> dict[str, int]:
     query = select(experiments.c.status, func.count()).group_by(experiments.c.status)
     return dict(connection.execute(query).all())
+
+
+def count_running_with_warnings(connection: Connection) -> int:
+    query = select(func.count()).where(experiments.c.status == "running", _HAS_WARNINGS)
+    return connection.scalar(query) or 0
+
+
+def count_switched_off(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).where(experiments.c.serve.is_not(None))) or 0
 
 
 def needing_attention(connection: Connection, limit: int) -> tuple[float, list[str]]:

@@ -1,13 +1,14 @@
 """Prometheus metrics. No label holds an id or other text of the caller's."""
 
-import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cache
 
-from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
-from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
+
+from service.telemetry import workers
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
@@ -15,6 +16,7 @@ _REQUESTS = Counter("pfws_http_requests", "Requests answered.", ["method", "rout
 _DURATIONS = Histogram(
     "pfws_http_request_duration_seconds", "Time to answer.", ["method", "route"], buckets=SECONDS
 )
+LOG_LINES_DROPPED = Counter("pfws_log_lines_dropped", "Lines that standard error did not take.")
 REQUESTS_PER_COMMIT = Histogram(
     "pfws_requests_per_commit", "Requests that shared a transaction.", buckets=(1, 4, 16, 64, 256)
 )
@@ -38,19 +40,33 @@ def _series(method: str, route: str, status: int) -> tuple[Counter, Histogram]:
     return _REQUESTS.labels(method, route, status), _DURATIONS.labels(method, route)
 
 
-class _Experiments(Collector):
-    def __init__(self, by_status: Mapping[str, int]) -> None:
-        self._by_status = by_status
+@dataclass(frozen=True)
+class Stored(Collector):
+    """What the database holds, which is the same on every replica."""
+
+    by_status: Mapping[str, int]
+    with_warnings: int
+    switched_off: int
+    undelivered: int
 
     def collect(self) -> Iterable[Metric]:
-        gauge = GaugeMetricFamily("pfws_experiments", "Experiments stored.", labels=["status"])
-        for status, count in self._by_status.items():
-            gauge.add_metric([status], count)
-        return [gauge]
+        statuses = GaugeMetricFamily("pfws_experiments", "Experiments stored.", labels=["status"])
+        for status, count in self.by_status.items():
+            statuses.add_metric([status], count)
+        return [
+            statuses,
+            GaugeMetricFamily(
+                "pfws_experiments_warned", "Running experiments with a warning.", self.with_warnings
+            ),
+            GaugeMetricFamily(
+                "pfws_experiments_switched_off", "Experiments with serve set.", self.switched_off
+            ),
+            GaugeMetricFamily(
+                "pfws_webhook_backlog", "Activity that the webhook has not taken.", self.undelivered
+            ),
+        ]
 
 
-def exposition(experiments_by_status: Mapping[str, int]) -> bytes:
-    """With several workers, each writes to a shared folder, and any of them reports the sum."""
-    shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
-    own: Collector = MultiProcessCollector(CollectorRegistry()) if shared else REGISTRY  # type: ignore[no-untyped-call]
-    return generate_latest(own) + generate_latest(_Experiments(experiments_by_status))
+def exposition(stored: Stored | None) -> bytes:
+    collectors = [*workers.collectors(), *([] if stored is None else [stored])]
+    return b"".join(map(generate_latest, collectors))
