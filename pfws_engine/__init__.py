@@ -8,9 +8,11 @@ Tzeng, Wang, Proutiere and Lu (NeurIPS 2023), which docs/method.md maps to the c
 
 from pfws_engine.diagnostics.warnings import diagnose
 from pfws_engine.errors import InvalidInput
+from pfws_engine.estimation.differences import difference
 from pfws_engine.estimation.estimates import estimates
+from pfws_engine.estimation.standings import standings
 from pfws_engine.feedback import Assignment, Feedback
-from pfws_engine.loop import assess, assign, observe, release, start
+from pfws_engine.loop import abandon, assess, assign, observe, release, start
 from pfws_engine.paper_algorithms import most_confusing_action, second_best
 from pfws_engine.problem import Problem
 from pfws_engine.simulation.forecast import forecast
@@ -27,9 +29,11 @@ __all__ = [
     "Oracle",
     "Problem",
     "State",
+    "abandon",
     "assess",
     "assign",
     "diagnose",
+    "difference",
     "estimates",
     "forecast",
     "most_confusing_action",
@@ -37,5 +41,6 @@ __all__ = [
     "release",
     "second_best",
     "simulate",
+    "standings",
     "start",
 ]

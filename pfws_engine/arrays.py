@@ -1,6 +1,8 @@
 """Array types, and the two forms of an action: a mask over the arms, or a tuple of indices."""
 
+from base64 import b64encode
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,3 +30,19 @@ def lowest(values: Floats, count: int) -> Ints:
     if len(values) <= count:
         return np.arange(len(values))
     return np.argpartition(values, count)[:count]
+
+
+def packed(values: Floats) -> str:
+    """The values as little-endian doubles in Base64: exact, and far quicker to save than a list."""
+    return b64encode(values.astype("<f8", copy=False).tobytes()).decode()
+
+
+def packed_symmetric(matrix: Floats) -> str:
+    """Like `packed`, for the upper triangle of a symmetric matrix."""
+    return packed(matrix[upper_triangle(len(matrix))])
+
+
+@cache
+def upper_triangle(size: int) -> Mask:
+    """Shape (size, size). True on and above the diagonal."""
+    return np.triu(np.ones((size, size), dtype=bool))

@@ -1,6 +1,6 @@
 """What goes out to be played, and what comes back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 
@@ -10,7 +10,8 @@ class Assignment:
 
     Attributes:
         action: The arms' names, in serving order.
-        weights: In a seasonal experiment, the weight of each of those arms' rewards. Else None.
+        weights: Under the randomised rule, 1 over the chance that each of those arms had, or that
+            the whole action had if actions are listed. Else None.
         number: Its place among the experiment's assignments, from 0.
     """
 
@@ -29,10 +30,14 @@ class Feedback:
             the experiment.
         continued: Set it if other rewards of this round were observed before, so that the round
             counts once.
-        late: Set it if these arms were released as lost.
+        late: Set it if these rewards were abandoned or released as lost.
+        reward: With `feedback: total`, the whole action's one reward, in place of `rewards`.
+        action: With `reward` and no assignment, the arms that were played.
     """
 
-    rewards: Mapping[str, float]
+    rewards: Mapping[str, float] = field(default_factory=dict)
     assignment: Assignment | None = None
     continued: bool = False
     late: bool = False
+    reward: float | None = None
+    action: Sequence[str] | None = None

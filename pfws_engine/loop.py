@@ -1,18 +1,19 @@
 """The experiment loop, as pure functions from one state to the next."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pfws_engine.arrays import Action, Floats
+from pfws_engine.arrays import Action, Floats, as_action
 from pfws_engine.diagnostics.arrivals import ArrivalMonitor
 from pfws_engine.diagnostics.monitors import CopyMonitor, DriftMonitor
+from pfws_engine.errors import InvalidInput
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.feedback import Assignment, Feedback
 from pfws_engine.problem import Problem
-from pfws_engine.sampling.deck import Deck
+from pfws_engine.sampling.deck import BaseDeck
 from pfws_engine.sampling.horizon import SHORTEST_FOR_VISITORS
 from pfws_engine.state import State
 from pfws_engine.stopping.assessment import Assessment
@@ -34,7 +35,7 @@ class Step:
 
     arms: tuple[str, ...]
     assessment: Assessment
-    deck: Deck | None
+    deck: BaseDeck | None
     candidates: tuple[Action, ...]
 
     def applied_to(self, state: State) -> State:
@@ -43,27 +44,32 @@ class Step:
         return replace(state, deck=self.deck or state.deck, candidates=self.candidates)
 
 
-def start(problem: Problem) -> State:
+def start(problem: Problem, *, patient: bool = False) -> State:
     """Begin an experiment.
 
     Args:
         problem: The experiment's definition.
+        patient: Set it if every assignment will get all its rewards, or else be abandoned. The
+            randomised rule then waits for each, however long. Otherwise it gives up on one that
+            is far later than any has been.
 
     Returns:
         The state before any round.
     """
+    size = problem.measured.size
     return State(
         arms=problem.names,
+        form=problem.measured.form,
         rounds=0,
         issued=0,
-        tally=problem.rule.tally_type.empty(problem.size),
-        pending=np.zeros(problem.size),
-        lost=np.zeros(problem.size),
+        tally=problem.rule.first_tally(size, patient),
+        pending=np.zeros(size),
+        lost=np.zeros(size),
         deck=problem.sampler.first_deck(),
         candidates=(),
-        drift=DriftMonitor(Moments.empty(problem.size)),
+        drift=DriftMonitor(Moments.empty(size)),
         copies=CopyMonitor(),
-        arrivals=ArrivalMonitor.starting_at(0, problem.size),
+        arrivals=ArrivalMonitor.starting_at(0, size),
         outside=None,
     )
 
@@ -73,8 +79,8 @@ def assign(
 ) -> tuple[list[Assignment], State]:
     """Choose the next actions to play.
 
-    Their rewards are pending until they are observed or released. The sampler counts them as
-    played, so there is no need to wait for feedback before asking for more.
+    Their rewards are pending until they are observed or abandoned. There is no need to
+    wait for feedback before asking for more.
 
     Args:
         problem: The experiment's definition.
@@ -104,18 +110,18 @@ def deal(
 ) -> tuple[list[Assignment], State]:
     """Like `assign`, but always from the state's deck, even if a new one is due. It is quick."""
     state = problem.checked(state)
-    cards, deck = state.deck.deal(count, rng)
-    names, order = problem.names, problem.exploration.serving_order
-    per_arm = problem.sampler.weights(deck)
+    actions, deck = state.deck.deal(count, rng)
+    names, shown, per_arm = problem.names, problem.measured.shown, problem.sampler.weights(deck)
     weight_of = None if per_arm is None else per_arm.tolist()
     assignments: list[Assignment] = []
-    actions = [order(deck.actions[card], rng) for card in cards]
-    for number, arms in enumerate(actions, start=state.issued):
-        weights = None if weight_of is None else tuple([weight_of[arm] for arm in arms])
-        assignments.append(Assignment(tuple([names[arm] for arm in arms]), weights, number))
+    for number, action in enumerate(actions, start=state.issued):
+        measured, own = shown(action, rng)
+        weights = None if weight_of is None else tuple([weight_of[arm] for arm in measured])
+        assignments.append(Assignment(tuple([names[arm] for arm in own]), weights, number))
     return assignments, replace(
         state,
         issued=state.issued + count,
+        tally=problem.rule_for(state).after_dealing(state.tally, count, per_arm),
         pending=state.pending + _times_each(problem, [arm for arms in actions for arm in arms]),
         deck=deck,
         arrivals=state.arrivals.after_assigning(state.issued, actions),
@@ -134,21 +140,21 @@ def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> Sta
         The new state.
 
     Raises:
-        InvalidInput: If an arm is unknown, a reward does not fit the reward model, a seasonal
-            experiment's reward is not of its own assignment, or the state belongs to another
-            problem. Then nothing is counted.
+        InvalidInput: If an arm is unknown, a reward does not fit the reward model or is in the
+            wrong form, a seasonal or factorial experiment's reward is not of its own assignment,
+            or the state belongs to another problem. Then nothing is counted.
     """
-    state, index = problem.checked(state), problem.index
+    state, rounds = problem.checked(state), 0
     arms: list[int] = []
     rewards: list[float] = []
     awaited: list[int] = []
     recovered: list[int] = []
     numbers: list[int] = []  # of each reward's assignment
     for item in feedback:
-        admitted = problem.admit(item.rewards)
-        positions = [index[name] for name in admitted]
+        positions, admitted = _read(problem, item)
         arms += positions
-        rewards += admitted.values()
+        rewards += admitted
+        rounds += bool(positions) and not item.continued
         numbers += [_number_of(item.assignment)] * len(positions)
         if item.assignment is not None:
             (recovered if item.late else awaited).extend(positions)
@@ -157,11 +163,11 @@ def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> Sta
         np.array(rewards),
         np.array(numbers, dtype=np.intp),
     )
-    tally = problem.rule.tally_type.of_feedback(problem.size, arm_of, reward_of, feedback)
+    tally = problem.rule_for(state).after_rewards(state.tally, arm_of, reward_of, feedback)
     outside = state.outside
     if (is_outside := number_of == _OUTSIDE).any():
         ones = np.ones(is_outside.sum())
-        added = Moments.of(problem.size, arm_of[is_outside], reward_of[is_outside], ones)
+        added = Moments.of(len(state.pending), arm_of[is_outside], reward_of[is_outside], ones)
         outside = added if outside is None else outside + added
     state = replace(
         state,
@@ -173,26 +179,75 @@ def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> Sta
         arrivals=state.arrivals.after_arrival(number_of, arm_of),
         outside=outside,
     )
-    rounds = sum(1 for item in feedback if item.rewards and not item.continued)
-    return absorb(problem, state, tally, rounds)
+    return with_tally(problem, state, tally, rounds)
 
 
 def absorb(problem: Problem, state: State, tally: Tally, rounds: int) -> State:
     """Count `rounds` rounds whose rewards are already tallied. It leaves `pending` as it is."""
     state = problem.checked(state)
-    tally, rounds = state.tally + tally, state.rounds + rounds
-    correlated_arms = problem.action_size if problem.rule.allows_correlation else 1
-    drift = state.drift.after(tally.plain, rounds, correlated_arms)
+    return with_tally(problem, state, state.tally + tally, rounds)
+
+
+def with_tally(problem: Problem, state: State, tally: Tally, rounds: int = 0) -> State:
+    """The state with a new tally, which holds `rounds` more rounds. `pending` must be current."""
+    rule, rounds, drift = problem.rule_for(state), state.rounds + rounds, state.drift
+    if not state.pending.any():
+        tally = rule.with_nothing_awaited(tally)
+    if not rule.allows_drift:
+        drift = drift.after(tally.plain, rounds, problem.correlated_arms)
     return replace(state, tally=tally, rounds=rounds, drift=drift)
 
 
-def release(problem: Problem, state: State, arms: Iterable[str], *, lost: bool = True) -> State:
-    """Stop waiting for some rewards.
+def abandon(
+    problem: Problem,
+    state: State,
+    assignments: Sequence[Assignment],
+    *,
+    lost: bool = True,
+    observed: Sequence[Collection[str]] | None = None,
+) -> State:
+    """End assignments that will not get all their rewards.
 
     Args:
         problem: The experiment's definition.
         state: The experiment so far.
-        arms: An arm's name for each reward that will not come. Names may repeat.
+        assignments: As `assign` returned them. Abandon each only once.
+        lost: True if they were played and their rewards went missing, which `diagnose` watches,
+            and which makes the randomised rule's guarantee conditional. False if they were never
+            played, or are void for a reason that has nothing to do with action or outcome.
+        observed: For each assignment, the arms whose rewards were given to `observe`, if any were.
+
+    Returns:
+        The new state.
+
+    Raises:
+        InvalidInput: If an arm is unknown, `observed` has another length, or the state belongs to
+            another problem.
+    """
+    state = problem.checked(state)
+    if observed is not None and len(observed) != len(assignments):
+        raise InvalidInput("observed must have one entry for each assignment")
+    arms: list[int] = []
+    numbers, parts = [], []
+    for assignment, known in zip(assignments, observed or [()] * len(assignments), strict=True):
+        missing = [name for name in assignment.action if name not in known]
+        if missing or not known:
+            arms += problem.measured.of(problem.positions(missing, "action"))
+            numbers.append(_number_of(assignment))
+            parts.append(len(missing) / len(assignment.action) if known else 1.0)
+    return _abandoned(problem, state, arms, numbers, parts, lost)
+
+
+def release(problem: Problem, state: State, arms: Iterable[str], *, lost: bool = True) -> State:
+    """Stop waiting for some rewards, without saying of which assignments.
+
+    Prefer `abandon`: the randomised rule has to wait to learn which rounds these were.
+
+    Args:
+        problem: The experiment's definition.
+        state: The experiment so far.
+        arms: An arm's name for each reward that will not come. Names may repeat. Where actions are
+            listed, they must be one action's.
         lost: True if the arms were played and their rewards went missing, which `diagnose`
             watches. False if they were never played.
 
@@ -202,18 +257,16 @@ def release(problem: Problem, state: State, arms: Iterable[str], *, lost: bool =
     Raises:
         InvalidInput: If an arm is unknown, or the state belongs to another problem.
     """
-    state = problem.checked(state)
-    released = _times_each(problem, problem.positions(arms, "release"))
-    return replace(
-        state,
-        pending=np.maximum(state.pending - released, 0),
-        lost=state.lost + released if lost else state.lost,
-    )
+    state, own = problem.checked(state), problem.positions(arms, "release")
+    return _abandoned(problem, state, own and problem.measured.of(own), [], [], lost)
 
 
 def forget_lost(problem: Problem, state: State, arms: Iterable[str]) -> State:
-    """Undo the loss of one reward of each of `arms`, which turn out never to have been played."""
-    forgotten = _times_each(problem, problem.positions(arms, "arms"))
+    """Undo the loss of one round of the action `arms`, which turns out never to have been played.
+
+    A guarantee that the loss made conditional stays so.
+    """
+    forgotten = _times_each(problem, problem.measured.of(problem.positions(arms, "arms")))
     return replace(state, lost=np.maximum(state.lost - forgotten, 0))
 
 
@@ -234,7 +287,7 @@ def assess(problem: Problem, state: State) -> Assessment:
         InvalidInput: If the state belongs to another problem.
     """
     state = problem.checked(state)
-    return Assessment.of(problem, problem.rule.look(state, SEARCH_BUDGET), state.rounds)
+    return Assessment.of(problem, state, problem.rule_for(state).look(state, SEARCH_BUDGET))
 
 
 def step(
@@ -259,14 +312,50 @@ def step(
         InvalidInput: If the state belongs to another problem.
     """
     state = problem.checked(state)
-    look = problem.rule.look(state, budget)
+    look = problem.rule_for(state).look(state, budget)
     deck = problem.sampler.next_deck(state, look, demand, rng) if state.needs_step else None
-    return Step(problem.names, Assessment.of(problem, look, state.rounds), deck, look.candidates)
+    return Step(problem.names, Assessment.of(problem, state, look), deck, look.candidates)
 
 
 def outdate_deck(state: State) -> State:
     """Make a new deck due, as when an import has changed the estimates all at once."""
-    return replace(state, deck=replace(state.deck, remaining=min(state.deck.remaining, 0)))
+    return replace(state, deck=state.deck.lasting(min(state.deck.remaining, 0)))
+
+
+def _read(problem: Problem, item: Feedback) -> tuple[Sequence[int], Iterable[float]]:
+    """The measured arms that some feedback rewards, and their rewards as they will count."""
+    admitted, index = problem.admit(item.rewards), problem.index
+    if item.reward is None:
+        return [index[name] for name in admitted], admitted.values()
+    reward = problem.admit_total(item.reward)
+    if item.assignment is not None:
+        arms = problem.measured.of(problem.positions(item.assignment.action, "action"))
+    elif item.action is not None:
+        arms = as_action(problem.action_mask(item.action, "action"))
+    else:
+        raise InvalidInput("a total reward needs its assignment, or else the action that earned it")
+    return arms, [reward] * len(arms)
+
+
+def _abandoned(
+    problem: Problem,
+    state: State,
+    arms: Sequence[int],
+    numbers: list[int],
+    parts: list[float],
+    lost: bool,
+) -> State:
+    """The state without one reward of each of `arms`: the share `parts[i]` of `numbers[i]`."""
+    if not arms and not numbers:
+        return state
+    released = _times_each(problem, arms)
+    tally = problem.rule_for(state).after_abandoning(
+        state.tally, np.array(numbers, dtype=np.intp), np.array(parts), lost
+    )
+    pending = np.maximum(state.pending - released, 0)
+    return with_tally(
+        problem, replace(state, pending=pending, lost=state.lost + lost * released), tally
+    )
 
 
 def _number_of(assignment: Assignment | None) -> int:
@@ -277,4 +366,4 @@ def _number_of(assignment: Assignment | None) -> int:
 
 def _times_each(problem: Problem, arms: Sequence[int]) -> Floats:
     """Shape (K,). How often each arm occurs in `arms`."""
-    return np.bincount(np.array(arms, dtype=np.intp), minlength=problem.size).astype(float)
+    return np.bincount(np.array(arms, dtype=np.intp), minlength=problem.measured.size).astype(float)

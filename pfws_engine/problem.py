@@ -1,6 +1,7 @@
 """A definition, checked and prepared for use."""
 
 import copy
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Protocol, Self
@@ -12,11 +13,14 @@ from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask
 from pfws_engine.definition.fields import Arm, require_unique
 from pfws_engine.definition.question import Definition, Question
 from pfws_engine.errors import InvalidInput, describe_errors, quoted
+from pfws_engine.estimation.tally import WeightedTally
+from pfws_engine.measurement import choose_measurement
 from pfws_engine.sampling.choice import choose_sampler
 from pfws_engine.state import State
-from pfws_engine.stopping.base import Guarantee
-from pfws_engine.stopping.choice import choose_rule
+from pfws_engine.stopping.base import Guarantee, StoppingRule
+from pfws_engine.stopping.choice import choose_rule, pooled_rule
 from pfws_engine.structures.base import Structure
+from pfws_engine.structures.groups import SlotsSpec
 from pfws_engine.structures.oracle import Oracle
 
 STRUCTURE_FIELDS = ("structure", "exploration")
@@ -35,21 +39,23 @@ class Problem:
     Args:
         definition: The engine's fields of a `POST /experiments` body: `arms`, `structure`,
             `reward`, and optionally `exploration`, `goal`, `delta`, `epsilon`, `sampler`,
-            `threshold`, `seasonal` and `baseline`. `structure` and `exploration` may also be an
-            `Oracle`.
+            `threshold`, `seasonal`, `feedback`, `interactions` and `baseline`. `structure` and
+            `exploration` may also be an `Oracle`.
 
     Attributes:
         question: The definition's fields, but for the two structures.
-        names: The arms' names. Every array over the arms is in this order.
-        size: The number of arms, K.
+        names: The arms' names. Every array over the definition's own arms is in this order.
+        size: The number of those arms.
         index: Each name's position in `names`.
         direction: +1 to maximise, or -1 to minimise.
         model: The reward model.
         structure: The actions among which the experiment decides.
         exploration: The actions that may be played. Usually the same.
         action_size: The typical number of arms in a played action.
+        has_slots: Whether the structure's kind is `slots`.
+        measured: What the model, the sampler, the rule and the state take for an arm.
         sampler: Chooses what to play.
-        rule: Decides when to stop.
+        rule: Decides when a new experiment stops. For a given state, use `rule_for`.
         baseline: The action to compare with, in serving order, if there is one.
 
     Raises:
@@ -65,7 +71,6 @@ class Problem:
         self.size = len(arms)
         self.index = {name: position for position, name in enumerate(self.names)}
         self.direction = self.question.direction
-        self.model = self.question.reward.build(arms, self.question.delta)
         self.structure = _build(structure, arms, "structure")
         if not self.structure.contested.any():
             raise InvalidInput(
@@ -78,19 +83,29 @@ class Problem:
         if missed := self.named(self.structure.used & ~self.exploration.used):
             raise InvalidInput(f"exploration: no action plays {quoted(missed)}; add one that does")
         self.action_size = self.exploration.action_size
-        self.sampler = choose_sampler(self.question, self.structure, self.exploration)
-        self.rule = choose_rule(self.question, self.structure, self.model)
+        self.has_slots = isinstance(structure, SlotsSpec)
+        self.measured = choose_measurement(
+            self.question, self.structure, self.exploration, self.has_slots
+        )
+        self.model = self.question.reward.build(self.measured.arms, self.question.delta)
+        self.sampler = choose_sampler(self.question, self.measured)
+        self.rule = choose_rule(self.question, self.measured, self.model, self.sampler)
         self.baseline = self._baseline()
 
     @property
     def guarantee(self) -> Guarantee:
-        """How well founded the error rate is: `proven`, `asymptotic` or `heuristic`."""
+        """How well founded the error rate is at first: `proven`, `asymptotic` or `heuristic`."""
         return self.rule.guarantee
 
     @property
     def step_work(self) -> float:
         """Roughly how many array entries one step touches; infinite if it must search."""
-        return self.sampler.relative_cost * self.structure.step_work
+        return self.sampler.relative_cost * self.measured.structure.step_work
+
+    @property
+    def correlated_arms(self) -> float:
+        """How many measured arms of a round may share their noise: 1 if none do."""
+        return self.measured.exploration.action_size if self.rule.allows_correlation else 1
 
     @cached_property
     def unused_arms(self) -> tuple[str, ...]:
@@ -105,13 +120,28 @@ class Problem:
                 that this problem's rule needs.
         """
         state = state.for_arms(self.names)
-        if not isinstance(state.tally, self.rule.tally_type):
-            raise InvalidInput(
-                "the state does not belong to this problem: it lacks statistics that the stopping"
-                " rule needs, as when seasonal is switched on midway; use the definition that it"
-                " was started with, or start a new state"
+        if state.form != self.measured.form or len(state.pending) != self.measured.size:
+            cause = "it measures other things, as when feedback or interactions is changed midway"
+        elif not isinstance(state.tally, self.rule_for(state).tally_type):
+            cause = (
+                "it lacks statistics that the stopping rule needs, as when seasonal is switched on"
+                " midway"
             )
-        return state
+        else:
+            return state
+        raise InvalidInput(
+            f"the state does not belong to this problem: {cause}; use the definition that it was"
+            " started with, or start a new state"
+        )
+
+    def rule_for(self, state: State) -> StoppingRule:
+        """`rule`, unless this is a seasonal state from format 1, which keeps its own statistics."""
+        is_weighted = self.question.seasonal and isinstance(state.tally, WeightedTally)
+        return self._weighted_rule if is_weighted else self.rule
+
+    @cached_property
+    def _weighted_rule(self) -> StoppingRule:
+        return pooled_rule(self.question, self.measured.structure, self.model)
 
     def named(self, arms: Mask) -> tuple[str, ...]:
         """The names of the arms in a mask, in the definition's order."""
@@ -133,8 +163,40 @@ class Problem:
         """Like `positions`, as a mask over the arms."""
         return as_mask(self.positions(names, where), self.size)
 
+    def answer(self, action: Mask) -> tuple[str, ...]:
+        """Like `served`, for an action over the measured arms."""
+        return self.served(self.measured.own(action))
+
+    def measured_mask(self, names: Iterable[str], where: str) -> Mask:
+        """Like `mask`, over the measured arms."""
+        return as_mask(self.measured.of(self.positions(names, where)), self.measured.size)
+
+    def action_mask(self, names: Sequence[str], where: str) -> Mask:
+        """Like `measured_mask`, and it raises `InvalidInput` unless the arms are an action."""
+        require_unique(names, where)
+        if not self.measured.has(self.positions(names, where)):
+            raise InvalidInput(f"{where}: [{quoted(names)}] is not an action of the structure")
+        return self.measured_mask(names, where)
+
+    def admit_total(self, reward: float) -> float:
+        """A whole action's reward as it will count, or `InvalidInput`."""
+        if self.question.feedback != "total":
+            raise InvalidInput(
+                'this experiment takes a reward for each arm: give "rewards":'
+                f' {{{json.dumps(self.names[0], ensure_ascii=False)}: 1, ...}} in place of "reward"'
+            )
+        try:
+            return self.model.admit(reward)
+        except InvalidInput as error:
+            raise InvalidInput(f"reward: {error}") from None
+
     def admit(self, rewards: Mapping[str, float]) -> dict[str, float]:
         """The rewards as they will count, or `InvalidInput` naming the arm at fault."""
+        if rewards and self.question.feedback == "total":
+            raise InvalidInput(
+                'this experiment takes one reward for the whole action: give "reward": 1 in place'
+                ' of "rewards"'
+            )
         admitted = {}
         for name, reward in rewards.items():
             if name not in self.index:
@@ -155,18 +217,14 @@ class Problem:
         """The same problem with another value of `sampler`. The structures are not built again."""
         variant = copy.copy(self)
         variant.question = self.question.model_copy(update={"sampler": sampler})
-        variant.sampler = choose_sampler(variant.question, self.structure, self.exploration)
+        variant.sampler = choose_sampler(variant.question, self.measured)
         return variant
 
     def _baseline(self) -> tuple[str, ...] | None:
         names = self.question.baseline
         if names is None:
             return None
-        require_unique(names, "baseline")
-        action = self.positions(names, "baseline")
-        if not self.structure.contains(as_mask(action, self.size)):
-            raise InvalidInput(f"baseline: [{quoted(names)}] is not an action of the structure")
-        return tuple(self.names[arm] for arm in self.structure.serving_order(action))
+        return self.answer(self.action_mask(names, "baseline"))
 
 
 def _parse(

@@ -13,7 +13,8 @@ from pfws_engine.diagnostics.monitors import CopyMonitor, DriftMonitor
 from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.tally import Tally
-from pfws_engine.sampling.deck import Deck
+from pfws_engine.sampling.deck import BaseDeck
+from pfws_engine.state_fields import load_moments
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -24,8 +25,9 @@ class State:
     `rounds` is a stable interface.
 
     Attributes:
-        arms: The arms' names, in the order of every array here. None in a state that was saved in
-            format 1 and has not changed since.
+        arms: The definition's arms, in order. None in a state that was saved in format 1 and has
+            not changed since.
+        form: The `Measurement.form`, which says what the K arms of every array here are.
         rounds: The rounds with at least one counted reward.
         issued: The assignments ever made.
         tally: The statistics that the stopping rule keeps.
@@ -41,12 +43,13 @@ class State:
     """
 
     arms: tuple[str, ...] | None
+    form: str
     rounds: int
     issued: int
     tally: Tally
     pending: Floats
     lost: Floats
-    deck: Deck
+    deck: BaseDeck
     candidates: tuple[Action, ...]
     drift: DriftMonitor
     copies: CopyMonitor
@@ -55,8 +58,13 @@ class State:
 
     @property
     def counts(self) -> list[int]:
-        """How many rewards each arm has."""
+        """How many rewards each measured arm has. `arm_totals` has the definition's own arms."""
         return list(self.tally.plain.count.astype(int).tolist())
+
+    @property
+    def revision(self) -> int:
+        """It rises with every change that could alter an assessment."""
+        return self.tally.revision
 
     @property
     def needs_step(self) -> bool:
@@ -101,21 +109,17 @@ class State:
         Returns:
             Plain data, ready for JSON, with a `format` number. It does not hold the definition.
         """
-        deck, drift, copies = self.deck, self.drift, self.copies
+        drift, copies = self.drift, self.copies
         return {
             "format": state_format.FORMAT,
             "arms": None if self.arms is None else list(self.arms),
+            "form": self.form,
             "rounds": self.rounds,
             "issued": self.issued,
             "tally": self.tally.to_dict(),
             "pending": self.pending.tolist(),
             "lost": self.lost.tolist(),
-            "deck": {
-                "actions": [list(action) for action in deck.actions],
-                "copies": deck.copies.tolist(),
-                "left": deck.left.tolist(),
-                "remaining": deck.remaining,
-            },
+            "deck": self.deck.to_dict(),
             "candidates": [list(action) for action in self.candidates],
             "drift": {"earlier": drift.earlier.to_rows(), "due": drift.due, "seen": drift.seen},
             # These two derive from the caller's rewards, which may be NumPy scalars.
@@ -149,6 +153,7 @@ class State:
         drift, copies = saved.drift, saved.copies
         return cls(
             arms=saved.arms,
+            form=saved.form,
             rounds=saved.rounds,
             issued=saved.issued,
             tally=saved.tally.build(),
@@ -156,8 +161,8 @@ class State:
             lost=np.array(saved.lost),
             deck=saved.deck.build(),
             candidates=saved.candidates,
-            drift=DriftMonitor(state_format.load_moments(drift.earlier), drift.due, drift.seen),
+            drift=DriftMonitor(load_moments(drift.earlier), drift.due, drift.seen),
             copies=CopyMonitor(copies.last, copies.changes, copies.identical),
             arrivals=saved.arrivals.build(),
-            outside=None if saved.outside is None else state_format.load_moments(saved.outside),
+            outside=None if saved.outside is None else load_moments(saved.outside),
         )

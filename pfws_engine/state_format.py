@@ -8,18 +8,27 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Discriminator, Field, Tag, ValidationError, model_validator
 
 from pfws_engine.definition import limits
 from pfws_engine.definition.fields import require_unique
 from pfws_engine.diagnostics.arrivals import ArrivalMonitor
 from pfws_engine.errors import InvalidInput, describe_errors
-from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.tally import Tally, WeightedTally
 from pfws_engine.sampling.deck import Deck
+from pfws_engine.sampling.lottery import TICKETS, ActionLottery, GroupLottery
+from pfws_engine.scores.saved import SavedScoredTally
+from pfws_engine.state_fields import (
+    Amounts,
+    Count,
+    Integers,
+    Number,
+    Part,
+    SavedMoments,
+    load_moments,
+)
 
 FORMAT = 2
-LARGEST = 1e100  # no run gets near this, and its square is still finite
 MOST_CARDS = 1_000_000  # ten times the largest deck that a sampler makes
 
 
@@ -45,23 +54,14 @@ def _distinct(arms: tuple[int, ...]) -> tuple[int, ...]:
     return arms
 
 
-_Count = Annotated[int, Field(ge=0, le=int(LARGEST))]
-_Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
-_Numbers = Annotated[list[_Number], Field(fail_fast=True)]
-_Amounts = Annotated[list[Annotated[float, Field(ge=0, le=LARGEST)]], Field(fail_fast=True)]
-_Moments = tuple[_Amounts, _Numbers, _Amounts, _Numbers]  # count, mean, squares, residue
 _Index = Annotated[int, Field(ge=0, lt=limits.MAX_ARMS)]
 _Action = Annotated[tuple[_Index, ...], Field(fail_fast=True), AfterValidator(_distinct)]
 _Actions = Annotated[tuple[_Action, ...], Field(fail_fast=True)]
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
-
-
-class _PlainTally(_Part):
+class _PlainTally(Part):
     kind: Literal["plain"]
-    plain: _Moments
+    plain: SavedMoments
 
     def rows(self) -> list[list[float]]:
         return [*self.plain]
@@ -70,11 +70,11 @@ class _PlainTally(_Part):
         return Tally(load_moments(self.plain))
 
 
-class _WeightedTally(_Part):
+class _WeightedTally(Part):
     kind: Literal["weighted"]
-    plain: _Moments
-    weighted: _Moments
-    square_weighted: _Moments
+    plain: SavedMoments
+    weighted: SavedMoments
+    square_weighted: SavedMoments
 
     def rows(self) -> list[list[float]]:
         return [*self.plain, *self.weighted, *self.square_weighted]
@@ -83,7 +83,7 @@ class _WeightedTally(_Part):
         return WeightedTally(*map(load_moments, (self.plain, self.weighted, self.square_weighted)))
 
 
-class _Deck(_Part):
+class _Deck(Part):
     actions: _Actions
     copies: list[Annotated[int, Field(ge=1)]] = Field(min_length=1, fail_fast=True)
     left: list[Annotated[int, Field(ge=0)]] = Field(fail_fast=True)
@@ -103,25 +103,70 @@ class _Deck(_Part):
         return Deck(self.actions, np.array(self.copies), np.array(self.left), self.remaining)
 
 
-class _Drift(_Part):
-    earlier: _Moments
-    due: _Count
+_Tickets = Annotated[list[Annotated[int, Field(ge=1, le=2 * TICKETS)]], Field(fail_fast=True)]
+
+
+class _ActionLottery(Part):
+    actions: _Actions
+    tickets: _Tickets = Field(min_length=1)
+    remaining: int
+
+    @model_validator(mode="after")
+    def _can_be_drawn(self) -> Self:
+        if len(self.actions) != len(self.tickets):
+            raise InvalidInput("actions and tickets differ in length")
+        return self
+
+    def build(self) -> ActionLottery:
+        return ActionLottery(self.actions, np.array(self.tickets), self.remaining)
+
+
+class _GroupLottery(Part):
+    groups: Annotated[list[_Index], Field(fail_fast=True)]
+    tickets: _Tickets = Field(min_length=1)
+    remaining: int
+
+    @model_validator(mode="after")
+    def _can_be_drawn(self) -> Self:
+        if len(self.groups) != len(self.tickets):
+            raise InvalidInput("groups and tickets differ in length")
+        totals = np.bincount(self.groups, self.tickets)
+        if max(self.tickets) > TICKETS or (totals % TICKETS).any() or not totals.all():
+            raise InvalidInput("a group's chances do not sum to a number of picks")
+        return self
+
+    def build(self) -> GroupLottery:
+        return GroupLottery(np.array(self.groups), np.array(self.tickets), self.remaining)
+
+
+def _kind_of_deck(deck: Any) -> Any:
+    return deck.get("kind", "cards") if isinstance(deck, Mapping) else None
+
+
+_AnyDeck = Annotated[
+    Annotated[_Deck, Tag("cards")]
+    | Annotated[_ActionLottery, Tag("actions")]
+    | Annotated[_GroupLottery, Tag("groups")],
+    Discriminator(_kind_of_deck),
+]
+
+
+class _Drift(Part):
+    earlier: SavedMoments
+    due: Count
     seen: bool
 
 
-class _Copies(_Part):
-    last: _Number
-    changes: _Count
-    identical: _Count
+class _Copies(Part):
+    last: Number
+    changes: Count
+    identical: Count
 
 
-_Integers = Annotated[list[Annotated[int, Field(gt=-(2**62), lt=2**62)]], Field(fail_fast=True)]
-
-
-class _Arrivals(_Part):
-    starts: _Integers = Field(min_length=1)
-    played: list[_Integers]
-    missing: list[_Integers]
+class _Arrivals(Part):
+    starts: Integers = Field(min_length=1)
+    played: list[Integers]
+    missing: list[Integers]
 
     @model_validator(mode="after")
     def _has_one_set_of_cohorts(self) -> Self:
@@ -134,33 +179,42 @@ class _Arrivals(_Part):
         return ArrivalMonitor(np.array(self.starts), played, played - self.missing)
 
 
-class SavedState(_Part):
+class SavedState(Part):
     """The present format. Its fields are those of `State`."""
 
     arms: Annotated[tuple[str, ...], Field(fail_fast=True)] | None
-    rounds: _Count
-    issued: _Count
-    tally: _PlainTally | _WeightedTally = Field(discriminator="kind")
-    pending: _Amounts = Field(min_length=2)
-    lost: _Amounts
-    deck: _Deck
+    form: str = "arms"
+    rounds: Count
+    issued: Count
+    tally: _PlainTally | _WeightedTally | SavedScoredTally = Field(discriminator="kind")
+    pending: Amounts = Field(min_length=2)
+    lost: Amounts
+    deck: _AnyDeck
     candidates: _Actions
     drift: _Drift
     copies: _Copies
     arrivals: _Arrivals
-    outside: _Moments | None
+    outside: SavedMoments | None
 
     @model_validator(mode="after")
     def _has_one_set_of_arms(self) -> Self:
-        size = len(self.pending if self.arms is None else self.arms)
+        is_listed = self.form.startswith("listed")
+        size = len(self.pending if self.arms is None or is_listed else self.arms)
+        actions, chances = self.candidates, []
+        if isinstance(self.deck, _GroupLottery):
+            chances.append(self.deck.tickets)
+        else:
+            actions += self.deck.actions
         require_unique(self.arms or (), "arms")
         cohorts = (*self.arrivals.played, *self.arrivals.missing)
         moments = (*self.tally.rows(), *self.drift.earlier, *(self.outside or ()))
-        for row in (self.pending, self.lost, *moments, *cohorts):
+        for row in (self.pending, self.lost, *moments, *cohorts, *chances):
             if len(row) != size:
                 raise InvalidInput(f"it has {size} arms, but a list of figures for {len(row)}")
-        if max(map(max, filter(None, self.deck.actions + self.candidates)), default=0) >= size:
+        if max(map(max, filter(None, actions)), default=0) >= size:
             raise InvalidInput(f"an action holds an arm beyond the {size} that there are")
+        if isinstance(self.tally, SavedScoredTally) and self.tally.issued != self.issued:
+            raise InvalidInput("it and its tally differ in the assignments that were made")
         return self
 
 
@@ -188,11 +242,6 @@ def read(data: Mapping[str, Any]) -> SavedState:
         return SavedState.model_validate(data)
     except ValidationError as error:
         raise _malformed(describe_errors(error.errors())) from None
-
-
-def load_moments(rows: _Moments) -> Moments:
-    """The inverse of `Moments.to_rows`."""
-    return Moments(*np.array(rows, dtype=float))
 
 
 def _malformed(cause: str) -> InvalidInput:

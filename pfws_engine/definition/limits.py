@@ -6,6 +6,7 @@ MAX_MATCHING_CELLS = 40_000  # nodes of one side times the other: the oracle fil
 MAX_SWAPS = 5_000_000  # chosen arms times unchosen arms: a step holds all swaps in memory
 MAX_LISTED_ACTIONS = 10_000
 MAX_LISTED_CELLS = 2_000_000  # explicit actions times arms
+MAX_LISTING_WORK = 10_000_000  # oracle calls times arms, to list actions: some seconds
 MAX_COVER_CELLS = 200_000  # arms played in one pass over all arms, which the state stores
 MAX_PAPER_ARMS = 500  # the pfws_paper sampler, which explores with one action for each arm
 MAX_PLANNED_ARMS = 500  # in a forecast

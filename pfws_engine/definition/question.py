@@ -36,7 +36,14 @@ class Question(Spec):
         default="proven", description="`heuristic` stops sooner, and its error rate is unproven."
     )
     seasonal: bool = Field(
-        default=False, description="Weight rewards so that hourly or weekly cycles cancel out."
+        default=False, description="Compare arms so that cycles and trends cancel out."
+    )
+    feedback: Literal["arms", "total"] = Field(
+        default="arms", description="A reward for each arm, or one `total` for the whole action."
+    )
+    interactions: bool = Field(
+        default=False,
+        description="With `total`: measure each action on its own, even if effects do not add up.",
     )
     baseline: list[Name] | None = Field(
         default=None,

@@ -12,9 +12,11 @@ from pfws_engine.diagnostics.monitors import means_differ
 from pfws_engine.errors import quoted
 from pfws_engine.estimation.moments import ratio
 from pfws_engine.estimation.tally import WeightedTally
+from pfws_engine.measurement import Factorial
 from pfws_engine.problem import Problem
 from pfws_engine.rewards.bernoulli import Bernoulli
 from pfws_engine.rewards.gaussian import KnownSigma
+from pfws_engine.scores.tally import ScoredTally
 from pfws_engine.state import State
 from pfws_engine.stopping.assessment import Assessment
 from pfws_engine.structures.path import Path
@@ -24,6 +26,7 @@ UNLIKELY = 1e-4  # shared among the arms; small, since people look many times
 COPIED_SHARE = 0.999  # arms that are only alike still differ now and then
 ENOUGH_COPIED_GRADES = 150  # changes of a reward that has few values, and so often agrees
 OUTSIDE_CHANCE = 5e-4
+INTERACTION_CHANCE = 5e-4  # at one look, shared among the pairs of variants
 SMALL_EPSILON = 0.1  # of the largest likely gap; it then helps only after 100 times the rounds
 LONG_STREAK = 300  # of ones; shorter streaks are common where nearly every attempt succeeds
 UNANSWERED_SHARE = 0.2  # of the rewards counted, to suspect a long streak
@@ -67,6 +70,7 @@ def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Con
     return [
         *_drift(problem, state),
         *_copied_outcome(problem, state),
+        *_interaction(problem, state),
         *_outside_disagrees(problem, state),
         *_missing_zeros(problem, state),
         *_spread(problem, state),
@@ -91,9 +95,8 @@ def _drift(problem: Problem, state: State) -> Iterator[Concern]:
 def _outside_disagrees(problem: Problem, state: State) -> Iterator[Concern]:
     if state.outside is None:
         return
-    correlated_arms = problem.action_size if problem.rule.allows_correlation else 1
     live = state.tally.plain.since(state.outside)
-    if means_differ(state.outside, live, correlated_arms, OUTSIDE_CHANCE):
+    if means_differ(state.outside, live, problem.correlated_arms, OUTSIDE_CHANCE):
         yield Concern(
             "import_disagrees",
             "Imported rewards and those of the experiment's own assignments have different means,"
@@ -110,8 +113,24 @@ def _copied_outcome(problem: Problem, state: State) -> Iterator[Concern]:
         yield Concern(
             "copied_outcome",
             "All the arms of a round get the same reward, as if one outcome were copied to each."
-            " That is not valid. Report each arm's own reward, or use top_m with m 1 and one arm"
-            " for each combination.",
+            " That is not valid. Report each arm's own reward, or start a new experiment with"
+            ' feedback: "total", which takes one reward for the whole action.',
+        )
+
+
+def _interaction(problem: Problem, state: State) -> Iterator[Concern]:
+    tally, measured = state.tally, problem.measured
+    if not (isinstance(tally, ScoredTally) and isinstance(measured, Factorial)):
+        return
+    monitor = tally.interactions
+    if monitor and (found := monitor.strongest(measured.slots.group_of, INTERACTION_CHANCE)):
+        first, second = (problem.question.arms[arm] for arm in found)
+        yield Concern(
+            "interaction",
+            f"The effects of the slots {first.slot!r} and {second.slot!r} do not add up, most"
+            f" clearly for {first.name!r} with {second.name!r}. Each chosen variant is its slot's"
+            " best on average, but together they may not be the best page, and the lift may be"
+            " off. Start a new experiment with these two slots as one, or with interactions: true.",
         )
 
 
@@ -136,31 +155,31 @@ def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:
 
 def _spread(problem: Problem, state: State) -> Iterator[Concern]:
     """A chi-square test of each arm's squares/σ², with N - 1 degrees of freedom."""
-    if not isinstance(problem.model, KnownSigma):
-        return
+    if not isinstance(problem.model, KnownSigma) or isinstance(state.tally, ScoredTally):
+        return  # scores have a measured spread, whatever was declared
     plain = state.tally.plain
     freedom, scaled = np.maximum(plain.count - 1, 1), plain.squares / problem.model.sigma**2
     excess = np.sqrt(scaled / freedom)
-    wide = (excess > EXCESS_SIGMA) & (chdtrc(freedom, scaled) < UNLIKELY / problem.size)
+    wide = (excess > EXCESS_SIGMA) & (chdtrc(freedom, scaled) < UNLIKELY / problem.measured.size)
     if wide.any():
         yield Concern(
             "spread_above_sigma",
-            f"The rewards of {quoted(problem.named(wide))} spread up to {excess[wide].max():.2g}"
-            " times as widely as the declared sigma, so the evidence is overstated. Start a new"
-            " experiment with a larger sigma, or with none.",
+            f"The rewards of {problem.measured.described(wide)} spread up to"
+            f" {excess[wide].max():.2g} times as widely as the declared sigma, so the evidence is"
+            " overstated. Start a new experiment with a larger sigma, or with none.",
         )
 
 
 def _uneven_feedback(problem: Problem, state: State) -> Iterator[Concern]:
     """Rewards that lag behind others of their age, or that were more often given up on."""
-    uneven = state.arrivals.lagging(UNLIKELY / problem.size) | _often_lost(problem, state)
+    uneven = state.arrivals.lagging(UNLIKELY / problem.measured.size) | _often_lost(problem, state)
     if uneven.any():
         yield Concern(
             "uneven_feedback",
-            f"Feedback is missing more often for {quoted(problem.named(uneven))} than for the other"
-            " arms. If failures go unreported, these arms look better than they are, and one that"
-            " never reports prevents any decision. Report every outcome, with a penalty value for"
-            " a failure.",
+            f"Feedback is missing more often for {problem.measured.described(uneven)} than for"
+            " the other arms. If failures go unreported, these arms look better than they are, and"
+            " one that never reports prevents any decision. Report every outcome, with a penalty"
+            " value for a failure.",
         )
 
 
@@ -175,7 +194,7 @@ def _often_lost(problem: Problem, state: State) -> Mask:
     suspect = np.where((counted == 0) & (counted.sum() >= ENOUGH), missing, lost)
     expected = np.clip(others + EXCESS_LOSS, 0, 1)
     chance = bdtrc(np.maximum(suspect - 1, 0), np.maximum(played, 1).astype(int), expected)
-    return np.asarray((suspect >= ENOUGH / 3) & (chance < UNLIKELY / problem.size))
+    return np.asarray((suspect >= ENOUGH / 3) & (chance < UNLIKELY / problem.measured.size))
 
 
 def _uneven_periods(problem: Problem, state: State) -> Iterator[Concern]:
@@ -190,7 +209,7 @@ def _uneven_periods(problem: Problem, state: State) -> Iterator[Concern]:
     if (behind := behind & contested & (covered > 0)).any():
         yield Concern(
             "uneven_periods",
-            f"The rewards of {quoted(problem.named(behind))} cover less of the run than the"
+            f"The rewards of {problem.measured.described(behind)} cover less of the run than the"
             " others', as when they come later. Their means may then describe other hours. Start a"
             " new experiment with a window, which counts all arms in step.",
         )
@@ -199,11 +218,12 @@ def _uneven_periods(problem: Problem, state: State) -> Iterator[Concern]:
 def _constant_rewards(problem: Problem, state: State) -> Iterator[Concern]:
     plain = state.tally.plain
     constant = problem.model.fit(plain).untestable & (plain.count >= 3 * ENOUGH)
-    if (constant := constant & problem.structure.contested).any():
+    if (constant := constant & problem.measured.structure.contested).any():
         yield Concern(
             "constant_rewards",
-            f"The rewards of {quoted(problem.named(constant))} never vary, so their sigma cannot be"
-            " estimated and there can be no decision. Declare a sigma, or use the bounded model.",
+            f"The rewards of {problem.measured.described(constant)} never vary, so their sigma"
+            " cannot be estimated and there can be no decision. Declare a sigma, or use the bounded"
+            " model.",
         )
 
 
@@ -211,21 +231,21 @@ def _near_tie(problem: Problem, state: State, assessment: Assessment) -> Iterato
     """The closest gap, even two standard errors up, is negligible beside the rewards' noise."""
     if assessment.stop or assessment.challenger is None:
         return
-    leader, challenger = (
-        problem.mask(action, "action") for action in (assessment.leader, assessment.challenger)
-    )
-    differs, fit = leader ^ challenger, problem.model.fit(state.tally.estimate(problem.model))
-    error = math.sqrt(fit.variance_of_mean[differs].sum())
-    largest_gap = abs(fit.mean @ (1.0 * leader - challenger)) + STANDARD_ERRORS * error
+    actions, rule = (assessment.leader, assessment.challenger), problem.rule_for(state)
+    signs = np.subtract(*(1.0 * problem.measured_mask(action, "action") for action in actions))
+    differs, fit = signs != 0, problem.model.fit(state.tally.estimate(problem.model))
+    error = math.hypot(*rule.errors(state.tally)[differs])
+    largest_gap = abs(rule.means(state.tally) @ signs) + STANDARD_ERRORS * error
     scale = math.sqrt(fit.reward_variance[differs].mean())
     if isinstance(problem.model, Bernoulli):
         rate = float(fit.mean[differs].mean())
         scale = min(scale, max(min(rate, 1 - rate), 1e-3))
     if problem.question.epsilon / SMALL_EPSILON < largest_gap < NEGLIGIBLE * scale:
+        leader, challenger = (problem.mask(action, "action") for action in actions)
         yield Concern(
             "near_tie",
-            f"[{quoted(problem.named(leader & differs))}] and"
-            f" [{quoted(problem.named(challenger & differs))}] seem to differ by less than"
+            f"[{quoted(problem.named(leader & ~challenger))}] and"
+            f" [{quoted(problem.named(challenger & ~leader))}] seem to differ by less than"
             f" {largest_gap:.2g}, and separating them may never end. Start a new experiment with"
             " epsilon set to the smallest difference that matters.",
         )

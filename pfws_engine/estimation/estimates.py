@@ -1,14 +1,18 @@
 """Each arm's mean and anytime interval, and what they say of whole actions."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from pfws_engine.estimation.intervals import confidence_bounds
+from pfws_engine.arrays import Floats
+from pfws_engine.estimation.moments import Moments
 from pfws_engine.problem import Problem
 from pfws_engine.state import State
+from pfws_engine.structures import pairs
+
+MOST_ENTRIES = 2_000_000  # arms times slots, past which a factorial test's arms get no intervals
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,28 +37,31 @@ class ArmEstimate:
     allocation: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class Difference:
-    """One action's value less another's.
+@dataclass(frozen=True, slots=True, eq=False)
+class ArmTotals:
+    """What a recount of the rounds must give, for each of the definition's own arms.
+
+    With `feedback: total`, every arm of an action is credited with the action's reward.
 
     Attributes:
-        value: The estimate.
-        lower: Its lower bound, which follows from the arms' intervals. None if one has none.
-        upper: Likewise, its upper bound.
-        relative: The estimate over the size of the other action's value, unless that is zero.
+        rewards: The unweighted moments of every reward that was observed.
+        pending: How many rewards are awaited.
+        lost: How many were given up on.
     """
 
-    value: float
-    lower: float | None
-    upper: float | None
-    relative: float | None
+    rewards: Moments
+    pending: Floats
+    lost: Floats
 
 
 def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
     """Estimate each arm's mean, with a confidence interval.
 
-    With probability 1 - δ, all the intervals hold at all times: each side of each of the K arms in
-    use gets δ/(2K). This δ is separate from the stop's, so intervals may overlap at the stop.
+    With probability 1 - δ, all the intervals hold at all times. This δ is separate from the
+    stop's, so intervals may overlap at the stop.
+
+    With `feedback: total`, an arm has no mean of its own. Its figures are then those of the best
+    action that holds it, by the data so far.
 
     Args:
         problem: The experiment's definition.
@@ -66,78 +73,66 @@ def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
     Raises:
         InvalidInput: If the state belongs to another problem.
     """
-    fit = problem.model.fit(problem.checked(state).tally.estimate(problem.model))
-    delta = problem.question.delta * problem.model.delta_share
-    used = problem.exploration.used
-    threshold = math.log(2 * used.sum() / delta)
+    state, measured = problem.checked(state), problem.measured
+    rule, seen, model = problem.rule_for(state), state.tally.plain.count > 0, problem.model
+    means, bounds = rule.means(state.tally), np.full((2, problem.size), np.nan)
+    sets = measured.standing_for_each_arm(np.where(seen, problem.direction * means, -np.inf))
+    values = np.clip(sets.total(means), model.low, model.high)
+    if len(sets.arms) <= MOST_ENTRIES:
+        if problem.question.feedback == "arms":
+            log_share = math.log(2 * problem.exploration.used.sum())
+        else:
+            log_share = math.log(2) + pairs.among_actions(measured.structure)
+        for row, side in enumerate((1.0, -1.0)):
+            signs, delta = np.full(measured.size, side), problem.question.delta
+            limits = rule.lower_limits(state.tally, sets, signs, log_share, delta)
+            bounds[row] = np.clip(side * np.minimum(limits, side * values), model.low, model.high)
     # Outside events can reward the other arms too, but no share of δ is set aside for them.
-    lower, upper = (
-        np.where(used, confidence_bounds(fit, fit.mixture(signs), signs, threshold), np.nan)
-        for signs in (np.ones(problem.size), -np.ones(problem.size))
-    )
-    counts, means = state.tally.plain.count.tolist(), fit.mean.tolist()
+    lower, upper = np.where(problem.exploration.used, bounds, np.nan).tolist()
     return [
         ArmEstimate(
             name=name,
-            count=round(count),
+            count=count,
             mean=mean if count else None,
             lower=low if count and math.isfinite(low) else None,
             upper=high if count and math.isfinite(high) else None,
             allocation=count / state.rounds if state.rounds else None,
         )
         for name, count, mean, low, high in zip(
-            problem.names, counts, means, lower.tolist(), upper.tolist(), strict=True
+            problem.names, arm_counts(problem, state), values.tolist(), lower, upper, strict=True
         )
     ]
 
 
+def arm_counts(problem: Problem, state: State) -> list[int]:
+    """How many rewards each of the definition's own arms has had a part in."""
+    return list(problem.measured.per_own_arm(state.tally.plain.count).astype(int).tolist())
+
+
+def arm_totals(problem: Problem, state: State) -> ArmTotals:
+    """The state's plain sums, which depend on neither the rule nor the order of arrival."""
+    plain, measured = problem.checked(state).tally.plain, problem.measured
+    arms, own = measured.memberships()
+    between = Moments.of(problem.size, own, plain.mean[arms], plain.count[arms])
+    squares = between.squares + measured.per_own_arm(plain.squares)
+    return ArmTotals(
+        Moments(between.count, between.mean, squares),
+        measured.per_own_arm(state.pending),
+        measured.per_own_arm(state.lost),
+    )
+
+
 def estimated_value(problem: Problem, state: State, action: Iterable[str]) -> float | None:
-    """The sum of the action's means, or None if one of its arms has no reward."""
-    moments = problem.checked(state).tally.estimate(problem.model)
-    arms = list(problem.positions(action, "action"))
-    return math.fsum(moments.mean[arms]) if moments.count[arms].all() else None
+    """The action's value by the present means, or None if part of it has no reward."""
+    state, arms = problem.checked(state), problem.measured_mask(action, "action")
+    means = problem.rule_for(state).means(state.tally)
+    return math.fsum(means[arms]) if state.tally.plain.count[arms].all() else None
 
 
 def better_action(problem: Problem, state: State, action: Iterable[str]) -> tuple[str, ...] | None:
     """The best action by the present means, if it beats `action` by more than epsilon."""
-    scores = problem.direction * problem.checked(state).tally.means * problem.structure.contested
-    best = problem.structure.best(scores)
-    lead = scores @ (1.0 * best - problem.mask(action, "action"))
-    return problem.served(best) if lead > problem.question.epsilon else None
-
-
-def value_of(arms: Sequence[ArmEstimate], action: Iterable[str]) -> float | None:
-    """The sum of the action's means in `arms`, or None if one of them is unknown."""
-    members = set(action)
-    return _total(arm.mean for arm in arms if arm.name in members)
-
-
-def difference(
-    arms: Sequence[ArmEstimate], action: Sequence[str], other: Sequence[str]
-) -> Difference | None:
-    """The value of `action` less that of `other`, from the result of `estimates`.
-
-    Arms that are in both cancel, and add no width. The result is None if another has no mean.
-    """
-    added, dropped = set(action) - set(other), set(other) - set(action)
-    plus = [arm for arm in arms if arm.name in added]
-    minus = [arm for arm in arms if arm.name in dropped]
-    value = _less(_total(arm.mean for arm in plus), _total(arm.mean for arm in minus))
-    if value is None:
-        return None
-    base = abs(value_of(arms, other) or 0)
-    return Difference(
-        value=value,
-        lower=_less(_total(arm.lower for arm in plus), _total(arm.upper for arm in minus)),
-        upper=_less(_total(arm.upper for arm in plus), _total(arm.lower for arm in minus)),
-        relative=value / base if base > 1e-100 else None,
-    )
-
-
-def _total(values: Iterable[float | None]) -> float | None:
-    listed = list(values)
-    return None if None in listed else math.fsum(value or 0 for value in listed)
-
-
-def _less(first: float | None, second: float | None) -> float | None:
-    return None if first is None or second is None else first - second
+    state, structure = problem.checked(state), problem.measured.structure
+    scores = problem.direction * problem.rule_for(state).means(state.tally) * structure.contested
+    best = structure.best(scores)
+    lead = scores @ (1.0 * best - problem.measured_mask(action, "action"))
+    return problem.answer(best) if lead > problem.question.epsilon else None

@@ -34,3 +34,16 @@ def confidence_bounds(fit: Fit, mixture: Mixture, signs: Floats, threshold: floa
     slack = mixture.slack_to_reach(each_arm, threshold, radius - signs * fit.mean, NEWTON_STEPS)
     slack[fit.untestable] = np.inf
     return np.asarray(np.clip(-signs * slack, fit.model.low, fit.model.high))
+
+
+def joint_limits(fit: Fit, sets: Challengers, signs: Floats, threshold: float) -> Floats:
+    """Shape (C,). Lower limits on Σ sign·mean over each set, by inverting the set's own test.
+
+    Like `confidence_bounds`, for independent arms. A set with an untestable arm gets -∞.
+    """
+    mixture = fit.mixture(signs)
+    radius = np.sqrt(2 * (threshold + mixture.overhead) * sets.total(fit.variance_of_mean))
+    radius += 2 * MEAN_ROUNDING * sets.total(np.abs(fit.mean))
+    guess = radius - sets.total(signs * fit.mean)
+    slack = mixture.slack_to_reach(sets, threshold, guess, NEWTON_STEPS)
+    return np.where(sets.total(fit.untestable.astype(float)) > 0, -np.inf, -slack)

@@ -73,10 +73,6 @@ class Moments:
         squares = np.maximum(self.squares - earlier.squares - between, 0)
         return Moments(count, earlier.mean + step, squares)
 
-    def scaled(self, weight: Floats) -> "Moments":
-        """The moments with all of each arm's weights multiplied by its `weight`."""
-        return Moments(self.count * weight, self.mean, self.squares * weight, self.residue)
-
     def to_rows(self) -> list[list[float]]:
         """Plain data: the count, mean, squares and residue, each with a value for every arm."""
         residue = self.residue + np.zeros(len(self.count))

@@ -43,12 +43,17 @@ class Tally:
         return cls(Moments.of(size, arms, rewards, np.ones(len(arms))))
 
     @classmethod
-    def of_moments(cls, moments: Moments, weights: Floats | None) -> Self:
-        """The tally of simulated rewards from one deck, whose `Sampler.weights` are given."""
+    def of_moments(cls, moments: Moments) -> Self:
+        """The tally of simulated rewards."""
         return cls(moments)
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.plain + other.plain)
+
+    @property
+    def revision(self) -> int:
+        """It rises with every change that could alter an assessment."""
+        return int(self.plain.count.sum())
 
     @property
     def means(self) -> Floats:
@@ -68,7 +73,7 @@ class Tally:
 class WeightedTally(Tally):
     """Weights each reward r by w, 1 over the share of assignments that held its arm at the time.
 
-    Every arm's mean then gives the same weight to each period, however the traffic moved.
+    Only seasonal experiments that began in format 1 have one. It lets them finish as they began.
 
     Attributes:
         weighted: The moments under the weights w.
@@ -79,22 +84,12 @@ class WeightedTally(Tally):
     square_weighted: Moments
 
     @classmethod
-    def empty(cls, size: int) -> Self:
-        nothing = Moments.empty(size)
-        return cls(nothing, nothing, nothing)
-
-    @classmethod
     def of_feedback(
         cls, size: int, arms: Ints, rewards: Floats, feedback: Sequence[Feedback]
     ) -> Self:
-        weights = np.array([weight for item in feedback for weight in _weights(item)])
+        weights = np.array([weight for item in feedback for weight in weights_of(item)])
         powers = (np.ones(len(arms)), weights, weights**2)
         return cls(*(Moments.of(size, arms, rewards, power) for power in powers))
-
-    @classmethod
-    def of_moments(cls, moments: Moments, weights: Floats | None) -> Self:
-        assert weights is not None, "a weighted tally needs a sampler that gives weights"
-        return cls(moments, moments.scaled(weights), moments.scaled(weights**2))
 
     def __add__(self, other: Tally) -> Tally:
         if not isinstance(other, WeightedTally):
@@ -134,10 +129,16 @@ class WeightedTally(Tally):
         }
 
 
-def _weights(item: Feedback) -> list[float]:
+def weights_of(item: Feedback) -> Sequence[float]:
+    """The weight of each of the rewards, which must be of the experiment's own assignment."""
     if item.assignment is None or item.assignment.weights is None:
-        raise InvalidInput("a seasonal experiment counts only rewards of its own assignments")
-    weight_of = dict(zip(item.assignment.action, item.assignment.weights, strict=True))
+        raise InvalidInput(
+            "a seasonal or factorial experiment counts only rewards of its own assignments"
+        )
+    action, weights = item.assignment.action, item.assignment.weights
+    if item.reward is not None or tuple(item.rewards) == action:
+        return weights
+    weight_of = dict(zip(action, weights, strict=True))
     if foreign := [name for name in item.rewards if name not in weight_of]:
         raise InvalidInput(f"the assignment does not hold {quoted(foreign)}")
     return [weight_of[name] for name in item.rewards]

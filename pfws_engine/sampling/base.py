@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from pfws_engine.arrays import Floats
-from pfws_engine.sampling.deck import Deck
+from pfws_engine.sampling.deck import BaseDeck, Deck
 from pfws_engine.state import State
 from pfws_engine.stopping.base import Look
 from pfws_engine.structures.base import Structure
@@ -25,12 +25,14 @@ class Sampler(ABC):
     def __init__(self, structure: Structure, exploration: Structure) -> None:
         self.structure, self.exploration = structure, exploration
 
-    def first_deck(self) -> Deck:
+    def first_deck(self) -> BaseDeck:
         """The deck to deal before there is any data. It plays every usable arm."""
         return Deck.of(self.exploration.cover)
 
     @abstractmethod
-    def next_deck(self, state: State, look: Look, demand: int, rng: np.random.Generator) -> Deck:
+    def next_deck(
+        self, state: State, look: Look, demand: int, rng: np.random.Generator
+    ) -> BaseDeck:
         """The deck that follows `state.deck`.
 
         Args:
@@ -41,6 +43,6 @@ class Sampler(ABC):
             rng: The only source of randomness.
         """
 
-    def weights(self, deck: Deck) -> Floats | None:
+    def weights(self, deck: BaseDeck) -> Floats | None:
         """Shape (K,). The weight of each arm's rewards under this deck, or None if unweighted."""
         return None

@@ -46,7 +46,9 @@ class Forecast:
     explanation: str | None
 
 
-def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None) -> Forecast:
+def forecast(
+    problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None, *, intercept: float = 0.0
+) -> Forecast:
     """Estimate how many rounds an experiment will need, from guesses of its means.
 
     Real runs scatter around the estimate, and `simulate` shows how widely. A large problem can
@@ -56,21 +58,25 @@ def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None
         problem: The experiment's definition. Its `sampler` is ignored.
         means: A guess of the mean of every arm in use, by name.
         sigmas: A guess of one reward's standard deviation, as for `simulate`.
+        intercept: With `feedback: total`, an action's mean reward is this plus its arms' `means`.
 
     Returns:
         The forecast. If the best actions tie and there is no epsilon, it has no figures.
 
     Raises:
-        InvalidInput: If there are more than 500 arms, an arm is unknown, or a guess is missing or
-            out of range.
+        InvalidInput: If there are more than 500 arms or listed actions, an arm is unknown, or a
+            guess is missing or out of range.
     """
-    if problem.size > limits.MAX_PLANNED_ARMS:
-        raise InvalidInput(f"a plan takes at most {limits.MAX_PLANNED_ARMS} arms")
-    world = NoiselessWorld(problem, means, sigmas)
+    measured = problem.measured
+    if measured.size > limits.MAX_PLANNED_ARMS:
+        what = "arms" if measured.size == problem.size else f"actions, not {measured.size:,}"
+        raise InvalidInput(f"a plan takes at most {limits.MAX_PLANNED_ARMS} {what}; simulate it")
+    world = NoiselessWorld(problem, means, sigmas, intercept)
     truth = world.truth
-    best = problem.served(truth.best)
+    best = problem.answer(truth.best)
     if (tied := truth.tied_action()) is not None:
-        dropped, added = problem.named(truth.best & ~tied), problem.named(tied & ~truth.best)
+        first, second = measured.own(truth.best), measured.own(tied)
+        dropped, added = problem.named(first & ~second), problem.named(second & ~first)
         explanation = (
             f"By these guesses, [{quoted(dropped)}] ties with [{quoted(added)}], and no number of"
             " rounds separates a tie. Set epsilon to the smallest difference that matters."
@@ -81,7 +87,8 @@ def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None
     # The solver divides by the variances, and a click rate of 0 or 1 has none.
     solution = solve(problem, world.means, np.maximum(world.variances, (1e-6 * gap) ** 2))
     expected, uniform = (
-        _rounds(problem.with_sampler(sampler), means, sigmas) for sampler in ("pfws", "uniform")
+        _rounds(NoiselessWorld(problem.with_sampler(sampler), means, sigmas, intercept))
+        for sampler in ("pfws", "uniform")
     )
     accurate = solution.upper <= solution.lower * (1 + ACCURACY)
     time = solution.upper if accurate else solution.lower
@@ -99,10 +106,10 @@ def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None
     lower_bound = _lower_bound(world, solution.lower)
     if lower_bound is None:
         notes.append(
-            "A lower bound is known only for independent Gaussian rewards that are within their"
-            " declared sigma, and with no epsilon."
+            "A lower bound is known only for independent Gaussian rewards of each arm that are"
+            " within their declared sigma, and with no epsilon."
         )
-    allocation = solution.allocation * problem.exploration.used
+    allocation = measured.per_own_arm(solution.allocation * measured.exploration.used)
     return Forecast(
         best_action=best,
         characteristic_time=time,
@@ -117,6 +124,8 @@ def forecast(problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None
 def _lower_bound(world: NoiselessWorld, characteristic_time: float) -> float | None:
     """Elsewhere T* rests on a normal approximation, or ignores the other acceptable answers."""
     question = world.problem.question
+    if question.feedback == "total":
+        return None
     declared = world.problem.model.assumed_variance(world.means)
     used = world.problem.exploration.used
     is_understated = declared is not None and (world.variances > declared)[used].any()
@@ -126,13 +135,13 @@ def _lower_bound(world: NoiselessWorld, characteristic_time: float) -> float | N
     return characteristic_time * max(1 - 2 * delta, 0) * abs(math.log((1 - delta) / delta))
 
 
-def _rounds(problem: Problem, means: Mapping[str, float], sigmas: Sigmas) -> int | None:
+def _rounds(world: NoiselessWorld) -> int | None:
     """When a run without noise stops, or None if it is too long or too costly to follow."""
-    world = NoiselessWorld(problem, means, sigmas)
+    measured = world.problem.measured
     run = looks(
         world, 0, max_rounds=MOST_ROUNDS, batch_share=BATCH_SHARE, search_budget=SEARCH_BUDGET
     )
-    step_works = (structure.step_work for structure in (problem.structure, problem.exploration))
+    step_works = (structure.step_work for structure in (measured.structure, measured.exploration))
     look_work, work = LOOK_WORK + max(filter(math.isfinite, step_works), default=0), 0.0
     for assessment, state in run:
         if assessment.stop or assessment.search_unfinished:

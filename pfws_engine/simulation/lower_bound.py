@@ -52,8 +52,10 @@ class _ActionMixture:
     """A distribution over actions. `allocation`, of shape (K,), is how often it plays each arm."""
 
     def __init__(self, problem: Problem) -> None:
-        self._structure = problem.exploration
-        self._actions = np.array([as_mask(a, problem.size) for a in self._structure.cover], float)
+        self._structure = problem.measured.exploration
+        self._actions = np.array(
+            [as_mask(a, problem.measured.size) for a in self._structure.cover], float
+        )
         self._shares = np.full(len(self._actions), 1 / len(self._actions))
         self.allocation: Floats = np.maximum(self._shares @ self._actions, FEWEST_SHARE)
 
@@ -96,14 +98,14 @@ def solve(problem: Problem, means: Floats, variances: Floats) -> Solution:
     """
     leader = Truth(problem, means).best
     mixture, rng = _ActionMixture(problem), np.random.default_rng(0)
-    listed = problem.structure.challengers(leader)
-    if problem.question.epsilon > 0 and isinstance(problem.structure, Matroid):
+    listed = problem.measured.structure.challengers(leader)
+    if problem.question.epsilon > 0 and isinstance(problem.measured.structure, Matroid):
         listed = None  # several swaps at once can then be the hardest challenger
     challengers = _ChallengerMixture(problem, means, variances, leader, listed)
     challengers.learn(refresh_candidates(challengers.hypotheses(mixture.allocation), (), rng)[1:])
 
     lower, best = 0.0, Solution(0.0, math.inf, mixture.allocation)
-    allocation, listed_actions = mixture.allocation, problem.exploration.listed
+    allocation, listed_actions = mixture.allocation, problem.measured.exploration.listed
     oracle_work = 0 if listed_actions is None else int(listed_actions.sum())
     for iteration in range(1, MOST_ITERATIONS + 1):
         memory = 1 - 1 / (10 + iteration / 2)
@@ -143,10 +145,10 @@ class _ChallengerMixture:
     def hypotheses(self, counts: Floats) -> Hypotheses:
         """The tests as they would stand with these counts and exact estimates."""
         problem = self._problem
-        nothing = np.zeros(problem.size, dtype=bool)
+        nothing = np.zeros(problem.measured.size, dtype=bool)
         fit = Fit(problem.model, counts, self._means, self._variances, nothing, lambda _: [])
         return Hypotheses(
-            structure=problem.structure,
+            structure=problem.measured.structure,
             fit=fit,
             scores=problem.direction * self._means,
             leader=self._leader,

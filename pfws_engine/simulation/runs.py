@@ -1,17 +1,15 @@
 """Whole experiments against simulated rewards, a deck at a time."""
 
-import math
 from collections import deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from pfws_engine.arrays import Floats
 from pfws_engine.errors import InvalidInput
-from pfws_engine.estimation.tally import Tally
-from pfws_engine.loop import absorb, start, step
+from pfws_engine.loop import start, step
 from pfws_engine.problem import Problem
+from pfws_engine.simulation.batches import Batch, play_batch
 from pfws_engine.simulation.world import Sigmas, World
 from pfws_engine.state import State
 from pfws_engine.stopping.assessment import Assessment
@@ -42,16 +40,6 @@ class Run:
     wrong: bool
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class _InFlight:
-    """A batch of rounds whose feedback arrives once `due` assignments have been made."""
-
-    due: int
-    rounds: int
-    played: Floats
-    tally: Tally
-
-
 def simulate(
     problem: Problem,
     means: Mapping[str, float],
@@ -61,6 +49,7 @@ def simulate(
     delay: int = 0,
     loss: float = 0.0,
     max_rounds: int = MAX_ROUNDS,
+    intercept: float = 0.0,
 ) -> Run:
     """Run one experiment against simulated rewards, with the problem's own sampler and stop.
 
@@ -68,12 +57,13 @@ def simulate(
         problem: The experiment's definition.
         means: The true mean of every arm in use, by name.
         seed: The same seed gives the same run.
-        sigmas: The true standard deviation of one reward: one number, or one for each arm. It
-            defaults to the declared `sigma`, or to the widest spread that a bounded range allows.
-            A Gaussian without `sigma` needs it.
+        sigmas: The true standard deviation of one reward: one number, or one for each arm that
+            has its own. It defaults to the declared `sigma`, or to the widest spread that a
+            bounded range allows. A Gaussian without `sigma` needs it.
         delay: Feedback comes this many assignments late.
         loss: This share of the feedback never comes.
         max_rounds: The run ends here, undecided.
+        intercept: With `feedback: total`, an action's mean reward is this plus its arms' `means`.
 
     Returns:
         How the run ended.
@@ -84,7 +74,7 @@ def simulate(
     """
     if delay < 0 or max_rounds < 0 or not 0 <= loss < 1:
         raise InvalidInput("delay and max_rounds must be at least 0, and loss from 0 to below 1")
-    world = World(problem, means, sigmas)
+    world = World(problem, means, sigmas, intercept)
     return play(world, seed, delay=delay, loss=loss, max_rounds=max_rounds)[0]
 
 
@@ -107,7 +97,7 @@ def play(
         if assessment.stop or state.issued >= max_rounds
     )
     leader, decided = assessment.leader, assessment.stop
-    wrong = decided and world.truth.is_wrong(world.problem.mask(leader, "leader"))
+    wrong = decided and world.truth.is_wrong(world.problem.measured_mask(leader, "leader"))
     return Run(state.issued, decided, leader, wrong), state
 
 
@@ -122,31 +112,16 @@ def looks(
 ) -> Iterator[tuple[Assessment, State]]:
     """The assessment and state after each batch, until `max_rounds` are spent."""
     problem, rng = world.problem, np.random.default_rng(seed)
-    state = start(problem)
-    in_flight: deque[_InFlight] = deque()
+    state = start(problem, patient=True)
+    in_flight: deque[tuple[int, Batch]] = deque()  # each with the assignment at which it arrives
     progress, spent = 0.0, False
     while not spent:
-        deck, cards = state.deck, int(state.deck.copies.sum())
-        passes = deck.remaining // cards
-        if progress > NEAR_STOP:
-            passes = min(passes, math.ceil(NEAR_STOP_SHARE * state.issued / cards))
-        times = deck.copies * passes
-        if (room := max_rounds - state.issued) < passes * cards:
-            times = rng.multinomial(room, deck.copies / deck.copies.sum())
-        answered = rng.binomial(times, 1 - loss) if loss else times
-        moments = world.rewards(deck, answered, state.issued, rng)
-        tally = problem.rule.tally_type.of_moments(moments, problem.sampler.weights(deck))
-        played = deck.plays(times, problem.size) if loss else moments.count
-        issued = state.issued + int(times.sum())
-        in_flight.append(_InFlight(issued + delay, int(answered.sum()), played, tally))
-
-        pending, lost, spent = state.pending + played, state.lost, issued >= max_rounds
-        while in_flight and (spent or in_flight[0].due <= issued):
-            batch = in_flight.popleft()
-            pending, lost = pending - batch.played, lost + batch.played - batch.tally.plain.count
-            state = absorb(problem, state, batch.tally, batch.rounds)
-        deck = replace(deck, remaining=deck.remaining - passes * cards)
-        state = replace(state, issued=issued, pending=pending, lost=lost, deck=deck)
+        wanted = NEAR_STOP_SHARE * state.issued if progress > NEAR_STOP else state.deck.remaining
+        batch, state = play_batch(world, state, wanted, max_rounds - state.issued, loss, rng)
+        issued, spent = state.issued, state.issued >= max_rounds
+        in_flight.append((issued + delay, batch))
+        while in_flight and (spent or in_flight[0][0] <= issued):
+            state = in_flight.popleft()[1].arrived(problem, state)
         result = step(problem, state, rng, int(batch_share * issued), search_budget)
         state, progress = result.applied_to(state), result.assessment.progress
         yield result.assessment, state

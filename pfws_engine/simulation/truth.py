@@ -17,15 +17,17 @@ class Truth:
     arms on which they differ. The stop takes the same amount for no evidence. So 0.1 + 0.2 ties
     with 0.3, but 1 does not tie with 1 - 10⁻¹⁰, which a small enough sigma can tell apart.
 
+    Its means and actions are over the problem's measured arms.
+
     Attributes:
         best: Shape (K,). A best action.
     """
 
     def __init__(self, problem: Problem, means: Floats) -> None:
-        self._structure, self._epsilon = problem.structure, problem.question.epsilon
+        self._structure, self._epsilon = problem.measured.structure, problem.question.epsilon
         # A huge mean that all actions share would round the others away.
-        self._scores = problem.direction * means * problem.structure.contested
-        self.best = problem.structure.best(self._scores)
+        self._scores = problem.direction * means * problem.measured.structure.contested
+        self.best = problem.measured.structure.best(self._scores)
 
     def regret(self, action: Mask) -> float:
         """How much worse than the best this action is."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from pfws_engine.problem import Problem
+from pfws_engine.state import State
 from pfws_engine.stopping.base import Guarantee, Look
 
 MOST_PROGRESS_BEFORE_STOP = 0.99
@@ -19,11 +20,12 @@ class Assessment:
         leader: The best action by the means so far, in serving order.
         challenger: The known action that is furthest from being beaten. None until every arm
             that bears on the answer has enough rewards.
-        statistic: The log-evidence against the challenger. None if there is no challenger yet, or
-            if the search is unfinished.
+        statistic: The evidence against the challenger. None if there is no challenger yet, or if
+            the search is unfinished.
         threshold: What the statistic must reach.
         progress: Statistic over threshold, from 0 to 0.99, and 1 at the stop. Not a probability.
-        guarantee: How well founded the error rate is: `proven`, `asymptotic` or `heuristic`.
+        guarantee: How well founded the error rate is: `proven`, `conditional`, `asymptotic` or
+            `heuristic`.
         rounds: The rounds with at least one reward.
         rounds_left: A rough guess, if the gaps stay as they are. None while it is too early.
         search_unfinished: Every known challenger is beaten, but the search for others ran out of
@@ -42,22 +44,22 @@ class Assessment:
     search_unfinished: bool
 
     @classmethod
-    def of(cls, problem: Problem, look: Look, rounds: int) -> Self:
-        """Describe a look that was taken after `rounds` rounds."""
+    def of(cls, problem: Problem, state: State, look: Look) -> Self:
+        """Describe a look at this state."""
         challenger = statistic = None
         if (tested := look.comparisons) is not None and not look.silent.any():
-            challenger = problem.served(tested.challengers.action(tested.closest, look.leader))
+            challenger = problem.answer(tested.challengers.action(tested.closest, look.leader))
             statistic = None if look.search_unfinished else tested.statistic
-        progress, rounds_left = _progress(look, rounds)
+        progress, rounds_left = _progress(look, state.rounds)
         return cls(
             stop=look.stop,
-            leader=problem.served(look.leader),
+            leader=problem.answer(look.leader),
             challenger=challenger,
             statistic=statistic,
             threshold=look.threshold,
             progress=progress,
-            guarantee=problem.guarantee,
-            rounds=rounds,
+            guarantee=problem.rule_for(state).guarantee_of(state.tally),
+            rounds=state.rounds,
             rounds_left=rounds_left,
             search_unfinished=look.search_unfinished,
         )

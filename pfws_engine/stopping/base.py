@@ -1,15 +1,17 @@
 """The interface of stopping rules, and what a rule returns."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pfws_engine.arrays import Action, Floats, Mask
+from pfws_engine.arrays import Action, Floats, Ints, Mask
 from pfws_engine.estimation.tally import Tally
+from pfws_engine.feedback import Feedback
 from pfws_engine.state import State
 from pfws_engine.structures.challengers import Challengers
 
-Guarantee = Literal["proven", "asymptotic", "heuristic"]
+Guarantee = Literal["proven", "conditional", "asymptotic", "heuristic"]
 
 SEARCH_BUDGET = 20_000  # oracle calls
 
@@ -81,14 +83,16 @@ class StoppingRule(ABC):
     """Decides when an experiment may stop. It is fixed by the definition, and holds no data.
 
     Attributes:
-        guarantee: How well founded the error rate δ is.
+        guarantee: How well founded the error rate δ is, while no reward is lost.
         tally_type: The statistics that the rule keeps in `State.tally`.
         allows_correlation: Whether the rewards of one round may depend on each other.
+        allows_drift: Whether the means may move over time.
     """
 
     guarantee: Guarantee
     tally_type: type[Tally]
     allows_correlation: bool
+    allows_drift = False
 
     @abstractmethod
     def look(self, state: State, budget: int) -> Look:
@@ -99,3 +103,53 @@ class StoppingRule(ABC):
             budget: The most oracle calls to spend on searching for challengers. With 0, a rule
                 that needs a search does not stop.
         """
+
+    @abstractmethod
+    def lower_limits(
+        self, tally: Tally, sets: Challengers, signs: Floats, log_share: float, delta: float
+    ) -> Floats:
+        """Shape (C,). For each set, a lower limit on Σ sign·mean that holds at all times.
+
+        Args:
+            tally: The data.
+            sets: Single arms, actions, or the arms on which two actions differ.
+            signs: Shape (K,). +1 or -1 for each arm.
+            log_share: ln(1/share), for the share of `delta` that each limit may spend.
+            delta: The accepted chance that any limit of its family ever fails.
+        """
+
+    @abstractmethod
+    def errors(self, tally: Tally) -> Floats:
+        """Shape (K,). Roughly, the standard error of each of `means`."""
+
+    def means(self, tally: Tally) -> Floats:
+        """Shape (K,). Estimates that sum to an action's value. 0 for an arm with no reward."""
+        return tally.means
+
+    def guarantee_of(self, tally: Tally) -> Guarantee:
+        """How well founded the error rate is, with these data."""
+        return self.guarantee
+
+    # How the tally changes. Unless a rule says otherwise, only rewards matter, and they add up.
+
+    def first_tally(self, size: int, patient: bool) -> Tally:
+        """The tally of `size` arms before any round. See `start` for `patient`."""
+        return self.tally_type.empty(size)
+
+    def after_dealing(self, tally: Tally, count: int, weights: Floats | None) -> Tally:
+        """The tally after `count` assignments, from a deck with these `Sampler.weights`."""
+        return tally
+
+    def after_rewards(
+        self, tally: Tally, arms: Ints, rewards: Floats, feedback: Sequence[Feedback]
+    ) -> Tally:
+        """The tally after `feedback`. See `Tally.of_feedback` for the arrays."""
+        return tally + self.tally_type.of_feedback(len(tally.plain.count), arms, rewards, feedback)
+
+    def after_abandoning(self, tally: Tally, numbers: Ints, parts: Floats, lost: bool) -> Tally:
+        """The tally once the share `parts[i]` of assignment `numbers[i]` will get no reward."""
+        return tally
+
+    def with_nothing_awaited(self, tally: Tally) -> Tally:
+        """The tally once no reward is pending, though some may not have been accounted for."""
+        return tally

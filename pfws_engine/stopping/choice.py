@@ -1,18 +1,38 @@
 """The one place where a definition's fields choose the stopping rule."""
 
+import math
+
 from pfws_engine.definition.question import Question
 from pfws_engine.estimation.tally import Tally, WeightedTally
+from pfws_engine.measurement import Factorial, Measurement
 from pfws_engine.rewards.base import RewardModel
+from pfws_engine.sampling.base import Sampler
+from pfws_engine.scores.scoring import PageScoring, Scoring
 from pfws_engine.stopping.base import Guarantee, StoppingRule
 from pfws_engine.stopping.pooled.boundaries import Boundary, HeuristicBoundary, ProvenBoundary
 from pfws_engine.stopping.pooled.box import BoxRule
 from pfws_engine.stopping.pooled.product import ProductRule
+from pfws_engine.stopping.randomised.challenges import choose_challenge
+from pfws_engine.stopping.randomised.rule import RandomisedRule
 from pfws_engine.structures.base import Structure
+from pfws_engine.structures.groups import Groups
 
 
-def choose_rule(question: Question, structure: Structure, model: RewardModel) -> StoppingRule:
-    """The rule for these values of `correlated`, `threshold` and `seasonal`."""
-    rule = BoxRule if question.reward.correlated else ProductRule
+def choose_rule(
+    question: Question, measured: Measurement, model: RewardModel, sampler: Sampler
+) -> StoppingRule:
+    """The rule for a new experiment."""
+    if measured.is_randomised:
+        return _randomised_rule(question, measured, model, sampler)
+    return pooled_rule(question, measured.structure, model)
+
+
+def pooled_rule(question: Question, structure: Structure, model: RewardModel) -> StoppingRule:
+    """The pooled rule for these values of `correlated` and `threshold`.
+
+    With `seasonal` it is the weighted one, which only states from format 1 still use.
+    """
+    rule = BoxRule if question.reward.correlated and question.feedback == "arms" else ProductRule
     boundary: Boundary
     guarantee: Guarantee
     if question.threshold == "heuristic":
@@ -29,4 +49,27 @@ def choose_rule(question: Question, structure: Structure, model: RewardModel) ->
         boundary=boundary,
         tally_type=WeightedTally if question.seasonal else Tally,
         guarantee=guarantee,
+    )
+
+
+def _randomised_rule(
+    question: Question, measured: Measurement, model: RewardModel, sampler: Sampler
+) -> RandomisedRule:
+    structure, weights = measured.structure, sampler.weights(sampler.first_deck())
+    assert weights is not None
+    if isinstance(measured, Factorial):
+        scoring: Scoring = PageScoring(measured.slots, weights)
+    else:
+        scoring = Scoring(measured.exploration, weights)
+    guarantee: Guarantee = "asymptotic" if math.isinf(model.high) else "proven"
+    one_pick = isinstance(structure, Groups) and structure.has_one_pick
+    return RandomisedRule(
+        structure=structure,
+        model=model,
+        direction=question.direction,
+        delta=question.delta,
+        scoring=scoring,
+        challenge=choose_challenge(structure, question.epsilon, scoring.has_cross_terms),
+        one_pick=one_pick and measured.exploration is structure,
+        guarantee="heuristic" if question.threshold == "heuristic" else guarantee,
     )

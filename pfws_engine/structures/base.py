@@ -118,6 +118,28 @@ class Structure(ABC):
             found.extend(self.alternatives(action, weights, forced))
         return np.array([action for _, action in found])
 
+    def every_action(self) -> Iterator[Action]:
+        """The actions, one at a time, each with its arms in rising order.
+
+        Raises:
+            InvalidInput: If they are too many to list, or take too many oracle calls.
+        """
+        weights, count, work = np.zeros(self.size), 0, 0
+        parts = [iter([(np.zeros(self.size), self.best(weights))])]
+        while parts:
+            if (part := next(parts[-1], None)) is None:
+                parts.pop()
+                continue
+            forced, action = part
+            count += 1
+            work += self.size * (1 + int(np.count_nonzero(action & (forced == 0))))
+            if count > limits.MAX_LISTED_ACTIONS:
+                raise too_many_actions()
+            if work > limits.MAX_LISTING_WORK:
+                raise InvalidInput("they take too long to list")
+            yield as_action(action)
+            parts.append(self.alternatives(action, weights, forced))
+
     def contains(self, action: Mask) -> bool:
         """Whether this mask is one of the actions."""
         return bool((self.best(np.where(action, 1.0, -1.0)) == action).all())
@@ -167,6 +189,11 @@ class Matroid(Structure):
 
     @property
     @abstractmethod
+    def blocks(self) -> list[tuple[int, int]]:
+        """How many arms are chosen and unchosen in each block. No swap crosses between blocks."""
+
+    @property
+    @abstractmethod
     def swap_count(self) -> int:
         """How many (chosen, unchosen) pairs of arms could be exchanged, at most."""
 
@@ -192,6 +219,10 @@ class Matroid(Structure):
                 f"chosen times unchosen arms is {self.swap_count:,}, and the limit is"
                 f" {limits.MAX_SWAPS:,}; use fewer arms or split the experiment"
             )
+
+
+def too_many_actions() -> InvalidInput:
+    return InvalidInput(f"there are more than {limits.MAX_LISTED_ACTIONS:,} of them")
 
 
 def forcing_weight(weights: Floats) -> float:

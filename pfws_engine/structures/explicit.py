@@ -1,6 +1,6 @@
 """A list of actions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -29,6 +29,9 @@ class Explicit(Structure):
     @cached_property
     def listed(self) -> Mask:
         return self._masks
+
+    def every_action(self) -> Iterator[Action]:
+        return (tuple(sorted(action)) for action in self._as_listed)
 
     def serving_order(self, action: Action, rng: np.random.Generator | None = None) -> Action:
         if (listed := self._as_listed.get(frozenset(action))) is None:

@@ -1,16 +1,18 @@
 """A quota of arms from each group: `top_m` has one group, `slots` has one for each slot."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, combinations, product
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from pfws_engine.arrays import Action, Floats, Ints, Mask
+from pfws_engine.definition import limits
 from pfws_engine.definition.fields import Arm, Name, Spec
 from pfws_engine.errors import InvalidInput, quoted
-from pfws_engine.structures.base import Matroid
+from pfws_engine.structures.base import Matroid, too_many_actions
 from pfws_engine.structures.challengers import Challengers
 from pfws_engine.structures.union import UnionBound
 
@@ -50,6 +52,32 @@ class Groups(Matroid):
         first_chosen = (np.cumsum(self._quotas) - self._quotas)[groups]
         places = np.arange(swaps.sum()) + (first_chosen - np.cumsum(swaps) + swaps).repeat(swaps)
         return Challengers.pairs(np.column_stack([chosen[places], others.repeat(swaps)]).ravel())
+
+    @property
+    def group_of(self) -> Ints:
+        """Shape (K,). Each arm's group."""
+        return self._group_of
+
+    @property
+    def even_shares(self) -> Floats:
+        """Shape (K,). The share of the actions that hold each arm."""
+        return np.asarray((self._quotas / self._sizes)[self._group_of])
+
+    @property
+    def has_one_pick(self) -> bool:
+        """Whether it takes one arm from each group."""
+        return len(self._winning_places) == len(self._quotas)
+
+    @property
+    def blocks(self) -> list[tuple[int, int]]:
+        return list(zip(self._quotas.tolist(), (self._sizes - self._quotas).tolist(), strict=True))
+
+    def every_action(self) -> Iterator[Action]:
+        if math.prod(math.comb(d + r, d) for d, r in self.blocks) > limits.MAX_LISTED_ACTIONS:
+            raise too_many_actions()
+        members = [(self._group_of == group).nonzero()[0] for group in range(len(self._quotas))]
+        choices = map(combinations, (arms.tolist() for arms in members), self._quotas.tolist())
+        return (tuple(sorted(chain(*parts))) for parts in product(*choices))
 
     @property
     def swap_count(self) -> int:

@@ -81,6 +81,10 @@ class SpanningTree(Matroid):
         return parent, edge_up, depth
 
     @property
+    def blocks(self) -> list[tuple[int, int]]:
+        return self._blocks
+
+    @property
     def swap_count(self) -> int:
         return sum(chosen * unchosen for chosen, unchosen in self._blocks)
 

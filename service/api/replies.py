@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, SkipValidation
 from service.experiments.intake import IgnoreReason, Overlap
 from service.experiments.status import Ending, Status
 
-Guarantee = Literal["proven", "asymptotic", "heuristic"]
+Guarantee = Literal["proven", "conditional", "asymptotic", "heuristic"]
 Payloads = Annotated[dict[str, JsonValue], SkipValidation]  # checked when they were defined
 
 

@@ -1,11 +1,11 @@
 """An experiment's record, put into the replies that show it."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from pydantic import Field, JsonValue, field_serializer
 
-from pfws_engine import Problem, estimates
-from pfws_engine.estimation.estimates import difference
+from pfws_engine import Problem, difference, estimates
 from service.api import replies
 from service.experiments.definition import ExperimentDefinition, as_amended
 from service.experiments.experiment import Experiment
@@ -71,7 +71,12 @@ def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentVie
     arms = estimates(problem, record.state)
 
     def lead_over(other: tuple[str, ...] | None) -> replies.Difference | None:
-        lead = difference(arms, assessment.leader, other) if other and assessment.rounds else None
+        if not other or not assessment.rounds:
+            return None
+        # A stop says nothing of the rewards that came after it.
+        is_current = record.snapshot.rewards == record.state.revision
+        known = assessment if is_current else replace(assessment, stop=False)
+        lead = difference(problem, record.state, assessment.leader, other, known)
         return None if lead is None else replies.Difference.model_validate(lead)
 
     return ExperimentView(

@@ -16,7 +16,11 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 UNKNOWN = "-"
 UNLIMITED_WIDTH = 10_000
-GUARANTEES = {"heuristic": "heuristic, unproven", "asymptotic": "asymptotic, approximate"}
+GUARANTEES = {
+    "conditional": "conditional on why rewards were lost",
+    "heuristic": "heuristic, unproven",
+    "asymptotic": "asymptotic, approximate",
+}
 _DIRECTION_OVERRIDES = frozenset(map(chr, [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]))
 _CONTROL_CATEGORIES = frozenset({"Cc", "Cs", "Zl", "Zp"})
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pfws_engine import Feedback, release
+from pfws_engine import Feedback, abandon
 from service.experiments import deciding
 from service.experiments.interruptions import Downtime, Interruption
 from service.experiments.rounds import Round
@@ -82,19 +82,22 @@ def _uptime(work: Workspace, since: float) -> tuple[float, Downtime]:
 def _end(work: Workspace, rounds: list[Round]) -> None:
     window = work.experiment.definition.window
     counted: list[Feedback] = []
-    lost: list[str] = []
+    lost: list[Round] = []
     for round in rounds:
         work.leave_pending(round, "expired" if window is None else "counted")
         if window is not None:
             default = window.default_reward
             round.rewards = {arm: round.rewards.get(arm, default) for arm in round.action}
-        lost += (arm for arm in round.action if arm not in round.rewards)
+        if len(round.rewards) < len(round.action):
+            lost.append(round)
         if round.rewards and round.counted_at is None:
             round.counted_at = work.now
             counted.append(Feedback(dict(round.rewards), round.assignment))
     work.count(counted)
     if lost:
-        work.record.state = release(work.problem, work.record.state, lost)
+        assignments = [round.assignment for round in lost if round.assignment]
+        observed = [round.rewards for round in lost]
+        work.record.state = abandon(work.problem, work.record.state, assignments, observed=observed)
 
 
 def _void(work: Workspace, rounds: list[Round]) -> None:
@@ -103,8 +106,8 @@ def _void(work: Workspace, rounds: list[Round]) -> None:
     record = work.record
     for round in rounds:
         work.leave_pending(round, "void")
-    arms = [arm for round in rounds for arm in round.action]
-    record.state = release(work.problem, record.state, arms, lost=False)
+    assignments = [round.assignment for round in rounds if round.assignment]
+    record.state = abandon(work.problem, record.state, assignments, lost=False)
     record.void += len(rounds)
     record.intake = replace(record.intake, voided_at=work.now)
     work.windows_voided += len(rounds)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pfws_engine import Assessment, Problem, State, assess
-from pfws_engine.estimation.estimates import estimated_value
+from pfws_engine.estimation.estimates import arm_counts, estimated_value
 from pfws_engine.loop import Step, step
 from pfws_engine.sampling.horizon import SHORTEST_FOR_VISITORS
 from service.experiments import history, policy
@@ -32,13 +32,12 @@ class Analysis:
 
 def snapshot_of(problem: Problem, state: State, assessment: Assessment, at: float) -> Snapshot:
     value = estimated_value(problem, state, assessment.leader) if assessment.stop else None
-    counts = state.counts
-    return Snapshot(assessment, at, sum(counts), counts, value)
+    return Snapshot(assessment, at, state.revision, arm_counts(problem, state), value)
 
 
 def is_stale(record: Record) -> bool:
     """Whether some rewards are still to be assessed."""
-    return policy.is_assessed(record) and record.snapshot.rewards != sum(record.state.counts)
+    return policy.is_assessed(record) and record.snapshot.rewards != record.state.revision
 
 
 def is_budget_spent(record: Record) -> bool:

@@ -13,7 +13,7 @@ from service.experiments.workspace import Workspace
 
 
 def first_record(experiment: Experiment, now: float) -> Record:
-    problem, state = experiment.problem, start(experiment.problem)
+    problem, state = experiment.problem, start(experiment.problem, patient=True)
     return Record(
         uid=experiment.uid,
         id=experiment.id,

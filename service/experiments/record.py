@@ -16,7 +16,7 @@ class Snapshot:
 
     assessment: Assessment
     at: float
-    rewards: int
+    rewards: int  # the state's `revision`
     counts: list[int]  # rewards of each arm
     value: float | None  # the leader's, if the assessment says stop
 

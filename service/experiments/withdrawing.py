@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pfws_engine import release
+from pfws_engine import abandon
 from pfws_engine.loop import forget_lost
 from service.errors import Conflict, Refusal, unknown_assignment
 from service.experiments.intake import Withdrawals
@@ -26,7 +26,7 @@ def withdraw(work: Workspace, assignment_id: str) -> Refusal | None:
         return Conflict("assignment_has_reward", "this assignment's rewards are already counted")
     if round.status == "pending":
         work.leave_pending(round, "withdrawn")
-        record.state = release(work.problem, record.state, round.action, lost=False)
+        record.state = abandon(work.problem, record.state, [round.assignment], lost=False)
     elif round.status == "expired":
         record.state = forget_lost(work.problem, record.state, round.action)
     else:

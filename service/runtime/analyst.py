@@ -37,7 +37,7 @@ class Analyst:
         """Wait, for at most so long, until the rewards committed so far have been assessed."""
         if entry.last_commit is None:
             return None
-        deadline, rewards = time.monotonic() + seconds, sum(entry.last_commit.record.state.counts)
+        deadline, rewards = time.monotonic() + seconds, entry.last_commit.record.state.revision
         while (
             entry.experiment.uid in self._working
             and entry.last_commit.record.snapshot.rewards < rewards

@@ -15,9 +15,7 @@ def state_with(problem, counts, means, variances=0.25):
     counts, means, variances = (
         np.zeros(problem.size) + values for values in (counts, means, variances)
     )
-    tally = problem.rule.tally_type.of_moments(
-        Moments(counts, means, counts * variances), np.ones(problem.size)
-    )
+    tally = problem.rule.tally_type.of_moments(Moments(counts, means, counts * variances))
     return absorb(problem, start(problem), tally, int(counts.max()))
 
 

@@ -1,11 +1,13 @@
 """What the pooled rules share: estimate the means, find the leader, and gather its challengers."""
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pfws_engine.arrays import Action, Mask
+from pfws_engine.arrays import Action, Floats, Mask
+from pfws_engine.estimation.intervals import confidence_bounds, joint_limits
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.rewards.base import RewardModel
@@ -65,6 +67,19 @@ class PooledRule(StoppingRule):
         stand_in = replace(state, tally=self._with_stand_ins(state.tally, untestable, others))
         look = self._look(self.hypotheses(stand_in), stand_in, budget=0)
         return replace(look, silent=untestable, stop=False)
+
+    def lower_limits(
+        self, tally: Tally, sets: Challengers, signs: Floats, log_share: float, delta: float
+    ) -> Floats:
+        fit, cost = self.model.fit(tally.estimate(self.model)), -math.log(self.model.delta_share)
+        if not self.allows_correlation or sets.sizes.max() == 1:
+            return joint_limits(fit, sets, signs, log_share + cost - math.log(delta))
+        # Nothing is known of how the arms' errors combine, so their own limits add up.
+        threshold = math.log(2 * self.structure.used.sum() / delta) + cost
+        return sets.total(signs * confidence_bounds(fit, fit.mixture(signs), signs, threshold))
+
+    def errors(self, tally: Tally) -> Floats:
+        return np.sqrt(self.model.fit(tally.estimate(self.model)).variance_of_mean)
 
     def _with_stand_ins(self, tally: Tally, silent: Mask, others: Mask) -> Tally:
         """Each silent arm takes the figures of the worst of the others."""

@@ -1,0 +1,191 @@
+"""What the statistics take for an arm, and how that maps to the caller's own arms.
+
+Samplers, rules and the state know only *measured* arms. Those are the definition's own, unless
+actions are listed: then each action is one measured arm, and the best action is the best of those.
+"""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+
+from pfws_engine.arrays import Action, Floats, Ints, Mask, as_action, as_mask
+from pfws_engine.definition import limits
+from pfws_engine.definition.fields import Arm
+from pfws_engine.definition.question import Question
+from pfws_engine.errors import NAMES_SHOWN, InvalidInput, quoted
+from pfws_engine.structures.base import Structure
+from pfws_engine.structures.challengers import Challengers
+from pfws_engine.structures.groups import Groups
+
+
+class Measurement:
+    """Each arm has its own reward.
+
+    Attributes:
+        form: Names this way of measuring in a saved state.
+        arms: The measured arms, for the reward model.
+        size: Their number, K.
+        structure: The actions among which the experiment decides, over the measured arms.
+        exploration: The actions that may be played, likewise.
+        is_randomised: Whether a new experiment uses the randomised rule.
+    """
+
+    form = "arms"
+
+    def __init__(self, question: Question, structure: Structure, exploration: Structure) -> None:
+        self.arms: Sequence[Arm] = question.arms
+        self.structure, self.exploration = structure, exploration
+        self.size, self.is_randomised = structure.size, question.seasonal
+        self._names = tuple(arm.name for arm in question.arms)
+
+    def has(self, own: Action) -> bool:
+        """Whether these own arms are an action."""
+        return self.structure.contains(as_mask(own, self.size))
+
+    def of(self, own: Action) -> Action:
+        """The measured arms that a round of these own arms plays, in the same order."""
+        return own
+
+    def own(self, action: Mask) -> Mask:
+        """The own arms of an action of `structure`."""
+        return action
+
+    def shown(self, action: Action, rng: np.random.Generator) -> tuple[Action, Action]:
+        """A dealt action's measured arms and its own arms, each in serving order."""
+        order = self.exploration.serving_order(action, rng)
+        return order, order
+
+    def memberships(self) -> tuple[Ints, Ints]:
+        """Two arrays of one shape: measured arms, and the own arms that each of them plays."""
+        return np.arange(self.size), np.arange(self.size)
+
+    def per_own_arm(self, amounts: Floats) -> Floats:
+        """For each own arm, the sum of `amounts`, which has shape (K,), over where it is played."""
+        return amounts
+
+    def standing_for_each_arm(self, scores: Floats) -> Challengers:
+        """For each own arm, the measured arms whose value is shown as its own.
+
+        That is the arm itself, or the action with the greatest total of `scores` that holds it.
+        """
+        return Challengers.of(np.arange(self.size), np.ones(self.size, dtype=np.intp))
+
+    def described(self, arms: Mask) -> str:
+        """Some measured arms, for a message."""
+        return quoted(self._names[arm] for arm in as_action(arms))
+
+
+class Factorial(Measurement):
+    """A page of slots has one reward, which every variant on it is credited with."""
+
+    form = "factorial"
+
+    def __init__(self, question: Question, slots: Groups) -> None:
+        super().__init__(question, slots, slots)
+        self.slots, self.is_randomised = slots, True
+
+    def standing_for_each_arm(self, scores: Floats) -> Challengers:
+        best, slot_of = self.slots.best(scores).nonzero()[0], self.slots.group_of
+        pages = np.where(slot_of[:, None] == slot_of[best], np.arange(self.size)[:, None], best)
+        return Challengers.of(pages.ravel(), np.full(self.size, len(best)))
+
+
+class Listing(Measurement):
+    """An action has one reward, and is measured on its own."""
+
+    def __init__(self, question: Question, own: Structure) -> None:
+        actions = _listed(own)
+        one_of = Groups(np.zeros(len(actions), dtype=np.intp), np.ones(1, dtype=np.intp))
+        super().__init__(question, one_of, one_of)
+        self.arms = question.arms[:1] * len(actions)
+        self.form = f"listed {zlib.crc32(repr(actions).encode()):08x}"
+        self._own, self._actions = own, actions
+        self._index = {action: position for position, action in enumerate(actions)}
+        self._memberships = (
+            np.arange(len(actions)).repeat([len(action) for action in actions]),
+            np.fromiter(chain(*actions), dtype=np.intp),
+        )
+
+    def has(self, own: Action) -> bool:
+        return tuple(sorted(own)) in self._index
+
+    def of(self, own: Action) -> Action:
+        if (position := self._index.get(tuple(sorted(own)))) is None:
+            raise InvalidInput(f"{self._bracketed(own)} is not an action of the structure")
+        return (position,)
+
+    def own(self, action: Mask) -> Mask:
+        return as_mask(self._actions[action.argmax()], self._own.size)
+
+    def shown(self, action: Action, rng: np.random.Generator) -> tuple[Action, Action]:
+        return action, self._own.serving_order(self._actions[action[0]], rng)
+
+    def memberships(self) -> tuple[Ints, Ints]:
+        return self._memberships
+
+    def per_own_arm(self, amounts: Floats) -> Floats:
+        listed, own = self._memberships
+        return np.bincount(own, amounts[listed], self._own.size).astype(float, copy=False)
+
+    def standing_for_each_arm(self, scores: Floats) -> Challengers:
+        (listed, own), best = self._memberships, np.zeros(self._own.size, dtype=np.intp)
+        ranked = (-scores[listed]).argsort(kind="stable")
+        arms, firsts = np.unique(own[ranked], return_index=True)
+        best[arms] = listed[ranked[firsts]]
+        return Challengers.of(best, np.ones(len(best), dtype=np.intp))
+
+    def described(self, arms: Mask) -> str:
+        listed = as_action(arms)
+        shown = ", ".join(self._bracketed(self._actions[one]) for one in listed[:NAMES_SHOWN])
+        hidden = len(listed) - NAMES_SHOWN
+        return f"{shown} and {hidden} more" if hidden > 0 else shown
+
+    def _bracketed(self, own: Iterable[int]) -> str:
+        return f"[{quoted(self._names[arm] for arm in own)}]"
+
+
+def choose_measurement(
+    question: Question, structure: Structure, exploration: Structure, is_slots: bool
+) -> Measurement:
+    """The one place where `feedback` and `interactions` choose what is measured.
+
+    Raises:
+        InvalidInput: If other fields do not go with them, or the actions are too many to list.
+    """
+    if question.feedback == "arms":
+        if question.interactions:
+            raise InvalidInput(
+                'interactions needs one reward for the action: add feedback: "total"'
+            )
+        return Measurement(question, structure, exploration)
+    if exploration is not structure:
+        raise InvalidInput(
+            "exploration: with feedback total, only an action itself shows its value"
+        )
+    if named := [arm.name for arm in question.arms if arm.sigma is not None]:
+        raise InvalidInput(
+            f"with feedback total, only the reward has a sigma: remove it from {quoted(named)}"
+        )
+    can_be_factorial = is_slots and isinstance(structure, Groups) and structure.has_one_pick
+    if isinstance(structure, Groups) and can_be_factorial and not question.interactions:
+        return Factorial(question, structure)
+    try:
+        return Listing(question, structure)
+    except InvalidInput as error:
+        remedy = "drop interactions" if can_be_factorial else "report a reward for each arm"
+        raise InvalidInput(
+            f"structure: with feedback total actions are measured one by one, but {error}; use"
+            f" fewer arms, or {remedy}"
+        ) from None
+
+
+def _listed(structure: Structure) -> list[Action]:
+    """Sorted, so that a saved state's order does not depend on how they were found."""
+    actions, cells = [], 0
+    for action in structure.every_action():
+        actions.append(action)
+        if (cells := cells + len(action)) > limits.MAX_LISTED_CELLS:
+            raise InvalidInput(f"they hold more than {limits.MAX_LISTED_CELLS:,} arms in all")
+    return sorted(actions)

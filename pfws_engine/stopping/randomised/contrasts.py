@@ -1,0 +1,104 @@
+"""What a tally's scores say about signed sets of arms, y: how far off an estimate can be."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pfws_engine.arrays import Floats, lowest
+from pfws_engine.evidence.bets import MEAN_ROUNDING
+from pfws_engine.rewards.base import RewardModel
+from pfws_engine.scores.scoring import PageScoring, Scoring
+from pfws_engine.scores.tally import ScoredTally
+from pfws_engine.scores.variation import Variation
+from pfws_engine.stopping.randomised.bound import deviation, quick_deviation
+from pfws_engine.structures.challengers import Challengers
+
+SHORTLIST = 48  # the hardest sets get the full bound, and the others the quick one
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Contrasts:
+    """Every array has shape (K,).
+
+    Attributes:
+        scoring: How the scores were made.
+        one_pick: Whether the sets are within slots with one pick each, and those are what is drawn.
+        variation: Q.
+        falls: The most that each arm's u - m could have fallen below 0, in any possible draw.
+        rises: The most that it could have risen.
+        scales: The unit of the bets on each arm: the rewards' range, over its first chance.
+    """
+
+    scoring: Scoring
+    one_pick: bool
+    variation: Variation
+    falls: Floats
+    rises: Floats
+    scales: Floats
+
+    @classmethod
+    def of(
+        cls,
+        tally: ScoredTally,
+        scoring: Scoring,
+        one_pick: bool,
+        model: RewardModel,
+        variances: Floats,
+    ) -> Self:
+        """`variances` are those of one reward. The tally must have guesses."""
+        assert tally.guesses is not None
+        if math.isinf(model.high):
+            # No range bounds a Gaussian. A standard deviation stands in for it, which rules out
+            # a stop on a handful of rounds, and matters less and less after that.
+            below = above = span = np.sqrt(variances)
+        else:
+            below = np.maximum(tally.guesses.highest - model.low, 0)
+            above = np.maximum(model.high - tally.guesses.lowest, 0)
+            span = np.full(scoring.size, model.high - model.low)
+        falls, rises = tally.heaviest * below, tally.heaviest * above
+        scales = np.maximum(scoring.first_weights, 1) * span
+        return cls(scoring, one_pick, tally.variation, falls, rises, scales)
+
+    def spread(self, sets: Challengers, signs: Floats) -> tuple[Floats, Floats]:
+        """Each with shape (C,). Upper bounds on yᵀQy, and on c, the most that y·(u - m) can fall.
+
+        `signs` has shape (K,). In slots with one pick, y must be an action, the negative of one,
+        the difference of two, or one arm.
+        """
+        plus = signs > 0
+        added, fall, rise = sets.total(np.array([plus, self.falls * plus, self.rises * ~plus]))
+        if self.one_pick:
+            overlap = np.maximum(added, sets.sizes - added)
+        else:
+            overlap = np.minimum(sets.sizes, self.scoring.largest_action).astype(float)
+        levels = self.scoring.level_share * (2 * added - sets.sizes)
+        squares = self.variation.along(sets, signs, overlap, levels)
+        if not isinstance(self.scoring, PageScoring):
+            return squares, np.where(overlap > 1, fall + rise, np.maximum(fall, rise))
+        # A page has one residual, which is either low or high. Weights are at least 1, so any
+        # arm's figures bound the residual itself.
+        fall += np.maximum(-levels, 0) * self.falls.min()
+        rise += np.maximum(levels, 0) * self.rises.min()
+        return squares, np.maximum(fall, rise)
+
+    def deviations(
+        self, sets: Challengers, signs: Floats, thresholds: Floats, totals: Floats | None = None
+    ) -> Floats:
+        """Shape (C,). How far y·S can be above the sum of the true values, at any time.
+
+        If `totals` gives each y·S, only the sets that it leaves in most doubt get the full bound.
+        """
+        figures = np.array([*self.spread(sets, signs), sets.total(self.scales) / 2, thresholds])
+        if totals is None or len(sets) <= SHORTLIST:
+            return deviation(*figures)
+        found = quick_deviation(*figures)
+        hardest = lowest(totals - found, SHORTLIST)
+        found[hardest] = deviation(*figures[:, hardest])
+        return found
+
+
+def rounding(sets: Challengers, means: Floats) -> Floats:
+    """Shape (C,). What rounding could have added to each sum of means: no evidence."""
+    return MEAN_ROUNDING * sets.total(np.abs(means))
