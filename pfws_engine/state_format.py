@@ -115,6 +115,8 @@ class _ActionLottery(Part):
     def _can_be_drawn(self) -> Self:
         if len(self.actions) != len(self.tickets):
             raise InvalidInput("actions and tickets differ in length")
+        if not all(self.actions):
+            raise InvalidInput("an action has no arms")
         return self
 
     def build(self) -> ActionLottery:

@@ -18,7 +18,7 @@ from benchmarks.engine.runner import (
     share,
     upper_limit,
 )
-from pfws_engine import Feedback, assess, assign, diagnose, observe, release, start
+from pfws_engine import Feedback, abandon, assess, assign, diagnose, observe, start
 
 HEALTHY_SEEDS = 100
 FAULTY_SEEDS = 40
@@ -102,14 +102,14 @@ def first_warnings(scenario, seed):
 
 
 def _report(problem, state, assignments, rewards, lost):
-    feedback, released = [], []
+    feedback = []
     for assignment, values, missing in zip(assignments, rewards, lost, strict=True):
         arms = [(name, problem.index[name]) for name in assignment.action]
         feedback.append(
             Feedback({name: values[k] for name, k in arms if not missing[k]}, assignment)
         )
-        released += [name for name, k in arms if missing[k]]
-    return release(problem, observe(problem, state, feedback), released)
+    observed = [item.rewards for item in feedback]
+    return abandon(problem, observe(problem, state, feedback), assignments, observed=observed)
 
 
 LADDER = np.array([3, 2, 1, 0, -1, -3])
@@ -166,7 +166,7 @@ FAULTY = {
     "uneven_feedback: one arm loses 30%, the others 10%": Scenario(
         GAUSSIAN, lose=partial(losing, 0.1 + 0.2 * (LADDER == 2)), budget=5_000
     ),
-    "uneven_periods: under `seasonal`, one arm lacks a quarter of its rewards": Scenario(
+    "uneven_feedback: under `seasonal`, one arm lacks a quarter of its rewards": Scenario(
         GAUSSIAN.but(seasonal=True), cycling, partial(losing, 0.25 * (LADDER == 2))
     ),
     "near_tie: two equal gaussian arms": Scenario(instances.top(1, [0, 0, -0.5]), budget=40_000),

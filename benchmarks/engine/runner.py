@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -30,8 +31,9 @@ def selected(cases, args):
 
 
 def over_seeds(function, seeds):
-    """`function` of each seed from 0 up, on all cores."""
-    with ProcessPoolExecutor() as pool:
+    """`function` of each seed from 0 up, on all the cores that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    with ProcessPoolExecutor(cores) as pool:
         return list(pool.map(function, range(seeds), chunksize=CHUNK))
 
 

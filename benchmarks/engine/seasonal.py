@@ -1,12 +1,12 @@
 """Means that move over time: pooled estimates, an even split, and `seasonal`."""
 
-import math
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from benchmarks.engine import instances
+from benchmarks.engine.moving import MovingWorld, cycle, step, trend
 from benchmarks.engine.runner import (
     COARSE,
     arguments,
@@ -20,50 +20,19 @@ from benchmarks.engine.runner import (
 )
 from pfws_engine.simulation.runs import play
 from pfws_engine.simulation.truth import Truth
-from pfws_engine.simulation.world import World
 
 SEEDS = 100
 DELTA = 0.05
 DAY = 2_000_000
 CLICK_RATES = np.array([0.030, 0.028, 0.026, 0.0245, 0.024, *np.linspace(0.022, 0.01, 25)])
-MOMENTS = 512  # at which a span of time is sampled, to average over it
 BUDGET = 500_000
-
-
-class MovingWorld(World):
-    """Round t has the means `means + swing·shape(t / span)`."""
-
-    def __init__(self, problem, means, sigmas, *, swing, shape, span):
-        super().__init__(problem, means, sigmas)
-        self.swing, self.shape, self.span = swing, shape, span
-
-    def means_between(self, first, last):
-        times = first + (last - first) * (np.arange(MOMENTS) + 0.5) / MOMENTS
-        return self.means + self.swing * self.shape(times / self.span).mean()
-
-    def rewards(self, deck, times, issued, rng):
-        means = self.means_between(issued, issued + times.sum())
-        count = deck.plays(times, self.problem.size)
-        return self.problem.model.simulate(count, means, self.variances, rng)
-
-
-def cycle(time):
-    return np.sin(2 * math.pi * time)
-
-
-def trend(time):
-    return np.minimum(time, 1)
-
-
-def step(time):
-    return time >= 1
 
 
 def judged_run(world, options, seed):
     """A run that is wrong unless its answer is the best on average over its own rounds."""
     run, _ = play(world, seed, **options)
     truth = Truth(world.problem, world.means_between(0, run.rounds))
-    leader = world.problem.mask(run.leader, "leader")
+    leader = world.problem.measured_mask(run.leader, "leader")
     return replace(run, wrong=run.decided and truth.is_wrong(leader))
 
 

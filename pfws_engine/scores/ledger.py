@@ -30,7 +30,8 @@ class Ledger:
         sums: Shape (B, K). The sum of their scores.
         longest_delay: The most later rounds that were answered before any one reward came.
         patient: Whether the caller ends every assignment, so that none need be given up on.
-        incomplete: Whether any round was played and then left out, wholly or in part.
+        incomplete: Whether any round was played and then left out, wholly or in part, or was
+            counted out of its order.
     """
 
     rounds: float
@@ -61,6 +62,11 @@ class Ledger:
     def cohorts_of(self, numbers: Ints) -> Ints:
         """Each assignment's cohort, or -1 if that is no longer open."""
         return self.edges.searchsorted(numbers, side="right") - 1
+
+    def first_places(self, rounds: Floats) -> Ints:
+        """Stand-in numbers that put so many `rounds` in the first cohorts with room, or else -1."""
+        room = np.maximum(np.diff(self.edges) - self.ended, 0).cumsum()
+        return np.append(self.edges[:-1], -1)[room.searchsorted(rounds.cumsum() - SLIVER)]
 
     def reaching(self, issued: int) -> "Ledger":
         """The ledger with room for the first `issued` assignments. The first cohort never grows."""

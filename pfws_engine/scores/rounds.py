@@ -12,6 +12,8 @@ from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.tally import weights_of
 from pfws_engine.feedback import Feedback
 
+ENDED, UNNUMBERED = -1, -2  # in place of an assignment's number
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Rounds:
@@ -45,8 +47,6 @@ class Rounds:
     ) -> Self:
         """`arms` and `rewards` have an entry for each reward in `feedback`, in order.
 
-        A late reward's round has ended, so it gets the number -1, which counts for nothing.
-
         Raises:
             InvalidInput: If a reward is not of one of the `issued` assignments.
         """
@@ -54,13 +54,14 @@ class Rounds:
         weights: list[float] = []
         for item in feedback:
             own, assignment = weights_of(item), item.assignment
-            if assignment is None or assignment.number is None or assignment.number >= issued:
-                raise InvalidInput(
-                    "this state did not make the assignment; hand back the Assignment that assign"
-                    " returned, unchanged, with the state that it returned or a later one"
-                )
-            if own:
-                numbers.append(-1 if item.late else assignment.number)
+            if own and assignment is not None:
+                number = UNNUMBERED if assignment.number is None else assignment.number
+                if number >= issued:
+                    raise InvalidInput(
+                        "this state has not made that assignment; go on with the state that assign"
+                        " returned"
+                    )
+                numbers.append(ENDED if item.late else number)
                 sizes.append(len(own))
                 wholes.append(len(assignment.weights or ()))
                 weights += own

@@ -13,7 +13,7 @@ from pfws_engine.estimation.tally import Tally
 from pfws_engine.scores.guesses import Guesses
 from pfws_engine.scores.ledger import Ledger
 from pfws_engine.scores.pilot import Pilot
-from pfws_engine.scores.rounds import Rounds
+from pfws_engine.scores.rounds import UNNUMBERED, Rounds
 from pfws_engine.scores.scoring import Scoring, squared_residuals
 from pfws_engine.scores.variation import Variation
 
@@ -78,6 +78,12 @@ class ScoredTally(Tally):
 
     def after_rewards(self, scoring: Scoring, rounds: Rounds) -> "ScoredTally":
         """The tally after these rewards. Those of rounds that have ended join only `plain`."""
+        if (unnumbered := rounds.numbers == UNNUMBERED).any():
+            # An assignment that was rebuilt without its number can only count as it arrives.
+            places = self.ledger.first_places(rounds.answered * unnumbered)
+            rounds = replace(rounds, numbers=np.where(unnumbered, places, rounds.numbers))
+            tally = replace(self, ledger=replace(self.ledger, incomplete=True))
+            return tally.after_rewards(scoring, rounds)
         tally = replace(self, plain=self.plain + rounds.moments(scoring.size))
         first = int(rounds.numbers.min(initial=self.issued, where=rounds.numbers >= 0))
         rounds = rounds.only(rounds.numbers >= self.ledger.edges[0])

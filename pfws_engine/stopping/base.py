@@ -126,6 +126,11 @@ class StoppingRule(ABC):
         """Shape (K,). Estimates that sum to an action's value. 0 for an arm with no reward."""
         return tally.means
 
+    @property
+    def guarantee_with_losses(self) -> Guarantee:
+        """What `guarantee` becomes once some rewards are lost."""
+        return self.guarantee
+
     def guarantee_of(self, tally: Tally) -> Guarantee:
         """How well founded the error rate is, with these data."""
         return self.guarantee

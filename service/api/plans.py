@@ -1,11 +1,12 @@
 """Estimating an experiment's length before running it."""
 
+from dataclasses import asdict, dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Request
 from pydantic import ConfigDict, Field
 
-from pfws_engine import InvalidInput, forecast
+from pfws_engine import InvalidInput, Problem, forecast
 from pfws_engine.definition.fields import Name, Number, Scale, Spec
 from pfws_engine.simulation.forecast import Forecast
 from service.api.guard import GuardedRoute, guarded, runtime_of
@@ -13,6 +14,9 @@ from service.errors import invalid_definition
 from service.experiments.definition import ExperimentDefinition, prepare
 
 router = APIRouter(tags=["Plans"], route_class=GuardedRoute)
+
+DAY = 86_400
+SCATTER = 2  # times the expected rounds, which few runs pass
 
 
 class PlanRequest(Spec):
@@ -38,16 +42,73 @@ class PlanRequest(Spec):
         description="A guess of the rewards' standard deviation, for all arms or for each. Needed"
         " for `gaussian` without `sigma`; for `bounded`, the default is the widest possible.",
     )
+    intercept: Number = Field(
+        default=0.0,
+        description="With `feedback: total`, an action's mean is this plus its arms' `means`.",
+    )
+    visitors_per_day: Scale | None = Field(
+        default=None, description="New units a day, to give the rounds as days too."
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Plan(Forecast):
+    """A forecast, in days as well as rounds, and set against the definition's budget.
+
+    A figure with no finite value is null, and `explanation` says why. The days need
+    `visitors_per_day`, and allow for the window and the minimum duration. `budget_warning` is null
+    unless `max_rounds` may be too few.
+    """
+
+    expected_days: float | None
+    uniform_days: float | None
+    budget_warning: str | None
 
 
 @router.post("/plans", **guarded("reader", errors=(413, 422)))
-async def create_plan(plan: PlanRequest, request: Request) -> Forecast:
+async def create_plan(plan: PlanRequest, request: Request) -> Plan:
     """The paper's lower bound, the best allocation, and the rounds to expect. Nothing is stored."""
-    return await runtime_of(request).plans.run(_forecast, plan)
+    return await runtime_of(request).plans.run(_plan_or_refusal, plan)
 
 
-def _forecast(plan: PlanRequest) -> Forecast:
+def plan_for(request: PlanRequest, problem: Problem) -> Plan:
+    """`problem` is the request's definition, prepared. Raises `InvalidInput` for a bad guess."""
+    found = forecast(problem, request.means, request.sigmas, intercept=request.intercept)
+    return Plan(
+        **asdict(found),
+        expected_days=_days(request, found.expected_rounds),
+        uniform_days=_days(request, found.uniform_rounds),
+        budget_warning=_budget_warning(request.definition, found),
+    )
+
+
+def _plan_or_refusal(request: PlanRequest) -> Plan:
     try:
-        return forecast(prepare(plan.definition), plan.means, plan.sigmas)
+        return plan_for(request, prepare(request.definition))
     except InvalidInput as error:
         raise invalid_definition(error) from None
+
+
+def _days(request: PlanRequest, rounds: int | None) -> float | None:
+    if rounds is None or request.visitors_per_day is None:
+        return None
+    definition = request.definition
+    window = 0 if definition.window is None else definition.window.seconds
+    return max(rounds / request.visitors_per_day + window / DAY, definition.shortest_run / DAY)
+
+
+def _budget_warning(definition: ExperimentDefinition, found: Forecast) -> str | None:
+    budget = definition.max_rounds
+    needed = found.uniform_rounds if definition.sampler == "uniform" else found.expected_rounds
+    if budget is None:
+        return None
+    start = f"The budget of {budget:,} rounds"
+    if found.allocation is None:
+        return f"{start} is unlikely to be enough, since the best actions tie."
+    if needed is None or budget >= SCATTER * needed:
+        return None
+    verdict = "is unlikely to be enough" if budget < needed else "may not be enough"
+    return (
+        f"{start} {verdict}: a typical run takes about {needed:,}, and some take twice that. Raise"
+        " max_rounds or epsilon, or test fewer arms."
+    )

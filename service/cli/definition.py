@@ -27,6 +27,7 @@ FLAGS: dict[str, tuple[str, type, str]] = {
     "sigma": ("reward.sigma", float, "A gaussian reward's spread. Estimated if absent."),
     "low": ("reward.low", float, "The least bounded reward."),
     "high": ("reward.high", float, "The greatest bounded reward."),
+    "feedback": ("feedback", str, "arms (the default), or total: one reward for the action."),
     "delta": ("delta", float, "The accepted chance of a wrong decision; 0.05 by default."),
     "epsilon": ("epsilon", float, "How far from the best a decision may be; 0 by default."),
     "sampler": ("sampler", str, "pfws (the default), pfws_paper or uniform."),

@@ -1,14 +1,17 @@
 """`pfws plan`."""
 
+import math
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
+import typer
 from rich.console import Console
 
 from service.cli.definition import Source, takes_definition
 from service.cli.output import (
     Failure,
     Json,
+    counted,
     guarantee_label,
     number,
     say,
@@ -17,22 +20,33 @@ from service.cli.output import (
     show_json,
     show_table,
 )
-from service.cli.scenario import MeansFile, Scenario, load_scenario
+from service.cli.scenario import Intercept, MeansFile, Scenario, load_scenario
 
 if TYPE_CHECKING:
-    from pfws_engine.simulation.forecast import Forecast
+    from service.api.plans import Plan
 
 
 @takes_definition
-def plan(source: Source, means_file: MeansFile = None, as_json: Json = False) -> None:
+def plan(
+    source: Source,
+    means_file: MeansFile = None,
+    intercept: Intercept = None,
+    visitors_per_day: Annotated[
+        float | None, typer.Option(help="New units a day, to give the rounds as days too.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Estimate the rounds that an experiment needs, from guesses of its means."""
-    scenario = load_scenario(source, means_file)
+    scenario = load_scenario(
+        source, means_file, intercept=intercept, visitors_per_day=visitors_per_day
+    )
 
-    from pfws_engine import InvalidInput, forecast
+    from pfws_engine import InvalidInput
+    from service.api.plans import plan_for
 
     try:
         with Console(stderr=True).status("Planning"):
-            result = forecast(scenario.world.problem, scenario.means, scenario.sigmas)
+            result = plan_for(scenario.request, scenario.world.problem)
     except InvalidInput as error:
         raise Failure(str(error)) from None
     if as_json:
@@ -41,9 +55,10 @@ def plan(source: Source, means_file: MeansFile = None, as_json: Json = False) ->
         _show(result, scenario)
 
 
-def _show(result: "Forecast", scenario: Scenario) -> None:
+def _show(result: "Plan", scenario: Scenario) -> None:
     if result.allocation is None:
         say(result.explanation or "")
+        _warn(result)
         return
     problem = scenario.world.problem
     bound = result.lower_bound_rounds
@@ -52,8 +67,8 @@ def _show(result: "Forecast", scenario: Scenario) -> None:
     show_facts(
         {
             "Best, by these guesses": ", ".join(result.best_action),
-            "Expect": _rounds(expected),
-            "With an even split": _rounds(even) + ratio,
+            "Expect": _length(expected, result.expected_days),
+            "With an even split": _length(even, result.uniform_days) + ratio,
             "Lower bound": None
             if bound is None
             else f"{number(bound)} rounds (no correct method averages fewer)",
@@ -61,13 +76,14 @@ def _show(result: "Forecast", scenario: Scenario) -> None:
             "Stopping rule": guarantee_label(problem.guarantee),
         }
     )
+    _warn(result)
     if result.explanation:
         say(result.explanation)
     say()
     show_table(
         ["Arm", "Guess", "Optimal share"],
         (
-            [name, number(scenario.means.get(name)), share(value)]
+            [name, number(scenario.request.means.get(name)), share(value)]
             for name, value in result.allocation.items()
         ),
         numeric=["Guess", "Optimal share"],
@@ -76,5 +92,15 @@ def _show(result: "Forecast", scenario: Scenario) -> None:
     say("Real runs scatter around these figures. `pfws simulate` shows how widely.", "dim")
 
 
-def _rounds(count: int | None) -> str:
-    return "unknown" if count is None else f"about {count:,} rounds"
+def _warn(result: "Plan") -> None:
+    if result.budget_warning:
+        say(result.budget_warning, "yellow")
+
+
+def _length(rounds: int | None, days: float | None) -> str:
+    if rounds is None:
+        return "unknown"
+    if days is None:
+        return f"about {rounds:,} rounds"
+    time = "under a day" if days < 1 else counted(math.ceil(days), "day")
+    return f"about {rounds:,} rounds ({time})"

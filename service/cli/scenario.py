@@ -12,7 +12,8 @@ from service.cli.output import Failure
 from service.tabular.arms import parse_guesses
 
 if TYPE_CHECKING:
-    from pfws_engine.simulation.world import Sigmas, World
+    from pfws_engine.simulation.world import World
+    from service.api.plans import PlanRequest
 
 MeansFile = Annotated[
     Path | None,
@@ -22,18 +23,22 @@ MeansFile = Annotated[
         help="Guesses: CSV with name, mean and perhaps sd, or JSON from name to mean.",
     ),
 ]
+Intercept = Annotated[
+    float | None,
+    typer.Option(help="With --feedback total, an action's mean is this plus its arms' guesses."),
+]
 
 
 @dataclass(frozen=True, slots=True)
 class Scenario:
     world: "World"
-    means: dict[str, float]
-    sigmas: "Sigmas"
-    max_rounds: int | None
+    request: "PlanRequest"
 
 
-def load_scenario(source: Source, means_file: Path | None) -> Scenario:
-    body = {**_guesses(source, means_file), "definition": source.definition}
+def load_scenario(source: Source, means_file: Path | None, **flags: float | None) -> Scenario:
+    """`flags` are fields of a `POST /plans` body. Those that are given override the file's."""
+    given = {field: value for field, value in flags.items() if value is not None}
+    body = {**_guesses(source, means_file), **given, "definition": source.definition}
     if not body.get("means"):
         raise Failure("give a guess of each arm's mean, in a `mean` column or with --means FILE")
 
@@ -47,13 +52,13 @@ def load_scenario(source: Source, means_file: Path | None) -> Scenario:
 
     try:
         request = PlanRequest.model_validate(body)
-        world = World(prepare(request.definition), request.means, request.sigmas)
+        world = World(prepare(request.definition), request.means, request.sigmas, request.intercept)
     except ValidationError as error:
         raise Failure(describe_errors(error.errors())) from None
     except InvalidInput as error:
         hint = " (a CSV file's `sd` column)" if str(error).endswith("in sigmas") else ""
         raise Failure(f"{error}{hint}") from None
-    return Scenario(world, request.means, request.sigmas, request.definition.max_rounds)
+    return Scenario(world, request)
 
 
 def _guesses(source: Source, means_file: Path | None) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from service.cli.output import (
     show_facts,
     show_json,
 )
-from service.cli.scenario import MeansFile, load_scenario
+from service.cli.scenario import Intercept, MeansFile, load_scenario
 from service.limits import MAX_ROUNDS
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ TIED_ROUNDS = 100_000  # where tied runs end by default, since nearly none would
 def simulate(
     source: Source,
     means_file: MeansFile = None,
+    intercept: Intercept = None,
     runs: Annotated[int, typer.Option(min=1, max=MOST_RUNS, help="Experiments to run.")] = 200,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")] = 0,
     delay: Annotated[
@@ -48,7 +49,7 @@ def simulate(
         raise Failure("--loss must be from 0 to below 1")
     if (max_rounds or 0) > MAX_ROUNDS:
         raise Failure(f"--max-rounds may be at most {MAX_ROUNDS:,}")
-    scenario = load_scenario(source, means_file)
+    scenario = load_scenario(source, means_file, intercept=intercept)
 
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -56,7 +57,8 @@ def simulate(
     from service.cli import trials
 
     is_tied = scenario.world.truth.tied_action() is not None
-    budget = max_rounds or scenario.max_rounds or (TIED_ROUNDS if is_tied else UNLIMITED_ROUNDS)
+    budget = max_rounds or scenario.request.definition.max_rounds
+    budget = budget or (TIED_ROUNDS if is_tied else UNLIMITED_ROUNDS)
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(
@@ -66,8 +68,9 @@ def simulate(
         conditions = trials.Conditions(scenario.world, delay, loss, budget)
         results = trials.play_all(conditions, runs, seed, lambda: bar.advance(task))
     summary, problem = trials.summarize(results), scenario.world.problem
+    guarantee = problem.rule.guarantee_with_losses if loss else problem.guarantee
     if as_json:
-        settings = {"seed": seed, "max_rounds": budget, "guarantee": problem.guarantee}
+        settings = {"seed": seed, "max_rounds": budget, "guarantee": guarantee}
         show_json(asdict(summary) | settings)
         return
     show_facts(
@@ -75,7 +78,7 @@ def simulate(
             "Runs": f"{runs:,}, with seed {seed}",
             **_facts(summary, budget),
             "Accepted": f"{_percent(problem.question.delta)} wrong (delta)",
-            "Stopping rule": guarantee_label(problem.guarantee),
+            "Stopping rule": guarantee_label(guarantee),
         }
     )
     if is_tied:

@@ -1,4 +1,5 @@
 import json
+import math
 from pathlib import Path
 
 import pytest
@@ -52,3 +53,35 @@ def test_tied_guesses_are_explained(pfws):
     text = pfws("plan request.json --means means.json").text
     assert "ties with" in text
     assert "Best" not in text
+
+
+def test_traffic_gives_the_days_with_the_window_and_the_minimum_duration(pfws):
+    command = "plan request.json --visitors-per-day 50"
+    plan = pfws(f"{command} --json").json
+    days = plan["expected_rounds"] / 50
+    assert (plan["expected_days"], plan["uniform_days"]) == (days, plan["uniform_rounds"] / 50)
+    assert f"rounds ({math.ceil(days)} days)" in pfws(command).text
+    command += " --json --set window.seconds=172800 --set window.default_reward=0"
+    assert pfws(command).json["expected_days"] == pytest.approx(days + 2)
+    assert pfws(f"{command} --set min_duration_seconds=8640000").json["expected_days"] == 102
+
+
+@pytest.mark.parametrize(
+    ("share", "verdict"), [(0.9, "unlikely to be enough"), (1.5, "may not be enough"), (2, None)]
+)
+def test_a_short_budget_is_called_short(pfws, share, verdict):
+    plan = pfws("plan request.json --json").json
+    assert (plan["budget_warning"], plan["expected_days"]) == (None, None)
+    text = pfws(f"plan request.json --set max_rounds={int(share * plan['expected_rounds'])}").text
+    assert verdict in text if verdict else "budget" not in text
+
+
+def test_a_page_is_planned_from_its_effects_and_an_intercept(pfws):
+    Path("page.csv").write_text("name,slot,mean\na,x,0\nb,x,0.1\nc,y,0\nd,y,-0.1\n")
+    command = "plan page.csv --structure slots --reward bernoulli --feedback total --json"
+    plan = pfws(f"{command} --intercept 0.4").json
+    assert plan["best_action"] == ["b", "c"]
+    assert plan["characteristic_time"] == pytest.approx(8 * 0.25 / 0.1**2, rel=0.01)
+    listed = pfws(f"{command} --intercept 0.4 --set interactions=true").json
+    assert listed["allocation"].keys() == set("abcd")
+    assert listed["expected_rounds"] > plan["expected_rounds"]

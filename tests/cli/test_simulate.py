@@ -106,3 +106,12 @@ def test_ctrl_c_ends_a_long_simulation():
     finally:
         process.kill()
         os.close(screen)
+
+
+@pytest.mark.usefixtures("in_this_process")
+def test_a_page_with_one_reward_is_simulated(pfws):
+    Path("page.csv").write_text("name,slot,mean\na,x,0\nb,x,0.3\nc,y,0\nd,y,-0.3\n")
+    command = "simulate page.csv --structure slots --reward bernoulli --feedback total --runs 3"
+    whole, lossy = (pfws(f"{command} --intercept 0.4 --json --loss {x}").json for x in (0, 0.2))
+    assert (whole["wrong"], whole["undecided"], whole["guarantee"]) == (0, 0, "proven")
+    assert (lossy["undecided"], lossy["guarantee"]) == (0, "conditional")

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from pfws_engine import Problem, estimates, start
-from pfws_engine.estimation.estimates import difference
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.loop import absorb
 from tests.engine import cases
@@ -46,7 +45,6 @@ def test_an_arm_without_rewards_has_no_figures():
     problem = cases.top(1, 2).problem()
     arms = estimates(problem, state_with(problem, [10, 0], [1, 0]))
     assert (arms[1].count, arms[1].mean, arms[1].lower, arms[1].upper) == (0, None, None, None)
-    assert difference(arms, ["a0"], ["a1"]) is None
 
 
 def test_no_clicks_yet_leaves_room_for_some():
@@ -54,15 +52,6 @@ def test_no_clicks_yet_leaves_room_for_some():
     arm = estimates(problem, state_with(problem, 1000, 0, 0))[0]
     assert arm.lower == 0
     assert 0.003 < arm.upper < 0.02
-
-
-def test_shared_arms_add_no_doubt_to_a_difference():
-    problem = cases.top(2, 3).problem()
-    arms = estimates(problem, state_with(problem, [100, 100, 1], [3, 2, 2]))
-    lift = difference(arms, ["a0", "a2"], ["a1", "a2"])
-    assert (lift.value, lift.relative) == (1, 0.25)
-    assert lift.lower == arms[0].lower - arms[1].upper
-    assert lift.upper == arms[0].upper - arms[1].lower
 
 
 def test_an_arm_in_no_action_gets_no_interval():

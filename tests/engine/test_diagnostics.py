@@ -10,7 +10,7 @@ import pytest
 from pfws_engine import Feedback, assess, assign, diagnose, observe, release, start
 from tests.engine import cases
 from tests.engine.cases import REWARDS
-from tests.engine.data import state_with
+from tests.engine.data import state_with, weighted_start
 
 
 def codes(problem, state):
@@ -77,11 +77,17 @@ def test_an_unfinished_search_is_reported():
 
 
 @pytest.mark.parametrize(
-    ("unanswered", "expected"), [(0, set()), (1000, {"uneven_periods", "uneven_feedback"})]
+    ("begin", "unanswered", "expected"),
+    [
+        (start, 0, set()),
+        (start, 1000, {"uneven_feedback"}),
+        (weighted_start, 0, set()),
+        (weighted_start, 1000, {"uneven_periods", "uneven_feedback"}),
+    ],
 )
-def test_a_seasonal_arm_whose_rewards_lag_is_reported(unanswered, expected):
+def test_a_seasonal_arm_whose_rewards_lag_is_reported(begin, unanswered, expected):
     problem, rng = cases.top(1, 2).problem(seasonal=True), np.random.default_rng(0)
-    assignments, state = assign(problem, start(problem), rng, 4000)
+    assignments, state = assign(problem, begin(problem), rng, 4000)
     feedback = [
         Feedback({one.action[0]: normal(0, number, rng)}, one)
         for number, one in enumerate(assignments)

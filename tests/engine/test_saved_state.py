@@ -31,6 +31,7 @@ from pfws_engine import (
 from pfws_engine.estimation.estimates import estimated_value
 from pfws_engine.loop import deal, step
 from tests.engine import cases
+from tests.engine.data import answers
 
 
 def top_two(arms="abc", **fields):
@@ -194,5 +195,30 @@ def test_damage_anywhere_is_refused_or_harmless(saved):
         for value in (..., None, "x", -1, 1e300, []):
             with suppress(InvalidInput):
                 state = State.from_dict(changed(data, path, value))
+                _, state = assign(problem, state, rng(), 21)
+                diagnose(problem, state, assess(problem, state))
+
+
+def midway(case, answered, **fields):
+    """A problem under the randomised rule, and its saved state with some rounds still open."""
+    problem, draws = case.problem(reward=cases.REWARDS["bernoulli"], **fields), rng()
+    assignments, state = assign(problem, start(problem), draws, 100)
+    feedback = answers(problem, assignments, dict.fromkeys(problem.names, 0.3), draws)
+    _, state = assign(problem, observe(problem, state, feedback[answered]), draws, 5)
+    return problem, state.to_dict(), feedback[0]
+
+
+@pytest.mark.parametrize("answered", [slice(1, 60), slice(0, 60)], ids=["pilot", "later"])
+@pytest.mark.parametrize(
+    ("case", "fields"),
+    [(cases.slots("xxyy"), {"feedback": "total"}), (cases.CASES["path"], {"seasonal": True})],
+    ids=["page", "path"],
+)
+def test_damage_to_scores_or_a_lottery_is_refused_or_harmless(case, fields, answered):
+    problem, data, feedback = midway(case, answered, **fields)
+    for path in places({part: data[part] for part in ("tally", "deck", "form", "issued")}):
+        for value in (..., None, "x", "AAAAAAAAAAA=", -1, 10**6, 1e300, []):
+            with suppress(InvalidInput):
+                state = observe(problem, State.from_dict(changed(data, path, value)), [feedback])
                 _, state = assign(problem, state, rng(), 21)
                 diagnose(problem, state, assess(problem, state))

@@ -39,6 +39,18 @@ def assert_kept(saved, now):
         assert now == (pytest.approx(saved) if isinstance(saved, float) else saved)
 
 
+def assert_no_looser(saved, now):
+    """A difference keeps its value. A direct test may since have tightened its limits."""
+    if saved is None:
+        assert now is None
+        return
+    assert now["value"] == pytest.approx(saved["value"])
+    assert now["lower"] >= saved["lower"] - 1e-9
+    assert now["upper"] <= saved["upper"] + 1e-9
+    # It is now given only if the other action's value is surely positive.
+    assert now["relative"] in (None, pytest.approx(saved["relative"]))
+
+
 def test_the_newest_schema_has_a_saved_database():
     migrations = sorted(Path(__file__).parents[2].glob("migrations/versions/[0-9]*.py"))
     assert migrations[-1].name.startswith(f"{VERSIONS[-1].name}_")
@@ -53,6 +65,8 @@ def test_a_saved_database_opens_whole_and_goes_on(folder, database):
         for name, said in saved["experiments"].items():
             view = found[name].view()
             view["warnings"] = [one for one in view["warnings"] if one["code"] != "void_windows"]
+            for field in ("lift", "margin"):
+                assert_no_looser(said["view"].pop(field), view[field])
             assert_kept(said["view"], view)
             assert_kept(said["history"], ok(http.get(f"{found[name].path}/history")))
             assert found[name].export().decode() == said["export"]

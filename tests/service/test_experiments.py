@@ -107,6 +107,10 @@ def test_a_plan_gives_the_bound_and_explains_a_tie(http):
     assert plan["characteristic_time"] == pytest.approx(8 / 0.5**2, rel=0.01)
     assert plan["lower_bound_rounds"] < plan["expected_rounds"]
     assert plan["allocation"] == pytest.approx({"a": 0.5, "b": 0.5}, abs=0.02)
+    body = {"definition": two_arms | {"max_rounds": 5}, "means": {"a": 0.5, "b": 0}}
+    timed = ok(http.post("/plans", json=body | {"visitors_per_day": 10}))
+    assert timed["expected_days"] == plan["expected_rounds"] / 10
+    assert "unlikely to be enough" in timed["budget_warning"]
     tie = ok(http.post("/plans", json={"definition": two_arms, "means": {"a": 1, "b": 1}}))
     assert tie["characteristic_time"] is None
     assert "epsilon" in tie["explanation"]

@@ -76,9 +76,12 @@ class RandomisedRule(StoppingRule):
     def with_nothing_awaited(self, tally: Tally) -> Tally:
         return _scored(tally).with_nothing_awaited(self.scoring)
 
+    @property
+    def guarantee_with_losses(self) -> Guarantee:
+        return "heuristic" if self.guarantee == "heuristic" else "conditional"
+
     def guarantee_of(self, tally: Tally) -> Guarantee:
-        is_conditional = _scored(tally).ledger.incomplete and self.guarantee != "heuristic"
-        return "conditional" if is_conditional else self.guarantee
+        return self.guarantee_with_losses if _scored(tally).ledger.incomplete else self.guarantee
 
     def means(self, tally: Tally) -> Floats:
         return self._means(_scored(tally))[0]

@@ -33,7 +33,6 @@ DERANGEMENTS = {2: 1, 3: 2, 4: 9, 5: 44, 6: 265, 7: 1854}
         (COMPLETE_GRAPH, {"epsilon": 0.1}, 4 * 6),
         (cases.explicit([(0,), (1,), (2,), (3,)], 4), {}, 3),
         (cases.top(3, 8), {"reward": REWARDS["unknown_sigma"]}, 7 / 0.9),
-        (cases.top(3, 8), {"seasonal": True}, 7),
         (cases.top(5, 50), CORRELATED, 50),
         (cases.slots("xxxyyyyz"), CORRELATED, 7),
         (MATCHING, CORRELATED, 49),
