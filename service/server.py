@@ -3,8 +3,10 @@
 import errno
 import logging
 import os
+import signal
 import socket
 import tempfile
+import threading
 from collections.abc import Callable
 from contextlib import closing
 
@@ -12,11 +14,12 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from service.errors import CannotStart
+from service.protocol import DecliningUpgrades
 from service.settings import Settings, is_loopback
 from service.storage import keys
 from service.storage.database import Database
 from service.storage.migrate import migrate
-from service.telemetry import logs
+from service.telemetry import logs, workers
 
 SHUTDOWN_SECONDS = 20
 KEEP_ALIVE_SECONDS = 75  # longer than a proxy's, which would otherwise reuse a closing connection
@@ -43,6 +46,7 @@ def serve(settings: Settings, on_listening: Callable[[str], None] = lambda _: No
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            http=DecliningUpgrades,
             ws="none",
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
@@ -50,8 +54,26 @@ def serve(settings: Settings, on_listening: Callable[[str], None] = lambda _: No
         if settings.workers == 1:
             uvicorn.Server(config).run([listener])
         else:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-            Multiprocess(config, sockets=[listener]).run()
+            os.environ[workers.FOLDER_VARIABLE] = folder
+            _Supervisor(config, sockets=[listener]).run()
+
+
+class _Supervisor(Multiprocess):
+    """Lets go of the port as the workers do. Else connections would queue there, for nobody."""
+
+    def run(self) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._stop)
+        super().run()
+
+    def terminate_all(self) -> None:
+        for listener in self.sockets:
+            listener.close()
+        super().terminate_all()
+
+    def _stop(self, *_: object) -> None:
+        """Uvicorn looks for signals only twice a second, and the workers may have theirs too."""
+        threading.Thread(target=self.should_exit.set).start()  # a handler must not take its lock
 
 
 def _require_key_beyond_loopback(settings: Settings, database: Database) -> None:

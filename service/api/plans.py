@@ -1,114 +1,32 @@
 """Estimating an experiment's length before running it."""
 
-from dataclasses import asdict, dataclass
-from typing import Annotated
+import asyncio
 
 from fastapi import APIRouter, Request
-from pydantic import ConfigDict, Field
+from starlette.requests import ClientDisconnect
 
-from pfws_engine import InvalidInput, Problem, forecast
-from pfws_engine.definition.fields import Name, Number, Scale, Spec
-from pfws_engine.simulation.forecast import Forecast
 from service.api.guard import GuardedRoute, guarded, runtime_of
-from service.errors import invalid_definition
-from service.experiments.definition import ExperimentDefinition, prepare
+from service.planning import Plan, PlanRequest, estimate
 
 router = APIRouter(tags=["Plans"], route_class=GuardedRoute)
-
-DAY = 86_400
-SCATTER = 2  # times the expected rounds, which few runs pass
-
-
-class PlanRequest(Spec):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "definition": {
-                        "structure": {"kind": "top_m", "m": 1},
-                        "arms": ["old", "new"],
-                        "reward": {"model": "bernoulli"},
-                    },
-                    "means": {"old": 0.10, "new": 0.12},
-                }
-            ]
-        }
-    )
-
-    definition: ExperimentDefinition
-    means: dict[Name, Number] = Field(fail_fast=True, description="A guess of each arm's mean.")
-    sigmas: Scale | Annotated[dict[Name, Scale], Field(fail_fast=True)] | None = Field(
-        default=None,
-        description="A guess of the rewards' standard deviation, for all arms or for each. Needed"
-        " for `gaussian` without `sigma`; for `bounded`, the default is the widest possible.",
-    )
-    intercept: Number = Field(
-        default=0.0,
-        description="With `feedback: total`, an action's mean is this plus its arms' `means`.",
-    )
-    visitors_per_day: Scale | None = Field(
-        default=None, description="New units a day, to give the rounds as days too."
-    )
-
-
-@dataclass(frozen=True, slots=True)
-class Plan(Forecast):
-    """A forecast, in days as well as rounds, and set against the definition's budget.
-
-    A figure with no finite value is null, and `explanation` says why. The days need
-    `visitors_per_day`, and allow for the window and the minimum duration. `budget_warning` is null
-    unless `max_rounds` may be too few.
-    """
-
-    expected_days: float | None
-    uniform_days: float | None
-    budget_warning: str | None
 
 
 @router.post("/plans", **guarded("reader", errors=(413, 422)))
 async def create_plan(plan: PlanRequest, request: Request) -> Plan:
     """The paper's lower bound, the best allocation, and the rounds to expect. Nothing is stored."""
-    return await runtime_of(request).plans.run(_plan_or_refusal, plan)
-
-
-def plan_for(request: PlanRequest, problem: Problem) -> Plan:
-    """`problem` is the request's definition, prepared. Raises `InvalidInput` for a bad guess."""
-    found = forecast(problem, request.means, request.sigmas, intercept=request.intercept)
-    return Plan(
-        **asdict(found),
-        expected_days=_days(request, found.expected_rounds),
-        uniform_days=_days(request, found.uniform_rounds),
-        budget_warning=_budget_warning(request.definition, found),
-    )
-
-
-def _plan_or_refusal(request: PlanRequest) -> Plan:
+    pool = runtime_of(request).plans
+    planning = asyncio.create_task(pool.run(estimate, plan))
+    leaving = asyncio.create_task(_departure(request))
     try:
-        return plan_for(request, prepare(request.definition))
-    except InvalidInput as error:
-        raise invalid_definition(error) from None
+        await asyncio.wait([planning, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not planning.done():
+            raise ClientDisconnect
+        return planning.result()
+    finally:
+        planning.cancel()
+        leaving.cancel()
 
 
-def _days(request: PlanRequest, rounds: int | None) -> float | None:
-    if rounds is None or request.visitors_per_day is None:
-        return None
-    definition = request.definition
-    window = 0 if definition.window is None else definition.window.seconds
-    return max(rounds / request.visitors_per_day + window / DAY, definition.shortest_run / DAY)
-
-
-def _budget_warning(definition: ExperimentDefinition, found: Forecast) -> str | None:
-    budget = definition.max_rounds
-    needed = found.uniform_rounds if definition.sampler == "uniform" else found.expected_rounds
-    if budget is None:
-        return None
-    start = f"The budget of {budget:,} rounds"
-    if found.allocation is None:
-        return f"{start} is unlikely to be enough, since the best actions tie."
-    if needed is None or budget >= SCATTER * needed:
-        return None
-    verdict = "is unlikely to be enough" if budget < needed else "may not be enough"
-    return (
-        f"{start} {verdict}: a typical run takes about {needed:,}, and some take twice that. Raise"
-        " max_rounds or epsilon, or test fewer arms."
-    )
+async def _departure(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass

@@ -23,7 +23,7 @@ from service.cli.output import (
 from service.cli.scenario import Intercept, MeansFile, Scenario, load_scenario
 
 if TYPE_CHECKING:
-    from service.api.plans import Plan
+    from service.planning import Plan
 
 
 @takes_definition
@@ -42,7 +42,7 @@ def plan(
     )
 
     from pfws_engine import InvalidInput
-    from service.api.plans import plan_for
+    from service.planning import plan_for
 
     try:
         with Console(stderr=True).status("Planning"):

@@ -13,7 +13,7 @@ from service.tabular.arms import parse_guesses
 
 if TYPE_CHECKING:
     from pfws_engine.simulation.world import World
-    from service.api.plans import PlanRequest
+    from service.planning import PlanRequest
 
 MeansFile = Annotated[
     Path | None,
@@ -47,8 +47,8 @@ def load_scenario(source: Source, means_file: Path | None, **flags: float | None
     from pfws_engine import InvalidInput
     from pfws_engine.errors import describe_errors
     from pfws_engine.simulation.world import World
-    from service.api.plans import PlanRequest
     from service.experiments.definition import prepare
+    from service.planning import PlanRequest
 
     try:
         request = PlanRequest.model_validate(body)

@@ -12,6 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx2
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.harness.forks import ForkServer
 
@@ -122,11 +123,21 @@ class Server:
             base_url=self.url, headers=headers, timeout=90, trust_env=False, verify=NO_CERTIFICATES
         )
 
+    def total(self, name, **labels):
+        """The sum of a metric. It is asked on a new connection, so that any worker may answer."""
+        text = self.http.get("/metrics", headers={"Connection": "close"}).text
+        return sum(
+            sample.value
+            for family in text_string_to_metric_families(text)
+            for sample in family.samples
+            if sample.name == name and labels.items() <= sample.labels.items()
+        )
+
     def launch(self):
         if self._command:
             options = {"env": self._environment, "stdout": self._log, "stderr": self._log}
             self.process = subprocess.Popen(
-                [*self._command, *self._arguments], **options, **self._popen
+                [*self._command, *self._arguments], **options | self._popen
             )
         else:
             self.process = start_pfws(self._arguments, self._environment, self._log, self._log)

@@ -1,0 +1,105 @@
+"""A plan's calculation. Apart from its route, so that its process need not import the server."""
+
+from dataclasses import asdict, dataclass
+from typing import Annotated
+
+from pydantic import ConfigDict, Field
+
+from pfws_engine import InvalidInput, Problem, forecast
+from pfws_engine.definition.fields import Name, Number, Scale, Spec
+from pfws_engine.simulation.forecast import Forecast
+from service.errors import invalid_definition
+from service.experiments.definition import ExperimentDefinition, prepare
+
+DAY = 86_400
+SCATTER = 2  # times the expected rounds, which few runs pass
+
+
+class PlanRequest(Spec):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "definition": {
+                        "structure": {"kind": "top_m", "m": 1},
+                        "arms": ["old", "new"],
+                        "reward": {"model": "bernoulli"},
+                    },
+                    "means": {"old": 0.10, "new": 0.12},
+                }
+            ]
+        }
+    )
+
+    definition: ExperimentDefinition
+    means: dict[Name, Number] = Field(fail_fast=True, description="A guess of each arm's mean.")
+    sigmas: Scale | Annotated[dict[Name, Scale], Field(fail_fast=True)] | None = Field(
+        default=None,
+        description="A guess of the rewards' standard deviation, for all arms or for each. Needed"
+        " for `gaussian` without `sigma`; for `bounded`, the default is the widest possible.",
+    )
+    intercept: Number = Field(
+        default=0.0,
+        description="With `feedback: total`, an action's mean is this plus its arms' `means`.",
+    )
+    visitors_per_day: Scale | None = Field(
+        default=None, description="New units a day, to give the rounds as days too."
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Plan(Forecast):
+    """A forecast, in days as well as rounds, and set against the definition's budget.
+
+    A figure with no finite value is null, and `explanation` says why. The days need
+    `visitors_per_day`, and allow for the window and the minimum duration. `budget_warning` is null
+    unless `max_rounds` may be too few.
+    """
+
+    expected_days: float | None
+    uniform_days: float | None
+    budget_warning: str | None
+
+
+def plan_for(request: PlanRequest, problem: Problem) -> Plan:
+    """`problem` is the request's definition, prepared. Raises `InvalidInput` for a bad guess."""
+    found = forecast(problem, request.means, request.sigmas, intercept=request.intercept)
+    return Plan(
+        **asdict(found),
+        expected_days=_days(request, found.expected_rounds),
+        uniform_days=_days(request, found.uniform_rounds),
+        budget_warning=_budget_warning(request.definition, found),
+    )
+
+
+def estimate(request: PlanRequest) -> Plan:
+    """Like `plan_for`, and it raises a `Refusal` for a bad definition or guess."""
+    try:
+        return plan_for(request, prepare(request.definition))
+    except InvalidInput as error:
+        raise invalid_definition(error) from None
+
+
+def _days(request: PlanRequest, rounds: int | None) -> float | None:
+    if rounds is None or request.visitors_per_day is None:
+        return None
+    definition = request.definition
+    window = 0 if definition.window is None else definition.window.seconds
+    return max(rounds / request.visitors_per_day + window / DAY, definition.shortest_run / DAY)
+
+
+def _budget_warning(definition: ExperimentDefinition, found: Forecast) -> str | None:
+    budget = definition.max_rounds
+    needed = found.uniform_rounds if definition.sampler == "uniform" else found.expected_rounds
+    if budget is None:
+        return None
+    start = f"The budget of {budget:,} rounds"
+    if found.allocation is None:
+        return f"{start} is unlikely to be enough, since the best actions tie."
+    if needed is None or budget >= SCATTER * needed:
+        return None
+    verdict = "is unlikely to be enough" if budget < needed else "may not be enough"
+    return (
+        f"{start} {verdict}: a typical run takes about {needed:,}, and some take twice that. Raise"
+        " max_rounds or epsilon, or test fewer arms."
+    )
