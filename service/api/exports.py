@@ -41,7 +41,8 @@ async def export_observations(id: ExperimentId, request: Request) -> StreamingRe
     """Every counted reward, as `event_id,arm,reward,at`. It can be imported again."""
     runtime = runtime_of(request)
     experiment, _ = await runtime.catalog.current(id)
-    return await _stream(runtime.database, experiment, id, observations.HEADER, observations.render)
+    header = observations.TOTALS_HEADER if experiment.has_total_reward else observations.HEADER
+    return await _stream(runtime.database, experiment, id, header, observations.render)
 
 
 @router.get("/{id}/assignments", **_csv_route(assignments.HEADER))

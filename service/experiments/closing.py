@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from pfws_engine import Feedback, release
 from service.experiments import deciding
+from service.experiments.counting import Counting, give_up
 from service.experiments.interruptions import Downtime, Interruption
 from service.experiments.rounds import Round
 from service.experiments.use_case import UseCase, one_by_one
@@ -87,21 +87,27 @@ def _uptime(work: Workspace, since: float) -> tuple[float, Downtime]:
 
 
 def _end(work: Workspace, rounds: list[Round]) -> None:
-    window = work.experiment.definition.window
-    counted: list[Feedback] = []
-    lost: list[str] = []
+    window, counting = work.experiment.definition.window, Counting(work)
     for round in rounds:
         work.leave_pending(round, "expired" if window is None else "counted")
         if window is not None:
-            default = window.default_reward
-            round.rewards = {arm: round.rewards.get(arm, default) for arm in round.action}
-        lost += (arm for arm in round.action if arm not in round.rewards)
+            _fill_in_silence(work, round, window.default_reward)
+            counting.complete(round)
+            for name, value in round.extras.metrics.items():
+                counting.metric(round, name, value)
         if round.rewards and round.counted_at is None:
-            round.counted_at = work.now
-            counted.append(Feedback(dict(round.rewards), round.assignment))
-    work.count(counted)
-    if lost:
-        work.record.state = release(work.problem, work.record.state, lost)
+            counting.rewards(round, round.rewards)
+    counting.finish()
+    if window is None:
+        give_up(work, rounds, lost=True)
+
+
+def _fill_in_silence(work: Workspace, round: Round, default: float) -> None:
+    shown = (key for key in work.awaited(round) if key not in round.extras.unshown)
+    round.rewards = {key: round.rewards.get(key, default) for key in shown}
+    if guardrails := work.experiment.definition.guardrails:
+        defaults = {one.metric: one.default for one in guardrails if one.default is not None}
+        round.extras = replace(round.extras, metrics=defaults | round.extras.metrics)
 
 
 def _void(work: Workspace, rounds: list[Round]) -> None:
@@ -110,8 +116,7 @@ def _void(work: Workspace, rounds: list[Round]) -> None:
     record = work.record
     for round in rounds:
         work.leave_pending(round, "void")
-    arms = [arm for round in rounds for arm in round.action]
-    record.state = release(work.problem, record.state, arms, lost=False)
+    give_up(work, rounds, lost=False)
     record.void += len(rounds)
     record.intake = replace(record.intake, voided_at=work.now)
     work.windows_voided += len(rounds)

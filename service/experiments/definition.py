@@ -2,12 +2,21 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+)
 
 from pfws_engine import InvalidInput, Problem
 from pfws_engine.definition.fields import Name, Number, Spec, require_unique, storable
 from pfws_engine.definition.limits import MAX_ARMS
 from pfws_engine.definition.question import Definition
+from pfws_engine.rewards.base import RewardModel
+from pfws_engine.rewards.bernoulli import BernoulliSpec
+from pfws_engine.rewards.bounded import BoundedSpec
 from service import limits
 from service.experiments.record import Summary
 
@@ -39,6 +48,28 @@ class Window(Spec):
     )
 
 
+class Guardrail(Spec):
+    """A metric that served traffic must not harm, as compared with the holdout."""
+
+    metric: Name
+    reward: Annotated[BernoulliSpec | BoundedSpec, Field(discriminator="model")]
+    goal: Literal["maximize", "minimize"]
+    tolerance: Annotated[Number, Field(ge=0)] = Field(
+        default=0.0, description="How much worse its mean may be."
+    )
+    default: Number | None = Field(
+        default=0.0, description="What silence in a window counts as. Null leaves the round out."
+    )
+
+    @model_serializer(mode="wrap")
+    def _keep_null_default(self, dump: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        """Definitions are saved without their nulls, but this one has a meaning."""
+        return {**dump(self), "default": self.default}
+
+    def model(self) -> RewardModel:
+        return self.reward.build([], delta=1.0)
+
+
 class ExperimentDefinition(Definition):
     """What to compare, and how sure to be."""
 
@@ -65,6 +96,18 @@ class ExperimentDefinition(Definition):
     traffic: Share = Field(
         default=1.0, description="The share of new units to enrol. The others get the `baseline`."
     )
+    holdout: float | None = Field(
+        default=None,
+        gt=0,
+        lt=1,
+        description="The share of units that get the `baseline` throughout.",
+    )
+    guardrails: list[Guardrail] = Field(
+        default=[],
+        max_length=limits.MAX_GUARDRAILS,
+        fail_fast=True,
+        description="They need a `holdout`.",
+    )
     assignment_ttl_seconds: Seconds = Field(
         default=3600.0, description="Without a window, how long an assignment stays pending."
     )
@@ -82,7 +125,8 @@ class ExperimentDefinition(Definition):
     @property
     def metrics(self) -> list[str]:
         """The events that it takes."""
-        return [] if self.metric is None else [self.metric]
+        named = (self.metric, *(guardrail.metric for guardrail in self.guardrails))
+        return [] if self.window is None else [name for name in named if name is not None]
 
     @property
     def shortest_run(self) -> float:
@@ -125,14 +169,28 @@ def prepare(definition: ExperimentDefinition) -> Problem:
         raise InvalidInput("metric needs a window, which says how long to wait for a unit's events")
     if definition.traffic < 1 and definition.baseline is None:
         raise InvalidInput(NO_BASELINE_FOR_TRAFFIC)
+    if definition.holdout is not None and definition.baseline is None:
+        raise InvalidInput("holdout needs a baseline, which is what the holdout gets")
+    if definition.guardrails and definition.holdout is None:
+        raise InvalidInput("guardrails need a holdout to compare with, such as holdout: 0.1")
+    metrics = [definition.metric or "", *(one.metric for one in definition.guardrails)]
+    require_unique(metrics, "metric and guardrails")
     if definition.window is not None:
-        default, model = definition.window.default_reward, problem.model
-        if not model.low <= default <= model.high:
-            raise InvalidInput(
-                f"window.default_reward must be from {model.low:g} to {model.high:g}"
-            )
+        _check_default(problem.model, definition.window.default_reward, "window.default_reward")
+    for place, guardrail in enumerate(definition.guardrails):
         try:
-            model.admit(default)
+            model = guardrail.model()
         except InvalidInput as error:
-            raise InvalidInput(f"window.default_reward: {error}") from None
+            raise InvalidInput(f"guardrails[{place}]: {error}") from None
+        if definition.window is not None and guardrail.default is not None:
+            _check_default(model, guardrail.default, f"guardrails[{place}].default")
     return problem
+
+
+def _check_default(model: RewardModel, default: float, where: str) -> None:
+    if not model.low <= default <= model.high:
+        raise InvalidInput(f"{where} must be from {model.low:g} to {model.high:g}")
+    try:
+        model.admit(default)
+    except InvalidInput as error:
+        raise InvalidInput(f"{where}: {error}") from None

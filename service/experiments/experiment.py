@@ -37,6 +37,10 @@ class Experiment:
         window = definition.window
         self.assignment_seconds = window.seconds if window else definition.assignment_ttl_seconds
         self.blank_reward = window.default_reward if window else 0.0
+        self.has_total_reward = definition.feedback == "total"
+        self.any_reward = min(max(0.0, self.problem.model.low), self.problem.model.high)
+        self.guardrails = {one.metric: one for one in definition.guardrails}
+        self.guardrail_models = {one.metric: one.model() for one in definition.guardrails}
         self._payloads = {a.name: a.payload for a in definition.arms if a.payload is not None}
         self._rng = np.random.default_rng()
 
@@ -46,6 +50,20 @@ class Experiment:
         names = self.problem.names
         sizes = np.array([len(to_json([name, self.payloads([name])])) for name in names], float)
         return int(sizes @ self.problem.exploration.best(sizes))
+
+    @cached_property
+    def round_range(self) -> tuple[float, float]:
+        """The least and the most that one round's rewards can add up to."""
+        problem = self.problem
+        low, high = problem.model.low, problem.model.high
+        if self.has_total_reward:
+            return low, high
+        ones = np.ones(problem.size)
+        arms = max(int(one.best(ones).sum()) for one in (problem.structure, problem.exploration))
+        return min(low, arms * low), max(high, arms * high)
+
+    def guardrail_range(self, metric: str) -> tuple[float, float]:
+        return self.guardrail_models[metric].low, self.guardrail_models[metric].high
 
     def payloads(self, action: Iterable[str]) -> dict[str, JsonValue]:
         payloads = self._payloads

@@ -7,7 +7,9 @@ from pfws_engine.loop import outdate_deck
 from service import limits
 from service.experiments import deciding, feedback, monitoring
 from service.experiments.activity import Actor
-from service.experiments.feedback import Checked, Receipt, Report
+from service.experiments.checking import Checked, Report, check
+from service.experiments.counting import Counting
+from service.experiments.feedback import Receipt
 from service.experiments.intake import Overlap, RewardCounts
 from service.experiments.use_case import Lookups, UseCase, one_by_one
 from service.experiments.workspace import Workspace
@@ -25,12 +27,13 @@ class Imported:
 def take_file(work: Workspace, upload: Upload) -> Imported:
     """Apply all of the reports, which name distinct rounds, or none."""
     reports, by = upload
-    checks = [feedback.check(work, report) for report in reports]
+    checks = [check(work, report) for report in reports]
     overlap = _overlap(work, list(zip(reports, checks, strict=True)))
     record, counts = work.record, RewardCounts(work.experiment.blank_reward)
-    counted = [one for checked in checks for one in feedback.store(work, checked)]
-    if counted:
-        work.count(counted)
+    counting = Counting(work)
+    for checked in checks:
+        feedback.store(work, checked, counting)
+    if counting.finish():
         record.state = outdate_deck(record.state)
     for checked in checks:
         if checked.round is not None and checked.round.assignment is not None:
@@ -71,7 +74,7 @@ def _overlap_with_live(work: Workspace, new: Sequence[Report]) -> Overlap:
         if report.at is not None and not first <= report.at <= last:
             continue
         of_unit = work.round_of_unit(report.round_id)
-        if of_unit is not None and report.rewards.keys() <= set(of_unit.action):
+        if of_unit is not None and set(report.action or report.rewards) <= set(of_unit.action):
             units += 1
         elif report.at is None:
             undated += 1

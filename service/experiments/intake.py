@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Literal
 
+DAY = 86_400
+
 IgnoreReason = Literal[
     "late",  # after its window closed
     "unknown_unit",
@@ -60,9 +62,14 @@ class Intake:
     unheard_since: float | None = None  # when they became too many to be chance
     first_assigned_at: float | None = None
     last_assigned_at: float | None = None
+    marks: tuple[tuple[float, int], ...] = ()  # two recent times, with the test's assignments then
     voided_at: float | None = None  # the last time
     withdrawals: Withdrawals = Withdrawals()
     overlap: Overlap = Overlap()
+
+    @property
+    def assigned(self) -> int:
+        return self.heard + self.unheard
 
 
 @dataclass(slots=True)
@@ -79,9 +86,9 @@ class RewardCounts:
         self.accepted += len(rewards)
         self.accepted_signals += len(rewards) - rewards.count(self.blank)
 
-    def ignore(self, reason: IgnoreReason, reward: float) -> None:
+    def ignore(self, reason: IgnoreReason, reward: float | None) -> None:
         self.ignored[reason] += 1
-        self.ignored_signals[reason] += reward != self.blank
+        self.ignored_signals[reason] += reward not in (None, self.blank)
 
     def added_to(self, intake: Intake) -> Intake:
         if self.ignored:
@@ -102,8 +109,17 @@ class RewardCounts:
         return intake
 
 
-def after_assigning(intake: Intake, count: int, now: float, suspect_after: float) -> Intake:
-    """`suspect_after` so many assignments with no reward, the silence starts to be timed."""
+def after_assigning(
+    intake: Intake, count: int, in_test: int, now: float, suspect_after: float
+) -> Intake:
+    """The counts after `count` more assignments, which bring the test's own to `in_test`.
+
+    `suspect_after` so many with no reward, the silence starts to be timed.
+    """
+    # The pace is taken over the last day or two, or while it is young, about its later half.
+    marks, age = intake.marks, now - (intake.first_assigned_at or now)
+    if not marks or now - marks[-1][0] > min(age / 3, DAY):
+        marks = (*marks[-1:], (now, in_test))
     unheard = intake.unheard + count
     return replace(
         intake,
@@ -111,4 +127,5 @@ def after_assigning(intake: Intake, count: int, now: float, suspect_after: float
         unheard_since=intake.unheard_since or (now if unheard >= suspect_after else None),
         first_assigned_at=intake.first_assigned_at or now,
         last_assigned_at=now,
+        marks=marks,
     )

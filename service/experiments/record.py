@@ -1,12 +1,16 @@
 """The part of an experiment that changes: its status, its counters and the engine's state."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from operator import attrgetter
+from typing import Literal
 
 from pfws_engine import Assessment, State
 from pfws_engine.diagnostics.warnings import Concern
+from pfws_engine.estimation.differences import Difference
+from pfws_engine.estimation.split import Split
 from pfws_engine.stopping.base import Guarantee
 from service.experiments.intake import Intake
+from service.experiments.rounds import Phase
 from service.experiments.status import Ending, Status
 
 
@@ -16,9 +20,10 @@ class Snapshot:
 
     assessment: Assessment
     at: float
-    rewards: int
+    revision: int  # the state's
     counts: list[int]  # rewards of each arm
     value: float | None  # the leader's, if the assessment says stop
+    lift: Difference | None = None  # likewise, over the baseline
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +36,8 @@ class Decision:
     decided_at: float
     guarantee: Guarantee
     warnings: tuple[Concern, ...] = ()
+    lift: Difference | None = None
+    baseline: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +70,15 @@ class Checked:
     announced: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class Holdout:
+    splits: dict[Phase, dict[str, Split]] = field(default_factory=dict)  # by metric
+    pending: int = 0  # of the record's, those that are outside the test
+    harmed: tuple[str, ...] = ()  # guardrails' metrics
+    lift: Literal["confirmed", "refuted"] | None = None
+    has_ended: bool = False
+
+
 @dataclass(slots=True)
 class Summary:
     """A record without the parts that a list of experiments does not need."""
@@ -83,7 +99,7 @@ class Summary:
     next_due_at: float | None  # no pending assignment is due before this
     rounds: int
     pending: int
-    unanswered: int  # pending assignments that are not yet rounds
+    unanswered: int  # pending assignments of the test that are not yet rounds
     void: int
     charted_rounds: int  # at the last point of the history
 
@@ -92,6 +108,7 @@ class Summary:
 class Record(Summary):
     intake: Intake
     checked: Checked
+    holdout: Holdout | None
     state: State
 
     def copy(self) -> "Record":

@@ -1,17 +1,19 @@
 """One assignment or outside event, with its rewards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pfws_engine import Assignment
 
 RoundStatus = Literal["pending", "counted", "expired", "void", "withdrawn"]
+Phase = Literal["during", "after"]  # the decision
+TOTAL = ""  # in place of an arm, for a whole action's reward
 
 
 @dataclass(frozen=True, slots=True)
 class HeldEvent:
     metric: str
-    arm: str
+    key: str | None  # in the round's rewards, unless it is for a guardrail
     event_id: str | None
     value: float
     at: float
@@ -22,6 +24,11 @@ class Extras:
     """What most rounds do not have."""
 
     events: tuple[HeldEvent, ...] = ()
+    metrics: dict[str, float] = field(default_factory=dict)  # guardrails' values
+    unshown: tuple[str, ...] = ()
+    is_held_out: bool = False
+    phase: Phase = "during"
+    action: tuple[str, ...] = ()  # that earned an outside event's total reward
 
 
 NO_EXTRAS = Extras()
@@ -29,7 +36,7 @@ NO_EXTRAS = Extras()
 
 @dataclass(slots=True)
 class Round:
-    """Its `rewards` are in the engine's state if, and only if, `counted_at` is set."""
+    """Its `rewards` have been counted if, and only if, `counted_at` is set."""
 
     id: str
     unit_key: str | None  # for an outside event, that of its `names.event_alias`
@@ -43,7 +50,12 @@ class Round:
 
     @property
     def action(self) -> tuple[str, ...]:
-        return () if self.assignment is None else self.assignment.action
+        return self.extras.action if self.assignment is None else self.assignment.action
+
+    @property
+    def is_in_test(self) -> bool:
+        """Whether it is the engine's. The others are only compared with the holdout."""
+        return not self.extras.is_held_out and self.extras.phase == "during"
 
     def has_event(self, metric: str, event_id: str) -> bool:
         return any((one.metric, one.event_id) == (metric, event_id) for one in self.extras.events)

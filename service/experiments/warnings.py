@@ -12,10 +12,9 @@ from pfws_engine.errors import quoted
 from pfws_engine.estimation.estimates import better_action
 from service.experiments import policy
 from service.experiments.experiment import Experiment
-from service.experiments.intake import IgnoreReason, Intake, Overlap
+from service.experiments.intake import DAY, IgnoreReason, Intake, Overlap
 from service.experiments.record import Record
 
-DAY = 86_400
 FEWEST_IGNORED = 20
 # For each reason: the share of the feedback at which it is suspect, what happened, and the remedy.
 # Returning visitors repeat and change their values, so those need a larger share.
@@ -167,7 +166,13 @@ def overlap_warnings(overlap: Overlap, least: float = 0) -> Iterator[Concern]:
 def _decision_contradicted(experiment: Experiment, record: Record) -> Iterator[Concern]:
     if record.decision is None:
         return
-    if better := better_action(experiment.problem, record.state, record.decision.action):
+    if record.holdout is not None and record.holdout.lift == "refuted":
+        yield Concern(
+            "decision_contradicted",
+            "Since the decision, it has surely done worse than the holdout. Its effect may have"
+            " worn off. Set serve to the baseline.",
+        )
+    elif better := better_action(experiment.problem, record.state, record.decision.action):
         yield Concern(
             "decision_contradicted",
             f"With the rewards that came after the decision, {quoted(better)} looks better. Slow"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from typing import Any
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, exists, func, insert, select, update
@@ -9,14 +10,18 @@ from sqlalchemy import Connection, delete, exists, func, insert, select, update
 from pfws_engine import State
 from service.errors import Failed
 from service.experiments.intake import Intake
-from service.experiments.record import Checked, Record, Summary
+from service.experiments.record import Checked, Holdout, Record, Summary
 from service.experiments.status import Status
 from service.storage.codec import Codec, Row
 from service.storage.dialects import Write, dialect_of, fetch
 from service.storage.tables import definitions, experiments, history, interruptions, subscriptions
 
 _SUMMARY = TypeAdapter(Summary)
-_INTAKE, _CHECKED = TypeAdapter(Intake), TypeAdapter(Checked)
+_PARTS: dict[str, TypeAdapter[Any]] = {
+    "intake": TypeAdapter(Intake),
+    "checked": TypeAdapter(Checked),
+    "holdout": TypeAdapter(Holdout | None),
+}
 _HAS_WARNINGS = experiments.c.warnings != "[]"
 _SUMMARY_FIELDS = [field.name for field in fields(Summary)]
 
@@ -29,10 +34,15 @@ class Page:
 
 
 def _from_format_1(row: Row) -> Row:
-    row |= {"intake": {}, "checked": {}, "warnings": []}
+    row |= {
+        "intake": {"heard": row["state"]["issued"]} if "state" in row else {},
+        "checked": {},
+        "warnings": [],
+    }
     # Its snapshots have no counts. Scale the state's, which are at most a little newer.
     counts = State.from_dict(row["state"]).counts if "state" in row else []
-    scale = row["snapshot"]["rewards"] / max(sum(counts), 1)
+    row["snapshot"]["revision"] = row["snapshot"].pop("rewards")
+    scale = row["snapshot"]["revision"] / max(sum(counts), 1)
     row["snapshot"]["counts"] = [round(count * scale) for count in counts]
     return row
 
@@ -47,18 +57,14 @@ def _summary(row: Row) -> Summary:
 def _record(row: Row) -> Record:
     summary = _summary(row)
     values = {name: getattr(summary, name) for name in _SUMMARY_FIELDS}
-    return Record(
-        **values,
-        intake=_INTAKE.validate_python(row["intake"]),
-        checked=_CHECKED.validate_python(row["checked"]),
-        state=State.from_dict(row["state"]),
-    )
+    values |= {name: part.validate_python(row[name]) for name, part in _PARTS.items()}
+    return Record(**values, state=State.from_dict(row["state"]))
 
 
 _SUMMARY_JSON = ["serve", "snapshot", "decision", "warnings"]
 _UPGRADES = [_from_format_1]
 _SUMMARIES = Codec("record", _SUMMARY_JSON, _summary, _UPGRADES)
-_RECORDS = Codec("record", [*_SUMMARY_JSON, "intake", "checked", "state"], _record, _UPGRADES)
+_RECORDS = Codec("record", [*_SUMMARY_JSON, *_PARTS, "state"], _record, _UPGRADES)
 decode = _RECORDS.decode
 
 
@@ -68,14 +74,8 @@ def next_revision(last: int, now: float) -> int:
 
 
 def _encode(record: Record, revision: int) -> Row:
-    row = {name: getattr(record, name) for name in _SUMMARY_FIELDS}
-    row |= {
-        "intake": record.intake,
-        "checked": record.checked,
-        "state": record.state.to_dict(),
-        "revision": revision,
-    }
-    return _RECORDS.encode(row)
+    row = {name: getattr(record, name) for name in (*_SUMMARY_FIELDS, *_PARTS)}
+    return _RECORDS.encode(row | {"state": record.state.to_dict(), "revision": revision})
 
 
 def add(connection: Connection, record: Record, revision: int) -> None:

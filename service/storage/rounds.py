@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, delete, select
 
-from service.experiments.rounds import NO_EXTRAS, Round
+from service.experiments.rounds import NO_EXTRAS, Extras, Round
 from service.storage.codec import Codec, Row
 from service.storage.dialects import Write, dialect_of, fetch
 from service.storage.tables import IS_PENDING, rounds
 
-_ROUND = TypeAdapter(Round)
+_ROUND, _EXTRAS = TypeAdapter(Round), TypeAdapter(Extras)
 
 
 def round_key(uid: str, round_id: str) -> str:
@@ -48,7 +48,9 @@ def _encode(uid: str, round: Round, revision: int) -> Row:
             "issued_at": round.issued_at,
             "due_at": round.due_at,
             "counted_at": round.counted_at,
-            "extras": None if round.extras is NO_EXTRAS else round.extras,
+            "extras": None
+            if round.extras is NO_EXTRAS
+            else _EXTRAS.dump_python(round.extras, exclude_defaults=True),
             "revision": revision,
         }
     )

@@ -1,0 +1,68 @@
+"""When an experiment is likely to end, at its recent pace."""
+
+from dataclasses import dataclass
+
+from service.experiments import policy
+from service.experiments.experiment import Experiment
+from service.experiments.intake import DAY
+from service.experiments.record import Record
+
+FURTHEST = 100 * 365 * DAY
+SHORTEST_LULL = 3_600  # seconds with no assignment, after which the pace is unknown
+
+
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    """The fields are those of the reply."""
+
+    rounds_per_day: float | None
+    ends_at: float | None
+    earliest_at: float | None
+    budget_warning: str | None
+
+
+def outlook_of(experiment: Experiment, record: Record, now: float) -> Outlook | None:
+    if not policy.is_assessed(record):
+        return None
+    shortest, left = experiment.definition.shortest_run, record.snapshot.assessment.rounds_left
+    earliest = record.created_at + shortest
+    rate, ends_at = _rate(record, now), None
+    if rate is not None and left is not None:
+        # Pending assignments are on their way to being rounds, and the last one needs its window.
+        window = experiment.definition.window
+        wait = max(left - record.unanswered, 0) / rate + (window.seconds if window and left else 0)
+        if wait < FURTHEST:
+            ends_at = max((record.intake.last_assigned_at or now) + wait, earliest)
+    return Outlook(
+        rounds_per_day=None if rate is None else rate * DAY,
+        ends_at=ends_at,
+        earliest_at=earliest if shortest else None,
+        budget_warning=_budget_warning(record),
+    )
+
+
+def _rate(record: Record, now: float) -> float | None:
+    """Assignments a second."""
+    marks, last = record.intake.marks, record.intake.last_assigned_at
+    if not marks or last is None or not policy.is_testing(record):
+        return None
+    (since, issued_then), *_ = marks
+    if last <= since or now - last > max(last - since, SHORTEST_LULL):
+        return None
+    return (record.state.issued - issued_then) / (last - since) or None
+
+
+def _budget_warning(record: Record) -> str | None:
+    assessment, budget = record.snapshot.assessment, record.max_rounds
+    if budget is None or assessment.stop or not record.rounds:
+        return None
+    if assessment.rounds_left is not None:
+        needed = record.rounds + assessment.rounds_left
+        if needed <= budget:
+            return None
+        cause = f"at the present gaps it takes about {float(f'{needed:.2g}'):,.0f}"
+    elif assessment.challenger is not None and 2 * record.rounds >= budget:
+        cause = "half of it is spent, and the leader is barely ahead"
+    else:
+        return None
+    return f"The budget of {budget:,} rounds is unlikely to be enough: {cause}. Raise max_rounds."
