@@ -228,13 +228,17 @@ def abandon(
     if observed is not None and len(observed) != len(assignments):
         raise InvalidInput("observed must have one entry for each assignment")
     arms: list[int] = []
-    numbers, parts = [], []
+    numbers, parts, sizes = [], [], []
     for assignment, known in zip(assignments, observed or [()] * len(assignments), strict=True):
         missing = [name for name in assignment.action if name not in known]
         if missing or not known:
-            arms += problem.measured.of(problem.positions(missing, "action"))
+            arms += (own := problem.measured.of(problem.positions(missing, "action")))
+            sizes.append(len(own))
             numbers.append(_number_of(assignment))
             parts.append(len(missing) / len(assignment.action) if known else 1.0)
+    if numbers and not lost:
+        arrivals = state.arrivals.without(np.repeat(numbers, sizes), np.array(arms, dtype=np.intp))
+        state = replace(state, arrivals=arrivals)
     return _abandoned(problem, state, arms, numbers, parts, lost)
 
 
@@ -270,7 +274,7 @@ def skip(problem: Problem, state: State, assignment: Assignment, arms: Sequence[
     positions, number = problem.positions(arms, "arms"), _number_of(assignment)
     share = len(positions) / len(assignment.action)
     skipped = _abandoned(problem, state, positions, [number], [share], lost=True)
-    arrivals = state.arrivals.after_arrival(np.full(len(positions), number), np.array(positions))
+    arrivals = state.arrivals.without(np.full(len(positions), number), np.array(positions))
     return replace(skipped, lost=state.lost, arrivals=arrivals)
 
 

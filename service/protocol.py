@@ -1,13 +1,14 @@
-"""HTTP/1.1 that declines offers of another protocol, as Java's client makes with each request."""
+"""Uvicorn's HTTP/1.1, made to decline upgrades and to report its shutdown."""
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 
-class DecliningUpgrades(HttpToolsProtocol):
-    """At an offer the parser stops after the head, and uvicorn would lose the body.
+class Protocol(HttpToolsProtocol):
+    """Java's client offers HTTP/2 with each request.
 
-    So the request is parsed again, without the offer.
+    At an offer the parser stops after the head, and uvicorn would lose the body. So the request
+    is parsed again, without the offer.
     """
 
     def data_received(self, data: bytes) -> None:
@@ -21,6 +22,11 @@ class DecliningUpgrades(HttpToolsProtocol):
         except httptools.HttpParserError:
             self.logger.warning("a request is not valid HTTP/1.1")
             self.send_400_response("Invalid HTTP request received.")
+
+    def shutdown(self) -> None:
+        """The port is closed. A request that keeps the process alive must not hide the outage."""
+        self.app_state["runtime"].heartbeat.stop()
+        super().shutdown()
 
     def _parse(self, data: bytes) -> int | None:
         """Returns where it stopped, if it met an offer."""

@@ -14,7 +14,7 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from service.errors import CannotStart
-from service.protocol import DecliningUpgrades
+from service.protocol import Protocol
 from service.settings import Settings, is_loopback
 from service.storage import keys
 from service.storage.database import Database
@@ -46,7 +46,7 @@ def serve(settings: Settings, on_listening: Callable[[str], None] = lambda _: No
             access_log=False,
             server_header=False,
             proxy_headers=False,
-            http=DecliningUpgrades,
+            http=Protocol,
             ws="none",
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,

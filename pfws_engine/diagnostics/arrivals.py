@@ -12,6 +12,7 @@ from pfws_engine.estimation.moments import ratio
 MOST_COHORTS = 8
 SHORTEST_COHORT = 16  # assignments
 NEWEST_SHARE = 1 / 64  # of all assignments, before another cohort begins
+UNLIKE_COST = 200
 TOLERANCE = 0.005  # of an arm's expected rewards
 FEWEST_MISSING = 10
 
@@ -55,10 +56,18 @@ class ArrivalMonitor:
 
     def after_arrival(self, numbers: Ints, arms: Ints) -> "ArrivalMonitor":
         """The monitor after a reward for `arms[i]` of assignment `numbers[i]`, for each i."""
+        arrived = self.arrived + self._by_cell(numbers, arms)
+        return ArrivalMonitor(self.starts, self.played, arrived)
+
+    def without(self, numbers: Ints, arms: Ints) -> "ArrivalMonitor":
+        """The monitor as if `arms[i]` had not been in assignment `numbers[i]`, for each i."""
+        played = np.maximum(self.played - self._by_cell(numbers, arms), 0)
+        return ArrivalMonitor(self.starts, played, self.arrived)
+
+    def _by_cell(self, numbers: Ints, arms: Ints) -> Ints:
         cohorts = self.starts.searchsorted(numbers, side="right") - 1
         cells = (cohorts * self.played.shape[1] + arms)[cohorts >= 0]
-        arrived = np.bincount(cells, minlength=self.played.size).reshape(self.played.shape)
-        return ArrivalMonitor(self.starts, self.played, self.arrived + arrived)
+        return np.bincount(cells, minlength=self.played.size).reshape(self.played.shape)
 
     def lagging(self, chance: float) -> Mask:
         """Shape (K,). The arms whose rewards are missing more than `chance` would explain.
@@ -85,9 +94,13 @@ class ArrivalMonitor:
         played, arrived = (np.pad(rows, ((0, 1), (0, 0))) for rows in (self.played, self.arrived))
         if len(starts) <= MOST_COHORTS:
             return ArrivalMonitor(starts, played, arrived)
-        # Merge the two neighbours that are shortest for their age.
+        # Merge the two neighbours that are shortest for their age, and alike in their arrivals.
+        # Across a spell of lost feedback, the arms that were played most in it would seem to lag.
+        unlike = abs(np.diff(ratio(arrived.sum(axis=1), 1.0 * played.sum(axis=1))))[:-1]
         lengths, ages = starts[2:] - starts[:-2], number - starts[2:] + SHORTEST_COHORT
-        kept = np.delete(np.arange(len(starts)), (lengths / ages).argmin() + 1)
+        kept = np.delete(
+            np.arange(len(starts)), (lengths / ages * (1 + UNLIKE_COST * unlike)).argmin() + 1
+        )
         return ArrivalMonitor(
             starts[kept], np.add.reduceat(played, kept), np.add.reduceat(arrived, kept)
         )

@@ -25,9 +25,10 @@ ENOUGH = 30  # rewards or rounds, before a pattern means anything
 UNLIKELY = 1e-4  # shared among the arms; small, since people look many times
 COPIED_SHARE = 0.999  # arms that are only alike still differ now and then
 ENOUGH_COPIED_GRADES = 150  # changes of a reward that has few values, and so often agrees
+HALFWAY = 0.5  # to the stop
 OUTSIDE_CHANCE = 5e-4
 INTERACTION_CHANCE = 5e-4  # at one look, shared among the pairs of variants
-SMALL_EPSILON = 0.1  # of the largest likely gap; it then helps only after 100 times the rounds
+SMALL_EPSILON = 0.5  # standard errors; it then ends a tie only after 50 times the rounds
 LONG_STREAK = 300  # of ones; shorter streaks are common where nearly every attempt succeeds
 UNANSWERED_SHARE = 0.2  # of the rewards counted, to suspect a long streak
 MOSTLY_UNANSWERED = 5  # times the rewards counted, to suspect a short one
@@ -69,7 +70,7 @@ def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Con
     state = problem.checked(state)
     return [
         *_drift(problem, state),
-        *_copied_outcome(problem, state),
+        *_copied_outcome(problem, state, assessment),
         *_interaction(problem, state),
         *_outside_disagrees(problem, state),
         *_missing_zeros(problem, state),
@@ -104,11 +105,14 @@ def _outside_disagrees(problem: Problem, state: State) -> Iterator[Concern]:
         )
 
 
-def _copied_outcome(problem: Problem, state: State) -> Iterator[Concern]:
+def _copied_outcome(problem: Problem, state: State, assessment: Assessment) -> Iterator[Concern]:
     if not problem.exploration.contested.any():
         return  # every round plays the same arms, so copying could only make them tie
     copies = state.copies
-    enough = ENOUGH if math.isinf(problem.model.high) else ENOUGH_COPIED_GRADES
+    can_wait = math.isfinite(problem.model.high) and assessment.progress < HALFWAY
+    enough = ENOUGH_COPIED_GRADES if can_wait else ENOUGH
+    if assessment.stop:  # arms that are far enough apart to decide must often disagree
+        enough = ENOUGH // 5
     if copies.changes >= enough and copies.identical >= COPIED_SHARE * copies.changes:
         yield Concern(
             "copied_outcome",
@@ -171,8 +175,10 @@ def _spread(problem: Problem, state: State) -> Iterator[Concern]:
 
 
 def _uneven_feedback(problem: Problem, state: State) -> Iterator[Concern]:
-    """Rewards that lag behind others of their age, or that were more often given up on."""
-    uneven = state.arrivals.lagging(UNLIKELY / problem.measured.size) | _often_lost(problem, state)
+    """Rewards that lag behind others of their age, or where ages are unknown, were given up on."""
+    uneven = state.arrivals.lagging(UNLIKELY / problem.measured.size)
+    if 2 * state.arrivals.arrived.sum() < state.tally.plain.count.sum():
+        uneven |= _often_lost(problem, state)
     if uneven.any():
         yield Concern(
             "uneven_feedback",
@@ -240,7 +246,7 @@ def _near_tie(problem: Problem, state: State, assessment: Assessment) -> Iterato
     if isinstance(problem.model, Bernoulli):
         rate = float(fit.mean[differs].mean())
         scale = min(scale, max(min(rate, 1 - rate), 1e-3))
-    if problem.question.epsilon / SMALL_EPSILON < largest_gap < NEGLIGIBLE * scale:
+    if largest_gap < NEGLIGIBLE * scale and problem.question.epsilon < SMALL_EPSILON * error:
         leader, challenger = (problem.mask(action, "action") for action in actions)
         yield Concern(
             "near_tie",

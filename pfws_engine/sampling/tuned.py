@@ -14,6 +14,8 @@ from pfws_engine.stopping.base import Look
 # because forced rounds displace the arms that decide the experiment.
 FORCED_SHARE = 0.125
 SILENT_SHARE = 0.1  # of an even split, so that an arm whose reporting is mended soon comes back
+USUAL_LOSS = 3  # times an arm's rewards
+LOST_BY_CHANCE = 50
 
 
 class TunedSampler(Sampler):
@@ -32,9 +34,11 @@ class TunedSampler(Sampler):
         floor[look.silent] = SILENT_SHARE * passes
         # Else an arm with a large import is never played, and a stale import never noticed.
         imported = 0 if state.outside is None else np.maximum(state.outside.count - 1, 0)
+        # Else an arm that has stopped reporting takes all the traffic.
+        unanswered = np.maximum(state.lost - USUAL_LOSS * look.counts - LOST_BY_CHANCE, 0)
         actions = []
         for _ in range(picks):
-            gradient = objective.sensitivity(counts) / (counts - imported) ** 2
+            gradient = objective.sensitivity(counts) / (counts - imported + unanswered) ** 2
             gradient *= ~look.silent / gradient.sum()
             # An arm below the floor outweighs all the others, which only fill up its action.
             action = self.exploration.best(gradient + 2 * (tries < floor))

@@ -61,7 +61,8 @@ def details(status: int, code: str, detail: str) -> ProblemDetails:
 
 
 def details_of(refusal: errors.Refusal) -> ProblemDetails:
-    return details(STATUSES[type(refusal)], refusal.code, refusal.detail)
+    status = next(STATUSES[kind] for kind in type(refusal).__mro__ if kind in STATUSES)
+    return details(status, refusal.code, refusal.detail)
 
 
 def headers_of(body: ProblemDetails) -> dict[str, str]:

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import pfws_engine as engine
 from pfws_engine.loop import deal
-from service.experiments import intake, monitoring, policy, warnings
+from service.experiments import intake, monitoring, names, policy, warnings
 from service.experiments.experiment import Experiment
 from service.experiments.rounds import NO_EXTRAS, Extras, Round
 from service.experiments.status import Status
@@ -42,6 +42,10 @@ def assign(work: Workspace, units: list[str | None]) -> list[Served]:
         and policy.admits(experiment, record, unit)
     }
     issued = dict(zip(newcomers, _issue(work, list(newcomers.values())), strict=False))
+    if visits := sum(unit is not None and names.is_placeholder(unit) for unit in units):
+        visits += record.intake.placeholder_visits
+        record.intake = replace(record.intake, placeholder_visits=visits)
+        monitoring.check_warnings_if_due(work)
     served = []
     for place, unit in enumerate(units):
         round = issued.get(place) if unit is None else work.round_of_unit(unit)

@@ -38,11 +38,15 @@ class Checked:
     unshown: list[str] = field(default_factory=list)
     metrics: dict[str, float] = field(default_factory=dict)
     duplicates: int = 0
-    ignored: list[tuple[IgnoreReason, float | None]] = field(default_factory=list)
+    ignored: list[tuple[IgnoreReason, float | None, tuple[str, ...]]] = field(default_factory=list)
 
     @property
     def accepted(self) -> int:
         return len(self.fresh) + len(self.unshown) + len(self.metrics)
+
+
+class ConflictWithBlank(Conflict):
+    """As when a client with no window sends 0 at the impression, and 1 at the click."""
 
 
 def check(work: Workspace, report: Report) -> Checked:
@@ -52,7 +56,7 @@ def check(work: Workspace, report: Report) -> Checked:
     if round is None:
         reason = _explained(work, report, "unknown_unit")
         values = (*rewards.values(), *metrics.values())
-        return Checked(None, ignored=[(reason, value) for value in values])
+        return Checked(None, ignored=[(reason, value, ()) for value in values])
     checked = Checked(round)
     if round.status == "withdrawn":
         if any(value is not None for value in (*rewards.values(), *metrics.values())):
@@ -127,7 +131,8 @@ def _set_aside(
 ) -> None:
     if fate == "conflict":
         has = "was not shown" if earlier[name] is None else f"has the value {earlier[name]!r}"
-        raise Conflict(
+        is_after_blank = earlier[name] == work.experiment.blank_reward
+        raise (ConflictWithBlank if is_after_blank else Conflict)(
             "conflicting_reward",
             f"{_place(report, name)}{'the action' if name == TOTAL else repr(name)} already {has}"
             f" in round {report.round_id!r}, and that cannot change; a new observation needs a new"
@@ -136,7 +141,8 @@ def _set_aside(
     if fate == "duplicate":
         checked.duplicates += 1
     else:
-        checked.ignored.append((_explained(work, report, fate), value))
+        arms = () if checked.round is None else checked.round.credited(name)
+        checked.ignored.append((_explained(work, report, fate), value, arms))
 
 
 def _unassigned(work: Workspace, report: Report, round: Round) -> set[str]:
@@ -163,6 +169,8 @@ def _unassigned(work: Workspace, report: Report, round: Round) -> set[str]:
 def _explained(work: Workspace, report: Report, reason: IgnoreReason) -> IgnoreReason:
     """A more telling reason, if there is one."""
     record = work.record
+    if reason in ("late", "default"):
+        return reason
     if not policy.is_testing(record):
         return "not_enrolling"
     if reason == "unknown_unit" and policy.places_left(record) == 0:
@@ -230,9 +238,11 @@ def _event(work: Workspace, report: Report) -> Round:
     alias_key = None
     if (number := names.whole_number(report.round_id)) is not None:
         alias = names.event_alias(number)
-        if known := work.round_of_unit(alias) or work.round_with_id(number):
+        known = work.round_of_unit(alias) or work.round_with_id(number)
+        if known is None:
+            alias_key = work.experiment.unit_key(alias)
+        elif report.lines is not None:  # a program's ids are exact, but a file's may be respelt
             return known
-        alias_key = work.experiment.unit_key(alias)
     at = work.now if report.at is None else report.at
     extras = _played(work, report) if work.experiment.has_total_reward else NO_EXTRAS
     return Round(report.round_id, alias_key, "counted", None, {}, at, None, extras=extras)

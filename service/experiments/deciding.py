@@ -30,9 +30,7 @@ class Analysis:
     snapshot: Snapshot
 
 
-def snapshot_of(
-    problem: Problem, state: State, assessment: Assessment, at: float
-) -> Snapshot:
+def snapshot_of(problem: Problem, state: State, assessment: Assessment, at: float) -> Snapshot:
     value = lift = None
     if assessment.stop:
         value = estimated_value(problem, state, assessment.leader)

@@ -13,7 +13,7 @@ from service.errors import Conflict, Invalid, Refusal
 from service.experiments import deciding
 from service.experiments.definition import Aggregate, Window
 from service.experiments.intake import IgnoreReason, RewardCounts
-from service.experiments.rounds import HeldEvent, Round
+from service.experiments.rounds import TOTAL, HeldEvent, Round
 from service.experiments.use_case import Lookups, UseCase
 from service.experiments.workspace import Workspace
 
@@ -47,10 +47,15 @@ def take(work: Workspace, events: list[Event]) -> list[Fate | Refusal]:
         if fate == "counted":
             counts.accept([event.value])
         else:
-            counts.ignore(fate, event.value)
+            counts.ignore(fate, event.value, _credited(work, event))
     work.note_rewards(counts)
     deciding.review(work)
     return outcomes
+
+
+def _credited(work: Workspace, event: Event) -> tuple[str, ...]:
+    round, is_total = work.round_of_unit(event.unit), work.experiment.has_total_reward
+    return () if round is None else round.credited(TOTAL if is_total else event.arm or TOTAL)
 
 
 def _take(work: Workspace, event: Event) -> Fate:

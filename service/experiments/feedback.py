@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pfws_engine.loop import forget_lost, skip
 from service.errors import Refusal
 from service.experiments import deciding, names, withdrawing
-from service.experiments.checking import Checked, Report, check
+from service.experiments.checking import Checked, ConflictWithBlank, Report, check
 from service.experiments.counting import Counting
 from service.experiments.intake import RewardCounts
 from service.experiments.rounds import Round
@@ -33,11 +33,12 @@ def take(work: Workspace, reports: list[Report]) -> list[Receipt | Refusal]:
             store(work, checked, counting)
         except Refusal as refusal:
             results.append(refusal)
+            counts.conflicts += isinstance(refusal, ConflictWithBlank)
             continue
         results.append(checked)
         counts.accept(list(checked.fresh.values()))
-        for reason, reward in checked.ignored:
-            counts.ignore(reason, reward)
+        for ignored in checked.ignored:
+            counts.ignore(*ignored)
     counting.finish()
     work.note_rewards(counts)
     deciding.review(work)

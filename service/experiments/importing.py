@@ -10,7 +10,7 @@ from service.experiments.activity import Actor
 from service.experiments.checking import Checked, Report, check
 from service.experiments.counting import Counting
 from service.experiments.feedback import Receipt
-from service.experiments.intake import Overlap, RewardCounts
+from service.experiments.intake import DAY, Overlap, RewardCounts
 from service.experiments.use_case import Lookups, UseCase, one_by_one
 from service.experiments.workspace import Workspace
 
@@ -38,8 +38,8 @@ def take_file(work: Workspace, upload: Upload) -> Imported:
     for checked in checks:
         if checked.round is not None and checked.round.assignment is not None:
             counts.accept(list(checked.fresh.values()))
-        for reason, reward in checked.ignored:
-            counts.ignore(reason, reward)
+        for ignored in checked.ignored:
+            counts.ignore(*ignored)
     work.note_rewards(counts)
     record.intake = replace(record.intake, overlap=record.intake.overlap + overlap)
     accepted = sum(len(checked.fresh) for checked in checks)
@@ -71,14 +71,14 @@ def _overlap_with_live(work: Workspace, new: Sequence[Report]) -> Overlap:
     last = (record.intake.last_assigned_at or work.now) + work.experiment.assignment_seconds
     units = during_live = undated = 0
     for report in new:
-        if report.at is not None and not first <= report.at <= last:
-            continue
-        of_unit = work.round_of_unit(report.round_id)
+        # A log's times may be local, or only dates.
+        is_near = report.at is None or first - DAY <= report.at <= last + DAY
+        of_unit = work.round_of_unit(report.round_id) if is_near else None
         if of_unit is not None and set(report.action or report.rewards) <= set(of_unit.action):
             units += 1
         elif report.at is None:
             undated += 1
-        else:
+        elif first - (DAY if report.at % DAY == 0 else 0) <= report.at <= last:
             during_live += 1
     return Overlap(units, during_live, undated)
 

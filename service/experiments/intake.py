@@ -1,7 +1,7 @@
 """Counts of what clients sent and what became of it, from which warnings are drawn."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Literal
 
@@ -57,6 +57,9 @@ class Intake:
     accepted_signals: int = 0
     ignored: Mapping[IgnoreReason, int] = field(default_factory=dict)
     ignored_signals: Mapping[IgnoreReason, int] = field(default_factory=dict)
+    late_signals: Mapping[str, int] = field(default_factory=dict)  # by arm
+    conflicts: int = 0  # signals that got a 409, having come after a blank reward
+    placeholder_visits: int = 0
     heard: int = 0  # assignments before the last accepted reward
     unheard: int = 0  # assignments since the last accepted reward
     unheard_since: float | None = None  # when they became too many to be chance
@@ -81,14 +84,20 @@ class RewardCounts:
     accepted_signals: int = 0
     ignored: Counter[IgnoreReason] = field(default_factory=Counter)
     ignored_signals: Counter[IgnoreReason] = field(default_factory=Counter)
+    late_signals: Counter[str] = field(default_factory=Counter)
+    conflicts: int = 0
 
     def accept(self, rewards: list[float]) -> None:
         self.accepted += len(rewards)
         self.accepted_signals += len(rewards) - rewards.count(self.blank)
 
-    def ignore(self, reason: IgnoreReason, reward: float | None) -> None:
+    def ignore(self, reason: IgnoreReason, reward: float | None, arms: Iterable[str] = ()) -> None:
+        """`arms` would have been credited with it."""
         self.ignored[reason] += 1
-        self.ignored_signals[reason] += reward not in (None, self.blank)
+        if reward not in (None, self.blank):
+            self.ignored_signals[reason] += 1
+            if reason == "late":
+                self.late_signals.update(arms)
 
     def added_to(self, intake: Intake) -> Intake:
         if self.ignored:
@@ -96,7 +105,10 @@ class RewardCounts:
                 intake,
                 ignored=dict(self.ignored + Counter(intake.ignored)),
                 ignored_signals=dict(self.ignored_signals + Counter(intake.ignored_signals)),
+                late_signals=dict(self.late_signals + Counter(intake.late_signals)),
             )
+        if self.conflicts:
+            intake = replace(intake, conflicts=intake.conflicts + self.conflicts)
         if self.accepted:
             intake = replace(
                 intake,

@@ -47,4 +47,5 @@ def _news(record: Record) -> int:
     intake = record.intake
     withdrawals = intake.withdrawals.granted + intake.withdrawals.refused
     received = intake.accepted + sum(intake.ignored.values()) + withdrawals
+    received += intake.conflicts + intake.placeholder_visits
     return record.state.issued + record.rounds + record.void + received

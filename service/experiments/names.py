@@ -7,7 +7,7 @@ _PLACEHOLDERS = frozenset(
     {"", "undefined", "null", "(null)", "none", "nil", "<nil>", "nan", "[object object]"}
     | {"anonymous", "guest", "unknown", "00000000-0000-0000-0000-000000000000"}
 )
-_WHOLE_NUMBER = re.compile(r"0*([0-9]+)(?:[.,]0+)?")
+_WHOLE_NUMBER = re.compile(r"0*([0-9]+)(?:[.,](?:00?|0{4,}))?")  # 1,000 may be a thousand
 
 
 def is_placeholder(unit: str) -> bool:

@@ -57,5 +57,11 @@ class Round:
         """Whether it is the engine's. The others are only compared with the holdout."""
         return not self.extras.is_held_out and self.extras.phase == "during"
 
+    def credited(self, key: str) -> tuple[str, ...]:
+        """The test's arms that a value under this key would count for."""
+        if not self.is_in_test:
+            return ()
+        return self.action if key == TOTAL else tuple(arm for arm in self.action if arm == key)
+
     def has_event(self, metric: str, event_id: str) -> bool:
         return any((one.metric, one.event_id) == (metric, event_id) for one in self.extras.events)

@@ -6,16 +6,21 @@ Each names its cause and one remedy.
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from pfws_engine import diagnose
 from pfws_engine.diagnostics.warnings import Concern
 from pfws_engine.errors import quoted
-from pfws_engine.estimation.estimates import better_action
+from pfws_engine.estimation.estimates import arm_totals, better_action
 from service.experiments import policy
 from service.experiments.experiment import Experiment
 from service.experiments.intake import DAY, IgnoreReason, Intake, Overlap
 from service.experiments.record import Record
 
 FEWEST_IGNORED = 20
+USE_A_WINDOW = "To send 0 first and the outcome later, start again with a window."
+CONFLICTS_SHARE = 0.2
+PLACEHOLDERS_SHARE = 0.02
 # For each reason: the share of the feedback at which it is suspect, what happened, and the remedy.
 # Returning visitors repeat and change their values, so those need a larger share.
 IGNORED: dict[IgnoreReason, tuple[float, str, str]] = {
@@ -25,16 +30,7 @@ IGNORED: dict[IgnoreReason, tuple[float, str, str]] = {
         "named a unit that has no assignment",
         "Send feedback with exactly the unit that asked for the action.",
     ),
-    "placeholder_unit": (
-        0.02,
-        "came from a unit with a name like 'undefined', which many visitors seem to share",
-        "Give each visitor an id of their own.",
-    ),
-    "changed": (
-        0.5,
-        "came after another value from the same unit, which stands",
-        "To send 0 first and the outcome later, start again with a window.",
-    ),
+    "changed": (0.9, "came after another value from the same unit, which stands", USE_A_WINDOW),
     "repeat": (
         0.9,
         "repeated a unit's value, as if many visitors shared one unit",
@@ -47,8 +43,9 @@ IGNORED: dict[IgnoreReason, tuple[float, str, str]] = {
     ),
 }
 FEWEST_UNANSWERED = 30  # assignments
-FEWEST_SILENT_WINDOWS = 500
+FEWEST_SILENT_WINDOWS = 1_000
 USUAL_GAPS = 20  # between two rewards; so long a silence has the chance e^-20
+FEWEST_LATE = 10
 FEWEST_REFUSALS = 3
 STANDARD_ERRORS = 4.0
 NOTABLE_SHARE = 0.01  # of the rounds
@@ -59,6 +56,8 @@ def warnings_of(experiment: Experiment, record: Record, now: float) -> list[Conc
     present = [
         *diagnose(experiment.problem, record.state, record.snapshot.assessment),
         *_ignored_feedback(record.intake),
+        *_shared_unit(record.intake),
+        *_uneven_lateness(experiment, record),
         *_no_feedback(experiment, record, now),
         *_selective_withdrawal(record),
         *_void_windows(record, now),
@@ -100,10 +99,55 @@ def _ignored_feedback(intake: Intake) -> Iterator[Concern]:
                     f" {remedy}",
                 )
                 break
+    conflicts = intake.conflicts
+    if conflicts >= max(FEWEST_IGNORED, CONFLICTS_SHARE * (conflicts + intake.accepted_signals)):
+        yield Concern(
+            "ignored_feedback",
+            f"{conflicts:,} rewards were refused, as their round already had a 0. {USE_A_WINDOW}",
+        )
+
+
+def _shared_unit(intake: Intake) -> Iterator[Concern]:
+    if intake.placeholder_visits >= max(FEWEST_IGNORED, PLACEHOLDERS_SHARE * intake.assigned):
+        yield Concern(
+            "ignored_feedback",
+            f"{intake.placeholder_visits:,} visits came from a unit with a name like 'undefined',"
+            " and count as one. Give each visitor an id of their own.",
+        )
+
+
+def _uneven_lateness(experiment: Experiment, record: Record) -> Iterator[Concern]:
+    """If all arms are equally slow, late signals fall on them in proportion to the timely ones."""
+    if not record.intake.late_signals:
+        return
+    problem = experiment.problem
+    late = np.nan_to_num(problem.per_arm(record.intake.late_signals, "late"))
+    moments = arm_totals(problem, record.state).rewards
+    signals = moments.count * (moments.mean - experiment.blank_reward)
+    shares = (abs(signals) + 1e-9) / (abs(signals) + 1e-9).sum()
+    # The timely signals are a sample too, which adds to the variance.
+    spread = 1 + late.sum() / max(record.intake.accepted_signals, 1)
+    errors = np.sqrt(late.sum() * shares * (1 - shares) * min(spread, late.sum() / FEWEST_LATE))
+    uneven = (late - late.sum() * shares > STANDARD_ERRORS * errors) & (late >= FEWEST_LATE)
+    # Late signals that would only have widened the lead do no harm.
+    would_help = problem.direction * (signals.sum() or 1) > 0
+    harmful = uneven & (problem.mask(record.snapshot.assessment.leader, "leader") != would_help)
+    if harmful.any():
+        yield Concern(
+            "uneven_feedback",
+            f"The rewards of {quoted(problem.named(harmful))} miss their window more often than the"
+            " others', so the ranking favours quick rewards. Start again with a longer window.",
+        )
 
 
 def _no_feedback(experiment: Experiment, record: Record, now: float) -> Iterator[Concern]:
-    if (due_at := silence_due_at(experiment, record)) is not None and now >= due_at:
+    due_at, plain = silence_due_at(experiment, record), record.state.tally.plain
+    # With an epsilon, silence alone can show that the arms are alike.
+    is_blank = not (
+        plain.squares.any() or (plain.count * (plain.mean - experiment.blank_reward)).any()
+    )
+    rests_on_silence = record.snapshot.assessment.stop and is_blank and not record.intake.accepted
+    if rests_on_silence or (due_at is not None and now >= due_at):
         yield Concern(
             "no_feedback",
             f"No reward has come back for the last {record.intake.unheard:,} assignments. Check"
@@ -135,7 +179,8 @@ def _void_windows(record: Record, now: float) -> Iterator[Concern]:
         yield Concern(
             "void_windows",
             f"{record.void:,} windows were open during a pause or an outage, and do not count. The"
-            " answer stays valid, but takes longer. To lose none, restart replicas one at a time.",
+            " answer stays valid, but takes longer. To lose none, avoid pauses, and restart"
+            " replicas one at a time.",
         )
 
 

@@ -29,8 +29,16 @@ class Heartbeat:
         self._process = secrets.token_hex(8)
         self.is_beating = False  # whether the last write was committed
         self._unexplained: Interruption | None = None  # the silence that it came back to
+        self._written_at = 0.0
+        self._has_stopped = False
+
+    def stop(self) -> None:
+        """The process takes no more connections."""
+        self._has_stopped, self.is_beating = True, False
 
     async def beat(self) -> None:
+        if self._has_stopped:
+            return
         try:
             self._unexplained, outage = await self._database.write(self._write)
         except Unavailable:
@@ -54,7 +62,10 @@ class Heartbeat:
 
         outages, beat_at = [], now
         if now - last > self._outage_seconds:
-            outages, silence = [silence or Interruption(last, now)], None
+            outages = [silence or Interruption(last, now)]
+            if silence and self.is_beating and now - self._written_at > self._outage_seconds:
+                outages.append(Interruption(self._written_at, now))  # it stalled while it waited
+            silence = None
         elif silence is not None:
             beat_at = last  # no window may close until the silence is explained
         dialect_of(connection).upsert(
@@ -62,4 +73,5 @@ class Heartbeat:
             uptime.beat_to_write(self._process, beat_at),
             uptime.to_write(uptime.WHOLE_SERVICE, outages),
         )
+        self._written_at = now
         return silence, bool(outages)

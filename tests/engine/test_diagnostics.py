@@ -96,7 +96,7 @@ def test_a_seasonal_arm_whose_rewards_lag_is_reported(begin, unanswered, expecte
     assert codes(problem, observe(problem, state, feedback)) == expected
 
 
-@pytest.mark.parametrize(("epsilon", "expected"), [(1e-6, {"near_tie"}), (0.005, set())])
+@pytest.mark.parametrize(("epsilon", "expected"), [(1e-6, {"near_tie"}), (0.004, set())])
 def test_an_epsilon_too_small_to_help_does_not_hide_a_tie(epsilon, expected):
     problem = cases.top(1, 2).problem(epsilon=epsilon)
     assert codes(problem, state_with(problem, 1e4, [0, 0])) == expected

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import socket
 import time
 from contextlib import closing
 
@@ -98,3 +99,25 @@ def test_a_short_gap_across_a_restart_is_an_outage_once_nobody_explains_it(repli
 def test_a_long_silence_is_an_outage_even_without_a_restart(replicas):
     replicas.beat(("one", 100), ("one", 104), ("one", 110))
     assert replicas.read() == (110, [(104, 110)])
+
+
+def test_a_stall_while_a_gap_is_unexplained_is_an_outage_too(replicas):
+    replicas.beat(("killed", 100), ("new", 102), ("new", 122))
+    assert replicas.read() == (122, [(100, 102), (102, 122)])
+
+
+def test_a_request_that_prolongs_a_shutdown_does_not_hide_the_outage(tmp_path):
+    url = f"sqlite:///{tmp_path}/pfws.db"
+    with Server(url) as server, socket.create_connection(("127.0.0.1", server.port)) as stalled:
+        stalled.sendall(b"POST /feedback HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n")
+        stalled.sendall(b"Content-Type: application/json\r\n\r\n")
+        server.http.get("/healthz")
+        server.process.terminate()
+        with closing(Database(url)) as database:
+
+            def silence():
+                with database.reading() as connection:
+                    return time.time() - uptime.last_beat(connection)
+
+            eventually(lambda: silence() > 1.5, seconds=10)
+        assert server.process.poll() is None

@@ -136,7 +136,9 @@ class InProcess:
     def upload(self, rows):
         """Import rows of an event id, an arm, a reward and perhaps a time."""
         reports = [
-            Report({arm: reward}, str(event), is_event=True, at=at[0] if at else None)
+            Report(
+                {arm: reward}, str(event), is_event=True, at=at[0] if at else None, lines={arm: 1}
+            )
             for event, arm, reward, *at in rows
         ]
         return self.run(importing.TAKE_FILE, (reports, ADMIN))

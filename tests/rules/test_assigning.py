@@ -91,3 +91,14 @@ def test_no_lead_over_the_others_decides_while_an_arm_is_silent(create):
         "running",
         0,
     )
+
+
+def test_an_arm_that_stops_reporting_does_not_take_all_the_traffic(create):
+    experiment, rng = create(structure=ONE, assignment_ttl_seconds=1), np.random.default_rng(0)
+    experiment.answer(experiment.batch(30), lambda _: rng.normal())
+    shown = []
+    for _ in range(40):
+        shown += (batch := experiment.batch(100))
+        experiment.answer([one for one in batch if one.action != ("c",)], lambda _: rng.normal())
+        experiment.wait(1)
+    assert sum(one.action == ("c",) for one in shown) < 0.65 * len(shown)

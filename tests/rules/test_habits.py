@@ -133,11 +133,11 @@ def test_feedback_of_visitors_who_were_not_enrolled_is_no_fault(create):
 @pytest.mark.parametrize(("fields", "patience"), [({}, 3600), (WINDOW, 600)])
 def test_assignments_go_out_and_nothing_comes_back(create, fields, patience):
     experiment = create(**AB, **fields)
-    experiment.batch(500)
+    experiment.batch(1000)
     experiment.wait(patience - 1)
     assert experiment.warnings() == {}
     experiment.wait(1)
-    assert "500 assignments" in experiment.warnings()["no_feedback"]
+    assert "1,000 assignments" in experiment.warnings()["no_feedback"]
     experiment.answer(experiment.batch(1), lambda _: 1)
     assert "no_feedback" not in experiment.warnings()
 
@@ -159,3 +159,63 @@ def test_late_rewards_that_contradict_the_decision(create):
     assert experiment.warnings() == {}
     experiment.answer(slow, lambda arm: 3.1 * (arm == "b"))
     assert "'b' looks better" in experiment.warnings()["decision_contradicted"]
+
+
+@pytest.mark.parametrize(("late_for_a", "warned"), [(0.0, True), (0.12, False)])
+def test_clicks_that_miss_their_window_for_one_arm(create, late_for_a, warned):
+    experiment, rng = create(id="x", seed=0, **AB, **WINDOW), np.random.default_rng(0)
+    rates, lateness = {"a": 0.28, "b": 0.2}, {"a": late_for_a, "b": 0.12}
+    clicks = [one for one in experiment.batch(8000) if rng.random() < rates[one.action[0]]]
+    late = [one for one in clicks if rng.random() < lateness[one.action[0]]]
+    experiment.answer([one for one in clicks if one not in late], lambda _: 1)
+    experiment.wait(600)
+    assert experiment.record.decision.action == ("a",)
+    experiment.answer(late, lambda _: 1)
+    assert experiment.record.intake.ignored == {"late": len(late)}
+    assert list(experiment.warnings()) == ["uneven_feedback"] * warned
+
+
+def test_a_decision_that_rests_on_silence_alone(create):
+    experiment = create(epsilon=0.1, **AB, **WINDOW)
+    experiment.batch(600)
+    experiment.wait(600)
+    assert [one.code for one in experiment.record.decision.warnings] == ["no_feedback"]
+
+
+def test_a_click_after_a_zero_by_assignment_without_a_window(create):
+    experiment = create(**AB)
+    batch = experiment.batch(100)
+    experiment.answer(batch, lambda _: 0)
+    experiment.answer(batch[:20], lambda _: 1)
+    assert "with a window" in experiment.warnings()["ignored_feedback"]
+
+
+def test_visitors_who_return_are_no_fault(create):
+    experiment, rng = create(min_duration_seconds=10**6, **AB), np.random.default_rng(0)
+    for unit, arm in [*visit(experiment, map(str, range(300))).items()] * 3:
+        experiment.report({arm: float(rng.random() < 0.1)}, unit=unit)
+    assert experiment.warnings() == {}
+
+
+@pytest.mark.parametrize("fields", [{}, WINDOW], ids=["feedback is down", "a pause"])
+def test_an_early_loss_for_all_arms_blames_none(create, fields):
+    rates, rng = {"a": 0.3, "b": 0.29, "c": 0.1, "d": 0.1}, np.random.default_rng(0)
+    experiment = create(id="x", seed=0, **AB | {"arms": [*rates]}, **fields)
+    experiment.batch(900)
+    if fields:
+        experiment.pause()
+        experiment.resume()
+    for _ in range(40):
+        experiment.wait(600)
+        experiment.answer(experiment.batch(200), lambda arm: float(rng.random() < rates[arm]))
+        assert "uneven_feedback" not in experiment.warnings()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_copied_outcome_is_warned_of_even_in_a_short_test(create, seed):
+    rates, rng = {"a": 0.45, "b": 0.4, "c": 0.05, "d": 0.05}, np.random.default_rng(seed)
+    experiment = create(id="x", seed=seed, arms=[*rates], reward=CLICKS)
+    while (served := experiment.next()).assignment_id:
+        click = float(rng.random() < sum(map(rates.get, served.action)))
+        experiment.report(dict.fromkeys(served.action, click), served)
+    assert "copied_outcome" in [one.code for one in experiment.record.decision.warnings]

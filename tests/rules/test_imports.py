@@ -30,8 +30,13 @@ def live(create):
         (lambda unit, arm, reward, at: (f"e{unit}", arm, reward, at), Overlap(during_live=50)),
         (lambda unit, arm, reward, at: (f"e{unit}", arm, reward), Overlap(undated=50)),
         (lambda unit, arm, reward, at: (unit, arm, reward, LAST_WEEK), Overlap()),
+        (lambda unit, arm, reward, at: (unit, arm, reward, at - 5 * 3600), Overlap(units=50)),
+        (
+            lambda unit, arm, reward, at: (f"e{unit}", arm, reward, at - at % 86_400),
+            Overlap(during_live=50),
+        ),
     ],
-    ids=["units", "times", "undated", "earlier"],
+    ids=["units", "times", "undated", "earlier", "local times", "dates"],
 )
 def test_a_log_of_the_live_traffic(live, row, overlap):
     experiment, log = live
@@ -52,12 +57,12 @@ def test_a_spreadsheets_spellings_of_one_id(create, spellings):
     experiment = create(**AB)
     receipts = [experiment.upload([(one, "a", 1)]).receipt for one in spellings]
     assert [(one.accepted, one.duplicates) for one in receipts] == [(1, 0), (0, 1), (0, 1)]
-    assert experiment.report({"a": 1}, event_id=spellings[1]).duplicates == 1
     assert experiment.counted() == {(spellings[0], "a"): 1}
+    assert experiment.report({"a": 0}, event_id=spellings[1]).accepted == 1  # a program's are exact
 
 
 def test_ids_that_only_look_alike_stay_apart(create):
-    ids = ["1", "1.1", "1.10", "10", "1e0", "-1"]
+    ids = ["1", "1.1", "1.10", "10", "1e0", "-1", "1,000", "1.000"]
     assert create(**AB).upload([(one, "a", 1) for one in ids]).receipt.accepted == len(ids)
 
 

@@ -1,0 +1,152 @@
+"""A holdout on the baseline, and guardrails."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from service.errors import Conflict, Invalid
+from service.experiments.assigning import ASSIGN
+from service.experiments.checking import Report
+from service.experiments.feedback import TAKE
+from tests.harness.experiment import CLICKS, ONE
+
+REFUNDS = {"metric": "refund", "reward": CLICKS, "goal": "minimize", "tolerance": 0.05}
+SHOP = {"structure": ONE, "arms": ["old", "new"], "reward": CLICKS, "baseline": ["old"]}
+SHOP |= {"holdout": 0.25, "id": "x", "seed": 0}
+WINDOW = {"window": {"seconds": 600, "default_reward": 0}}
+RATES = {"old": 0.2, "new": 0.4}
+_units = itertools.count()
+
+
+def trade(experiment, until, rates=RATES, refunds=None):
+    rng = np.random.default_rng(len(experiment.rounds))
+    for _ in range(100):
+        if until():
+            return experiment.view()
+        reports = []
+        for one in experiment.run_all(ASSIGN, [f"u{next(_units)}" for _ in range(200)]):
+            (arm,) = one.action
+            metrics = refunds and {"refund": float(rng.random() < refunds[arm])}
+            reward = float(rng.random() < rates[arm])
+            reports += [Report({arm: reward}, one.assignment_id, metrics=metrics)] * bool(
+                one.assignment_id
+            )
+        experiment.run_all(TAKE, reports)
+        experiment.wait(600)
+    raise AssertionError(experiment.view())
+
+
+@pytest.mark.parametrize(("fields", "guarantee"), [(WINDOW, "proven"), ({}, "conditional")])
+def test_the_holdout_shows_the_cost_and_then_confirms_the_lift(create, fields, guarantee):
+    experiment = create(**SHOP, **fields)
+    decided = trade(experiment, lambda: experiment.record.decision)
+    during = decided.holdout.during
+    assert during.served_rounds == decided.rounds
+    assert during.holdout_rounds / during.served_rounds == pytest.approx(1 / 3, abs=0.08)
+    assert during.difference.lower < 0.1 < during.difference.upper
+
+    view = trade(experiment, lambda: experiment.record.holdout.lift)
+    assert (view.status, view.rounds, view.holdout.during) == ("decided", decided.rounds, during)
+    assert (view.holdout.lift, view.holdout.guarantee) == ("confirmed", guarantee)
+    assert 0 < view.holdout.after.difference.lower < 0.2 < view.holdout.after.difference.upper
+    assert experiment.happened()[-2:] == ["decided", "lift_confirmed"]
+
+
+def test_an_effect_that_wears_off_is_refuted(create):
+    experiment = create(**SHOP, **WINDOW)
+    trade(experiment, lambda: experiment.record.decision)
+    view = trade(experiment, lambda: experiment.record.holdout.lift, {"old": 0.2, "new": 0.05})
+    assert (view.holdout.lift, view.warnings[0].code) == ("refuted", "decision_contradicted")
+
+
+def test_who_is_served_what_after_the_decision_and_after_the_stop(create):
+    experiment = create(**SHOP, **WINDOW)
+    units = [f"early{place}" for place in range(40)]
+    early = [experiment.rounds[experiment.next(unit).assignment_id] for unit in units]
+    trade(experiment, lambda: experiment.record.decision)
+    for unit, round in zip(units, early, strict=True):
+        expected = (("old",), round.id) if round.extras.is_held_out else (("new",), None)
+        assert (experiment.next(unit).action, experiment.next(unit).assignment_id) == expected
+    later = experiment.batch(100)
+    assert all(one.assignment_id and one.status == "decided" for one in later)
+    for _ in range(2):
+        experiment.stop()
+    assert (experiment.record.status, experiment.record.void) == ("decided", 100)
+    assert {(one.action, one.assignment_id) for one in map(experiment.next, units)} == {
+        (("new",), None)
+    }
+    assert experiment.happened().count("holdout_ended") == 1
+
+
+def test_the_holdout_is_outside_the_budget(create):
+    experiment = create(max_rounds=30, **SHOP)
+    given = [one for one in experiment.batch(100) if one.assignment_id]
+    assert (experiment.record.unanswered, experiment.record.pending) == (30, len(given))
+    in_test = [one for one in given if experiment.rounds[one.assignment_id].is_in_test]
+    experiment.answer(in_test, lambda _: 0)
+    assert (experiment.record.ended_by, experiment.record.rounds) == ("budget", 30)
+
+
+@pytest.mark.parametrize("fields", [WINDOW, {}], ids=["windowed", "at once"])
+def test_proven_harm_returns_to_the_baseline_once(create, fields):
+    experiment = create(guardrails=[REFUNDS], **SHOP, **fields)
+    refunds = {"old": 0.02, "new": 0.3}
+    view = trade(experiment, lambda: experiment.record.serve, refunds=refunds)
+    assert (view.serve, view.guardrails[0].verdict) == (["old"], "harmed")
+    assert "'refund'" in view.serve_reason
+    assert {(one.action, one.assignment_id) for one in experiment.batch(20)} == {(("old",), None)}
+    experiment.amend(serve=None)
+    before = len(experiment.rounds)
+    view = trade(experiment, lambda: len(experiment.rounds) > before + 1000, refunds=refunds)
+    assert (view.serve, view.guardrails[0].verdict) == (None, "harmed")
+    assert experiment.happened().count("guardrail_harmed") == 1
+
+
+def test_safety_during_the_test_does_not_clear_the_winner(create):
+    experiment = create(guardrails=[REFUNDS], **SHOP, **WINDOW)
+    same = {"old": 0.02, "new": 0.02}
+    trade(experiment, lambda: experiment.view().guardrails[0].verdict == "safe", same, same)
+    view = trade(experiment, lambda: experiment.record.decision, refunds=same)
+    assert view.guardrails[0].verdict == "unknown"
+
+
+@pytest.mark.parametrize(("default", "rounds"), [(0, 10), (None, 1)])
+def test_silence_is_a_guardrails_default_or_leaves_the_round_out(create, default, rounds):
+    experiment = create(guardrails=[REFUNDS | {"default": default}], **SHOP, **WINDOW)
+    experiment.run_all(ASSIGN, [f"u{place}" for place in range(10)])
+    assert experiment.event("u0", metric="refund") == "counted"
+    experiment.wait(600)
+    view = experiment.view()
+    during = view.guardrails[0].during
+    assert during.served_rounds + during.holdout_rounds == rounds
+    assert view.model_dump()["definition"]["guardrails"][0]["default"] == default
+
+
+def test_bad_metrics_change_nothing(create):
+    experiment = create(guardrails=[REFUNDS], **SHOP)
+    served = experiment.next()
+    for metrics, cause in (({"refnd": 1}, "'refund'"), ({"refund": 2}, "range")):
+        with pytest.raises(Invalid, match=cause):
+            experiment.report({served.action[0]: 1}, served, metrics=metrics)
+    assert experiment.report({}, served, metrics={"refund": 0}).accepted == 1
+    with pytest.raises(Conflict):
+        experiment.report({}, served, metrics={"refund": 1})
+    assert experiment.record.pending == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"baseline": None}, "holdout needs a baseline"),
+        ({"holdout": None, "guardrails": [REFUNDS]}, "need a holdout"),
+        ({"guardrails": [REFUNDS, REFUNDS]}, "duplicate"),
+        ({"guardrails": [REFUNDS | {"reward": {"model": "gaussian"}}]}, "bounded"),
+        ({"guardrails": [REFUNDS | {"default": 0.5}], **WINDOW}, "default"),
+        ({"guardrails": [REFUNDS | {"metric": str(n)} for n in range(11)]}, "at most 10"),
+        ({"metric": "purchase"}, "needs a window"),
+    ],
+)
+def test_a_bad_definition_names_its_cause(create, change, cause):
+    with pytest.raises(ValueError, match=cause):
+        create(**SHOP | change)
