@@ -80,7 +80,7 @@ class TabledWorld(World):
 def watched_run(world, budget, seed):
     """The run, and the round at which `interaction` first showed, if it did."""
     warned = None
-    for assessment, state in looks(world, seed, max_rounds=budget, batch_share=0.02):
+    for assessment, state in looks(world, seed, max_rounds=budget, batch_share=COARSE):
         concerns = [] if warned else diagnose(world.problem, state, assessment)
         if any(concern.code == "interaction" for concern in concerns):
             warned = state.issued
@@ -135,7 +135,7 @@ def false_alarms(args):
     }
     header("World", "Rounds", "Ever warned of `interaction`")
     for name, world in selected(cases, args):
-        found = over_seeds(partial(watched_run, world, 10**7), args.seeds or 2 * SEEDS)
+        found = over_seeds(partial(watched_run, world, 10**7), args.seeds or SEEDS)
         runs, warned = zip(*found, strict=True)
         row(name, rounds(runs), f"{sum(map(bool, warned))} of {len(runs)}")
 

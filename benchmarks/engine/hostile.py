@@ -21,7 +21,7 @@ from pfws_engine.sampling.randomised import EvenLotterySampler
 from pfws_engine.scores.tally import ScoredTally
 from pfws_engine.scores.variation import Variation
 
-SEEDS = 200
+SEEDS = 100
 DELTA = 0.05
 SMALLEST_BATCH = 16
 BATCH_SHARE = 0.05  # of the rounds so far

@@ -11,7 +11,7 @@ from benchmarks.engine.runner import COARSE, arguments, header, over_seeds, row,
 from pfws_engine import difference
 from pfws_engine.simulation.runs import looks
 
-SEEDS = 200
+SEEDS = 100
 
 
 @dataclass(frozen=True)

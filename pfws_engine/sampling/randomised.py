@@ -20,8 +20,8 @@ from pfws_engine.structures.groups import Groups
 FLOOR = 0.2  # of an arm's chance under an even split
 SHORTEST = 16  # rounds that one lottery lasts
 # A challenger weighs (progress + DOUBT)^-FOCUS, where its progress runs from 0 to 1.
-DOUBT = 0.2
-FOCUS = 3.0
+DOUBT = 0.1
+FOCUS = 3.5
 CEILING = 0.99  # of the way from an even split to certainty, which leaves room for rounding
 STEPS = 3  # of Frank-Wolfe, from one lottery over actions to the next
 STEP_SHARE = 0.03

@@ -66,7 +66,8 @@ class Ledger:
     def first_places(self, rounds: Floats) -> Ints:
         """Stand-in numbers that put so many `rounds` in the first cohorts with room, or else -1."""
         room = np.maximum(np.diff(self.edges) - self.ended, 0).cumsum()
-        return np.append(self.edges[:-1], -1)[room.searchsorted(rounds.cumsum() - SLIVER)]
+        cohorts = room.searchsorted(rounds.cumsum() - SLIVER)
+        return np.asarray(np.append(self.edges[:-1], -1)[cohorts])
 
     def reaching(self, issued: int) -> "Ledger":
         """The ledger with room for the first `issued` assignments. The first cohort never grows."""

@@ -57,11 +57,12 @@ class _Ledger(Part):
 class _Variation(Part):
     joint: Packed | None
     loose: Amounts
+    cubes: Packed
     level: Amount
 
     def build(self) -> Variation:
         joint = None if self.joint is None else load_symmetric(self.joint, len(self.loose))
-        return Variation(joint, np.array(self.loose), self.level)
+        return Variation(joint, np.array(self.loose), np.abs(self.cubes), self.level)
 
 
 class _Guesses(Part):
@@ -124,7 +125,7 @@ class SavedScoredTally(Part):
     def rows(self) -> list[list[float]]:
         """Everything that has a figure for each arm."""
         pilot = () if self.pilot is None else (*self.pilot.rewards, *self.pilot.held)
-        arrays = self.heaviest.tolist(), self.ledger.total.tolist()
+        arrays = (row.tolist() for row in (self.heaviest, self.ledger.total, self.variation.cubes))
         return [*self.plain, *arrays, self.variation.loose, *pilot]
 
     def build(self) -> ScoredTally:

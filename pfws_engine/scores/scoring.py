@@ -5,6 +5,7 @@ moment. These are augmented inverse-probability scores. See "Scores" in docs/sto
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -79,17 +80,22 @@ class Scoring:
         """Σ (u - m)(u - m)ᵀ. Parts of rounds lack the rewards that their cross terms need."""
         whole = (rounds.parts == 1) & self.has_cross_terms
         if whole.all():
-            return Variation(self._joint(rounds, residuals), np.zeros(self.size))
+            cubes = self._per_arm(rounds, residuals, power=3)
+            return Variation(self._joint(rounds, residuals), np.zeros(self.size), cubes)
         entries = rounds.expand(whole)
         loose = self.loose(rounds.only(~whole), residuals[~entries])
         if not whole.any():
             return loose
-        return Variation(self._joint(rounds.only(whole), residuals[entries]), loose.loose)
+        return self.variation(rounds.only(whole), residuals[entries]) + loose
 
     def loose(self, rounds: Rounds, residuals: Floats) -> Variation:
         """Like `variation`, without any cross terms."""
-        terms = rounds.weights**2 * squared_residuals(rounds, residuals)
-        return Variation(None, np.bincount(rounds.arms, terms, self.size).astype(float))
+        squares, cubes = (self._per_arm(rounds, residuals, power) for power in (2, 3))
+        return Variation(None, squares, cubes)
+
+    def _per_arm(self, rounds: Rounds, residuals: Floats, power: int) -> Floats:
+        terms = rounds.weights**power * squared_residuals(rounds, residuals)
+        return np.bincount(rounds.arms, terms, self.size).astype(float)
 
     def _joint(self, rounds: Rounds, residuals: Floats) -> Floats:
         rows = rounds.table(rounds.weights * residuals, self.size) * np.sqrt(rounds.times)[:, None]
@@ -138,7 +144,7 @@ class PageScoring(Scoring):
 
     def loose(self, rounds: Rounds, residuals: Floats) -> Variation:
         level = float(squared_residuals(rounds, residuals).sum()) / self._count
-        return Variation(None, super().loose(rounds, residuals).loose, level)
+        return replace(super().loose(rounds, residuals), level=level)
 
     def _joint(self, rounds: Rounds, residuals: Floats) -> Floats:
         sizes = np.sqrt(squared_residuals(rounds, residuals)[:: self._count, None])

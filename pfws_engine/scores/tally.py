@@ -223,6 +223,7 @@ class ScoredTally(Tally):
             "variation": {
                 "joint": None if variation.joint is None else packed_symmetric(variation.joint),
                 "loose": variation.loose.tolist(),
+                "cubes": packed(variation.cubes),
                 "level": variation.level,
             },
             "heaviest": packed(self.heaviest),

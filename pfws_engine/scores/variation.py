@@ -16,22 +16,25 @@ class Variation:
     Attributes:
         joint: Shape (K, K). Q over the whole rounds. None where cross terms are not kept.
         loose: Shape (K,). Σ (weight·residual)² over all other rewards.
-        level: Σ residual² over those other rounds, where one reward is for a whole page.
+        cubes: Shape (K,). Σ weight³·residual² over all rewards.
+        level: Σ residual² over the rounds in `loose`, where one reward is for a whole page.
     """
 
     joint: Floats | None
     loose: Floats
+    cubes: Floats
     level: float = 0.0
 
     @classmethod
     def empty(cls, size: int, cross_terms: bool) -> Self:
-        return cls(np.zeros((size, size)) if cross_terms else None, np.zeros(size))
+        return cls(np.zeros((size, size)) if cross_terms else None, *np.zeros((2, size)))
 
     def __add__(self, other: "Variation") -> "Variation":
         joint = self.joint
         if joint is not None and other.joint is not None:
             joint = joint + other.joint
-        return Variation(joint, self.loose + other.loose, self.level + other.level)
+        loose, cubes = self.loose + other.loose, self.cubes + other.cubes
+        return Variation(joint, loose, cubes, self.level + other.level)
 
     @property
     def diagonal(self) -> Floats:

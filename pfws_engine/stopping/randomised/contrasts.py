@@ -26,16 +26,18 @@ class Contrasts:
         scoring: How the scores were made.
         one_pick: Whether the sets are within slots with one pick each, and those are what is drawn.
         variation: Q.
-        falls: The most that each arm's u - m could have fallen below 0, in any possible draw.
-        rises: The most that it could have risen.
+        heaviest: Each arm's greatest weight in any draw, played or not.
+        below: The most that a reward could have been below its prediction.
+        above: The most that it could have been above.
         scales: The unit of the bets on each arm: the rewards' range, over its first chance.
     """
 
     scoring: Scoring
     one_pick: bool
     variation: Variation
-    falls: Floats
-    rises: Floats
+    heaviest: Floats
+    below: Floats
+    above: Floats
     scales: Floats
 
     @classmethod
@@ -57,31 +59,37 @@ class Contrasts:
             below = np.maximum(tally.guesses.highest - model.low, 0)
             above = np.maximum(model.high - tally.guesses.lowest, 0)
             span = np.full(scoring.size, model.high - model.low)
-        falls, rises = tally.heaviest * below, tally.heaviest * above
         scales = np.maximum(scoring.first_weights, 1) * span
-        return cls(scoring, one_pick, tally.variation, falls, rises, scales)
+        return cls(scoring, one_pick, tally.variation, tally.heaviest, below, above, scales)
 
-    def spread(self, sets: Challengers, signs: Floats) -> tuple[Floats, Floats]:
-        """Each with shape (C,). Upper bounds on yᵀQy, and on c, the most that y·(u - m) can fall.
+    def spread(self, sets: Challengers, signs: Floats) -> tuple[Floats, Floats, Floats]:
+        """Upper bounds on V, T and c of `bound`, for the terms y·(u - m). Each has shape (C,).
 
         `signs` has shape (K,). In slots with one pick, y must be an action, the negative of one,
         the difference of two, or one arm.
         """
         plus = signs > 0
-        added, fall, rise = sets.total(np.array([plus, self.falls * plus, self.rises * ~plus]))
+        harm = np.where(plus, self.below, self.above)
+        added = sets.total(plus.astype(float))
         if self.one_pick:
             overlap = np.maximum(added, sets.sizes - added)
         else:
             overlap = np.minimum(sets.sizes, self.scoring.largest_action).astype(float)
         levels = self.scoring.level_share * (2 * added - sets.sizes)
         squares = self.variation.along(sets, signs, overlap, levels)
-        if not isinstance(self.scoring, PageScoring):
-            return squares, np.where(overlap > 1, fall + rise, np.maximum(fall, rise))
-        # A page has one residual, which is either low or high. Weights are at least 1, so any
-        # arm's figures bound the residual itself.
-        fall += np.maximum(-levels, 0) * self.falls.min()
-        rise += np.maximum(levels, 0) * self.rises.min()
-        return squares, np.maximum(fall, rise)
+
+        fall, rise = (sets.total(self.heaviest * harm * side) for side in (plus, ~plus))
+        if isinstance(self.scoring, PageScoring):
+            # A page has one residual, which is either low or high.
+            fall += np.maximum(-levels, 0) * self.below.max()
+            rise += np.maximum(levels, 0) * self.above.max()
+            drop = np.maximum(fall, rise)
+        else:
+            drop = np.where(overlap > 1, fall + rise, np.maximum(fall, rise))
+
+        # By Minkowski's inequality, the arms' own cube roots add up. They leave out a page's level.
+        cubes = sets.total(np.cbrt(harm * self.variation.cubes)) ** 3
+        return squares, np.minimum(np.where(levels == 0, cubes, np.inf), drop * squares), drop
 
     def deviations(
         self, sets: Challengers, signs: Floats, thresholds: Floats, totals: Floats | None = None

@@ -170,7 +170,7 @@ class RandomisedRule(StoppingRule):
         def radii_of(sets: Challengers, log_shares: Floats) -> Floats:
             thresholds = self._thresholds(log_shares, rounds)
             if self.guarantee == "heuristic":
-                squares, drop = contrasts.spread(sets, signs)
+                squares, _, drop = contrasts.spread(sets, signs)
                 deviations = np.sqrt(2 * thresholds * (squares + drop**2))
             else:
                 totals = rounds * sets.total(edges)

@@ -1,6 +1,5 @@
 """Scores are unbiased, and their evidence is a supermartingale, over every possible round."""
 
-import math
 from itertools import product
 
 import numpy as np
@@ -52,7 +51,7 @@ def test_one_round_of_any_bet_is_expected_to_gain_nothing(name, cross_terms, see
     rule, scoring = problem.rule, problem.rule.scoring
     means, guess = rng.uniform(0, 0.5 if "feedback" in fields else 1, (2, problem.size))
     lowest, highest = scoring.predicted(guess)
-    limits = highest / chances, (1 - lowest) / chances
+    limits = 1 / np.array(chances), highest, 1 - lowest
 
     outcomes = []
     for chance, rounds in every_round(problem, chances, means):
@@ -64,14 +63,14 @@ def test_one_round_of_any_bet_is_expected_to_gain_nothing(name, cross_terms, see
     for y in signed_sets(case):
         one = Challengers.of(y.nonzero()[0], np.array([np.count_nonzero(y)]))
         chance, scores = (np.array([outcome[part] for outcome in outcomes]) for part in (0, 1))
-        squares, drops = np.array([c.spread(one, y) for _, _, c in outcomes])[:, :, 0].T
+        squares, cubes, drops = np.array([c.spread(one, y) for _, _, c in outcomes])[:, :, 0].T
         terms, drop = (scores - guess) @ y, drops[0]
         assert chance @ scores @ y == pytest.approx(y @ means, abs=1e-6)
         assert terms.min() >= -drop * (1 + 1e-6)
         assert (
             squares == pytest.approx(terms**2) if cross_terms else all(squares >= terms**2 - 1e-9)
         )
-        for stake in (0.01, 0.3, 0.9, 0.999):
-            psi = -math.log(1 - stake) - stake
-            gains = np.exp(stake / drop * ((scores - means) @ y) - psi / drop**2 * squares)
-            assert chance @ gains <= 1 + 1e-6
+        assert all(cubes >= -(terms**3) * (1 - 1e-5) - 1e-9)
+        for bet in np.array([0.01, 0.3, 0.9, 0.999]) / drop:
+            cost = bet**2 * squares / 2 + bet**3 * cubes / (3 * (1 - bet * drop))
+            assert chance @ np.exp(bet * ((scores - means) @ y) - cost) <= 1 + 1e-6

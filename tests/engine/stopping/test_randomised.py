@@ -25,21 +25,24 @@ from tests.engine.data import by_name, played
 DELTA = 0.05
 
 
-def log_evidence(excess, squares, drop, scale):
+def log_evidence(excess, squares, cubes, drop, scale):
     """The average of docs/stopping.md, written out without the engine's code."""
     octaves = np.arange(-22, 2.5, 0.5)
     weights = 1 / (1 + ((octaves + 3.5) / 2.5) ** 2) ** 2
     terms = [
         math.log(weight)
         + bet * excess
-        - (-math.log1p(-bet * drop) - bet * drop) / drop**2 * squares
+        - bet**2 * squares / 2
+        - bet**3 * cubes / (3 - 3 * bet * drop)
         for bet, weight in zip(2**octaves / scale, weights / weights.sum(), strict=True)
         if bet * drop < 1
     ]
     return logsumexp(terms)
 
 
-@pytest.mark.parametrize("figures", [(0, 2, 2), (40, 30, 3), (5e4, 10, 4), (1e12, 0.5, 2)], ids=str)
+@pytest.mark.parametrize(
+    "figures", [(0, 0, 2, 2), (40, 900, 30, 3), (5e4, 1e5, 10, 4), (1e12, 0, 0.5, 2)], ids=str
+)
 def test_the_bound_is_where_the_average_of_the_bets_reaches_the_threshold(figures):
     root = brentq(lambda excess: log_evidence(excess, *figures) - 7, 0, 1e9)
     arrays = np.array([*figures, 7.0])[:, None]
@@ -51,8 +54,9 @@ def test_the_bound_is_crossed_in_at_most_delta_of_skewed_walks():
     """Each term is 0.1, or else the full drop of -1, which is the bound's hardest case."""
     terms = np.where(np.random.default_rng(0).random((2_000, 300)) < 1 / 11, -1, 0.1)
     ones = np.ones(terms[:, ::10].size)
-    squares = (terms**2).cumsum(axis=1)[:, ::10]
-    bounds = deviation(squares.ravel(), ones, ones, ones * math.log(1 / 0.2)).reshape(squares.shape)
+    squares, cubes = (part.cumsum(axis=1)[:, ::10] for part in (terms**2, 1.0 * (terms < 0)))
+    bounds = deviation(squares.ravel(), cubes.ravel(), ones, ones, ones * math.log(1 / 0.2))
+    bounds = bounds.reshape(squares.shape)
     assert 0 < (terms.cumsum(axis=1)[:, ::10] > bounds).any(axis=1).mean() <= 0.2
 
 
