@@ -65,12 +65,13 @@ class Measurement:
         """For each own arm, the sum of `amounts`, which has shape (K,), over where it is played."""
         return amounts
 
-    def standing_for_each_arm(self, scores: Floats) -> Challengers:
-        """For each own arm, the measured arms whose value is shown as its own.
+    def arm_values(self, means: Floats, scores: Floats) -> tuple[Floats, Challengers | None]:
+        """The value to show for each own arm, and the measured arms whose `means` sum to it.
 
-        That is the arm itself, or the action with the greatest total of `scores` that holds it.
+        Those are the arm itself, or else the action that holds it and has the greatest total of
+        `scores`. They are None if they would take too much room.
         """
-        return Challengers.of(np.arange(self.size), np.ones(self.size, dtype=np.intp))
+        return means, Challengers.singles(np.arange(self.size))
 
     def described(self, arms: Mask) -> str:
         """Some measured arms, for a message."""
@@ -86,10 +87,15 @@ class Factorial(Measurement):
         super().__init__(question, slots, slots)
         self.slots, self.is_randomised = slots, True
 
-    def standing_for_each_arm(self, scores: Floats) -> Challengers:
+    def arm_values(self, means: Floats, scores: Floats) -> tuple[Floats, Challengers | None]:
         best, slot_of = self.slots.best(scores).nonzero()[0], self.slots.group_of
-        pages = np.where(slot_of[:, None] == slot_of[best], np.arange(self.size)[:, None], best)
-        return Challengers.of(pages.ravel(), np.full(self.size, len(best)))
+        best = best[slot_of[best].argsort()]
+        values = means[best].sum() + (means - means[best][slot_of])
+        if self.size * len(best) > limits.MAX_LISTED_CELLS:
+            return values, None
+        pages = np.tile(best, (self.size, 1))
+        pages[np.arange(self.size), slot_of] = np.arange(self.size)
+        return values, Challengers.of(pages.ravel(), np.full(self.size, len(best)))
 
 
 class Listing(Measurement):
@@ -129,12 +135,12 @@ class Listing(Measurement):
         listed, own = self._memberships
         return np.bincount(own, amounts[listed], self._own.size).astype(float, copy=False)
 
-    def standing_for_each_arm(self, scores: Floats) -> Challengers:
+    def arm_values(self, means: Floats, scores: Floats) -> tuple[Floats, Challengers | None]:
         (listed, own), best = self._memberships, np.zeros(self._own.size, dtype=np.intp)
         ranked = (-scores[listed]).argsort(kind="stable")
         arms, firsts = np.unique(own[ranked], return_index=True)
         best[arms] = listed[ranked[firsts]]
-        return Challengers.of(best, np.ones(len(best), dtype=np.intp))
+        return means[best], Challengers.singles(best)
 
     def described(self, arms: Mask) -> str:
         listed = as_action(arms)

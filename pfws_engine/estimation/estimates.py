@@ -12,8 +12,6 @@ from pfws_engine.problem import Problem
 from pfws_engine.state import State
 from pfws_engine.structures import pairs
 
-MOST_ENTRIES = 2_000_000  # arms times slots, past which a factorial test's arms get no intervals
-
 
 @dataclass(frozen=True, slots=True)
 class ArmEstimate:
@@ -76,9 +74,9 @@ def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
     state, measured = problem.checked(state), problem.measured
     rule, seen, model = problem.rule_for(state), state.tally.plain.count > 0, problem.model
     means, bounds = rule.means(state.tally), np.full((2, problem.size), np.nan)
-    sets = measured.standing_for_each_arm(np.where(seen, problem.direction * means, -np.inf))
-    values = np.clip(sets.total(means), model.low, model.high)
-    if len(sets.arms) <= MOST_ENTRIES:
+    values, sets = measured.arm_values(means, np.where(seen, problem.direction * means, -np.inf))
+    values = values.clip(model.low, model.high)
+    if sets is not None:
         if problem.question.feedback == "arms":
             log_share = math.log(2 * problem.exploration.used.sum())
         else:

@@ -136,7 +136,7 @@ class Structure(ABC):
             if count > limits.MAX_LISTED_ACTIONS:
                 raise too_many_actions()
             if work > limits.MAX_LISTING_WORK:
-                raise InvalidInput("they take too long to list")
+                raise InvalidInput("they are too many, or too large, to list")
             yield as_action(action)
             parts.append(self.alternatives(action, weights, forced))
 

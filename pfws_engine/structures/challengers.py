@@ -32,6 +32,11 @@ class Challengers:
         return cls(arms, sizes, np.cumsum(sizes) - sizes)
 
     @classmethod
+    def singles(cls, arms: Ints) -> Self:
+        """A set for each arm."""
+        return cls.of(arms, np.ones(len(arms), dtype=np.intp))
+
+    @classmethod
     def pairs(cls, arms: Ints) -> Self:
         """Swaps, as dropped arm, added arm, dropped arm, added arm..."""
         return cls(arms, np.full(len(arms) // 2, 2), np.arange(0, len(arms), 2), are_pairs=True)

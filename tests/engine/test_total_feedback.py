@@ -148,7 +148,7 @@ def test_what_cannot_be_measured_is_refused(case, fields, message):
 
 def test_listing_gives_up_in_bounded_time(monkeypatch):
     monkeypatch.setattr("pfws_engine.definition.limits.MAX_LISTING_WORK", 1_000)
-    with pytest.raises(InvalidInput, match="too long to list"):
+    with pytest.raises(InvalidInput, match="or too large, to list"):
         EVERY_CASE["searched_matching"].problem(feedback="total")
 
 

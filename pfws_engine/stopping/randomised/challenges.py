@@ -79,8 +79,7 @@ class EveryArm(Challenge):
 
     def test(self, leader: Mask, edges: Floats, radii_of: Radii) -> Tested:
         arms, radii = self.structure.contested.nonzero()[0], np.zeros(len(leader))
-        each_arm = Challengers.of(arms, np.ones(len(arms), dtype=np.intp))
-        radii[arms] = radii_of(each_arm, np.full(len(arms), self.log_share))
+        radii[arms] = radii_of(Challengers.singles(arms), np.full(len(arms), self.log_share))
         worst_case = np.where(leader, edges - radii, radii - edges) * self.structure.contested
         # The first is the worst of all. The others show the sampler where else to look.
         actions = [self.structure.best(worst_case)]

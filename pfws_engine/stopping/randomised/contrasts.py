@@ -1,12 +1,13 @@
 """What a tally's scores say about signed sets of arms, y: how far off an estimate can be."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from pfws_engine.arrays import Floats, lowest
+from pfws_engine.arrays import Floats, Ints, lowest
 from pfws_engine.evidence.bets import MEAN_ROUNDING
 from pfws_engine.rewards.base import RewardModel
 from pfws_engine.scores.scoring import PageScoring, Scoring
@@ -16,6 +17,7 @@ from pfws_engine.stopping.randomised.bound import deviation, quick_deviation
 from pfws_engine.structures.challengers import Challengers
 
 SHORTLIST = 48  # the hardest sets get the full bound, and the others the quick one
+CHUNK = 100_000  # sets bounded at once, to bound memory
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -98,12 +100,18 @@ class Contrasts:
 
         If `totals` gives each y·S, only the sets that it leaves in most doubt get the full bound.
         """
-        figures = np.array([*self.spread(sets, signs), sets.total(self.scales) / 2, thresholds])
+
+        def bounded(bound: Callable[..., Floats], chosen: Ints) -> Floats:
+            some = sets if len(chosen) == len(sets) else sets.take(chosen)
+            return bound(*self.spread(some, signs), some.total(self.scales) / 2, thresholds[chosen])
+
+        everything = np.arange(len(sets))
         if totals is None or len(sets) <= SHORTLIST:
-            return deviation(*figures)
-        found = quick_deviation(*figures)
+            return bounded(deviation, everything)
+        parts = np.array_split(everything, len(sets) // CHUNK + 1)
+        found = np.concatenate([bounded(quick_deviation, part) for part in parts])
         hardest = lowest(totals - found, SHORTLIST)
-        found[hardest] = deviation(*figures[:, hardest])
+        found[hardest] = bounded(deviation, hardest)
         return found
 
 
