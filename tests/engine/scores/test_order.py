@@ -207,3 +207,29 @@ def test_an_assignment_that_the_state_has_not_made_is_refused(rng):
     [one], state = assign(TOP, start(TOP), rng)
     with pytest.raises(InvalidInput, match="has not made that assignment"):
         observe(TOP, state, [Feedback({one.action[0]: 1}, replace(one, number=1))])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_after_any_mix_of_calls_exactly_the_first_rounds_count(seed):
+    rng, state = np.random.default_rng(seed), start(TOP, patient=True)
+    open_rounds, answered = {}, np.zeros(10_000)  # each open round's assignment and observed arms
+    for turn in range(400):
+        if turn < 250 and rng.random() < 0.3:
+            assignments, state = assign(TOP, state, rng, int(rng.integers(1, 8)))
+            open_rounds |= {one.number: (one, []) for one in assignments}
+        for number in rng.permutation(list(open_rounds))[: rng.integers(5)].tolist():
+            one, seen = open_rounds.pop(number)
+            if rng.random() < 0.1:
+                state = abandon(TOP, state, [one], observed=[seen])
+                continue
+            arms = [arm for arm in one.action if arm not in seen][: rng.integers(1, 3)]
+            state = observe(
+                TOP, state, [Feedback(dict.fromkeys(arms, number % 2), one, bool(seen))]
+            )
+            answered[number] += len(arms) / 2
+            if len(seen + arms) < 2:
+                open_rounds[number] = one, seen + arms
+        state, edge = State.from_dict(state.to_dict()), state.tally.ledger.edges[0]
+        assert edge <= min(open_rounds, default=state.issued)
+        assert counted(state) == answered[PILOT:edge].sum()
+    assert (edge, open_rounds) == (state.issued, {})
