@@ -84,7 +84,8 @@ class Split:
             width = math.sqrt(squares / rounds * share * (1 - share))
         largest = np.full(2, width / min(share, 1 - share))  # no |u - m| can be more
         thresholds = np.log(2 / delta / np.array([1 - VALUE_SHARE, VALUE_SHARE]))
-        sums = deviation(np.array([squares, held_out.squares]), largest, largest, thresholds)
+        variations = np.array([squares, held_out.squares])
+        sums = deviation(variations, largest * variations, largest, largest, thresholds)
         reach, base_reach = (sums / rounds).tolist()
         estimate, lower, upper = np.clip(
             [value, value - reach, value + reach], low - high, high - low

@@ -1,12 +1,13 @@
 """What a tally's scores say about signed sets of arms, y: how far off an estimate can be."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from pfws_engine.arrays import Floats, lowest
+from pfws_engine.arrays import Floats, Ints, lowest
 from pfws_engine.evidence.bets import MEAN_ROUNDING
 from pfws_engine.rewards.base import RewardModel
 from pfws_engine.scores.scoring import PageScoring, Scoring
@@ -16,6 +17,7 @@ from pfws_engine.stopping.randomised.bound import deviation, quick_deviation
 from pfws_engine.structures.challengers import Challengers
 
 SHORTLIST = 48  # the hardest sets get the full bound, and the others the quick one
+CHUNK = 100_000  # sets bounded at once, to bound memory
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,16 +28,18 @@ class Contrasts:
         scoring: How the scores were made.
         one_pick: Whether the sets are within slots with one pick each, and those are what is drawn.
         variation: Q.
-        falls: The most that each arm's u - m could have fallen below 0, in any possible draw.
-        rises: The most that it could have risen.
+        heaviest: Each arm's greatest weight in any draw, played or not.
+        below: The most that a reward could have been below its prediction.
+        above: The most that it could have been above.
         scales: The unit of the bets on each arm: the rewards' range, over its first chance.
     """
 
     scoring: Scoring
     one_pick: bool
     variation: Variation
-    falls: Floats
-    rises: Floats
+    heaviest: Floats
+    below: Floats
+    above: Floats
     scales: Floats
 
     @classmethod
@@ -57,31 +61,37 @@ class Contrasts:
             below = np.maximum(tally.guesses.highest - model.low, 0)
             above = np.maximum(model.high - tally.guesses.lowest, 0)
             span = np.full(scoring.size, model.high - model.low)
-        falls, rises = tally.heaviest * below, tally.heaviest * above
         scales = np.maximum(scoring.first_weights, 1) * span
-        return cls(scoring, one_pick, tally.variation, falls, rises, scales)
+        return cls(scoring, one_pick, tally.variation, tally.heaviest, below, above, scales)
 
-    def spread(self, sets: Challengers, signs: Floats) -> tuple[Floats, Floats]:
-        """Each with shape (C,). Upper bounds on yᵀQy, and on c, the most that y·(u - m) can fall.
+    def spread(self, sets: Challengers, signs: Floats) -> tuple[Floats, Floats, Floats]:
+        """Upper bounds on V, T and c of `bound`, for the terms y·(u - m). Each has shape (C,).
 
         `signs` has shape (K,). In slots with one pick, y must be an action, the negative of one,
         the difference of two, or one arm.
         """
         plus = signs > 0
-        added, fall, rise = sets.total(np.array([plus, self.falls * plus, self.rises * ~plus]))
+        harm = np.where(plus, self.below, self.above)
+        added = sets.total(plus.astype(float))
         if self.one_pick:
             overlap = np.maximum(added, sets.sizes - added)
         else:
             overlap = np.minimum(sets.sizes, self.scoring.largest_action).astype(float)
         levels = self.scoring.level_share * (2 * added - sets.sizes)
         squares = self.variation.along(sets, signs, overlap, levels)
-        if not isinstance(self.scoring, PageScoring):
-            return squares, np.where(overlap > 1, fall + rise, np.maximum(fall, rise))
-        # A page has one residual, which is either low or high. Weights are at least 1, so any
-        # arm's figures bound the residual itself.
-        fall += np.maximum(-levels, 0) * self.falls.min()
-        rise += np.maximum(levels, 0) * self.rises.min()
-        return squares, np.maximum(fall, rise)
+
+        fall, rise = (sets.total(self.heaviest * harm * side) for side in (plus, ~plus))
+        if isinstance(self.scoring, PageScoring):
+            # A page has one residual, which is either low or high.
+            fall += np.maximum(-levels, 0) * self.below.max()
+            rise += np.maximum(levels, 0) * self.above.max()
+            drop = np.maximum(fall, rise)
+        else:
+            drop = np.where(overlap > 1, fall + rise, np.maximum(fall, rise))
+
+        # By Minkowski's inequality, the arms' own cube roots add up. They leave out a page's level.
+        cubes = sets.total(np.cbrt(harm * self.variation.cubes)) ** 3
+        return squares, np.minimum(np.where(levels == 0, cubes, np.inf), drop * squares), drop
 
     def deviations(
         self, sets: Challengers, signs: Floats, thresholds: Floats, totals: Floats | None = None
@@ -90,12 +100,18 @@ class Contrasts:
 
         If `totals` gives each y·S, only the sets that it leaves in most doubt get the full bound.
         """
-        figures = np.array([*self.spread(sets, signs), sets.total(self.scales) / 2, thresholds])
+
+        def bounded(bound: Callable[..., Floats], chosen: Ints) -> Floats:
+            some = sets if len(chosen) == len(sets) else sets.take(chosen)
+            return bound(*self.spread(some, signs), some.total(self.scales) / 2, thresholds[chosen])
+
+        everything = np.arange(len(sets))
         if totals is None or len(sets) <= SHORTLIST:
-            return deviation(*figures)
-        found = quick_deviation(*figures)
+            return bounded(deviation, everything)
+        parts = np.array_split(everything, len(sets) // CHUNK + 1)
+        found = np.concatenate([bounded(quick_deviation, part) for part in parts])
         hardest = lowest(totals - found, SHORTLIST)
-        found[hardest] = deviation(*figures[:, hardest])
+        found[hardest] = bounded(deviation, hardest)
         return found
 
 
