@@ -24,6 +24,8 @@ services:
       PFWS_DATABASE_URL: postgresql://pfws@postgres/pfws
       PGPASSWORD: *password
       PFWS_ADMIN_KEY: ${PFWS_ADMIN_KEY:?set it to a secret of at least 16 characters}
+      PFWS_WEBHOOK_URL: ${PFWS_WEBHOOK_URL:-}
+      PFWS_WEBHOOK_SECRET: ${PFWS_WEBHOOK_SECRET:-}
       PFWS_WORKERS: ${PFWS_WORKERS:-1}
     depends_on:
       postgres:

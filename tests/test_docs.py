@@ -9,9 +9,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psycopg
 import pytest
 
-from tests.harness.experiment import ok
+from tests.harness.experiment import ONE, Experiment, ok
 from tests.harness.server import Server, environment
 from tests.released.editions import TODAY, blocks, editions, in_each_edition, name_of
 
@@ -98,3 +99,42 @@ def test_the_library_pages_of_releases_run():
     for root in editions("docs/library.md"):
         if root != TODAY:
             exec("\n".join(blocks(root / "docs/library.md", "python")), {})
+
+
+def test_the_recipes(tmp_path):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    with Server(f"sqlite:///{tmp_path}/pfws.db") as server:
+        variables = environment(PFWS_URL=server.url, PATH=path, no_proxy="127.0.0.1")
+        script = "\n".join(blocks("docs/recipes.md", "sh"))
+        subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=variables, check=True)
+        items = ok(server.http.get("/activity"))["items"]
+    assert [item["type"] for item in items] == ["created", "amended", "inconclusive"]
+    assert (tmp_path / "assignments.csv").read_text().startswith("assignment_id,")
+
+
+def test_the_warehouse_query(postgres):
+    (query,) = blocks("docs/recipes.md", "sql")
+    with Server(postgres.create_database()) as server, psycopg.connect(server.database) as sql:
+        experiment = Experiment.create(server.http, structure=ONE)
+        served = experiment.next(unit="visitor ü")
+        experiment.answer([served], lambda _: 1)
+        export = server.http.get(f"{experiment.path}/assignments").text
+        kinds = {
+            name: "timestamptz" if name.endswith("_at") else "text"
+            for name in export.split()[0].split(",")
+        }
+        sql.execute(f"CREATE TABLE assignments ({', '.join(map(' '.join, kinds.items()))})")
+        with sql.cursor().copy("COPY assignments FROM STDIN (FORMAT csv, HEADER)") as copy:
+            copy.write(export)
+        sql.execute(
+            "CREATE TABLE orders AS SELECT ' visitor ü' AS visitor_id, 5 AS amount, now() AS placed_at"
+        )
+        rows = sql.execute(query.replace(":'salt'", f"'{experiment.view()['salt']}'")).fetchall()
+    assert rows == [(json.dumps(served["action"]), "false", 1, 5)]
+
+
+def test_the_example_alerts_use_metrics_that_exist(http):
+    used = set(re.findall(r"pfws_[a-z_]+", (ROOT / "deploy/alerts.yml").read_text()))
+    exposed = set(re.findall(r"# TYPE (\w+)", http.get("/metrics").text))
+    assert used
+    assert used <= exposed

@@ -10,12 +10,13 @@ from typing import Annotated
 
 import typer
 
-from service.cli import administer, experiments, keys, observations, plan, simulate
+from service.cli import administer, experiments, keys, managing, observations, plan, simulate
 from service.cli.output import Failure, printable
 from service.errors import CannotStart, Refusal
 
 USAGE_ERROR = 2
 OPERATE, TALK, SIZE = "Run the service", "Talk to a server", "Size an experiment, with no server"
+CHANGE = "Change a live experiment"
 
 app = typer.Typer(
     add_completion=False,
@@ -29,6 +30,10 @@ app.command(rich_help_panel=TALK)(experiments.create)
 app.command(rich_help_panel=TALK)(experiments.status)
 app.command("import", rich_help_panel=TALK)(observations.import_file)
 app.command("export", rich_help_panel=TALK)(observations.export_file)
+app.command(rich_help_panel=TALK)(managing.activity)
+for command in (managing.amend, managing.pause, managing.resume, managing.stop):
+    app.command(rich_help_panel=CHANGE)(command)
+app.add_typer(managing.arms, name="arms", rich_help_panel=CHANGE)
 app.command(rich_help_panel=SIZE)(plan.plan)
 app.command(rich_help_panel=SIZE)(simulate.simulate)
 

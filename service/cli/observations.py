@@ -104,12 +104,21 @@ def export_file(
     file: Annotated[
         Path, typer.Argument(metavar="[FILE]", help="Where to write; - is standard output.")
     ] = files.STANDARD_STREAM,
+    assignments: Annotated[
+        bool, typer.Option("--assignments", help="Write who was given what, for a warehouse.")
+    ] = False,
+    since: Annotated[
+        str | None, typer.Option(metavar="CURSOR", help="Only assignments that changed since then.")
+    ] = None,
     url: Url = DEFAULT_URL,
     api_key: ApiKey = None,
 ) -> None:
     """Write every counted reward as CSV, which imports again."""
     client = Client(url, api_key)
-    with client.stream("GET", f"{experiment_path(experiment_id)}/observations") as response:
+    if since is not None and not assignments:
+        raise Failure("--since goes with --assignments")
+    path = f"{experiment_path(experiment_id)}/{'assignments' if assignments else 'observations'}"
+    with client.stream("GET", path, params={"since": since} if since else None) as response:
         if not response.headers.get("Content-Type", "").startswith("text/csv"):
             raise client.foreign(response)
         if file != files.STANDARD_STREAM:
@@ -126,3 +135,5 @@ def export_file(
                 raise  # as with `| head`: Typer ends quietly
             except OSError as error:
                 raise Failure(f"cannot write the export: {error.strerror}") from None
+    if assignments:
+        print(f"Next time: --since {response.headers.get('Next-Cursor')}", file=sys.stderr)

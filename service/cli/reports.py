@@ -4,7 +4,15 @@ from decimal import Decimal
 
 from pydantic import AliasPath, BaseModel, Field
 
-from service.api.replies import Concern, Decision, Difference, ExperimentPage, ExperimentResults
+from service.api.replies import (
+    Comparison,
+    Concern,
+    Decision,
+    Difference,
+    ExperimentPage,
+    ExperimentResults,
+    ExperimentSummary,
+)
 from service.cli.output import (
     UNKNOWN,
     counted,
@@ -28,6 +36,7 @@ class Outline(BaseModel):
     goal: str
     delta: float
     epsilon: float
+    traffic: float = 1.0
 
 
 class View(ExperimentResults):
@@ -57,7 +66,7 @@ def show_list(page: ExperimentPage) -> None:
         say(f"There are no {'other ' if page.damaged else ''}experiments. `pfws create` makes one.")
         return
     show_table(
-        ["Id", "Status", "Rounds", "Progress", "Guarantee", "Decision"],
+        ["Id", "Status", "Rounds", "Progress", "Guarantee", "Decision", "Attention"],
         (
             [
                 summary.id,
@@ -66,6 +75,7 @@ def show_list(page: ExperimentPage) -> None:
                 percent_down(summary.evidence.progress),
                 guarantee_label(summary.evidence.guarantee),
                 _first_arms(summary.decision.action) if summary.decision else UNKNOWN,
+                _attention(summary),
             ]
             for summary in page.experiments
         ),
@@ -79,8 +89,14 @@ def show_experiment(view: View) -> None:
         say(view.description)
     for note in view.notes:
         say(note, "dim")
+    if view.serve is not None:
+        say(f"Switched off: everyone gets {', '.join(view.serve)}. {view.serve_reason}", "yellow")
     show_facts(_decided(view, view.decision) if view.decision else _undecided(view))
     show_warnings(view.warnings)
+    if view.outlook and view.outlook.budget_warning:
+        say(view.outlook.budget_warning, "yellow")
+    _show_slots(view)
+    _show_holdout(view)
     chosen = set(view.decision.action if view.decision else view.leader or ())
     mark = "chosen" if view.decision else "leads"
     figures = ["Count", "Mean", "Lower", "Upper", "Share"]
@@ -106,7 +122,7 @@ def _decided(view: View, decision: Decision) -> dict[str, str | None]:
         "Decision": ", ".join(decision.action),
         "Guarantee": _promise(view),
         "Estimated value": number(decision.value),
-        "Over the baseline": _difference(view.lift),
+        "Over the baseline": _difference(decision.lift or view.lift),
         "Rounds": f"{decision.rounds:,} to decide, {view.rounds:,} in all",
     }
 
@@ -122,6 +138,8 @@ def _undecided(view: View) -> dict[str, str | None]:
         "Challenger": ", ".join(view.challenger) if view.leader and view.challenger else None,
         "Over the baseline": _difference(view.lift),
         "Progress": progress,
+        "Likely end": _likely_end(view),
+        "Traffic": share(view.definition.traffic) if view.definition.traffic < 1 else None,
         "Aim": _promise(view),
         "Rounds": f"{view.rounds:,}, and {view.pending:,} pending",
         "Void windows": f"{view.void:,}" if view.void else None,
@@ -144,7 +162,65 @@ def _difference(difference: Difference | None) -> str | None:
         return None
     value, lower, upper = map(number, (difference.value, difference.lower, difference.upper))
     limits = "no interval yet" if UNKNOWN in (lower, upper) else f"from {lower} to {upper}"
-    return f"{value} ({limits})"
+    if difference.relative is None or difference.relative_lower is None:
+        return f"{value} ({limits})"
+    ends = f"from {difference.relative_lower:+.1%} to {difference.relative_upper:+.1%}"
+    return f"{value} ({limits}), or {difference.relative:+.1%} ({ends})"
+
+
+def _likely_end(view: View) -> str | None:
+    if view.outlook is None or view.outlook.ends_at is None:
+        return None
+    pace = f"{number(view.outlook.rounds_per_day)} rounds a day"
+    return f"around {view.outlook.ends_at:%Y-%m-%d %H:%M} UTC, at {pace}"
+
+
+def _attention(summary: ExperimentSummary) -> str:
+    codes = dict.fromkeys(warning.code for warning in summary.warnings)
+    return ", ".join([*["switched off"] * (summary.serve is not None), *codes]) or UNKNOWN
+
+
+def _show_slots(view: View) -> None:
+    figures = ["Lead", "Lower", "Upper"]
+    rows = [
+        [
+            one.slot,
+            ", ".join(one.leader),
+            one.runner_up or UNKNOWN,
+            *map(number, (one.lead, one.lower, one.upper)),
+            "settled" if one.settled else "",
+        ]
+        for one in view.slots
+    ]
+    if rows:
+        say()
+        show_table(["Slot", "Leader", "Runner-up", *figures, ""], rows, numeric=figures)
+
+
+def _show_holdout(view: View) -> None:
+    if (held := view.holdout) is None:
+        return
+    compared: list[tuple[str, Comparison | None, str]] = [
+        ("reward, during", held.during, ""),
+        ("reward, after", held.after, held.lift or ""),
+    ]
+    compared += [(one.metric, one.after or one.during, one.verdict) for one in view.guardrails]
+    say()
+    show_table(
+        ["Against the holdout", "Served", "Holdout", "Difference", "Verdict"],
+        (
+            [
+                name,
+                number(one.served_mean),
+                number(one.holdout_mean),
+                _difference(one.difference) or UNKNOWN,
+                verdict,
+            ]
+            for name, one, verdict in compared
+            if one is not None
+        ),
+        numeric=["Served", "Holdout"],
+    )
 
 
 def _first_arms(action: list[str]) -> str:

@@ -13,6 +13,12 @@ class Story:
     draw: Callable[[random.Random, float], float]  # one reward around a mean
     rounds_per_second: int
 
+    def feedback(self, rng: random.Random, action: list[str]) -> dict[str, Any]:
+        """One visitor's rewards, as a request has them."""
+        if self.definition.get("feedback") == "total":
+            return {"reward": self.draw(rng, sum(self.means[arm] for arm in action))}
+        return {"rewards": {arm: self.draw(rng, self.means[arm]) for arm in action}}
+
 
 def _yes_or_no(rng: random.Random, rate: float) -> float:
     return float(rng.random() < rate)
@@ -128,4 +134,25 @@ def _wireless() -> Story:
     return Story(definition, throughputs, lambda rng, mean: rng.gauss(mean, 12), 12)
 
 
-STORIES = (_homepage(), _route(), _menu(), _wireless())
+def _landing_page() -> Story:
+    parts = {
+        "Headline": {"Welcome": 0.05, "Save an hour a day": 0.17, "Ready to start?": 0.08},
+        "Image": {"Screenshot": 0.04, "Team photo": 0.12},
+        "Button": {"Sign up": 0.03, "Try it free": 0.13},
+    }
+    definition = {
+        "id": "demo.landing-page",
+        "description": "The page with the most sign-ups, by one outcome each. Simulated visitors.",
+        "structure": {"kind": "slots"},
+        "arms": [{"name": name, "slot": slot} for slot, names in parts.items() for name in names],
+        "feedback": "total",
+        "reward": {"model": "bernoulli"},
+        "baseline": ["Welcome", "Screenshot", "Sign up"],
+        "epsilon": 0.02,
+        "seed": 5,
+    }
+    effects = {name: effect for names in parts.values() for name, effect in names.items()}
+    return Story(definition, effects, _yes_or_no, rounds_per_second=120)
+
+
+STORIES = (_homepage(), _landing_page(), _route(), _menu(), _wireless())

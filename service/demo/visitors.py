@@ -40,7 +40,7 @@ def crowd(http: httpx2.Client, story: Story, tell: Callable[[str], None]) -> Ite
                 {
                     "experiment_id": name,
                     "assignment_id": one["assignment_id"],
-                    "rewards": {arm: story.draw(rng, story.means[arm]) for arm in one["action"]},
+                    **story.feedback(rng, one["action"]),
                 }
                 for one in batch["assignments"]
                 if one["assignment_id"]

@@ -62,3 +62,10 @@ def test_best_tree_loses_nothing_when_the_server_is_killed(root, launch, databas
     assert process.returncode == 0, err
     assert set(decision_in(out)) == {"ab", "bc", "cd"}
     assert f"Reported {view['rounds']} rounds" in out
+
+
+def test_the_landing_page(example, server):
+    shipped, lift = example("landing_page.py", server.url).splitlines()
+    assert shipped.startswith("Ship Benefit, People, Try it free, after")
+    _, lower, upper = map(float, re.findall(r"([+-][\d.]+)%", lift))
+    assert -1 <= lower < 24 < upper

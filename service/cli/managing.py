@@ -1,0 +1,166 @@
+"""Commands that change a live experiment, and that show what was changed."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from service.cli import files
+from service.cli.client import DEFAULT_URL, ApiKey, Client, Url, experiment_path
+from service.cli.output import UNKNOWN, Failure, Json, say, show_json, show_table
+from service.limits import MAX_PAGE
+from service.tabular.arms import parse_arms
+
+ExperimentId = Annotated[str, typer.Argument(metavar="ID", help="The experiment.")]
+arms = typer.Typer(help="Add arms to a live experiment, or retire some.")
+
+
+def pause(
+    experiment_id: ExperimentId,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: Json = False,
+) -> None:
+    """Serve the baseline, and decide nothing. Open windows become void."""
+    _change(Client(url, api_key), "POST", experiment_id, "/pause", None, as_json)
+
+
+def resume(
+    experiment_id: ExperimentId,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: Json = False,
+) -> None:
+    """Go on after a pause."""
+    _change(Client(url, api_key), "POST", experiment_id, "/resume", None, as_json)
+
+
+def stop(
+    experiment_id: ExperimentId,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: Json = False,
+) -> None:
+    """End an experiment for good, or after its decision end its holdout."""
+    _change(Client(url, api_key), "POST", experiment_id, "/stop", None, as_json)
+
+
+def amend(
+    experiment_id: ExperimentId,
+    traffic: Annotated[
+        float | None, typer.Option(help="The share of new units to enrol, from 0 to 1.")
+    ] = None,
+    max_rounds: Annotated[int | None, typer.Option(min=0, help="The budget; 0 removes it.")] = None,
+    description: Annotated[str | None, typer.Option(help="Free text.")] = None,
+    serve: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ARM", help="Give everyone one action. Repeat it for each arm."),
+    ] = None,
+    end_serve: Annotated[bool, typer.Option("--end-serve", help="Undo --serve.")] = False,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: Json = False,
+) -> None:
+    """Change the traffic, the budget or the description, or switch the experiment off or on."""
+    if serve and end_serve:
+        raise Failure("give either --serve or --end-serve")
+    given = {
+        "traffic": traffic,
+        "max_rounds": max_rounds,
+        "description": description,
+        "serve": serve,
+    }
+    changes: dict[str, Any] = {field: value for field, value in given.items() if value is not None}
+    if max_rounds == 0:
+        changes["max_rounds"] = None
+    if end_serve:
+        changes["serve"] = None
+    if not changes:
+        raise Failure("give a change, such as --traffic 0.5; see --help")
+    _change(Client(url, api_key), "PATCH", experiment_id, "", changes, as_json)
+
+
+@arms.command("add")
+def add_arms(
+    experiment_id: ExperimentId,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A CSV file of arms, or the request as JSON.")
+    ],
+    decimal: files.Decimal = None,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: Json = False,
+) -> None:
+    """Add arms. The data so far is kept."""
+    data = files.read(file)
+    with files.blaming(file):
+        is_json = files.is_json(file, data)
+        body = files.json_object(file, data) if is_json else {"arms": parse_arms(data, decimal)}
+    _change(Client(url, api_key), "POST", experiment_id, "/arms", body, as_json)
+
+
+@arms.command("retire")
+def retire_arms(
+    experiment_id: ExperimentId,
+    names: Annotated[list[str], typer.Argument(metavar="ARM...", help="The arms to retire.")],
+    baseline: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ARM", help="A new baseline, if it held one. Repeat it for each arm."),
+    ] = None,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: Json = False,
+) -> None:
+    """Never serve these arms again. Their data is kept."""
+    body = {"arms": names} | ({"baseline": baseline} if baseline else {})
+    _change(Client(url, api_key), "POST", experiment_id, "/arms/retire", body, as_json)
+
+
+def activity(
+    experiment_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="Without it, that of all experiments.")
+    ] = None,
+    last: Annotated[int, typer.Option(min=1, max=MAX_PAGE, help="How many items to show.")] = 50,
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: Json = False,
+) -> None:
+    """Show what has happened lately, and who asked for it."""
+    from service.api.replies import ActivityPage
+
+    query = {"order": "newest", "limit": last}
+    if experiment_id is not None:
+        query["experiment_id"] = experiment_id
+    items = Client(url, api_key).call("GET", "/activity", ActivityPage, params=query).items[::-1]
+    if as_json:
+        show_json({"items": [item.model_dump(mode="json") for item in items]})
+    elif not items:
+        say("Nothing has happened yet.")
+    else:
+        show_table(
+            ["Time (UTC)", "By", "What"],
+            (
+                [
+                    f"{item.at:%Y-%m-%d %H:%M:%S}",
+                    "pfws" if item.by == "service" else item.key_id or UNKNOWN,
+                    item.text,
+                ]
+                for item in items
+            ),
+        )
+
+
+def _change(
+    client: Client, method: str, experiment_id: str, part: str, body: object, as_json: bool
+) -> None:
+    from service.cli import reports
+
+    path, headers = experiment_path(experiment_id) + part, {"Content-Type": "application/json"}
+    content = None if body is None else json.dumps(body)
+    with client.stream(method, path, content=content, headers=headers) as response:
+        view = client.reply_of(response, reports.View)
+    if as_json:
+        show_json(response.json())
+    else:
+        reports.show_experiment(view)

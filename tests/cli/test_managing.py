@@ -1,0 +1,43 @@
+"""Changing a live experiment from the command line."""
+
+from pathlib import Path
+
+from tests.harness.experiment import CLICKS, ONE, Experiment
+
+REFUNDS = {"metric": "refund", "reward": CLICKS, "goal": "minimize"}
+
+
+def test_switching_off_and_on_leaves_a_trail(online, http):
+    name = Experiment.create(http, structure=ONE, baseline=["a"], max_rounds=9).id
+    assert "everyone gets b" in online(f"amend {name} --serve b --traffic 0.5").text
+    (row,) = (line for line in online("status").text.splitlines() if name in line)
+    assert "switched off" in row
+    view = online(f"amend {name} --end-serve --max-rounds 0 --json").json
+    assert (view["serve"], view["definition"].get("max_rounds")) == (None, None)
+    for verb, status in (("pause", "paused"), ("resume", "running"), ("stop", "inconclusive")):
+        assert online(f"{verb} {name} --json").json["status"] == status
+    types = [item["type"] for item in online(f"activity {name} --json").json["items"]]
+    assert types == ["created", "amended", "amended", "paused", "resumed", "inconclusive"]
+    assert "was stopped with no decision" in online(f"activity {name} --last 1").text
+    assert "give a change" in online(f"amend {name}").error
+    assert "unknown arm" in online(f"amend {name} --serve z").error
+
+
+def test_status_shows_slots_the_holdout_and_guardrails(online, http):
+    arms = [{"name": name, "slot": name[0]} for name in ("x1", "x2", "y1", "y2")]
+    fields = {"structure": {"kind": "slots"}, "arms": arms, "reward": CLICKS, "holdout": 0.5}
+    experiment = Experiment.create(http, baseline=["x1", "y1"], guardrails=[REFUNDS], **fields)
+    experiment.answer(experiment.batch(400), lambda arm: int(arm[1] == "2"))
+    lines = online(f"status {experiment.id}").text.splitlines()
+    assert sum("settled" in line for line in lines) == 2
+    assert [line.split()[-1] for line in lines if line.startswith("refund")] == ["unknown"]
+    assert any(line.startswith("reward, during") for line in lines)
+
+
+def test_exporting_assignments_gives_the_next_cursor(online, http):
+    experiment = Experiment.create(http)
+    experiment.batch(3)
+    cursor = online(f"export {experiment.id} all.csv --assignments").err.split()[-1]
+    experiment.next()
+    online(f"export {experiment.id} new.csv --assignments --since {cursor}")
+    assert [len(Path(name).read_text().splitlines()) for name in ("all.csv", "new.csv")] == [4, 2]
