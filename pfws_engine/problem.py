@@ -184,7 +184,8 @@ class Problem:
         if self.question.feedback != "total":
             raise InvalidInput(
                 'this experiment takes a reward for each arm: give "rewards":'
-                f' {{{json.dumps(self.names[0], ensure_ascii=False)}: 1, ...}} in place of "reward"'
+                f" {{{json.dumps(self.names[0], ensure_ascii=False)}: 1, ...}} in place of"
+                ' "reward". One reward for the whole action needs "feedback": "total" at creation'
             )
         try:
             return self.model.admit(reward)

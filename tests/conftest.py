@@ -1,6 +1,7 @@
 """Real databases and real servers. A test that asks for either runs on SQLite and on Postgres."""
 
 import os
+import signal
 import sys
 from contextlib import nullcontext
 
@@ -15,6 +16,12 @@ def _cheap_starts():
     # Elsewhere, the system's libraries may not survive a fork.
     with forking() if sys.platform == "linux" else nullcontext():
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _interruptible():
+    # A shell starts background jobs with Ctrl-C ignored, which their children would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

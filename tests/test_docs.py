@@ -29,6 +29,12 @@ def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
+def run_script(script, server, folder):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    variables = environment(PFWS_URL=server.url, PATH=path, no_proxy="127.0.0.1")
+    subprocess.run(["sh", "-ec", script], cwd=folder, env=variables, check=True)
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
@@ -75,9 +81,7 @@ def test_the_readmes_calls(root, empty_server):
 @in_each_edition("docs/cli.md")
 def test_the_command_line_walkthrough(root, empty_server, tmp_path):
     (script,) = blocks(root / "docs/cli.md", "sh")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    variables = environment(PFWS_URL=empty_server.url, PATH=path, no_proxy="127.0.0.1")
-    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=variables, check=True)
+    run_script(script, empty_server, tmp_path)
     assert len((tmp_path / "rewards.csv").read_text().splitlines()) == 4
 
 
@@ -101,19 +105,16 @@ def test_the_library_pages_of_releases_run():
             exec("\n".join(blocks(root / "docs/library.md", "python")), {})
 
 
-def test_the_recipes(tmp_path):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    with Server(f"sqlite:///{tmp_path}/pfws.db") as server:
-        variables = environment(PFWS_URL=server.url, PATH=path, no_proxy="127.0.0.1")
-        script = "\n".join(blocks("docs/recipes.md", "sh"))
-        subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=variables, check=True)
-        items = ok(server.http.get("/activity"))["items"]
+@needs("curl")
+def test_the_recipes(empty_server, tmp_path):
+    run_script("\n".join(blocks(TODAY / "docs/recipes.md", "sh")), empty_server, tmp_path)
+    items = ok(empty_server.http.get("/activity"))["items"]
     assert [item["type"] for item in items] == ["created", "amended", "inconclusive"]
     assert (tmp_path / "assignments.csv").read_text().startswith("assignment_id,")
 
 
 def test_the_warehouse_query(postgres):
-    (query,) = blocks("docs/recipes.md", "sql")
+    (query,) = blocks(TODAY / "docs/recipes.md", "sql")
     with Server(postgres.create_database()) as server, psycopg.connect(server.database) as sql:
         experiment = Experiment.create(server.http, structure=ONE)
         served = experiment.next(unit="visitor ü")
@@ -126,15 +127,14 @@ def test_the_warehouse_query(postgres):
         sql.execute(f"CREATE TABLE assignments ({', '.join(map(' '.join, kinds.items()))})")
         with sql.cursor().copy("COPY assignments FROM STDIN (FORMAT csv, HEADER)") as copy:
             copy.write(export)
-        sql.execute(
-            "CREATE TABLE orders AS SELECT ' visitor ü' AS visitor_id, 5 AS amount, now() AS placed_at"
-        )
+        sql.execute("CREATE TABLE orders (visitor_id text, amount int, placed_at timestamptz)")
+        sql.execute("INSERT INTO orders VALUES (' visitor ü', 5, now())")
         rows = sql.execute(query.replace(":'salt'", f"'{experiment.view()['salt']}'")).fetchall()
     assert rows == [(json.dumps(served["action"]), "false", 1, 5)]
 
 
 def test_the_example_alerts_use_metrics_that_exist(http):
-    used = set(re.findall(r"pfws_[a-z_]+", (ROOT / "deploy/alerts.yml").read_text()))
+    used = set(re.findall(r"pfws_[a-z_]+", (TODAY / "deploy/alerts.yml").read_text()))
     exposed = set(re.findall(r"# TYPE (\w+)", http.get("/metrics").text))
     assert used
     assert used <= exposed

@@ -238,7 +238,7 @@ class ExperimentSummary(BaseModel):
     serve: list[str] | None = Field(default=None, description="What everyone gets, if it is set.")
     serve_reason: str | None = None
     warnings: list[Concern] = Field(
-        default=[], description="In a list, they can trail the experiment's own by half a minute."
+        description="In a list, they can trail the experiment's own by half a minute."
     )
 
 

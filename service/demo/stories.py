@@ -152,7 +152,7 @@ def _landing_page() -> Story:
         "seed": 5,
     }
     effects = {name: effect for names in parts.values() for name, effect in names.items()}
-    return Story(definition, effects, _yes_or_no, rounds_per_second=120)
+    return Story(definition, effects, _yes_or_no, rounds_per_second=16)
 
 
 STORIES = (_homepage(), _landing_page(), _route(), _menu(), _wireless())

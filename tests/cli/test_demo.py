@@ -33,11 +33,10 @@ def test_the_first_story_is_decided_rightly(http):
 
 
 @pytest.mark.parametrize(
-    ("place", "sigma", "seconds"),
-    [(0, None, (15, 45)), (1, None, (60, 900)), (2, 0.85, (60, 900)), (3, 12, (60, 900))],
+    ("story", "sigma"), list(zip(STORIES, (None, None, None, 0.85, 12), strict=True))
 )
-def test_one_story_is_short_and_the_others_go_on(place, sigma, seconds):
-    story = STORIES[place]
+def test_one_story_is_short_and_the_others_go_on(story, sigma):
+    seconds = (15, 45) if story is STORIES[0] else (60, 900)
     fields = story.definition.keys() & Definition.model_fields.keys()
     problem = Problem({field: story.definition[field] for field in fields})
     rounds = [simulate(problem, story.means, seed, sigmas=sigma).rounds for seed in range(3)]

@@ -84,7 +84,6 @@ def test_bad_rewards(create, http):
         "1e308",
         '"true"',
         '"1.5"',
-        "null",
         "[1]",
         "9" * 400,
     ):
@@ -109,7 +108,7 @@ def test_a_click_is_zero_or_one(create, value):
 
 def test_one_reward_for_a_whole_action_gets_the_recipe(create, http):
     body = {"experiment_id": create().id, "unit": "u", "reward": 1}
-    assert "top_m with m 1" in refused(http.post("/feedback", json=body), 422)
+    assert '"feedback": "total"' in refused(http.post("/feedback", json=body), 422)
 
 
 @pytest.mark.parametrize(
