@@ -3,6 +3,7 @@
 MAX_ARMS = 10_000
 MAX_SEARCHED_ARMS = 2_000  # paths and matchings, whose stop needs branch and bound
 MAX_MATCHING_CELLS = 40_000  # nodes of one side times the other: the oracle fills that table
+MAX_DIAGRAM_STATES = 150_000  # to hold all routes of a network with cycles: a second or two
 MAX_SWAPS = 5_000_000  # chosen arms times unchosen arms: a step holds all swaps in memory
 MAX_LISTED_ACTIONS = 10_000
 MAX_LISTED_CELLS = 2_000_000  # explicit actions times arms

@@ -267,10 +267,10 @@ def _unfinished_search(assessment: Assessment) -> Iterator[Concern]:
 
 
 def _one_way_links(problem: Problem) -> Iterator[Concern]:
-    if isinstance(problem.structure, Path) and problem.structure.may_lack_routes:
+    if isinstance(problem.structure, Path) and problem.structure.network.may_lack_routes:
         yield Concern(
             "one_way_links",
-            "Each link is used only from its source to its target. Used both ways, they would give"
-            " more routes, which this experiment never tries. Define it with directed: true if the"
-            " links are one-way, which ends this warning.",
+            "Each link is used only from its source to its target. Used both ways, they could give"
+            " more routes, which this experiment never tries. Define it with directed: false if"
+            " links go both ways, or with directed: true if they do not.",
         )

@@ -62,6 +62,11 @@ def summary_of(record: Summary) -> replies.ExperimentSummary:
     )
 
 
+def _notes(experiment: Experiment) -> list[str]:
+    structure = experiment.definition.structure
+    return [ONE_WAY] if structure.kind == "path" and structure.directed is not False else []
+
+
 def _decision(decision: Decision) -> replies.Decision:
     return replies.Decision(
         action=list(decision.action),
@@ -104,7 +109,7 @@ def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentVie
         holdout=_holdout(experiment, record),
         guardrails=_guardrails(experiment, record),
         unused_arms=list(problem.unused_arms),
-        notes=[ONE_WAY] if experiment.definition.structure.kind == "path" else [],
+        notes=_notes(experiment),
         ignored=dict(record.intake.ignored),
     )
 

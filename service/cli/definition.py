@@ -22,6 +22,7 @@ FLAGS: dict[str, tuple[str, type, str]] = {
     "m": ("structure.m", int, "How many arms top_m chooses."),
     "source": ("structure.source", str, "The node where a path starts."),
     "target": ("structure.target", str, "The node where a path ends."),
+    "directed": ("structure.directed", bool, "Whether a path's links are one-way."),
     "goal": ("goal", str, "maximize (the default) or minimize."),
     "reward": ("reward.model", str, f"{REWARDS}."),
     "sigma": ("reward.sigma", float, "A gaussian reward's spread. Estimated if absent."),
@@ -55,7 +56,8 @@ def takes_definition(command: Callable[..., None]) -> Callable[..., None]:
         return inspect.Parameter(name, kind, default=default, annotation=annotation)
 
     def flag(name: str, kind: Any, help: str, metavar: str | None = None) -> inspect.Parameter:
-        option = typer.Option(f"--{name}", help=help, metavar=metavar, rich_help_panel=PANEL)
+        spelling = f"--{name}/--no-{name}" if kind is bool else f"--{name}"
+        option = typer.Option(spelling, help=help, metavar=metavar, rich_help_panel=PANEL)
         return parameter(name, Annotated[kind | None, option])
 
     @functools.wraps(command)

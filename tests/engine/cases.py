@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, pairwise, product
 
+import networkx as nx
 import numpy as np
 
 from pfws_engine import Oracle, Problem
@@ -87,14 +88,18 @@ def matching(edges):
     return Case(edge_arms(edges), {"kind": "matching"}, is_matching, largest_only=True)
 
 
-def path(edges, source, target):
-    """Every edge must go from a lower node to a higher one."""
+def path(edges, source, target, **fields):
+    @cache
+    def routes():
+        graph = nx.MultiGraph() if fields.get("directed") is False else nx.MultiDiGraph()
+        graph.add_edges_from((*edge, arm, {}) for arm, edge in enumerate(edges))
+        found = nx.all_simple_edge_paths(graph, source, target)
+        return {tuple(sorted(arm for _, _, arm in route)) for route in found}
 
     def is_path(action):
-        steps = [(None, source), *sorted(edges[arm] for arm in action), (target, None)]
-        return all(first[1] == second[0] for first, second in pairwise(steps))
+        return tuple(sorted(action)) in routes()
 
-    structure = {"kind": "path", "source": str(source), "target": str(target)}
+    structure = {"kind": "path", "source": str(source), "target": str(target), **fields}
     return Case(edge_arms(edges), structure, is_path)
 
 
@@ -134,6 +139,13 @@ CASES = {
     "sparse_matching": matching(["ax", "ax", "bx", "cx", "cy", "cz", "dw"]),
     # Unequal lengths, parallel edges and a dead end.
     "path": path([(2, 4), (0, 1), (0, 1), (1, 2), (0, 2), (1, 4), (0, 4), (1, 3)], 0, 4),
+    # Links listed against the flow, parallel ones, a loop and a dead end.
+    "two_way_path": path(
+        [(3, 1), (0, 1), (2, 0), (2, 1), (1, 2), (2, 3), (2, 2), (1, 4)], 0, 3, directed=False
+    ),
+    "cyclic_path": path(
+        [(0, 1), (0, 2), (1, 2), (2, 1), (1, 3), (2, 3), (3, 0)], 0, 3, directed=True
+    ),
     "explicit": explicit([(1, 0), (0,), (2, 0, 1), (3, 2)], 5),
     "oracle": at_most(2, 10),
 }

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import combinations
 
 import pytest
 
@@ -12,8 +13,9 @@ from tests.engine.cases import CASES, REWARDS
 TOP = cases.top(1, 3)
 ONLY_A0_AND_A1 = {"kind": "explicit", "actions": [["a0"], ["a1"]]}
 BAD_STRUCTURES = {
-    "cycle '1' -> '2' -> '1'": cases.path([(0, 1), (1, 2), (2, 1), (2, 3)], 0, 3),
-    "cycle '1' -> '1'": cases.path([(0, 1), (1, 1)], 0, 1),
+    "too many cycles": cases.path(list(combinations(range(12), 2)), 0, 1, directed=False),
+    "side by side": cases.path(list(combinations(range(40), 2)), 0, 1, directed=False),
+    'unless "directed" is false': cases.path([(1, 0), (1, 0)], 0, 1),
     "target '3' is unreachable": cases.path([(0, 1), (2, 3)], 0, 3),
     "source '9' is not an end": cases.path([(0, 1), (0, 1)], 9, 1),
     "'b' and 'c' closes a cycle of odd length": cases.matching(["ab", "bc", "ca"]),

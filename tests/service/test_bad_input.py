@@ -26,7 +26,6 @@ DEFINITIONS = {
     "m of all arms": ({"structure": {"kind": "top_m", "m": 3}}, "only one action"),
     "m past the arms": ({"structure": {"kind": "top_m", "m": 4}}, "structure"),
     "one tree": ({"structure": {"kind": "spanning_tree"}, "arms": edges("ab", "bc")}, "one action"),
-    "cycle": ({"structure": PATH, "arms": edges("su", "uv", "vu", "ut", "st")}, "cycle"),
     "no path": ({"structure": PATH, "arms": edges("su", "vt")}, "'t'"),
     "odd cycle": (
         {"structure": {"kind": "matching"}, "arms": edges("ab", "bc", "ca")},

@@ -143,6 +143,7 @@ def test_the_longest_chain_can_be_matched():
     ("kind", "action", "served"),
     [
         ("path", (0, 1, 3), (1, 3, 0)),
+        ("two_way_path", (0, 2, 3), (2, 3, 0)),
         ("slots", (1, 2, 3, 4), (2, 1, 3, 4)),
         ("explicit", (0, 1, 2), (2, 0, 1)),
     ],
