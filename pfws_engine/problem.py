@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask
+from pfws_engine.costs import costs_of
 from pfws_engine.definition.fields import Arm, require_unique
 from pfws_engine.definition.question import Definition, Question
 from pfws_engine.errors import InvalidInput, describe_errors, quoted
@@ -54,6 +55,7 @@ class Problem:
         action_size: The typical number of arms in a played action.
         has_slots: Whether the structure's kind is `slots`.
         measured: What the model, the sampler, the rule and the state take for an arm.
+        costs: What the arms cost, if they have costs.
         sampler: Chooses what to play.
         rule: Decides when a new experiment stops. For a given state, use `rule_for`.
         baseline: The action to compare with, in serving order, if there is one.
@@ -88,7 +90,8 @@ class Problem:
             self.question, self.structure, self.exploration, self.has_slots
         )
         self.model = self.question.reward.build(self.measured.arms, self.question.delta)
-        self.sampler = choose_sampler(self.question, self.measured)
+        self.costs = costs_of(self.question, self.measured)
+        self.sampler = choose_sampler(self.question, self.measured, self.costs)
         self.rule = choose_rule(self.question, self.measured, self.model, self.sampler)
         baseline = self.question.baseline
         self.baseline = None if baseline is None else self.action(baseline, "baseline")
@@ -219,7 +222,7 @@ class Problem:
         """The same problem with another value of `sampler`. The structures are not built again."""
         variant = copy.copy(self)
         variant.question = self.question.model_copy(update={"sampler": sampler})
-        variant.sampler = choose_sampler(variant.question, self.measured)
+        variant.sampler = choose_sampler(variant.question, self.measured, self.costs)
         return variant
 
     def action(self, names: Sequence[str], where: str) -> tuple[str, ...]:

@@ -80,6 +80,10 @@ class Arm(Spec):
         default=None, description="Any JSON, handed to clients with the arm."
     )
     sigma: Scale | None = Field(default=None, description="Overrides the reward's `sigma`.")
+    cost: Scale | None = Field(
+        default=None,
+        description="What one reward costs, above 0. With costs, `pfws` minimises the spend.",
+    )
     slot: Name | None = Field(default=None, description="For `slots`.")
     source: Name | None = Field(default=None, description="For trees, matchings and paths.")
     target: Name | None = Field(default=None, description="For trees, matchings and paths.")

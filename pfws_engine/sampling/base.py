@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from pfws_engine.arrays import Floats
+from pfws_engine.arrays import Floats, Mask
+from pfws_engine.costs import best_for_its_cost
 from pfws_engine.sampling.deck import BaseDeck, Deck
 from pfws_engine.state import State
 from pfws_engine.stopping.base import Look
@@ -17,13 +18,16 @@ class Sampler(ABC):
     Attributes:
         structure: The actions among which the experiment decides.
         exploration: The actions that may be played. Usually the same.
+        costs: Shape (K,). What each arm costs, if it is to minimise spend and not rounds.
         relative_cost: The work of a step with this sampler, over that of a step with `pfws`.
     """
 
     relative_cost = 1
 
-    def __init__(self, structure: Structure, exploration: Structure) -> None:
-        self.structure, self.exploration = structure, exploration
+    def __init__(
+        self, structure: Structure, exploration: Structure, costs: Floats | None = None
+    ) -> None:
+        self.structure, self.exploration, self.costs = structure, exploration, costs
 
     def first_deck(self) -> BaseDeck:
         """The deck to deal before there is any data. It plays every usable arm."""
@@ -46,3 +50,9 @@ class Sampler(ABC):
     def weights(self, deck: BaseDeck) -> Floats | None:
         """Shape (K,). The weight of each arm's rewards under this deck, or None if unweighted."""
         return None
+
+    def most_useful(self, gains: Floats) -> Mask:
+        """The action that gains most for what a round of it uses up. `gains` has shape (K,)."""
+        if self.costs is None:
+            return self.exploration.best(gains)
+        return best_for_its_cost(self.exploration, gains, self.costs)

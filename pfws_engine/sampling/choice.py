@@ -1,5 +1,6 @@
 """The one place where a definition's fields choose the sampler."""
 
+from pfws_engine.costs import Costs
 from pfws_engine.definition.question import Question
 from pfws_engine.errors import InvalidInput
 from pfws_engine.measurement import Measurement
@@ -10,7 +11,7 @@ from pfws_engine.sampling.tuned import TunedSampler
 from pfws_engine.sampling.uniform import UniformSampler
 
 
-def choose_sampler(question: Question, measured: Measurement) -> Sampler:
+def choose_sampler(question: Question, measured: Measurement, costs: Costs | None) -> Sampler:
     """The sampler for this value of `sampler`, and for the rule that it serves.
 
     Raises:
@@ -19,7 +20,8 @@ def choose_sampler(question: Question, measured: Measurement) -> Sampler:
     structures = measured.structure, measured.exploration
     match question.sampler:
         case "pfws":
-            return (TunedLotterySampler if measured.is_randomised else TunedSampler)(*structures)
+            tuned = TunedLotterySampler if measured.is_randomised else TunedSampler
+            return tuned(*structures, None if costs is None else costs.measured)
         case "uniform":
             return (EvenLotterySampler if measured.is_randomised else UniformSampler)(*structures)
         case "pfws_paper":

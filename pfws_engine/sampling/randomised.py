@@ -54,17 +54,22 @@ class EvenLotterySampler(Sampler):
 
 
 class TunedLotterySampler(EvenLotterySampler):
-    """Chooses the chances p that minimise Σ cost/p: the variance that a round adds to the tests."""
+    """Chooses the chances p that minimise Σ need/p: the variance that a round adds to the tests.
+
+    With costs, it minimises that sum times the cost of a round.
+    """
 
     def _lottery(self, last: BaseDeck, look: Look) -> Lottery:
         if look.comparisons is None:
             return self.first_deck()
-        costs = _costs(look, look.comparisons)
+        needs = _needs(look, look.comparisons)
         if isinstance(self.exploration, Groups):
-            return _over_groups(self.exploration, costs)
-        return self._over_actions(last if isinstance(last, ActionLottery) else None, costs)
+            return _over_groups(
+                self.exploration, needs if self.costs is None else needs / self.costs
+            )
+        return self._over_actions(last if isinstance(last, ActionLottery) else None, needs)
 
-    def _over_actions(self, last: ActionLottery | None, costs: Floats) -> ActionLottery:
+    def _over_actions(self, last: ActionLottery | None, needs: Floats) -> ActionLottery:
         """The cover at the floor, and a mixture of actions that moves a little from the last."""
         cover, size = self.exploration.cover, self.exploration.size
         floor = dict.fromkeys(cover, FLOOR / len(cover))
@@ -78,12 +83,13 @@ class TunedLotterySampler(EvenLotterySampler):
             sets = _as_sets(list(free))
             shares = np.array(list(free.values()))
             chances = sets.spread(shares + np.array([floor.get(a, 0) for a in free]), size)
-            gradient = costs / np.maximum(chances, 1 / TICKETS) ** 2
+            gradient = needs / np.maximum(chances, 1 / TICKETS) ** 2
             # Each action grows with what it would gain, and the oracle may bring a better one.
-            shares *= (sets.total(gradient) + 1e-9 * gradient.max()) ** 0.25
+            gains = sets.total(gradient) + 1e-9 * gradient.max()
+            shares *= (gains if self.costs is None else gains / sets.total(self.costs)) ** 0.25
             shares *= (1 - FLOOR - STEP_SHARE) / shares.sum()
             free = dict(zip(free, shares.tolist(), strict=True))
-            best = as_action(self.exploration.best(gradient)) or cover[0]
+            best = as_action(self.most_useful(gradient)) or cover[0]
             free[best] = free.get(best, 0) + STEP_SHARE
 
         others = sorted(free.keys() - floor.keys(), key=lambda action: (-free[action], action))
@@ -92,7 +98,7 @@ class TunedLotterySampler(EvenLotterySampler):
         return ActionLottery(actions, tickets.astype(np.intp), 0)
 
 
-def _costs(look: Look, comparisons: Comparisons) -> Floats:
+def _needs(look: Look, comparisons: Comparisons) -> Floats:
     """Shape (K,). For each arm, σ²·Σ weight/V over the challengers that involve it.
 
     A challenger has the variance V, and its progress is gap²/(2V) over its threshold.
@@ -101,16 +107,16 @@ def _costs(look: Look, comparisons: Comparisons) -> Floats:
     variances = sets.total(look.reward_variances / look.counts)
     progress = comparisons.effective_gaps**2 / (2 * variances * (comparisons.thresholds + 1))
     weights = ((progress.min() + DOUBT) / (progress + DOUBT)) ** FOCUS
-    costs = sets.spread(weights * (variances.min() / variances), len(look.counts))
-    costs *= look.reward_variances
-    return np.asarray(costs / costs.max())
+    needs = sets.spread(weights * (variances.min() / variances), len(look.counts))
+    needs *= look.reward_variances
+    return np.asarray(needs / needs.max())
 
 
-def _over_groups(groups: Groups, costs: Floats) -> GroupLottery:
-    """Above the floor, each group's chances are in proportion to √cost, up to a ceiling."""
+def _over_groups(groups: Groups, needs: Floats) -> GroupLottery:
+    """Above the floor, each group's chances are in proportion to √need, up to a ceiling."""
     group_of, even = groups.group_of, groups.even_shares
     floor, ceiling = FLOOR * even, even + CEILING * (1 - even)
-    wanted, full = np.sqrt(costs) + 1e-6, even == 1
+    wanted, full = np.sqrt(needs / needs.max()) + 1e-6, even == 1
     while True:
         fixed, wanted = np.where(full, ceiling, floor), wanted * ~full
         spare, total = np.bincount(group_of, even - fixed), np.bincount(group_of, wanted)

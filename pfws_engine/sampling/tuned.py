@@ -36,12 +36,13 @@ class TunedSampler(Sampler):
         imported = 0 if state.outside is None else np.maximum(state.outside.count - 1, 0)
         # Else an arm that has stopped reporting takes all the traffic.
         unanswered = np.maximum(state.lost - USUAL_LOSS * look.counts - LOST_BY_CHANCE, 0)
+        forcing = 2 if self.costs is None else 2 * self.costs.sum() / self.costs.min()
         actions = []
         for _ in range(picks):
             gradient = objective.sensitivity(counts) / (counts - imported + unanswered) ** 2
             gradient *= ~look.silent / gradient.sum()
             # An arm below the floor outweighs all the others, which only fill up its action.
-            action = self.exploration.best(gradient + 2 * (tries < floor))
+            action = self.most_useful(gradient + forcing * (tries < floor))
             counts, tries = counts + repeats * action, tries + repeats * action
             actions.append(as_action(action))
         return Deck.of(actions, passes=repeats)

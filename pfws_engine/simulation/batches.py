@@ -74,8 +74,8 @@ def play_batch(
     cards = int(deck.copies.sum())
     passes = min(deck.remaining // cards, math.ceil(wanted / cards))
     times = deck.copies * passes
-    if room < passes * cards:
-        times = rng.multinomial(room, deck.copies / deck.copies.sum())
+    if room < passes * cards or not passes:  # a budget cuts a pass short, or has done so
+        times = rng.multinomial(min(room, deck.remaining), deck.copies / deck.copies.sum())
     answered = rng.binomial(times, 1 - loss) if loss else times
     moments = world.rewards(deck, answered, state.issued, rng)
     played = deck.plays(times, len(state.pending)) if loss else moments.count

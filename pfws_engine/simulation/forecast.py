@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from pfws_engine.definition import limits
 from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.problem import Problem
 from pfws_engine.simulation.lower_bound import solve
-from pfws_engine.simulation.runs import looks
+from pfws_engine.simulation.runs import looks, plays_in, spent_in
 from pfws_engine.simulation.world import NoiselessWorld, Sigmas
+from pfws_engine.state import State
 
 MOST_ROUNDS = 10**13
 BATCH_SHARE = 0.02
@@ -35,6 +36,8 @@ class Forecast:
         uniform_rounds: The same for the `uniform` sampler.
         allocation: For each arm, the share of rounds that should play it.
         explanation: Why a figure is missing or rough, if one is.
+        expected_cost: What `expected_rounds` would cost, if the arms have costs.
+        uniform_cost: The same for `uniform_rounds`.
     """
 
     best_action: tuple[str, ...]
@@ -44,6 +47,8 @@ class Forecast:
     uniform_rounds: int | None
     allocation: dict[str, float] | None
     explanation: str | None
+    expected_cost: float | None = field(default=None, kw_only=True)
+    uniform_cost: float | None = field(default=None, kw_only=True)
 
 
 def forecast(
@@ -87,7 +92,7 @@ def forecast(
     # The solver divides by the variances, and a click rate of 0 or 1 has none.
     solution = solve(problem, world.means, np.maximum(world.variances, (1e-6 * gap) ** 2))
     expected, uniform = (
-        _rounds(NoiselessWorld(problem.with_sampler(sampler), means, sigmas, intercept))
+        _last_state(NoiselessWorld(problem.with_sampler(sampler), means, sigmas, intercept))
         for sampler in ("pfws", "uniform")
     )
     accurate = solution.upper <= solution.lower * (1 + ACCURACY)
@@ -109,13 +114,18 @@ def forecast(
             "A lower bound is known only for independent Gaussian rewards of each arm that are"
             " within their declared sigma, and with no epsilon."
         )
-    allocation = measured.per_own_arm(solution.allocation * measured.exploration.used)
+    shares = solution.allocation * measured.exploration.used
+    if problem.costs is not None and expected is not None:  # T* takes no account of costs
+        shares = plays_in(expected) / expected.issued
+    allocation = measured.per_own_arm(shares)
     return Forecast(
         best_action=best,
         characteristic_time=time,
         lower_bound_rounds=lower_bound,
-        expected_rounds=expected,
-        uniform_rounds=uniform,
+        expected_rounds=None if expected is None else expected.issued,
+        uniform_rounds=None if uniform is None else uniform.issued,
+        expected_cost=None if expected is None else spent_in(problem, expected),
+        uniform_cost=None if uniform is None else spent_in(problem, uniform),
         allocation=dict(zip(problem.names, np.minimum(allocation, 1).tolist(), strict=True)),
         explanation=" ".join(notes) or None,
     )
@@ -135,8 +145,8 @@ def _lower_bound(world: NoiselessWorld, characteristic_time: float) -> float | N
     return characteristic_time * max(1 - 2 * delta, 0) * abs(math.log((1 - delta) / delta))
 
 
-def _rounds(world: NoiselessWorld) -> int | None:
-    """When a run without noise stops, or None if it is too long or too costly to follow."""
+def _last_state(world: NoiselessWorld) -> State | None:
+    """Where a run without noise stops, or None if it is too long or too costly to follow."""
     measured = world.problem.measured
     run = looks(
         world, 0, max_rounds=MOST_ROUNDS, batch_share=BATCH_SHARE, search_budget=SEARCH_BUDGET
@@ -145,7 +155,7 @@ def _rounds(world: NoiselessWorld) -> int | None:
     look_work, work = LOOK_WORK + max(filter(math.isfinite, step_works), default=0), 0.0
     for assessment, state in run:
         if assessment.stop or assessment.search_unfinished:
-            return state.issued
+            return state
         work += look_work + CANDIDATE_WORK * sum(map(len, state.candidates))
         if work > RUN_WORK:
             break

@@ -1,11 +1,13 @@
 """Whole experiments against simulated rewards, a deck at a time."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from pfws_engine.arrays import Floats
 from pfws_engine.errors import InvalidInput
 from pfws_engine.loop import start, step
 from pfws_engine.problem import Problem
@@ -28,16 +30,18 @@ class Run:
 
     Attributes:
         rounds: The assignments made, whether or not their feedback came.
-        decided: Whether it stopped within `max_rounds`.
+        decided: Whether it stopped within its budgets.
         leader: The decision, or else the last leader, in serving order.
         wrong: Whether it decided on an action that is more than epsilon worse than the best. A gap
             that rounding could explain does not count.
+        spent: What the assignments cost, if the arms have costs.
     """
 
     rounds: int
     decided: bool
     leader: tuple[str, ...]
     wrong: bool
+    spent: float | None = None
 
 
 def simulate(
@@ -50,6 +54,7 @@ def simulate(
     loss: float = 0.0,
     max_rounds: int = MAX_ROUNDS,
     intercept: float = 0.0,
+    max_cost: float = math.inf,
 ) -> Run:
     """Run one experiment against simulated rewards, with the problem's own sampler and stop.
 
@@ -64,6 +69,7 @@ def simulate(
         loss: This share of the feedback never comes.
         max_rounds: The run ends here, undecided.
         intercept: With `feedback: total`, an action's mean reward is this plus its arms' `means`.
+        max_cost: If the arms have costs, it also ends once this might not pay for another round.
 
     Returns:
         How the run ended.
@@ -72,10 +78,12 @@ def simulate(
         InvalidInput: If an arm is unknown, a mean or sigma is missing or out of range, or an option
             is out of range.
     """
-    if delay < 0 or max_rounds < 0 or not 0 <= loss < 1:
-        raise InvalidInput("delay and max_rounds must be at least 0, and loss from 0 to below 1")
+    if delay < 0 or max_rounds < 0 or not max_cost >= 0 or not 0 <= loss < 1:
+        raise InvalidInput(
+            "delay, max_rounds and max_cost must be at least 0, and loss from 0 to below 1"
+        )
     world = World(problem, means, sigmas, intercept)
-    return play(world, seed, delay=delay, loss=loss, max_rounds=max_rounds)[0]
+    return play(world, seed, delay=delay, loss=loss, max_rounds=max_rounds, max_cost=max_cost)[0]
 
 
 def play(
@@ -86,19 +94,21 @@ def play(
     loss: float = 0.0,
     max_rounds: int = MAX_ROUNDS,
     batch_share: float = 0.0,
+    max_cost: float = math.inf,
 ) -> tuple[Run, State]:
     """Like `simulate`, in any `World`, and with the last state.
 
     `batch_share` asks for decks of that share of the rounds so far, which is quicker and coarser.
     """
+    run = looks(world, seed, delay, loss, max_rounds, batch_share, max_cost=max_cost)
     assessment, state = next(
         (assessment, state)
-        for assessment, state in looks(world, seed, delay, loss, max_rounds, batch_share)
-        if assessment.stop or state.issued >= max_rounds
+        for assessment, state in run
+        if assessment.stop or not _room(world.problem, state, max_rounds, max_cost)
     )
     leader, decided = assessment.leader, assessment.stop
     wrong = decided and world.truth.is_wrong(world.problem.measured_mask(leader, "leader"))
-    return Run(state.issued, decided, leader, wrong), state
+    return Run(state.issued, decided, leader, wrong, spent_in(world.problem, state)), state
 
 
 def looks(
@@ -109,19 +119,38 @@ def looks(
     max_rounds: int = MAX_ROUNDS,
     batch_share: float = 0.0,
     search_budget: int = SEARCH_BUDGET,
+    max_cost: float = math.inf,
 ) -> Iterator[tuple[Assessment, State]]:
-    """The assessment and state after each batch, until `max_rounds` are spent."""
+    """The assessment and state after each batch, until a budget is spent."""
     problem, rng = world.problem, np.random.default_rng(seed)
     state = start(problem, patient=True)
     in_flight: deque[tuple[int, Batch]] = deque()  # each with the assignment at which it arrives
     progress, spent = 0.0, False
     while not spent:
         wanted = NEAR_STOP_SHARE * state.issued if progress > NEAR_STOP else state.deck.remaining
-        batch, state = play_batch(world, state, wanted, max_rounds - state.issued, loss, rng)
-        issued, spent = state.issued, state.issued >= max_rounds
+        room = _room(problem, state, max_rounds, max_cost)
+        batch, state = play_batch(world, state, wanted, room, loss, rng)
+        issued, spent = state.issued, not _room(problem, state, max_rounds, max_cost)
         in_flight.append((issued + delay, batch))
         while in_flight and (spent or in_flight[0][0] <= issued):
             state = in_flight.popleft()[1].arrived(problem, state)
         result = step(problem, state, rng, int(batch_share * issued), search_budget)
         state, progress = result.applied_to(state), result.assessment.progress
         yield result.assessment, state
+
+
+def plays_in(state: State) -> Floats:
+    """Shape (K,). How often a simulation has assigned each measured arm."""
+    return state.tally.plain.count + state.pending + state.lost
+
+
+def spent_in(problem: Problem, state: State) -> float | None:
+    return None if problem.costs is None else float(problem.costs.measured @ plays_in(state))
+
+
+def _room(problem: Problem, state: State, max_rounds: int, max_cost: float) -> int:
+    """How many more rounds both budgets allow."""
+    if problem.costs is None or max_cost == math.inf:
+        return max_rounds - state.issued
+    left = max_cost - float(problem.costs.measured @ plays_in(state))
+    return min(max_rounds - state.issued, problem.costs.rounds_within(left))
