@@ -6,6 +6,7 @@ Throughout the package, K is the number of arms and C a number of challengers. "
 Tzeng, Wang, Proutiere and Lu (NeurIPS 2023), which docs/method.md maps to the code.
 """
 
+from pfws_engine.changing import add_arms, retire_arms
 from pfws_engine.diagnostics.warnings import diagnose
 from pfws_engine.errors import InvalidInput
 from pfws_engine.estimation.differences import difference
@@ -30,6 +31,7 @@ __all__ = [
     "Problem",
     "State",
     "abandon",
+    "add_arms",
     "assess",
     "assign",
     "diagnose",
@@ -39,6 +41,7 @@ __all__ = [
     "most_confusing_action",
     "observe",
     "release",
+    "retire_arms",
     "second_best",
     "simulate",
     "standings",

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Iterable
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Action = tuple[int, ...]
+_Item = TypeVar("_Item", bound=np.generic)
 
 
 def as_mask(action: Iterable[int], size: int) -> Mask:
@@ -30,6 +32,11 @@ def lowest(values: Floats, count: int) -> Ints:
     if len(values) <= count:
         return np.arange(len(values))
     return np.argpartition(values, count)[:count]
+
+
+def padded(values: NDArray[_Item], size: int) -> NDArray[_Item]:
+    """Shape (..., K) to (..., size), with zeros for the arms that were added."""
+    return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, size - values.shape[-1])])
 
 
 def packed(values: Floats) -> str:

@@ -1,4 +1,4 @@
-"""The engine's one error, and the wording of its messages."""
+"""The engine's errors, and the wording of its messages."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -11,6 +11,14 @@ class InvalidInput(ValueError):
 
     It is a `ValueError`. The call that raised it has changed nothing.
     """
+
+
+class NoActionLeft(InvalidInput):
+    """Every action holds an arm that is retired or excluded."""
+
+
+class RetiredArm(InvalidInput):
+    """It would play or serve an arm that is retired."""
 
 
 def quoted(names: Iterable[str]) -> str:

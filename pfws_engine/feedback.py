@@ -12,12 +12,14 @@ class Assignment:
         action: The arms' names, in serving order.
         weights: Under the randomised rule, 1 over the chance that each of those arms had, or that
             the whole action had if actions are listed. Else None.
-        number: Its place among the experiment's assignments, from 0.
+        number: Its place among the experiment's assignments, from 0. None if it is `restricted`.
+        restricted: Whether some arms were excluded from its draw. It then has no `weights`.
     """
 
     action: tuple[str, ...]
     weights: tuple[float, ...] | None = None
     number: int | None = field(default=None, compare=False)
+    restricted: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,21 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pfws_engine.arrays import Action, Floats, as_action
+from pfws_engine.arrays import Action, Floats, Ints, Mask, as_action
 from pfws_engine.diagnostics.arrivals import ArrivalMonitor
 from pfws_engine.diagnostics.monitors import CopyMonitor, DriftMonitor
-from pfws_engine.errors import InvalidInput
+from pfws_engine.errors import InvalidInput, NoActionLeft
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.feedback import Assignment, Feedback
 from pfws_engine.problem import Problem
 from pfws_engine.sampling.deck import BaseDeck
 from pfws_engine.sampling.horizon import SHORTEST_FOR_VISITORS
-from pfws_engine.state import State
+from pfws_engine.state import Edition, RestrictedRounds, State
 from pfws_engine.stopping.assessment import Assessment
 from pfws_engine.stopping.base import SEARCH_BUDGET
+from pfws_engine.substitution import barred_by, redrawn
 
-_OUTSIDE, _UNNUMBERED = -2, -1  # in place of an assignment's number
+_RESTRICTED, _OUTSIDE, _UNNUMBERED = -3, -2, -1  # in place of an assignment's number
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -28,12 +29,14 @@ class Step:
 
     Attributes:
         arms: The problem's arms.
+        changes: How often they had changed.
         assessment: Of the state that the step was worked out on.
         deck: The next deck, or None if none was due.
         candidates: The new value of `State.candidates`.
     """
 
     arms: tuple[str, ...]
+    changes: int
     assessment: Assessment
     deck: BaseDeck | None
     candidates: tuple[Action, ...]
@@ -41,6 +44,8 @@ class Step:
     def applied_to(self, state: State) -> State:
         """`state`, with this step's deck and candidates. It must have the same arms."""
         state = state.for_arms(self.arms)
+        if state.changes != self.changes:
+            raise InvalidInput("the arms have changed since this step was worked out")
         return replace(state, deck=self.deck or state.deck, candidates=self.candidates)
 
 
@@ -56,7 +61,7 @@ def start(problem: Problem, *, patient: bool = False) -> State:
     Returns:
         The state before any round.
     """
-    size = problem.measured.size
+    size, changes = problem.measured.size, len(problem.history)
     return State(
         arms=problem.names,
         form=problem.measured.form,
@@ -71,11 +76,18 @@ def start(problem: Problem, *, patient: bool = False) -> State:
         copies=CopyMonitor(),
         arrivals=ArrivalMonitor.starting_at(0, size),
         outside=None,
+        restricted=None,
+        edition=Edition(changes, problem.retired, np.zeros(size)) if changes else None,
     )
 
 
 def assign(
-    problem: Problem, state: State, rng: np.random.Generator, count: int = 1
+    problem: Problem,
+    state: State,
+    rng: np.random.Generator,
+    count: int = 1,
+    *,
+    exclude: Collection[str] = (),
 ) -> tuple[list[Assignment], State]:
     """Choose the next actions to play.
 
@@ -87,12 +99,15 @@ def assign(
         state: The experiment so far.
         rng: The only source of randomness.
         count: How many assignments to make.
+        exclude: Arms that cannot be shown in these rounds. The sampler's choice gets others in
+            their place, at random. The randomised rule leaves such rounds out of its evidence.
 
     Returns:
         The assignments, and the new state.
 
     Raises:
-        InvalidInput: If the state belongs to another problem.
+        InvalidInput: If `exclude` has an unknown arm or leaves no action, or the state belongs to
+            another problem.
     """
     state = problem.checked(state)
     assignments: list[Assignment] = []
@@ -100,16 +115,23 @@ def assign(
         if state.needs_step:
             demand = max(wanted, SHORTEST_FOR_VISITORS)
             state = step(problem, state, rng, demand, budget=0).applied_to(state)
-        dealt, state = deal(problem, state, rng, min(wanted, state.deck.remaining))
+        dealt, state = deal(problem, state, rng, min(wanted, state.deck.remaining), exclude=exclude)
         assignments += dealt
     return assignments, state
 
 
 def deal(
-    problem: Problem, state: State, rng: np.random.Generator, count: int
+    problem: Problem,
+    state: State,
+    rng: np.random.Generator,
+    count: int,
+    *,
+    exclude: Collection[str] = (),
 ) -> tuple[list[Assignment], State]:
     """Like `assign`, but always from the state's deck, even if a new one is due. It is quick."""
     state = problem.checked(state)
+    if exclude and (barred := barred_by(problem, exclude)).any():
+        return _deal_restricted(problem, state, rng, count, barred)
     actions, deck = state.deck.deal(count, rng)
     names, shown, per_arm = problem.names, problem.measured.shown, problem.sampler.weights(deck)
     weight_of = None if per_arm is None else per_arm.tolist()
@@ -125,6 +147,25 @@ def deal(
         pending=state.pending + _times_each(problem, [arm for arms in actions for arm in arms]),
         deck=deck,
         arrivals=state.arrivals.after_assigning(state.issued, actions),
+    )
+
+
+def _deal_restricted(
+    problem: Problem, state: State, rng: np.random.Generator, count: int, barred: Mask
+) -> tuple[list[Assignment], State]:
+    """They get no number, so that the rounds with known chances stay an unbroken sequence."""
+    if not problem.exploration.allows(barred):
+        raise NoActionLeft("exclude: every action holds an excluded arm")
+    dealt, deck = state.deck.deal(count, rng)
+    actions = [redrawn(problem, action, barred, rng) for action in dealt]
+    shown = (problem.measured.shown(action, rng)[1] for action in actions)
+    names, before = problem.names, _restricted(state)
+    assignments = [Assignment(tuple(names[arm] for arm in own), restricted=True) for own in shown]
+    return assignments, replace(
+        state,
+        pending=state.pending + _times_each(problem, [arm for arms in actions for arm in arms]),
+        deck=deck,
+        restricted=replace(before, assigned=before.assigned + count),
     )
 
 
@@ -164,11 +205,8 @@ def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> Sta
         np.array(numbers, dtype=np.intp),
     )
     tally = problem.rule_for(state).after_rewards(state.tally, arm_of, reward_of, feedback)
-    outside = state.outside
-    if (is_outside := number_of == _OUTSIDE).any():
-        ones = np.ones(is_outside.sum())
-        added = Moments.of(len(state.pending), arm_of[is_outside], reward_of[is_outside], ones)
-        outside = added if outside is None else outside + added
+    if number_of.min(initial=0) < _UNNUMBERED:
+        state = _noting_sources(state, number_of, arm_of, reward_of)
     state = replace(
         state,
         pending=np.maximum(state.pending - _times_each(problem, awaited), 0),
@@ -177,9 +215,27 @@ def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> Sta
         else state.lost,
         copies=state.copies.after(item.rewards.values() for item in feedback),
         arrivals=state.arrivals.after_arrival(number_of, arm_of),
-        outside=outside,
     )
     return with_tally(problem, state, tally, rounds)
+
+
+def _noting_sources(state: State, numbers: Ints, arms: Ints, rewards: Floats) -> State:
+    """Outside and restricted rewards are also kept apart, to be compared with the others."""
+
+    def moments(chosen: Mask) -> Moments:
+        return Moments.of(len(state.pending), arms[chosen], rewards[chosen], np.ones(chosen.sum()))
+
+    if (chosen := numbers == _OUTSIDE).any():
+        added = moments(chosen)
+        state = replace(state, outside=added if state.outside is None else state.outside + added)
+    if (chosen := numbers == _RESTRICTED).any():
+        before = _restricted(state)
+        state = replace(state, restricted=replace(before, rewards=before.rewards + moments(chosen)))
+    return state
+
+
+def _restricted(state: State) -> RestrictedRounds:
+    return state.restricted or RestrictedRounds(0, Moments.empty(len(state.pending)))
 
 
 def absorb(problem: Problem, state: State, tally: Tally, rounds: int) -> State:
@@ -331,7 +387,8 @@ def step(
     state = problem.checked(state)
     look = problem.rule_for(state).look(state, budget)
     deck = problem.sampler.next_deck(state, look, demand, rng) if state.needs_step else None
-    return Step(problem.names, Assessment.of(problem, state, look), deck, look.candidates)
+    assessment = Assessment.of(problem, state, look)
+    return Step(problem.names, state.changes, assessment, deck, look.candidates)
 
 
 def outdate_deck(state: State) -> State:
@@ -366,9 +423,9 @@ def _abandoned(
     if not arms and not numbers:
         return state
     released = _times_each(problem, arms)
-    tally = problem.rule_for(state).after_abandoning(
-        state.tally, np.array(numbers, dtype=np.intp), np.array(parts), lost
-    )
+    tally, number_of = state.tally, np.array(numbers, dtype=np.intp)
+    if not numbers or (number_of != _RESTRICTED).any():  # the others are in no rule's sequence
+        tally = problem.rule_for(state).after_abandoning(tally, number_of, np.array(parts), lost)
     pending = np.maximum(state.pending - released, 0)
     return with_tally(
         problem, replace(state, pending=pending, lost=state.lost + lost * released), tally
@@ -378,6 +435,8 @@ def _abandoned(
 def _number_of(assignment: Assignment | None) -> int:
     if assignment is None:
         return _OUTSIDE
+    if assignment.restricted:
+        return _RESTRICTED
     return _UNNUMBERED if assignment.number is None else assignment.number
 
 

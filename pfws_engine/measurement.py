@@ -18,6 +18,8 @@ from pfws_engine.errors import NAMES_SHOWN, InvalidInput, quoted
 from pfws_engine.structures.base import Structure
 from pfws_engine.structures.challengers import Challengers
 from pfws_engine.structures.groups import Groups
+from pfws_engine.structures.restricted import without
+from pfws_engine.structures.shares import Lineage
 
 
 class Measurement:
@@ -29,20 +31,27 @@ class Measurement:
         size: Their number, K.
         structure: The actions among which the experiment decides, over the measured arms.
         exploration: The actions that may be played, likewise.
+        lineage: Over the measured arms too. None unless the arms have changed.
         is_randomised: Whether a new experiment uses the randomised rule.
     """
 
     form = "arms"
 
-    def __init__(self, question: Question, structure: Structure, exploration: Structure) -> None:
+    def __init__(
+        self,
+        question: Question,
+        structure: Structure,
+        exploration: Structure,
+        lineage: Lineage | None,
+    ) -> None:
         self.arms: Sequence[Arm] = question.arms
-        self.structure, self.exploration = structure, exploration
+        self.structure, self.exploration, self.lineage = structure, exploration, lineage
         self.size, self.is_randomised = structure.size, question.seasonal
         self._names = tuple(arm.name for arm in question.arms)
 
     def has(self, own: Action) -> bool:
-        """Whether these own arms are an action."""
-        return self.structure.contains(as_mask(own, self.size))
+        """Whether these own arms are an action, or were until one of them was retired."""
+        return self.structure.whole.contains(as_mask(own, self.size))
 
     def of(self, own: Action) -> Action:
         """The measured arms that a round of these own arms plays, in the same order."""
@@ -83,8 +92,8 @@ class Factorial(Measurement):
 
     form = "factorial"
 
-    def __init__(self, question: Question, slots: Groups) -> None:
-        super().__init__(question, slots, slots)
+    def __init__(self, question: Question, slots: Groups, lineage: Lineage | None) -> None:
+        super().__init__(question, slots, slots, lineage)
         self.slots, self.is_randomised = slots, True
 
     def arm_values(self, means: Floats, scores: Floats) -> tuple[Floats, Challengers | None]:
@@ -99,12 +108,18 @@ class Factorial(Measurement):
 
 
 class Listing(Measurement):
-    """An action has one reward, and is measured on its own."""
+    """An action has one reward, and is measured on its own. It is retired with any of its arms."""
 
-    def __init__(self, question: Question, own: Structure) -> None:
-        actions = _listed(own)
-        one_of = Groups(np.zeros(len(actions), dtype=np.intp), np.ones(1, dtype=np.intp))
-        super().__init__(question, one_of, one_of)
+    def __init__(self, question: Question, own: Structure, lineage: Lineage | None) -> None:
+        actions = _listed(own.whole)
+        if lineage is not None:
+            first = _listed(lineage.structure) if lineage.additions else actions
+            actions = first + own.whole.in_order_of_addition({*actions} - {*first})
+            lineage = Lineage(_one_of(len(first)), _one_of(len(first)), lineage.additions)
+        used = own.used.tolist()
+        retired = np.array([not all(used[arm] for arm in action) for action in actions])
+        one_of = without(_one_of(len(actions)), retired)
+        super().__init__(question, one_of, one_of, lineage)
         self.arms = question.arms[:1] * len(actions)
         self.form = f"listed {zlib.crc32(repr(actions).encode()):08x}"
         self._own, self._actions = own, actions
@@ -137,7 +152,7 @@ class Listing(Measurement):
 
     def arm_values(self, means: Floats, scores: Floats) -> tuple[Floats, Challengers | None]:
         (listed, own), best = self._memberships, np.zeros(self._own.size, dtype=np.intp)
-        ranked = (-scores[listed]).argsort(kind="stable")
+        ranked = np.lexsort((-scores[listed], ~self.structure.used[listed]))
         arms, firsts = np.unique(own[ranked], return_index=True)
         best[arms] = listed[ranked[firsts]]
         return means[best], Challengers.singles(best)
@@ -153,7 +168,11 @@ class Listing(Measurement):
 
 
 def choose_measurement(
-    question: Question, structure: Structure, exploration: Structure, is_slots: bool
+    question: Question,
+    structure: Structure,
+    exploration: Structure,
+    is_slots: bool,
+    lineage: Lineage | None,
 ) -> Measurement:
     """The one place where `feedback` and `interactions` choose what is measured.
 
@@ -165,7 +184,7 @@ def choose_measurement(
             raise InvalidInput(
                 'interactions needs one reward for the action: add feedback: "total"'
             )
-        return Measurement(question, structure, exploration)
+        return Measurement(question, structure, exploration, lineage)
     if exploration is not structure:
         raise InvalidInput(
             "exploration: with feedback total, only an action itself shows its value"
@@ -174,17 +193,28 @@ def choose_measurement(
         raise InvalidInput(
             f"with feedback total, only the reward has a sigma: remove it from {quoted(named)}"
         )
+    if lineage and not structure.whole.contains(
+        as_mask(lineage.structure.cover[0], structure.size)
+    ):
+        raise InvalidInput(
+            "arms: they would make every action larger, and with feedback total the rewards so far"
+            " say nothing of those; start a new experiment"
+        )
     can_be_factorial = is_slots and isinstance(structure, Groups) and structure.has_one_pick
     if isinstance(structure, Groups) and can_be_factorial and not question.interactions:
-        return Factorial(question, structure)
+        return Factorial(question, structure, lineage)
     try:
-        return Listing(question, structure)
+        return Listing(question, structure, lineage)
     except InvalidInput as error:
         remedy = "drop interactions" if can_be_factorial else "report a reward for each arm"
         raise InvalidInput(
             f"structure: with feedback total actions are measured one by one, but {error}; use"
             f" fewer arms, or {remedy}"
         ) from None
+
+
+def _one_of(size: int) -> Groups:
+    return Groups(np.zeros(size, dtype=np.intp), np.ones(1, dtype=np.intp))
 
 
 def _listed(structure: Structure) -> list[Action]:

@@ -2,17 +2,20 @@
 
 import copy
 import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
-from typing import Any, Protocol, Self
+from dataclasses import replace
+from functools import cached_property, reduce
+from typing import Any, Self
 
 import numpy as np
 from pydantic import ValidationError
 
 from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask
+from pfws_engine.definition.changes import Blueprint, Buildable, Change
 from pfws_engine.definition.fields import Arm, require_unique
-from pfws_engine.definition.question import Definition, Question
-from pfws_engine.errors import InvalidInput, describe_errors, quoted
+from pfws_engine.definition.question import Definition
+from pfws_engine.errors import InvalidInput, NoActionLeft, RetiredArm, describe_errors, quoted
 from pfws_engine.estimation.tally import WeightedTally
 from pfws_engine.measurement import choose_measurement
 from pfws_engine.sampling.choice import choose_sampler
@@ -20,30 +23,32 @@ from pfws_engine.state import State
 from pfws_engine.stopping.base import Guarantee, StoppingRule
 from pfws_engine.stopping.choice import choose_rule, pooled_rule
 from pfws_engine.structures.base import Structure
-from pfws_engine.structures.groups import SlotsSpec
+from pfws_engine.structures.groups import Groups, SlotsSpec
 from pfws_engine.structures.oracle import Oracle
+from pfws_engine.structures.restricted import without
+from pfws_engine.structures.shares import Lineage, PooledShares
 
 STRUCTURE_FIELDS = ("structure", "exploration")
-
-
-class _Buildable(Protocol):
-    def build(self, arms: Sequence[Arm]) -> Structure: ...
 
 
 class Problem:
     """An experiment's definition, checked and prepared. It holds no data, and never changes.
 
     Build it once, and pass it to the other functions with the `State` that `start` made for it.
-    Its attributes are for the engine and the service, and are not a stable interface.
+    Of its attributes, only `changes` is a stable interface.
 
     Args:
         definition: The engine's fields of a `POST /experiments` body: `arms`, `structure`,
             `reward`, and optionally `exploration`, `goal`, `delta`, `epsilon`, `sampler`,
             `threshold`, `seasonal`, `feedback`, `interactions` and `baseline`. `structure` and
             `exploration` may also be an `Oracle`.
+        changes: To rebuild a problem whose arms have changed: its `changes`, with the definition
+            as it first was.
 
     Attributes:
-        question: The definition's fields, but for the two structures.
+        question: The definition's fields as they now are, but for the two structures.
+        history: The changes to its arms, in order.
+        retired: The retired arms' names. They stay in `names`, and are in no action.
         names: The arms' names. Every array over the definition's own arms is in this order.
         size: The number of those arms.
         index: Each name's position in `names`.
@@ -63,35 +68,75 @@ class Problem:
             limit. The message names the field.
     """
 
-    def __init__(self, definition: Definition | Mapping[str, Any]) -> None:
-        self.question, structure, exploration = _parse(definition)
+    def __init__(
+        self,
+        definition: Definition | Mapping[str, Any] | Blueprint,
+        changes: Iterable[Change | Mapping[str, Any]] = (),
+    ) -> None:
+        self._first = definition if isinstance(definition, Blueprint) else _parse(definition)
+        self.history = tuple(map(_parse_change, changes))
+        present = reduce(Blueprint.after, self.history, self._first)
+        self.question, self.retired = present.question, present.retired
         arms = self.question.arms
         self.names = tuple(arm.name for arm in arms)
         require_unique(self.names, "arms")
         self.size = len(arms)
         self.index = {name: position for position, name in enumerate(self.names)}
         self.direction = self.question.direction
-        self.structure = _build(structure, arms, "structure")
-        if not self.structure.contested.any():
-            raise InvalidInput(
-                "structure: it allows only one action, so there is nothing to decide;"
-                " add arms, or choose fewer of them (m must be less than the number of arms)"
-            )
-        self.exploration = (
-            self.structure if exploration is None else _build(exploration, arms, "exploration")
-        )
-        if missed := self.named(self.structure.used & ~self.exploration.used):
-            raise InvalidInput(f"exploration: no action plays {quoted(missed)}; add one that does")
+        self.structure, self.exploration = _structures(present, self.mask(self.retired, "retired"))
+        self._check_structures()
         self.action_size = self.exploration.action_size
-        self.has_slots = isinstance(structure, SlotsSpec)
+        self.has_slots = isinstance(present.structure, SlotsSpec)
         self.measured = choose_measurement(
-            self.question, self.structure, self.exploration, self.has_slots
+            self.question, self.structure, self.exploration, self.has_slots, self._lineage()
         )
-        self.model = self.question.reward.build(self.measured.arms, self.question.delta)
+        self.model = self.question.reward.build(self.measured.arms, self._delta_for_model())
         self.sampler = choose_sampler(self.question, self.measured)
         self.rule = choose_rule(self.question, self.measured, self.model, self.sampler)
         baseline = self.question.baseline
         self.baseline = None if baseline is None else self.action(baseline, "baseline")
+
+    def _check_structures(self) -> None:
+        whole = self.structure.whole
+        if not whole.contested.any():
+            raise InvalidInput(
+                "structure: it allows only one action, so there is nothing to decide;"
+                " add arms, or choose fewer of them (m must be less than the number of arms)"
+            )
+        if missed := self.named(self.structure.used & ~self.exploration.used):
+            raise InvalidInput(f"exploration: no action plays {quoted(missed)}; add one that does")
+        # That is most likely a misspelling, and it could not be undone.
+        newest = self.mask((arm.name for one in self.history[-1:] for arm in one.add), "arms")
+        if fixed := self.named(newest & whole.used & ~whole.contested):
+            raise InvalidInput(
+                f"arms: {quoted(fixed)} would be in every action, so it could be neither tested nor"
+                " retired; check its slot or its nodes, or add an alternative with it"
+            )
+
+    def _lineage(self) -> Lineage | None:
+        if not self.history:
+            return None
+        if additions := sum(change.is_addition for change in self.history):
+            none = np.zeros(len(self._first.question.arms), dtype=bool)
+            return Lineage(*_structures(self._first, none), additions)
+        return Lineage(self.structure.whole, self.exploration.whole, 0)
+
+    def _delta_for_model(self) -> float:
+        """A model splits its part of this evenly among the arms, which must leave room for more."""
+        measured, delta = self.measured, self.question.delta
+        if measured.lineage is None:
+            return delta
+        both_sides = PooledShares(measured.structure, measured.lineage).of_arm()
+        return delta * 2 * measured.size / math.exp(both_sides)
+
+    @property
+    def changes(self) -> list[dict[str, Any]]:
+        """Its additions and retirements, as plain data. Save them beside the first definition."""
+        return [change.model_dump(mode="json", exclude_defaults=True) for change in self.history]
+
+    def with_change(self, change: Change | Mapping[str, Any]) -> "Problem":
+        """The problem after one more change. `carry_over` takes a state to it."""
+        return Problem(self._first, [*self.history, change])
 
     @property
     def guarantee(self) -> Guarantee:
@@ -110,17 +155,22 @@ class Problem:
 
     @cached_property
     def unused_arms(self) -> tuple[str, ...]:
-        """Arms in no action. They are never played."""
-        return self.named(~self.exploration.used)
+        """Arms in no action, though they are not retired. They are never played."""
+        return self.named(~self.exploration.used & ~self.mask(self.retired, "retired"))
 
     def checked(self, state: State) -> State:
         """`state`, once it is known to belong to this problem, and with its arms' names.
 
         Raises:
-            InvalidInput: If it has other arms, has them in another order, or lacks the statistics
-                that this problem's rule needs.
+            InvalidInput: If it has other arms, has them in another order, has been through other
+                changes, or lacks the statistics that this problem's rule needs.
         """
-        state = state.for_arms(self.names)
+        state, edition = state.for_arms(self.names), state.edition
+        if state.changes != len(self.history) or (edition and edition.retired != self.retired):
+            raise InvalidInput(
+                "the state does not belong to this problem: their arms have been through different"
+                " changes; use the problem and the state that the last change returned"
+            )
         if state.form != self.measured.form or len(state.pending) != self.measured.size:
             cause = "it measures other things, as when feedback or interactions is changed midway"
         elif not isinstance(state.tally, self.rule_for(state).tally_type):
@@ -142,7 +192,7 @@ class Problem:
 
     @cached_property
     def _weighted_rule(self) -> StoppingRule:
-        return pooled_rule(self.question, self.measured.structure, self.model)
+        return pooled_rule(self.question, self.measured, self.model)
 
     def named(self, arms: Mask) -> tuple[str, ...]:
         """The names of the arms in a mask, in the definition's order."""
@@ -218,20 +268,25 @@ class Problem:
         """The same problem with another value of `sampler`. The structures are not built again."""
         variant = copy.copy(self)
         variant.question = self.question.model_copy(update={"sampler": sampler})
+        variant._first = replace(
+            self._first, question=self._first.question.model_copy(update={"sampler": sampler})
+        )
         variant.sampler = choose_sampler(variant.question, self.measured)
         return variant
 
     def action(self, names: Sequence[str], where: str) -> tuple[str, ...]:
-        """The names in serving order, or `InvalidInput` if they are no action of the structure."""
-        return self.answer(self.action_mask(names, where))
+        """The names in serving order, or `InvalidInput` if they are no action to serve."""
+        action = self.answer(self.action_mask(names, where))
+        if gone := [name for name in self.retired if name in action]:
+            raise RetiredArm(
+                f"{where} would serve the retired arm {quoted(gone)}; name an action without it"
+            )
+        return action
 
 
-def _parse(
-    definition: Definition | Mapping[str, Any],
-) -> tuple[Question, _Buildable, _Buildable | None]:
-    """The definition's plain fields, its `structure` and its `exploration`."""
+def _parse(definition: Definition | Mapping[str, Any]) -> Blueprint:
     if isinstance(definition, Definition):
-        return definition, definition.structure, definition.exploration
+        return Blueprint(definition, definition.structure, definition.exploration)
     oracles = {
         field: definition[field]
         for field in STRUCTURE_FIELDS
@@ -243,17 +298,40 @@ def _parse(
         parsed = Definition.model_validate({**definition, **stand_ins})
     except ValidationError as error:
         raise InvalidInput(describe_errors(error.errors())) from None
-    return (
+    return Blueprint(
         parsed,
         oracles.get("structure", parsed.structure),
         oracles.get("exploration", parsed.exploration),
     )
 
 
-def _build(spec: _Buildable, arms: Sequence[Arm], field: str) -> Structure:
+def _parse_change(change: Change | Mapping[str, Any]) -> Change:
     try:
-        structure = spec.build(arms)
+        return Change.model_validate(change)
+    except ValidationError as error:
+        raise InvalidInput(describe_errors(error.errors())) from None
+
+
+def _structures(blueprint: Blueprint, retired: Mask) -> tuple[Structure, Structure]:
+    """Its `structure` and its `exploration`."""
+    arms = blueprint.question.arms
+    structure = _build(blueprint.structure, arms, retired, "structure")
+    if blueprint.exploration is None:
+        return structure, structure
+    return structure, _build(blueprint.exploration, arms, retired, "exploration")
+
+
+def _build(spec: Buildable, arms: Sequence[Arm], retired: Mask, field: str) -> Structure:
+    try:
+        whole = spec.build(arms)
+        if field == "exploration" and isinstance(whole, Groups) and retired.any():
+            # Rounds that play all the arms go on with all that are left.
+            if not np.bincount(whole.group_of, ~retired).all():
+                raise NoActionLeft("a slot would have no arm; add a replacement first")
+            structure: Structure = whole.without(retired)
+        else:
+            structure = without(whole, retired)
         structure.cover  # noqa: B018 - refuses a cover past the limit here, under the field's name
     except InvalidInput as error:
-        raise InvalidInput(f"{field}: {error}") from None
+        raise type(error)(f"{field}: {error}") from None
     return structure

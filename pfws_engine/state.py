@@ -18,6 +18,34 @@ from pfws_engine.state_fields import load_moments
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Edition:
+    """Which of its problem's changes a state has been through.
+
+    Attributes:
+        number: How many changes.
+        retired: The arms that they retired.
+        earlier: Shape (K,). How many rewards each arm had at the last addition, if there was one.
+    """
+
+    number: int
+    retired: tuple[str, ...]
+    earlier: Floats
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class RestrictedRounds:
+    """The assignments whose draw excluded some arms.
+
+    Attributes:
+        assigned: How many there are.
+        rewards: The moments of their rewards.
+    """
+
+    assigned: int
+    rewards: Moments
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class State:
     """An experiment so far. It is never changed in place, and does not grow with the rounds.
 
@@ -29,7 +57,7 @@ class State:
             not changed since.
         form: The `Measurement.form`, which says what the K arms of every array here are.
         rounds: The rounds with at least one counted reward.
-        issued: The assignments ever made.
+        issued: The assignments ever made, but for the restricted ones.
         tally: The statistics that the stopping rule keeps.
         pending: Shape (K,). How many rewards of each arm are awaited.
         lost: Shape (K,). How many rewards of each arm were given up on.
@@ -40,6 +68,8 @@ class State:
         copies: Watches for one outcome that is copied to every arm of a round.
         arrivals: Watches for an arm whose rewards go missing.
         outside: The moments of the rewards that had no assignment, if there were any.
+        restricted: None until an assignment excludes some arms.
+        edition: None until the arms change.
     """
 
     arms: tuple[str, ...] | None
@@ -55,6 +85,25 @@ class State:
     copies: CopyMonitor
     arrivals: ArrivalMonitor
     outside: Moments | None
+    restricted: RestrictedRounds | None
+    edition: Edition | None
+
+    @property
+    def assigned(self) -> int:
+        """The assignments ever made."""
+        return self.issued + (0 if self.restricted is None else self.restricted.assigned)
+
+    @property
+    def changes(self) -> int:
+        """How often its arms have changed."""
+        return 0 if self.edition is None else self.edition.number
+
+    @property
+    def overdue(self) -> Floats:
+        """Shape (K,). The rewards that have not come, but for those of a new arm that still may."""
+        if self.edition is None or not self.edition.earlier.any():
+            return self.lost + self.pending
+        return self.lost + self.pending * (self.edition.earlier > 0)
 
     @property
     def counts(self) -> list[int]:
@@ -64,7 +113,7 @@ class State:
     @property
     def revision(self) -> int:
         """It rises with every change that could alter an assessment."""
-        return self.tally.revision
+        return self.tally.revision + self.changes
 
     @property
     def needs_step(self) -> bool:
@@ -109,7 +158,7 @@ class State:
         Returns:
             Plain data, ready for JSON, with a `format` number. It does not hold the definition.
         """
-        drift, copies = self.drift, self.copies
+        drift, copies, restricted, edition = self.drift, self.copies, self.restricted, self.edition
         return {
             "format": state_format.FORMAT,
             "arms": None if self.arms is None else list(self.arms),
@@ -134,6 +183,14 @@ class State:
                 "missing": (self.arrivals.played - self.arrivals.arrived).tolist(),  # the shorter
             },
             "outside": None if self.outside is None else self.outside.to_rows(),
+            "restricted": restricted
+            and {"assigned": restricted.assigned, "rewards": restricted.rewards.to_rows()},
+            "edition": edition
+            and {
+                "number": edition.number,
+                "retired": list(edition.retired),
+                "earlier": edition.earlier.tolist(),
+            },
         }
 
     @classmethod
@@ -151,6 +208,7 @@ class State:
         """
         saved = state_format.read(data)
         drift, copies = saved.drift, saved.copies
+        restricted, edition = saved.restricted, saved.edition
         return cls(
             arms=saved.arms,
             form=saved.form,
@@ -165,4 +223,10 @@ class State:
             copies=CopyMonitor(copies.last, copies.changes, copies.identical),
             arrivals=saved.arrivals.build(),
             outside=None if saved.outside is None else load_moments(saved.outside),
+            restricted=None
+            if restricted is None
+            else RestrictedRounds(restricted.assigned, load_moments(restricted.rewards)),
+            edition=None
+            if edition is None
+            else Edition(edition.number, edition.retired, np.array(edition.earlier)),
         )

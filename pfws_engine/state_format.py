@@ -103,12 +103,12 @@ class _Deck(Part):
         return Deck(self.actions, np.array(self.copies), np.array(self.left), self.remaining)
 
 
-_Tickets = Annotated[list[Annotated[int, Field(ge=1, le=2 * TICKETS)]], Field(fail_fast=True)]
+_Tickets = Annotated[int, Field(ge=0, le=2 * TICKETS)]
 
 
 class _ActionLottery(Part):
     actions: _Actions
-    tickets: _Tickets = Field(min_length=1)
+    tickets: list[Annotated[_Tickets, Field(ge=1)]] = Field(min_length=1, fail_fast=True)
     remaining: int
 
     @model_validator(mode="after")
@@ -125,7 +125,7 @@ class _ActionLottery(Part):
 
 class _GroupLottery(Part):
     groups: Annotated[list[_Index], Field(fail_fast=True)]
-    tickets: _Tickets = Field(min_length=1)
+    tickets: list[_Tickets] = Field(min_length=1, fail_fast=True)  # none for a retired arm
     remaining: int
 
     @model_validator(mode="after")
@@ -181,6 +181,17 @@ class _Arrivals(Part):
         return ArrivalMonitor(np.array(self.starts), played, played - self.missing)
 
 
+class _Restricted(Part):
+    assigned: Count
+    rewards: SavedMoments
+
+
+class _Edition(Part):
+    number: Count = Field(ge=1)
+    retired: Annotated[tuple[str, ...], Field(fail_fast=True)]
+    earlier: Amounts
+
+
 class SavedState(Part):
     """The present format. Its fields are those of `State`."""
 
@@ -197,6 +208,8 @@ class SavedState(Part):
     copies: _Copies
     arrivals: _Arrivals
     outside: SavedMoments | None
+    restricted: _Restricted | None = None
+    edition: _Edition | None = None
 
     @model_validator(mode="after")
     def _has_one_set_of_arms(self) -> Self:
@@ -210,6 +223,8 @@ class SavedState(Part):
         require_unique(self.arms or (), "arms")
         cohorts = (*self.arrivals.played, *self.arrivals.missing)
         moments = (*self.tally.rows(), *self.drift.earlier, *(self.outside or ()))
+        moments += () if self.restricted is None else self.restricted.rewards
+        moments += () if self.edition is None else (self.edition.earlier,)
         for row in (self.pending, self.lost, *moments, *cohorts, *chances):
             if len(row) != size:
                 raise InvalidInput(f"it has {size} arms, but a list of figures for {len(row)}")

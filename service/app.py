@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 
 from service.api import (
     activity,
+    arms,
     assignments,
     events,
     experiments,
@@ -76,6 +77,7 @@ def _routes() -> list[BaseRoute]:
         events,
         ofrep,
         experiments,
+        arms,
         observations,
         exports,
         activity,

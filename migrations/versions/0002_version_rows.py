@@ -1,4 +1,4 @@
-"""Add row formats, decisions, heartbeats for each process, events and the activity log."""
+"""Add row formats, decisions, heartbeats for each process, events, changes and the activity log."""
 
 import json
 
@@ -38,6 +38,7 @@ def _extend_experiments() -> None:
         op.add_column("pfws_experiments", sa.Column(name, sa.Text))
     traffic = sa.Column("traffic", sa.Double, nullable=False, server_default="1")
     op.add_column("pfws_experiments", traffic)
+    op.add_column("pfws_experiments", sa.Column("changed_at", sa.Double))
     _record_decisions()
     op.execute("ALTER TABLE pfws_experiments DROP COLUMN decided_at")
     # Revisions were random, and now grow. Upkeep looks at each experiment once, for warnings.
@@ -59,6 +60,14 @@ def _split_heartbeat() -> None:
 
 
 def _create_tables() -> None:
+    op.create_table(
+        "pfws_changes",
+        sa.Column("experiment", Key),
+        sa.Column("at", sa.Double),
+        sa.Column("change", sa.Text, nullable=False),
+        _format(),
+        sa.PrimaryKeyConstraint("experiment", "at", name="pk_pfws_changes"),
+    )
     op.create_table(
         "pfws_subscriptions",
         sa.Column("metric", Key),

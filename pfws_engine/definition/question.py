@@ -14,12 +14,13 @@ def _arm_from_name(arm: Any) -> Any:
     return {"name": arm} if isinstance(arm, str) else arm
 
 
+NamedArm = Annotated[Arm, BeforeValidator(_arm_from_name, json_schema_input_type=Name | Arm)]
+
+
 class Question(Spec):
     """A definition without its structures, which library users may supply as code."""
 
-    arms: list[
-        Annotated[Arm, BeforeValidator(_arm_from_name, json_schema_input_type=Name | Arm)]
-    ] = Field(min_length=2, max_length=limits.MAX_ARMS, fail_fast=True)
+    arms: list[NamedArm] = Field(min_length=2, max_length=limits.MAX_ARMS, fail_fast=True)
     reward: RewardSpec
     goal: Literal["maximize", "minimize"] = "maximize"
     delta: float = Field(

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtri
 
-from pfws_engine.arrays import Floats, Ints, Mask
+from pfws_engine.arrays import Floats, Ints, Mask, padded
 from pfws_engine.estimation.moments import ratio
 
 MOST_COHORTS = 8
@@ -63,6 +63,10 @@ class ArrivalMonitor:
         """The monitor as if `arms[i]` had not been in assignment `numbers[i]`, for each i."""
         played = np.maximum(self.played - self._by_cell(numbers, arms), 0)
         return ArrivalMonitor(self.starts, played, self.arrived)
+
+    def padded(self, size: int) -> "ArrivalMonitor":
+        """The same, for `size` arms."""
+        return ArrivalMonitor(self.starts, padded(self.played, size), padded(self.arrived, size))
 
     def _by_cell(self, numbers: Ints, arms: Ints) -> Ints:
         cohorts = self.starts.searchsorted(numbers, side="right") - 1

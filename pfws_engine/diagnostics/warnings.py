@@ -38,6 +38,9 @@ NEGLIGIBLE = 0.05  # of one reward's standard deviation, or of the rarer outcome
 STANDARD_ERRORS = 2.0
 SHORT_COVERAGE = 0.02  # of the run
 COVERAGE_ERRORS = 4.0  # standard errors
+FEWEST_RESTRICTED = 200  # assignments
+UNRESTRICTED_SHARE = 0.5
+COVERS_WITHOUT_ARM = 10  # passes through the cover, in which an arm was never allowed
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +76,8 @@ def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Con
         *_copied_outcome(problem, state, assessment),
         *_interaction(problem, state),
         *_outside_disagrees(problem, state),
+        *_restricted_disagrees(problem, state),
+        *_few_unrestricted(problem, state),
         *_missing_zeros(problem, state),
         *_spread(problem, state),
         *_uneven_feedback(problem, state),
@@ -81,6 +86,7 @@ def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Con
         *_near_tie(problem, state, assessment),
         *_unfinished_search(assessment),
         *_one_way_links(problem),
+        *_one_action_left(problem),
     ]
 
 
@@ -105,8 +111,39 @@ def _outside_disagrees(problem: Problem, state: State) -> Iterator[Concern]:
         )
 
 
+def _restricted_disagrees(problem: Problem, state: State) -> Iterator[Concern]:
+    if state.restricted is None or problem.measured.is_randomised:
+        return
+    restricted = state.restricted.rewards
+    apart = restricted if state.outside is None else restricted + state.outside
+    others = state.tally.plain.since(apart)
+    if means_differ(restricted, others, problem.correlated_arms, OUTSIDE_CHANCE):
+        yield Concern(
+            "restricted_disagrees",
+            "Visitors with exclusions give the same arms other rewards than the rest do. Arms are"
+            " then measured on different people, so the ranking may be wrong. Start a new"
+            " experiment for each kind of visitor, or one with seasonal: true.",
+        )
+
+
+def _few_unrestricted(problem: Problem, state: State) -> Iterator[Concern]:
+    if state.restricted is None or state.restricted.assigned < FEWEST_RESTRICTED:
+        return
+    measured, share = problem.measured, state.issued / state.assigned
+    unplayed = (state.tally.plain.count + state.pending + state.lost == 0) & (
+        measured.structure.contested
+    )
+    if measured.is_randomised and share < UNRESTRICTED_SHARE:
+        cause = f"Only {share:.0%} of the visitors excluded no arm. The answer is about them alone"
+    elif unplayed.any() and share < 1 / (COVERS_WITHOUT_ARM * len(measured.exploration.cover)):
+        cause = f"No visitor has been shown {measured.described(unplayed)}, which rules out a stop"
+    else:
+        return
+    yield Concern("few_unrestricted", f"{cause}. Retire the arms that most visitors exclude.")
+
+
 def _copied_outcome(problem: Problem, state: State, assessment: Assessment) -> Iterator[Concern]:
-    if not problem.exploration.contested.any():
+    if not problem.exploration.whole.contested.any():
         return  # every round plays the same arms, so copying could only make them tie
     copies = state.copies
     can_wait = math.isfinite(problem.model.high) and assessment.progress < HALFWAY
@@ -148,7 +185,7 @@ def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:
     if counted < LONG_STREAK:
         suspect = unanswered >= MOSTLY_UNANSWERED * counted
     else:
-        suspect = state.issued == 0 or unanswered >= UNANSWERED_SHARE * counted
+        suspect = state.assigned == 0 or unanswered >= UNANSWERED_SHARE * counted
     if suspect and (plain.mean[plain.count > 0] == 1).all():
         yield Concern(
             "missing_zeros",
@@ -197,7 +234,7 @@ def _often_lost(problem: Problem, state: State) -> Mask:
     # against the arm itself only if it has no reward at all.
     missing = lost + pending
     others = ratio(missing.sum() - missing, played.sum() - played)
-    suspect = np.where((counted == 0) & (counted.sum() >= ENOUGH), missing, lost)
+    suspect = np.where((counted == 0) & (counted.sum() >= ENOUGH), state.overdue, lost)
     expected = np.clip(others + EXCESS_LOSS, 0, 1)
     chance = bdtrc(np.maximum(suspect - 1, 0), np.maximum(played, 1).astype(int), expected)
     return np.asarray((suspect >= ENOUGH / 3) & (chance < UNLIKELY / problem.measured.size))
@@ -267,10 +304,19 @@ def _unfinished_search(assessment: Assessment) -> Iterator[Concern]:
 
 
 def _one_way_links(problem: Problem) -> Iterator[Concern]:
-    if isinstance(problem.structure, Path) and problem.structure.may_lack_routes:
+    if isinstance(whole := problem.structure.whole, Path) and whole.may_lack_routes:
         yield Concern(
             "one_way_links",
             "Each link is used only from its source to its target. Used both ways, they would give"
             " more routes, which this experiment never tries. Define it with directed: true if the"
             " links are one-way, which ends this warning.",
+        )
+
+
+def _one_action_left(problem: Problem) -> Iterator[Concern]:
+    if not problem.structure.contested.any():
+        yield Concern(
+            "one_action_left",
+            "Every other action holds a retired arm, so there is nothing to compare, and there will"
+            " be no decision. Add arms, or stop the experiment.",
         )

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pfws_engine.arrays import Floats, Mask
-from pfws_engine.estimation.estimates import estimated_value
+from pfws_engine.estimation.estimates import estimated_value, is_measured
 from pfws_engine.loop import assess
 from pfws_engine.problem import Problem
 from pfws_engine.state import State
 from pfws_engine.stopping.assessment import Assessment
-from pfws_engine.structures import pairs
 from pfws_engine.structures.challengers import Challengers
 
 VALUE_SHARE = 0.1  # of δ, for the limits on the other action's value, which relative limits need
@@ -63,7 +62,8 @@ def difference(
 
     Returns:
         The value of `action` less that of `other`, or None if an arm that is in only one of them
-        has no reward. When minimising, a better `action` has a negative difference.
+        has no reward, or under the randomised rule is retired. When minimising, a better `action`
+        has a negative difference.
 
     Raises:
         InvalidInput: If either is no action, or the state belongs to another problem.
@@ -71,16 +71,16 @@ def difference(
     state, action, other = problem.checked(state), tuple(action), tuple(other)
     first, second = problem.action_mask(action, "action"), problem.action_mask(other, "other")
     differs, signs = first ^ second, np.where(first, 1.0, -1.0)
-    if not state.tally.plain.count[differs].all():
+    if not (state.tally.plain.count * is_measured(problem, state))[differs].all():
         return None
     baseline = None if problem.baseline is None else set(problem.baseline)
+    shares = problem.rule_for(state).shares
     value = lower = upper = 0.0
     if size := int(differs.sum()):
-        structure = problem.measured.structure
         if baseline in (set(action), set(other)):
-            log_share = math.log(2) + pairs.among_rivals(structure, size)
+            log_share = shares.of_lift(size)
         else:
-            log_share = float(pairs.among_pairs(structure, np.array([size]))[0])
+            log_share = float(shares.of_pairs(np.array([size]))[0])
         value = math.fsum((signs * problem.rule_for(state).means(state.tally))[differs])
         lower, upper = _limits(problem, state, differs, signs, log_share, 1 - VALUE_SHARE)
         lower, upper = min(lower, value), max(upper, value)
@@ -93,7 +93,7 @@ def difference(
     base = estimated_value(problem, state, other)
     if base is None or not second.any() or None in absolute:
         return Difference(*absolute)
-    among = 0 if baseline == set(other) else pairs.among_actions(problem.measured.structure)
+    among = (shares.of_baseline if baseline == set(other) else shares.of_action)(int(second.sum()))
     ones = np.ones(len(signs))
     least, most = _limits(problem, state, second, ones, math.log(2) + among, VALUE_SHARE)
     return with_relative(Difference(*absolute), base, min(least, base), max(most, base))

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pfws_engine.arrays import Floats
+from pfws_engine.arrays import Floats, Mask
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.problem import Problem
 from pfws_engine.state import State
-from pfws_engine.structures import pairs
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +58,8 @@ def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
     stop's, so intervals may overlap at the stop.
 
     With `feedback: total`, an arm has no mean of its own. Its figures are then those of the best
-    action that holds it, by the data so far.
+    action that holds it, by the data so far. Under the randomised rule, a retired arm has the plain
+    mean of its rounds, and no interval.
 
     Args:
         problem: The experiment's definition.
@@ -78,15 +78,18 @@ def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
     values = values.clip(model.low, model.high)
     if sets is not None:
         if problem.question.feedback == "arms":
-            log_share = math.log(2 * problem.exploration.used.sum())
+            log_share = rule.shares.of_arm(int(problem.exploration.used.sum()))
         else:
-            log_share = math.log(2) + pairs.among_actions(measured.structure)
+            log_share = math.log(2) + rule.shares.of_action(int(sets.sizes.max()))
         for row, side in enumerate((1.0, -1.0)):
             signs, delta = np.full(measured.size, side), problem.question.delta
             limits = rule.lower_limits(state.tally, sets, signs, log_share, delta)
             bounds[row] = np.clip(side * np.minimum(limits, side * values), model.low, model.high)
     # Outside events can reward the other arms too, but no share of δ is set aside for them.
-    lower, upper = np.where(problem.exploration.used, bounds, np.nan).tolist()
+    has_limits = (problem.exploration if rule.allows_drift else problem.exploration.whole).used
+    if rule.allows_drift and problem.retired:  # their scores ended with them
+        values = np.where(has_limits, values, arm_totals(problem, state).rewards.mean)
+    lower, upper = np.where(has_limits, bounds, np.nan).tolist()
     return [
         ArmEstimate(
             name=name,
@@ -100,6 +103,12 @@ def estimates(problem: Problem, state: State) -> list[ArmEstimate]:
             problem.names, arm_counts(problem, state), values.tolist(), lower, upper, strict=True
         )
     ]
+
+
+def is_measured(problem: Problem, state: State) -> Mask:
+    """Over the measured arms: those whose means the rule knows. Moving ones must be played."""
+    exploration = problem.measured.exploration
+    return (exploration if problem.rule_for(state).allows_drift else exploration.whole).used
 
 
 def arm_counts(problem: Problem, state: State) -> list[int]:
@@ -127,10 +136,23 @@ def estimated_value(problem: Problem, state: State, action: Iterable[str]) -> fl
     return math.fsum(means[arms]) if state.tally.plain.count[arms].all() else None
 
 
+def ranking(problem: Problem, state: State) -> Floats:
+    """Over the measured arms: weights by which the best action is the leader.
+
+    An arm with no reward counts as the worst one seen.
+    """
+    scores = problem.direction * problem.rule_for(state).means(state.tally)
+    seen = state.tally.plain.count > 0
+    scores = np.where(seen, scores, scores[seen].min() if seen.any() else 0)
+    return np.asarray(scores * problem.measured.structure.contested)
+
+
 def better_action(problem: Problem, state: State, action: Iterable[str]) -> tuple[str, ...] | None:
     """The best action by the present means, if it beats `action` by more than epsilon."""
     state, structure = problem.checked(state), problem.measured.structure
-    scores = problem.direction * problem.rule_for(state).means(state.tally) * structure.contested
+    scores, own = ranking(problem, state), problem.measured_mask(action, "action")
+    if (own & ~structure.used).any():
+        return None
     best = structure.best(scores)
-    lead = scores @ (1.0 * best - problem.measured_mask(action, "action"))
+    lead = scores @ (1.0 * best - own)
     return problem.answer(best) if lead > problem.question.epsilon else None

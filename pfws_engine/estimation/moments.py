@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pfws_engine.arrays import Floats, Ints
+from pfws_engine.arrays import Floats, Ints, padded
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
@@ -72,6 +72,10 @@ class Moments:
         between = step * step * earlier.count * ratio(count, self.count)
         squares = np.maximum(self.squares - earlier.squares - between, 0)
         return Moments(count, earlier.mean + step, squares)
+
+    def padded(self, size: int) -> "Moments":
+        """The same, for `size` arms. The added ones have no rewards."""
+        return Moments(*padded(np.array(self.to_rows()), size))
 
     def to_rows(self) -> list[list[float]]:
         """Plain data: the count, mean, squares and residue, each with a value for every arm."""

@@ -8,7 +8,6 @@ from pfws_engine.estimation.differences import finite, is_winner, within_epsilon
 from pfws_engine.problem import Problem
 from pfws_engine.state import State
 from pfws_engine.stopping.assessment import Assessment
-from pfws_engine.structures import pairs
 from pfws_engine.structures.groups import Groups
 
 MOST_SWAPS = 20_000
@@ -65,8 +64,10 @@ def standings(problem: Problem, state: State, assessment: Assessment) -> list[St
         return []
     rule, leader = problem.rule_for(state), problem.mask(assessment.leader, "leader")
     swaps, signs = slots.challengers(leader), np.where(leader, 1.0, -1.0)
+    if not len(swaps) or (leader & ~slots.used).any():
+        return []
     leads, direction = swaps.total(signs * rule.means(state.tally)), problem.direction
-    shares = pairs.among_swaps(slots), problem.question.delta
+    shares = rule.shares.of_swap(), problem.question.delta
     lower = np.minimum(rule.lower_limits(state.tally, swaps, signs, *shares), leads)
     upper = np.maximum(-rule.lower_limits(state.tally, swaps, -signs, *shares), leads)
     beaten = (lower if direction > 0 else -upper) >= -problem.question.epsilon
@@ -76,7 +77,7 @@ def standings(problem: Problem, state: State, assessment: Assessment) -> list[St
     for slot in np.unique(slot_of).tolist():
         arms, own = slots.group_of == slot, (slot_of == slot).nonzero()[0]
         name, chosen = str(problem.question.arms[arms.argmax()].slot), problem.named(leader & arms)
-        if not state.tally.plain.count[arms].all():
+        if not state.tally.plain.count[arms & slots.used].all():
             found.append(Standing(name, chosen))
             continue
         closest = own[(direction * leads[own]).argmin()]

@@ -50,6 +50,10 @@ class Tally:
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.plain + other.plain)
 
+    def padded(self, size: int) -> "Tally":
+        """The same, for `size` arms. The added ones have no rewards."""
+        return Tally(self.plain.padded(size))
+
     @property
     def revision(self) -> int:
         """It rises with every change that could alter an assessment."""
@@ -100,6 +104,10 @@ class WeightedTally(Tally):
             self.square_weighted + other.square_weighted,
         )
 
+    def padded(self, size: int) -> Tally:
+        moments = self.plain, self.weighted, self.square_weighted
+        return WeightedTally(*(one.padded(size) for one in moments))
+
     @property
     def means(self) -> Floats:
         return self.weighted.mean
@@ -131,6 +139,8 @@ class WeightedTally(Tally):
 
 def weights_of(item: Feedback) -> Sequence[float]:
     """The weight of each of the rewards, which must be of the experiment's own assignment."""
+    if item.assignment is not None and item.assignment.restricted:
+        return [0.0] * len(item.rewards)  # its chances were not the deck's
     if item.assignment is None or item.assignment.weights is None:
         raise InvalidInput(
             "a seasonal or factorial experiment counts only rewards of its own assignments"

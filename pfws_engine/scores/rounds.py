@@ -43,9 +43,16 @@ class Rounds:
 
     @classmethod
     def of_feedback(
-        cls, arms: Ints, rewards: Floats, feedback: Sequence[Feedback], issued: int
+        cls,
+        arms: Ints,
+        rewards: Floats,
+        feedback: Sequence[Feedback],
+        issued: int,
+        size_of_total: int,
     ) -> Self:
         """`arms` and `rewards` have an entry for each reward in `feedback`, in order.
+
+        A total reward has `size_of_total` entries.
 
         Raises:
             InvalidInput: If a reward is not of one of the `issued` assignments.
@@ -54,7 +61,14 @@ class Rounds:
         weights: list[float] = []
         for item in feedback:
             own, assignment = weights_of(item), item.assignment
-            if own and assignment is not None:
+            if assignment is not None and assignment.restricted:
+                # It is in no cohort, so its rewards join only the plain moments.
+                count = len(own) if item.reward is None else size_of_total
+                numbers += [ENDED] * count
+                sizes += [1] * count
+                wholes += [1] * count
+                weights += [0.0] * count
+            elif own and assignment is not None:
                 number = UNNUMBERED if assignment.number is None else assignment.number
                 if number >= issued:
                     raise InvalidInput(

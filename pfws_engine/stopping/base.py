@@ -10,6 +10,7 @@ from pfws_engine.estimation.tally import Tally
 from pfws_engine.feedback import Feedback
 from pfws_engine.state import State
 from pfws_engine.structures.challengers import Challengers
+from pfws_engine.structures.shares import Shares
 
 Guarantee = Literal["proven", "conditional", "asymptotic", "heuristic"]
 
@@ -84,12 +85,14 @@ class StoppingRule(ABC):
 
     Attributes:
         guarantee: How well founded the error rate δ is, while no reward is lost.
+        shares: How δ is shared among the limits that `lower_limits` is asked for.
         tally_type: The statistics that the rule keeps in `State.tally`.
         allows_correlation: Whether the rewards of one round may depend on each other.
         allows_drift: Whether the means may move over time.
     """
 
     guarantee: Guarantee
+    shares: Shares
     tally_type: type[Tally]
     allows_correlation: bool
     allows_drift = False
@@ -154,6 +157,13 @@ class StoppingRule(ABC):
     def after_abandoning(self, tally: Tally, numbers: Ints, parts: Floats, lost: bool) -> Tally:
         """The tally once the share `parts[i]` of assignment `numbers[i]` will get no reward."""
         return tally
+
+    @abstractmethod
+    def after_change(self, tally: Tally, issued: int, is_addition: bool) -> Tally:
+        """The tally for this rule, from that of the problem before its last change.
+
+        The change came after `issued` assignments.
+        """
 
     def with_nothing_awaited(self, tally: Tally) -> Tally:
         """The tally once no reward is pending, though some may not have been accounted for."""

@@ -14,8 +14,8 @@ from pfws_engine.stopping.pooled.box import BoxRule
 from pfws_engine.stopping.pooled.product import ProductRule
 from pfws_engine.stopping.randomised.challenges import choose_challenge
 from pfws_engine.stopping.randomised.rule import RandomisedRule
-from pfws_engine.structures.base import Structure
 from pfws_engine.structures.groups import Groups
+from pfws_engine.structures.shares import PooledShares, RandomisedShares, Shares
 
 
 def choose_rule(
@@ -24,21 +24,26 @@ def choose_rule(
     """The rule for a new experiment."""
     if measured.is_randomised:
         return _randomised_rule(question, measured, model, sampler)
-    return pooled_rule(question, measured.structure, model)
+    return pooled_rule(question, measured, model)
 
 
-def pooled_rule(question: Question, structure: Structure, model: RewardModel) -> StoppingRule:
+def pooled_rule(question: Question, measured: Measurement, model: RewardModel) -> StoppingRule:
     """The pooled rule for these values of `correlated` and `threshold`.
 
     With `seasonal` it is the weighted one, which only states from format 1 still use.
     """
+    structure, lineage = measured.structure, measured.lineage
+    changed = None if lineage is None else PooledShares(structure, lineage)
     rule = BoxRule if question.reward.correlated and question.feedback == "arms" else ProductRule
     boundary: Boundary
     guarantee: Guarantee
     if question.threshold == "heuristic":
         boundary, guarantee = HeuristicBoundary(question.delta), "heuristic"
     else:
-        union = rule.union_bound(structure, question.epsilon)
+        if changed is None:
+            union = rule.union_bound(structure, question.epsilon)
+        else:
+            union = rule.union_after_changes(changed)
         boundary = ProvenBoundary(union, question.delta * model.delta_share)
         guarantee = "asymptotic" if question.seasonal else "proven"
     return rule(
@@ -47,6 +52,7 @@ def pooled_rule(question: Question, structure: Structure, model: RewardModel) ->
         direction=question.direction,
         epsilon=question.epsilon,
         boundary=boundary,
+        shares=changed or Shares(structure),
         tally_type=WeightedTally if question.seasonal else Tally,
         guarantee=guarantee,
     )
@@ -63,12 +69,15 @@ def _randomised_rule(
         scoring = Scoring(measured.exploration, weights)
     guarantee: Guarantee = "asymptotic" if math.isinf(model.high) else "proven"
     one_pick = isinstance(structure, Groups) and structure.has_one_pick
+    lineage = measured.lineage
+    shares = Shares(structure) if lineage is None else RandomisedShares(structure, lineage)
     return RandomisedRule(
         structure=structure,
         model=model,
         direction=question.direction,
         delta=question.delta,
         scoring=scoring,
+        shares=shares,
         challenge=choose_challenge(structure, question.epsilon, scoring.has_cross_terms),
         one_pick=one_pick and measured.exploration is structure,
         guarantee="heuristic" if question.threshold == "heuristic" else guarantee,

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -26,8 +26,13 @@ class Structure(ABC):
     quicker or tighter ones.
     """
 
-    def __init__(self, size: int) -> None:
-        self.size = size
+    def __init__(self, size: int, whole: "Structure | None" = None) -> None:
+        self.size, self._whole = size, whole
+
+    @property
+    def whole(self) -> "Structure":
+        """This family as it would be if no arm were retired."""
+        return self._whole or self
 
     @abstractmethod
     def best(self, weights: Floats) -> Mask:
@@ -140,6 +145,10 @@ class Structure(ABC):
             yield as_action(action)
             parts.append(self.alternatives(action, weights, forced))
 
+    def in_order_of_addition(self, actions: Iterable[Action]) -> list[Action]:
+        """Actions that came with added arms, in an order that further additions only extend."""
+        return sorted(actions, key=lambda action: (max(action), action))
+
     def contains(self, action: Mask) -> bool:
         """Whether this mask is one of the actions."""
         return bool((self.best(np.where(action, 1.0, -1.0)) == action).all())
@@ -148,6 +157,14 @@ class Structure(ABC):
         """The best action with the arms forced in (+1) and out (-1), or None if there is none."""
         action = self.best(weights + forcing_weight(weights) * forced)
         return None if (np.where(action, forced, -forced) < 0).any() else action
+
+    def best_without(self, weights: Floats, barred: Mask) -> Mask | None:
+        """The best action that holds no barred arm, or None if there is none."""
+        return self.best_given(weights, np.where(barred, -1.0, 0.0))
+
+    def allows(self, barred: Mask) -> bool:
+        """Whether some action holds no barred arm."""
+        return self.best_without(np.zeros(self.size), barred) is not None
 
     def alternatives(
         self, action: Mask, weights: Floats, forced: Floats | None = None
@@ -186,6 +203,15 @@ class Matroid(Structure):
     @abstractmethod
     def challengers(self, leader: Mask) -> Challengers:
         """The leader's feasible swaps."""
+
+    @abstractmethod
+    def without(self, retired: Mask) -> "Matroid":
+        """The actions that hold no retired arm. There must be one."""
+
+    @property
+    def exchangeable_pairs(self) -> int:
+        """How many ordered pairs of its arms could ever be a swap, whatever is added or retired."""
+        return self.size * (self.size - 1)
 
     @property
     @abstractmethod

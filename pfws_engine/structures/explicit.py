@@ -1,6 +1,6 @@
 """A list of actions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -12,6 +12,8 @@ from pfws_engine.definition import limits
 from pfws_engine.definition.fields import Arm, Name, Spec, require_unique
 from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.structures.base import Structure
+
+NamedAction = Annotated[list[Name], Field(min_length=1, fail_fast=True)]
 
 
 class Explicit(Structure):
@@ -33,6 +35,10 @@ class Explicit(Structure):
     def every_action(self) -> Iterator[Action]:
         return (tuple(sorted(action)) for action in self._as_listed)
 
+    def in_order_of_addition(self, actions: Iterable[Action]) -> list[Action]:
+        wanted = set(actions)
+        return [action for action in self.every_action() if action in wanted]
+
     def serving_order(self, action: Action, rng: np.random.Generator | None = None) -> Action:
         if (listed := self._as_listed.get(frozenset(action))) is None:
             raise InvalidInput(
@@ -46,7 +52,7 @@ class ExplicitSpec(Spec):
     """Exactly these actions, each served in the order given."""
 
     kind: Literal["explicit"]
-    actions: list[Annotated[list[Name], Field(min_length=1, fail_fast=True)]] = Field(
+    actions: list[NamedAction] = Field(
         min_length=1, max_length=limits.MAX_LISTED_ACTIONS, fail_fast=True
     )
 

@@ -21,22 +21,31 @@ LEAST_RELIEF = 1.0  # a smaller gain is not worth the rise in the other swaps' t
 
 
 class Groups(Matroid):
-    """Takes `quotas[g]` arms from each group g. `group_of` has shape (K,)."""
+    """Takes `quotas[g]` arms from each group g. `group_of` has shape (K,), as has `retired`."""
 
-    def __init__(self, group_of: Ints, quotas: Ints) -> None:
-        super().__init__(len(group_of))
+    def __init__(
+        self,
+        group_of: Ints,
+        quotas: Ints,
+        retired: Mask | None = None,
+        whole: "Groups | None" = None,
+    ) -> None:
+        super().__init__(len(group_of), whole)
+        self._live = np.ones(self.size, dtype=bool) if retired is None else ~retired
         self._group_of = group_of
         self._groups: list[int] = group_of.tolist()
         self._quotas = quotas
-        self._sizes = np.bincount(group_of)
+        self._sizes = np.bincount(group_of[self._live], minlength=len(quotas))
         # With arms sorted by group and then by weight, these places hold the winners.
         group_at = np.sort(group_of)
-        rank = np.arange(self.size) - (np.cumsum(self._sizes) - self._sizes)[group_at]
+        rank = np.arange(self.size) - group_at.searchsorted(group_at)
         self._winning_places = (rank < quotas[group_at]).nonzero()[0]
         self.require_few_swaps()
 
     def best(self, weights: Floats) -> Mask:
         action = np.zeros(self.size, dtype=bool)
+        if self._whole is not None:
+            weights = np.where(self._live, weights, -np.inf)
         if len(self._winning_places) == 1:
             action[weights.argmax()] = True
         else:
@@ -45,13 +54,22 @@ class Groups(Matroid):
 
     def challengers(self, leader: Mask) -> Challengers:
         """Each unchosen arm, paired with each chosen arm of its group."""
-        chosen, others = leader.nonzero()[0], (~leader).nonzero()[0]
+        chosen, others = leader.nonzero()[0], (self._live & ~leader).nonzero()[0]
         chosen = chosen[self._group_of[chosen].argsort(kind="stable")]
         groups = self._group_of[others]
         swaps = self._quotas[groups]
         first_chosen = (np.cumsum(self._quotas) - self._quotas)[groups]
         places = np.arange(swaps.sum()) + (first_chosen - np.cumsum(swaps) + swaps).repeat(swaps)
         return Challengers.pairs(np.column_stack([chosen[places], others.repeat(swaps)]).ravel())
+
+    def without(self, retired: Mask) -> "Groups":
+        """A group that is left with fewer arms than its quota takes them all."""
+        left = np.bincount(self._group_of[~retired], minlength=len(self._quotas))
+        return Groups(self._group_of, np.minimum(self._quotas, left), retired, self)
+
+    @property
+    def exchangeable_pairs(self) -> int:
+        return int(self._sizes @ (self._sizes - 1))
 
     @property
     def group_of(self) -> Ints:
@@ -61,7 +79,7 @@ class Groups(Matroid):
     @property
     def even_shares(self) -> Floats:
         """Shape (K,). The share of the actions that hold each arm."""
-        return np.asarray((self._quotas / self._sizes)[self._group_of])
+        return np.asarray((self._quotas / self._sizes)[self._group_of] * self._live)
 
     @property
     def has_one_pick(self) -> bool:
@@ -75,7 +93,9 @@ class Groups(Matroid):
     def every_action(self) -> Iterator[Action]:
         if math.prod(math.comb(d + r, d) for d, r in self.blocks) > limits.MAX_LISTED_ACTIONS:
             raise too_many_actions()
-        members = [(self._group_of == group).nonzero()[0] for group in range(len(self._quotas))]
+        members = [
+            (self._live & (self._group_of == g)).nonzero()[0] for g in range(len(self._quotas))
+        ]
         choices = map(combinations, (arms.tolist() for arms in members), self._quotas.tolist())
         return (tuple(sorted(chain(*parts))) for parts in product(*choices))
 

@@ -12,7 +12,7 @@ from scipy.special import gammaln
 
 from pfws_engine.arrays import Floats, Ints
 from pfws_engine.structures.base import Matroid, Structure
-from pfws_engine.structures.union import weighted_union
+from pfws_engine.structures.union import UnionBound, weighted_union
 
 
 def among_pairs(structure: Structure, sizes: Ints) -> Floats:
@@ -24,16 +24,21 @@ def among_pairs(structure: Structure, sizes: Ints) -> Floats:
         swaps, most = sizes // 2, _most_swaps(structure)
         counts = _log_counts(structure, int(swaps.max()), both_free=True)
         return np.asarray(counts[swaps] + np.log(swaps * (swaps + 1) * most / (most + 1)))
+    union = union_of_pairs(structure)
+    return np.asarray(union.base + union.per_arm * sizes)
+
+
+def union_of_pairs(structure: Structure) -> UnionBound:
+    """The same, for a structure that is no matroid, as a threshold."""
     if structure.listed is not None:
         count = len(structure.listed)
-        return np.full(len(sizes), math.log(count * (count - 1)))
+        return UnionBound(math.log(count * (count - 1)))
 
     def log_mass(discounts: Floats) -> Floats:
         """Each contested arm is in the first action only, the second only, or neither."""
         return np.asarray(structure.contested.sum() * np.log1p(2 * discounts))
 
-    union = weighted_union(2 * structure.log_count(), log_mass)
-    return np.asarray(union.base + union.per_arm * sizes)
+    return weighted_union(2 * structure.log_count(), log_mass)
 
 
 def among_swaps(structure: Matroid) -> float:
@@ -58,7 +63,7 @@ def among_rivals(structure: Structure, size: int) -> float:
 def among_actions(structure: Structure) -> float:
     """For one action's own value."""
     if isinstance(structure, Matroid):
-        return float(sum(_log_choose(d + r, np.array(d)) for d, r in structure.blocks))
+        return float(sum(log_choose(d + r, np.array(d)) for d, r in structure.blocks))
     return structure.log_count() if structure.listed is None else math.log(len(structure.listed))
 
 
@@ -76,11 +81,12 @@ def _log_counts(structure: Matroid, most: int, both_free: bool) -> Floats:
     for chosen, unchosen in structure.blocks:
         swaps, size = np.arange(1, min(chosen, unchosen, most) + 1), chosen + unchosen
         dropped, added = (size, size - swaps) if both_free else (chosen, unchosen)
-        ways, before = _log_choose(dropped, swaps) + _log_choose(added, swaps), counts.copy()
+        ways, before = log_choose(dropped, swaps) + log_choose(added, swaps), counts.copy()
         for j, way in enumerate(ways.tolist(), start=1):
             counts[j:] = np.logaddexp(counts[j:], before[:-j] + way)
     return counts
 
 
-def _log_choose(size: int | Ints, count: Ints) -> Floats:
+def log_choose(size: int | Ints, count: Ints) -> Floats:
+    """ln of the binomial coefficient."""
     return np.asarray(gammaln(size + 1) - gammaln(count + 1) - gammaln(size - count + 1))

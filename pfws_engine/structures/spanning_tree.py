@@ -14,8 +14,8 @@ from pfws_engine.structures.challengers import Challengers
 
 
 class SpanningTree(Matroid):
-    def __init__(self, edges: Sequence[tuple[str, str]]) -> None:
-        super().__init__(len(edges))
+    def __init__(self, edges: Sequence[tuple[str, str]], whole: Matroid | None = None) -> None:
+        super().__init__(len(edges), whole)
         nodes: dict[str, int] = {}
         self._ends = [
             (nodes.setdefault(u, len(nodes)), nodes.setdefault(v, len(nodes))) for u, v in edges
@@ -59,6 +59,11 @@ class SpanningTree(Matroid):
         arms = np.empty(2 * len(dropped), dtype=np.intp)
         arms[::2], arms[1::2] = dropped, others.repeat(np.diff(ends))
         return Challengers.pairs(arms)
+
+    def without(self, retired: Mask) -> "SpanningTree":
+        """A retired edge becomes a loop, which no tree holds."""
+        ends = zip(self._ends, retired.tolist(), strict=True)
+        return SpanningTree([(str(u), str(u if gone else v)) for (u, v), gone in ends], self)
 
     def _rooted(self, tree: Mask) -> tuple[list[int], list[int], list[int]]:
         """For each node of the tree: its parent, the edge to that parent, and its depth."""

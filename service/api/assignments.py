@@ -7,18 +7,20 @@ from fastapi import APIRouter, Path, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 from pydantic_core import to_json
 
-from pfws_engine.definition.fields import Spec
+from pfws_engine.definition.fields import Name, Spec
 from service import limits
 from service.api.experiments import ExperimentId
 from service.api.fields import Unit, UnitText
 from service.api.guard import GuardedRoute, guarded, runtime_of
 from service.api.replies import Assignment, Assignments
 from service.api.views import moment
-from service.errors import Invalid, TooLarge
+from service.errors import Invalid, Refusal, TooLarge
 from service.experiments import assigning, withdrawing
-from service.experiments.assigning import Served
+from service.experiments.assigning import Restricted, Served, Visit
 
-_UNIT = TypeAdapter(UnitText)
+Excluded = Annotated[list[Name], Field(max_length=limits.MAX_EXCLUDED, fail_fast=True)]
+EXCLUDE = "Arms that cannot be shown. If no action is left, `action` is empty."
+_UNIT, _EXCLUDED = TypeAdapter(UnitText), TypeAdapter(Excluded)
 NEXT_PARAMETERS = [
     {
         "name": "id",
@@ -32,6 +34,7 @@ NEXT_PARAMETERS = [
         "description": "A visitor or job. It gets its first assignment again.",
         "schema": _UNIT.json_schema(),
     },
+    {"name": "exclude", "in": "query", "description": EXCLUDE, "schema": _EXCLUDED.json_schema()},
 ]
 router = APIRouter(prefix="/experiments", tags=["Assignments"], route_class=GuardedRoute)
 
@@ -45,6 +48,7 @@ class AssignmentRequest(Spec):
     units: list[Unit] | None = Field(
         default=None, min_length=1, max_length=limits.MAX_BATCH, fail_fast=True
     )
+    exclude: Excluded = Field(default=[], description=f"For all of them. {EXCLUDE}")
 
     @model_validator(mode="after")
     def _one_of(self) -> Self:
@@ -60,15 +64,19 @@ class AssignmentRequest(Spec):
 )
 async def get_next_assignment(request: Request) -> Response:
     """The action to try next. It never waits for feedback."""
-    unit = _unit_in(request.scope["query_string"])
-    return json_reply(_assignment(await serve_one(request, request.path_params["id"], unit)))
+    visit = _visit_in(request.scope["query_string"])
+    return json_reply(_assignment(await serve_one(request, request.path_params["id"], visit)))
 
 
 @router.head("/{id}/next", include_in_schema=False, **guarded("client"))
 async def check_next_assignment(id: ExperimentId, request: Request) -> Response:
     """The status that GET would give, with nothing drawn, and so with no length."""
-    _unit_in(request.scope["query_string"])
-    await runtime_of(request).catalog.current(id)
+    visit = _visit_in(request.scope["query_string"])
+    experiment, _ = await runtime_of(request).catalog.current(id)
+    if isinstance(visit, Restricted) and (
+        unknown := assigning.unknown_in(experiment, visit.exclude)
+    ):
+        raise unknown
     response = Response(media_type="application/json")
     del response.headers["content-length"]
     return response
@@ -85,11 +93,17 @@ async def create_assignments(
     entries: list[str | None] = [*units] or [None] * (wanted.count or 0)
     experiment = (await runtime.catalog.get(id)).experiment
     most = max(limits.MAX_BATCH_BYTES // experiment.assignment_bytes, 1)
+    visits: list[Visit] = [*entries]
+    if exclude := frozenset(wanted.exclude):
+        most = min(most, limits.MAX_RESTRICTED_CELLS // experiment.problem.size)
+        visits = [Restricted(unit, exclude) for unit in entries]
     if len(entries) > most:
         raise TooLarge(
             "batch_too_large", f"these actions are large; ask for at most {most} at once"
         )
-    served = await runtime.writer.submit(id, assigning.ASSIGN, entries)
+    served = await runtime.writer.submit(id, assigning.ASSIGN, visits)
+    if isinstance(served[0], Refusal):  # they all exclude the same arms
+        raise served[0]
     assignments = [_assignment(one) for one in served if isinstance(one, Served)]
     return json_reply(Assignments(status=assignments[0].status, assignments=assignments))
 
@@ -107,8 +121,8 @@ async def withdraw_assignment(
     await runtime_of(request).writer.submit_one(id, withdrawing.WITHDRAW, assignment_id)
 
 
-async def serve_one(request: Request, experiment_id: str, unit: str | None) -> Served:
-    return await runtime_of(request).writer.submit_one(experiment_id, assigning.ASSIGN, unit)
+async def serve_one(request: Request, experiment_id: str, visit: Visit) -> Served:
+    return await runtime_of(request).writer.submit_one(experiment_id, assigning.ASSIGN, visit)
 
 
 def json_reply(reply: BaseModel) -> Response:
@@ -116,20 +130,26 @@ def json_reply(reply: BaseModel) -> Response:
     return Response(to_json(reply), media_type="application/json")
 
 
-def _unit_in(query: bytes) -> str | None:
+def _visit_in(query: bytes) -> Visit:
     """Strict, since a misspelt `unit` would count each return of a visitor as a new sample."""
     if not query:
         return None
     try:
-        ((name, unit),) = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
-        if name == "unit":
-            return _UNIT.validate_python(unit)
+        given = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
+        units = [_UNIT.validate_python(value) for name, value in given if name == "unit"]
+        exclude = [value for name, value in given if name == "exclude"]
+        if len(units) <= 1 and len(units) + len(exclude) == len(given) > 0:
+            unit = units[0] if units else None
+            return (
+                Restricted(unit, frozenset(_EXCLUDED.validate_python(exclude))) if exclude else unit
+            )
     except ValueError:
         pass
     raise Invalid(
         "invalid_request",
         f"the query may hold only unit, once: 1 to {limits.MAX_UNIT_LENGTH} characters of"
-        " percent-encoded UTF-8, without NUL",
+        " percent-encoded UTF-8, without NUL; and exclude, with one arm's name, up to"
+        f" {limits.MAX_EXCLUDED} times",
     )
 
 

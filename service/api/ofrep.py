@@ -8,13 +8,14 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.requests import ClientDisconnect
 
-from service import errors
+from service import errors, limits
 from service.api import problems
 from service.api.assignments import serve_one
 from service.api.experiments import ExperimentId
 from service.api.fields import Unit
 from service.api.guard import GuardedRoute, Handler, guarded
 from service.api.replies import Payloads, ProblemDetails
+from service.experiments.assigning import Restricted
 from service.experiments.status import Status
 
 Reason = Literal["SPLIT", "STATIC", "DISABLED"]
@@ -26,6 +27,12 @@ class Context(BaseModel):
     model_config = ConfigDict(strict=True)
 
     targetingKey: Unit = Field(description="The unit. Send feedback by the same `unit`.")
+    pfws_exclude: list[str] | None = Field(
+        default=None,
+        max_length=limits.MAX_EXCLUDED,
+        fail_fast=True,
+        description="Arms that cannot be shown. Unknown names are ignored: flags share a context.",
+    )
 
 
 class EvaluationRequest(BaseModel):
@@ -104,7 +111,8 @@ def _error_code(error: Exception, refusal: errors.Refusal) -> ErrorCode:
         return "PARSE_ERROR"
     first = error.errors()[0]
     is_missing = first["type"] == "missing" or first["input"] in (None, "")
-    return "TARGETING_KEY_MISSING" if is_missing else "INVALID_CONTEXT"
+    is_of_key = "pfws_exclude" not in first["loc"]
+    return "TARGETING_KEY_MISSING" if is_missing and is_of_key else "INVALID_CONTEXT"
 
 
 router = APIRouter(prefix="/ofrep/v1", tags=["OpenFeature"], route_class=OfrepRoute)
@@ -122,7 +130,9 @@ for _status in (500, 503):
 @router.post("/evaluate/flags/{id}", **_evaluation)
 async def evaluate_flag(id: ExperimentId, body: EvaluationRequest, request: Request) -> Evaluation:
     """Like `/next` with `targetingKey` as the unit. Read the flag as an object."""
-    served = await serve_one(request, id, body.context.targetingKey)
+    unit, exclude = body.context.targetingKey, frozenset(body.context.pfws_exclude or ())
+    visit = Restricted(unit, exclude, ignores_unknown=True) if exclude else unit
+    served = await serve_one(request, id, visit)
     metadata = Metadata(status=served.status, assignment_id=served.assignment_id)
     reason: Reason = "STATIC" if served.is_decision else "DISABLED"
     if served.assignment_id is not None:

@@ -57,7 +57,9 @@ class Assignment(BaseModel):
         description="Null when the experiment is not running, or its budget is all handed out."
         " Serve the action, and send no feedback."
     )
-    action: tuple[str, ...] = Field(description="The arms, in serving order.")
+    action: tuple[str, ...] = Field(
+        description="The arms, in serving order. There are none if `exclude` leaves no action."
+    )
     payloads: Payloads
     expires_at: datetime | None
 
@@ -165,6 +167,8 @@ class ArmEstimate(BaseModel):
     lower: float | None
     upper: float | None
     allocation: float | None = Field(description="The share of rounds with a reward for this arm.")
+    added_at: datetime | None = Field(default=None, description="Null if it was there at first.")
+    retired_at: datetime | None = None
 
 
 class Standing(BaseModel):
@@ -299,6 +303,7 @@ class ActivityItem(BaseModel):
     ended_by: Ending | None = _if_any("Why it is inconclusive.")
     changes: dict[str, JsonValue] | None = _if_any("The new values of an amendment.")
     arms: list[str] | None = _if_any("Those added or retired.")
+    baseline: list[str] | None = _if_any("The new one, if it changed with the arms.")
     rewards: int | None = _if_any("How many were imported.")
     code: str | None = _if_any("The warning's.")
     detail: str | None = _if_any("The warning's.")

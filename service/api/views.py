@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import chain, repeat
 
 from pydantic import Field, JsonValue, field_serializer
 
 from pfws_engine import Problem, difference, estimates, standings
 from pfws_engine.estimation.differences import Difference
+from pfws_engine.estimation.estimates import ArmEstimate
 from service.api import replies
 from service.experiments import holdout, policy
 from service.experiments.definition import ExperimentDefinition, as_amended
@@ -23,7 +25,7 @@ class ExperimentView(replies.ExperimentResults):
     """The answer so far, the evidence for it, and each arm's estimate."""
 
     definition: ExperimentDefinition = Field(
-        description="As `POST /experiments` takes it, with defaults."
+        description="As `POST /experiments` takes it, with defaults and every arm it has had."
     )
 
     @field_serializer("definition")
@@ -93,7 +95,7 @@ def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentVie
     return ExperimentView(
         **dict(summary_of(replace(record, warnings=tuple(warnings_of(experiment, record, now))))),
         definition=as_amended(experiment.definition, record),
-        arms=[replies.ArmEstimate.model_validate(arm) for arm in arms],
+        arms=[_arm(experiment, arm) for arm in arms],
         margin=lead_over(assessment.challenger),
         lift=lead_over(problem.baseline),
         slots=[
@@ -107,6 +109,15 @@ def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentVie
         notes=[ONE_WAY] if experiment.definition.structure.kind == "path" else [],
         ignored=dict(record.intake.ignored),
     )
+
+
+def _arm(experiment: Experiment, estimate: ArmEstimate) -> replies.ArmEstimate:
+    arm = replies.ArmEstimate.model_validate(estimate)
+    if (added_at := experiment.added_at.get(arm.name)) is not None:
+        arm.added_at = moment(added_at)
+    if (retired_at := experiment.retired_at.get(arm.name)) is not None:
+        arm.retired_at = moment(retired_at)
+    return arm
 
 
 def _difference(found: Difference | None) -> replies.Difference | None:
@@ -178,7 +189,9 @@ def history_of(problem: Problem, points: list[Point]) -> replies.History:
                 leader=list(point.leader),
                 allocation={
                     name: min(round(count / point.rounds, 6), 1)
-                    for name, count in zip(problem.names, point.counts, strict=True)
+                    for name, count in zip(
+                        problem.names, chain(point.counts, repeat(0)), strict=False
+                    )
                 },
             )
             for point in points

@@ -1,20 +1,36 @@
 """Handing out actions."""
 
 import secrets
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
+import numpy as np
+
 import pfws_engine as engine
+from pfws_engine.errors import quoted
 from pfws_engine.loop import deal
-from service.experiments import intake, monitoring, names, policy, warnings
+from service.errors import Invalid, Refusal
+from service.experiments import holdout, intake, monitoring, names, policy, substituting, warnings
 from service.experiments.experiment import Experiment
-from service.experiments.rounds import NO_EXTRAS, Extras, Round
+from service.experiments.rounds import Extras, Round
 from service.experiments.status import Status
+from service.experiments.substituting import Visitor
 from service.experiments.use_case import Lookups, UseCase
 from service.experiments.workspace import Workspace
 
-HELD_OUT = Extras(is_held_out=True)
+
+@dataclass(frozen=True, slots=True)
+class Restricted:
+    """A visit at which some arms cannot be shown. Any other visit is just its unit, or None."""
+
+    unit: str | None
+    exclude: frozenset[str]
+    ignores_unknown: bool = False
+
+
+Visit = str | Restricted | None
 
 
 @dataclass(slots=True)
@@ -29,49 +45,82 @@ class Served:
     is_decision: bool = False
 
 
-def assign(work: Workspace, units: list[str | None]) -> list[Served]:
-    """One action for each entry: a unit's own if it has one, else a new one."""
+def assign(work: Workspace, visits: list[Visit]) -> list[Served | Refusal]:
+    """One action for each visit: a unit's own if it has one, else a new one."""
+    checked = [_visitor(work.experiment, visit) for visit in visits]
+    served = iter(_serve(work, [one for one in checked if isinstance(one, Visitor)]))
+    return [next(served) if isinstance(one, Visitor) else one for one in checked]
+
+
+def unknown_in(experiment: Experiment, exclude: frozenset[str]) -> Refusal | None:
+    if unknown := sorted(name for name in exclude if name not in experiment.problem.index):
+        return Invalid("unknown_arm", f"exclude: unknown arm {quoted(unknown)}")
+    return None
+
+
+def _visitor(experiment: Experiment, visit: Visit) -> Visitor | Refusal:
+    if not isinstance(visit, Restricted):
+        return Visitor(visit)
+    if not visit.ignores_unknown and (refusal := unknown_in(experiment, visit.exclude)):
+        return refusal
+    known = (name for name in visit.exclude if name in experiment.problem.index)
+    return Visitor(visit.unit, frozenset(known).difference(experiment.retired_at))
+
+
+def _serve(work: Workspace, visitors: list[Visitor]) -> list[Served]:
     experiment, record = work.experiment, work.record
     if not (policy.is_testing(record) or policy.is_confirming(record)):
-        return [_unassigned(work, unit) for unit in units]
+        return [_unassigned(work, visitor) for visitor in visitors]
 
+    hopeless = {one for one in {v.excluded for v in visitors} if one and not _allows(work, one)}
     newcomers = {
-        place if unit is None else experiment.unit_key(unit): unit
-        for place, unit in enumerate(units)
-        if (unit is None or work.round_of_unit(unit) is None)
-        and policy.admits(experiment, record, unit)
+        place if one.unit is None else experiment.unit_key(one.unit): one
+        for place, one in enumerate(visitors)
+        if (one.unit is None or work.round_of_unit(one.unit) is None)
+        and one.excluded not in hopeless
+        and policy.admits(experiment, record, one.unit)
     }
     issued = dict(zip(newcomers, _issue(work, list(newcomers.values())), strict=False))
-    if visits := sum(unit is not None and names.is_placeholder(unit) for unit in units):
+    if visits := sum(one.unit is not None and names.is_placeholder(one.unit) for one in visitors):
         visits += record.intake.placeholder_visits
         record.intake = replace(record.intake, placeholder_visits=visits)
         monitoring.check_warnings_if_due(work)
     served = []
-    for place, unit in enumerate(units):
-        round = issued.get(place) if unit is None else work.round_of_unit(unit)
-        if round is not None and policy.keeps_assignment(record, round):
-            served.append(Served(experiment, record.status, round.action, round.id, round.due_at))
+    for place, one in enumerate(visitors):
+        round = issued.get(place) if one.unit is None else work.round_of_unit(one.unit)
+        if round is None or not policy.keeps_assignment(record, round):
+            served.append(_unassigned(work, one))
+        elif action := substituting.for_round(work, round, one):
+            served.append(Served(experiment, record.status, action, round.id, round.due_at))
         else:
-            served.append(_unassigned(work, unit))
+            served.append(Served(experiment, record.status, ()))
     return served
 
 
-def _unassigned(work: Workspace, unit: str | None) -> Served:
-    action = work.experiment.shuffled(policy.unassigned_action(work.record, work.problem), unit)
-    is_decision = work.record.decision is not None and work.record.serve is None
+def _allows(work: Workspace, excluded: frozenset[str]) -> bool:
+    """Whether the test and a holdout would both have an action, so that they enrol alike."""
+    problem, barred = work.problem, work.problem.mask(excluded, "exclude")
+    return all(one.allows(barred) for one in {problem.structure, problem.exploration})
+
+
+def _unassigned(work: Workspace, visitor: Visitor) -> Served:
+    if is_decision := policy.serves_decision(work.record):
+        action = substituting.for_decision(work, visitor)
+    else:
+        action = substituting.for_action(work, policy.fallback(work.record, work.problem), visitor)
     return Served(work.experiment, work.record.status, action, is_decision=is_decision)
 
 
-def _issue(work: Workspace, units: list[str | None]) -> list[Round]:
-    """New assignments for the first units, as far as the budget goes."""
+def _issue(work: Workspace, visitors: list[Visitor]) -> list[Round]:
+    """New assignments for the first visitors, as far as the budget goes."""
     experiment, record = work.experiment, work.record
-    if not (drawn := _draw(work, units)):
+    if not (drawn := _draw(work, visitors)):
         return []
     due, issued = work.now + experiment.assignment_seconds, []
-    for round_id, unit, (assignment, extras) in zip(
-        _new_ids(work.now, len(drawn)), units, drawn, strict=False
+    for round_id, visitor, (assignment, extras) in zip(
+        _new_ids(work.now, len(drawn)), visitors, drawn, strict=False
     ):
-        unit_key = None if unit is None else experiment.unit_key(unit)
+        unit_key = None if visitor.unit is None else experiment.unit_key(visitor.unit)
         issued.append(
             Round(round_id, unit_key, "pending", assignment, {}, work.now, due, None, extras)
         )
@@ -85,7 +134,7 @@ def _issue(work: Workspace, units: list[str | None]) -> list[Round]:
         record.holdout = replace(held, pending=held.pending + len(issued) - in_test)
     suspect_after = warnings.suspect_silence(experiment, record)
     record.intake = intake.after_assigning(
-        record.intake, len(issued), record.state.issued, work.now, suspect_after
+        record.intake, len(issued), record.state.assigned, work.now, suspect_after
     )
     if record.next_due_at is None:
         record.next_due_at = due
@@ -94,41 +143,46 @@ def _issue(work: Workspace, units: list[str | None]) -> list[Round]:
     return issued
 
 
-def _draw(work: Workspace, units: list[str | None]) -> list[tuple[engine.Assignment, Extras]]:
-    """For each of the first units, the holdout's action, the decision or the sampler's choice."""
+def _draw(work: Workspace, visitors: list[Visitor]) -> list[tuple[engine.Assignment, Extras]]:
+    """For the first visitors, the holdout's action, the decision or the sampler's choice."""
     experiment, record, baseline = work.experiment, work.record, work.problem.baseline or ()
-    if not units:
+    if not visitors:
         return []
     rng, share = experiment.rng(record.intake.assigned), experiment.definition.holdout
-    held_out = [False] * len(units) if share is None else (rng.random(len(units)) < share).tolist()
-
-    def fixed(action: tuple[str, ...], unit: str | None) -> engine.Assignment:
-        return engine.Assignment(experiment.shuffled(action, unit))
-
-    if record.decision is not None:
-        return [
-            (
-                fixed(baseline if out else record.decision.action, unit),
-                Extras(is_held_out=out, phase="after"),
-            )
-            for unit, out in zip(units, held_out, strict=True)
-        ]
+    held_out = [False] * len(visitors)
+    if share is not None:
+        held_out = (rng.random(len(visitors)) < share).tolist()
     # Enrolment ends with the test's last place, so that the holdout keeps its share to the end.
-    places = policy.places_left(record)
-    if places is not None:
+    if record.decision is None and (places := policy.places_left(record)) is not None:
         before_each = accumulate((not out for out in held_out), initial=0)
         held_out = [
             out for out, taken in zip(held_out, before_each, strict=False) if taken < places
         ]
-    sampled: list[engine.Assignment] = []
-    if count := held_out.count(False):
-        draw = engine.assign if experiment.is_light else deal
-        sampled, record.state = draw(work.problem, record.state, rng, count)
-    samples = iter(sampled)
+    enrolled = list(zip(visitors, held_out, strict=False))
+    others = [visitor for visitor, out in enrolled if not out]
+    if record.decision is None:
+        chosen = iter(_sample(work, others, rng))
+    else:
+        chosen = (engine.Assignment(substituting.for_decision(work, one)) for one in others)
+    served, kept_out = holdout.extras_of(record, False), holdout.extras_of(record, True)
     return [
-        (fixed(baseline, unit), HELD_OUT) if out else (next(samples), NO_EXTRAS)
-        for unit, out in zip(units, held_out, strict=False)
+        (engine.Assignment(substituting.for_action(work, baseline, visitor)), kept_out)
+        if out
+        else (next(chosen), served)
+        for visitor, out in enrolled
     ]
+
+
+def _sample(
+    work: Workspace, visitors: list[Visitor], rng: np.random.Generator
+) -> list[engine.Assignment]:
+    """The sampler's choices. Those who exclude the same arms are drawn together."""
+    record, draw = work.record, engine.assign if work.experiment.is_light else deal
+    drawn = {}
+    for excluded, count in Counter(visitor.excluded for visitor in visitors).items():
+        assignments, record.state = draw(work.problem, record.state, rng, count, exclude=excluded)
+        drawn[excluded] = iter(assignments)
+    return [next(drawn[visitor.excluded]) for visitor in visitors]
 
 
 def _new_ids(now: float, count: int) -> list[str]:
@@ -138,7 +192,8 @@ def _new_ids(now: float, count: int) -> list[str]:
     return [stamp + noise[start : start + 16] for start in range(0, len(noise), 16)]
 
 
-def _named_units(units: Sequence[str | None]) -> Lookups:
+def _named_units(visits: Sequence[Visit]) -> Lookups:
+    units = (visit.unit if isinstance(visit, Restricted) else visit for visit in visits)
     return Lookups(units=[unit for unit in units if unit is not None])
 
 

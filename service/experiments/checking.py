@@ -71,7 +71,7 @@ def check(work: Workspace, report: Report) -> Checked:
     if round.extras.unshown:
         earlier = round.rewards | dict.fromkeys(round.extras.unshown)
     for arm, reward in rewards.items():
-        fate: Fate = "interrupted"
+        fate: Fate = "substitute" if arm in round.extras.substitutes else "interrupted"
         if arm not in unassigned:
             fate = _fate(work, report, round, earlier, arm, reward, default)
         if fate != "fresh":
@@ -156,8 +156,9 @@ def _unassigned(work: Workspace, report: Report, round: Round) -> set[str]:
     if round.assignment is None:
         return set()
     unassigned = report.rewards.keys() - work.awaited(round)
-    if unassigned and not (report.unit is not None and _may_have_seen_fallback(work, round)):
-        arm = next(arm for arm in report.rewards if arm in unassigned)
+    unexplained = unassigned and unassigned.difference(round.extras.substitutes)
+    if unexplained and not (report.unit is not None and _may_have_seen_fallback(work, round)):
+        arm = next(arm for arm in report.rewards if arm in unexplained)
         raise Invalid(
             "unassigned_arm",
             f"{_place(report, arm)}arm {arm!r} is not in this assignment, which has"
@@ -169,7 +170,7 @@ def _unassigned(work: Workspace, report: Report, round: Round) -> set[str]:
 def _explained(work: Workspace, report: Report, reason: IgnoreReason) -> IgnoreReason:
     """A more telling reason, if there is one."""
     record = work.record
-    if reason in ("late", "default"):
+    if reason in ("late", "default", "substitute"):
         return reason
     if not policy.is_testing(record):
         return "not_enrolling"
@@ -252,7 +253,8 @@ def _played(work: Workspace, report: Report) -> Extras:
     try:
         if report.action is None:
             raise InvalidInput('an outside event needs the "action" that earned its reward')
-        return Extras(action=work.problem.action(report.action, "action"))
+        # It may hold an arm that has been retired since.
+        return Extras(action=work.problem.answer(work.problem.action_mask(report.action, "action")))
     except InvalidInput as error:
         raise Invalid("invalid_request", f"{_place(report)}{error}") from None
 

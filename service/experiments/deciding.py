@@ -6,7 +6,7 @@ import numpy as np
 
 from pfws_engine import Assessment, Problem, State, assess, difference
 from pfws_engine.errors import quoted
-from pfws_engine.estimation.estimates import arm_counts, estimated_value
+from pfws_engine.estimation.estimates import arm_counts, estimated_value, ranking
 from pfws_engine.loop import Step, step
 from pfws_engine.sampling.horizon import SHORTEST_FOR_VISITORS
 from service.experiments import history, monitoring, policy
@@ -19,6 +19,7 @@ from service.experiments.workspace import Workspace
 REASSESS_SHARE = 0.0025  # of the rounds
 REASSESS_SECONDS = 0.05
 CATCH_UP_SECONDS = 0.5  # upkeep then assesses what was passed over
+NEVER = -1  # in place of the revision that was assessed
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +32,35 @@ class Analysis:
 
 
 def snapshot_of(problem: Problem, state: State, assessment: Assessment, at: float) -> Snapshot:
-    value = lift = None
+    value = lift = scores = None
     if assessment.stop:
         value = estimated_value(problem, state, assessment.leader)
+        scores = ranking(problem, state).tolist()
         if problem.baseline is not None:
             lift = difference(problem, state, assessment.leader, problem.baseline, assessment)
-    return Snapshot(assessment, at, state.revision, arm_counts(problem, state), value, lift)
+    counts = arm_counts(problem, state)
+    return Snapshot(assessment, at, state.revision, counts, value, lift, scores)
+
+
+def forget_assessment(work: Workspace) -> None:
+    """After a change of arms, the last one must not decide, and its leader may be retired."""
+    record, problem, state = work.record, work.problem, work.record.state
+    if work.experiment.is_light:
+        record.snapshot = snapshot_of(problem, state, assess(problem, state), work.now)
+        return
+    unknown = replace(
+        record.snapshot.assessment,
+        stop=False,
+        leader=problem.answer(problem.measured.structure.best(ranking(problem, state))),
+        challenger=None,
+        statistic=None,
+        progress=0.0,
+        guarantee=problem.rule_for(state).guarantee_of(state.tally),
+        rounds=state.rounds,
+        rounds_left=None,
+        search_unfinished=False,
+    )
+    record.snapshot = replace(snapshot_of(problem, state, unknown, work.now), revision=NEVER)
 
 
 def is_stale(record: Record) -> bool:
@@ -90,6 +114,8 @@ def apply_analysis(work: Workspace, analysis: Analysis) -> None:
     record, result = work.record, analysis.step
     if analysis.uid != record.uid or not policy.is_assessed(record):
         return
+    if result.changes != record.state.changes:
+        return  # it is about other arms
     if not record.state.needs_step:  # another replica was quicker
         result = replace(result, deck=None)
     record.state = result.applied_to(record.state)
@@ -123,7 +149,7 @@ def _decide_if_allowed(work: Workspace, stale: bool) -> None:
     But a stale snapshot from before the minimum duration has not seen all of that duration.
     """
     record, snapshot = work.record, work.record.snapshot
-    earliest = record.created_at + work.experiment.definition.shortest_run
+    earliest = work.experiment.earliest_decision(record.created_at)
     if work.now < earliest:
         work.needs_attention(earliest)
     elif not stale or snapshot.at >= earliest:

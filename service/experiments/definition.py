@@ -1,6 +1,7 @@
 """The engine's definition, with the fields that only a service can honour."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -11,6 +12,7 @@ from pydantic import (
 )
 
 from pfws_engine import InvalidInput, Problem
+from pfws_engine.definition.changes import Change
 from pfws_engine.definition.fields import Name, Number, Spec, require_unique, storable
 from pfws_engine.definition.limits import MAX_ARMS
 from pfws_engine.definition.question import Definition
@@ -160,9 +162,11 @@ def as_amended(definition: ExperimentDefinition, record: Summary) -> ExperimentD
     return definition.model_copy(update=amended)
 
 
-def prepare(definition: ExperimentDefinition) -> Problem:
+def prepare(
+    definition: ExperimentDefinition, changes: Iterable[Change | Mapping[str, Any]] = ()
+) -> Problem:
     """Check all that the schema cannot. It may take seconds for a large definition."""
-    problem = Problem(definition)
+    problem = Problem(definition, changes)
     # A CSV file could not tell them apart.
     require_unique((name.strip() for name in problem.names), "arms, but for the spaces around them")
     if definition.metric is not None and definition.window is None:

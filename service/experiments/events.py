@@ -74,6 +74,8 @@ def _take(work: Workspace, event: Event) -> Fate:
     if event.metric in work.experiment.guardrails:
         return _hold(work, window, round, event, None)
     key = _reward_key(work, event, round)
+    if key in round.extras.substitutes:
+        return "substitute"
     if key not in work.awaited(round) or key in round.extras.unshown:
         return "not_enrolled"
     return _hold(work, window, round, event, key)

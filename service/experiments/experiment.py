@@ -1,18 +1,21 @@
-"""The part of an experiment that never changes."""
+"""The part of an experiment that is fixed, from one change of its arms to the next."""
 
 import hashlib
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 from pydantic import JsonValue
 from pydantic_core import to_json
 
+from pfws_engine.definition.changes import Change
 from service.experiments.definition import ExperimentDefinition, prepare
 
 LIGHT_WORK = 25_000  # array entries: a step of about a millisecond, which may run under the lock
+TICK = 1e-6  # seconds; two changes never have one time, since the time names the change
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +30,19 @@ class Experiment:
     """A definition, prepared for use. Making one can take seconds, and raise `InvalidInput`."""
 
     def __init__(
-        self, uid: str, definition: ExperimentDefinition, conventions: Conventions
+        self,
+        uid: str,
+        definition: ExperimentDefinition,
+        conventions: Conventions,
+        changes: Sequence[tuple[Change | Mapping[str, Any], float]] = (),
     ) -> None:
+        """`definition` is as first given. Each of the `changes` to its arms has its time."""
         self.uid, self.id = uid, str(definition.id)
         self.conventions = conventions
-        self.definition, self.problem = definition, prepare(definition)
+        self.first_definition = definition
+        self.problem = prepare(definition, (change for change, _ in changes))
+        self.definition = definition = cast(ExperimentDefinition, self.problem.question)
+        self._set_times(tuple(at for _, at in changes))
         # A light experiment is assessed within its requests, and any other in the background.
         self.is_light = self.problem.step_work <= LIGHT_WORK
         window = definition.window
@@ -43,6 +54,23 @@ class Experiment:
         self.guardrail_models = {one.metric: one.model() for one in definition.guardrails}
         self._payloads = {a.name: a.payload for a in definition.arms if a.payload is not None}
         self._rng = np.random.default_rng()
+
+    def _set_times(self, times: tuple[float, ...]) -> None:
+        dated = list(zip(self.problem.history, times, strict=True))
+        self.change_times, self.changed_at = times, times[-1] if times else None
+        self.added_at = {arm.name: at for change, at in dated for arm in change.add}
+        self.retired_at = {name: at for change, at in dated for name in change.retire}
+        self._last_added_at = max((at for change, at in dated if change.is_addition), default=None)
+
+    def date_last_change(self, now: float) -> None:
+        """For one that was prepared ahead of its change, and is not yet in use."""
+        earlier = self.change_times[:-1]
+        self._set_times((*earlier, max(now, earlier[-1] + TICK) if earlier else now))
+
+    def earliest_decision(self, created_at: float) -> float:
+        """New arms must see the minimum duration too."""
+        shortest = self.definition.shortest_run
+        return (self._last_added_at or created_at) + shortest if shortest else created_at
 
     @cached_property
     def assignment_bytes(self) -> int:
@@ -59,7 +87,8 @@ class Experiment:
         if self.has_total_reward:
             return low, high
         ones = np.ones(problem.size)
-        arms = max(int(one.best(ones).sum()) for one in (problem.structure, problem.exploration))
+        wholes = problem.structure.whole, problem.exploration.whole
+        arms = max(int(whole.best(ones).sum()) for whole in wholes)
         return min(low, arms * low), max(high, arms * high)
 
     def guardrail_range(self, metric: str) -> tuple[float, float]:
@@ -85,8 +114,11 @@ class Experiment:
         """The action in an order like those that it was measured in. A unit's order is fixed."""
         if len(action) < 2:
             return action
-        rng = self._rng if unit is None else np.random.default_rng(self._number_of(unit, "order"))
-        return self.problem.served(self.problem.mask(action, "action"), rng)
+        return self.problem.served(self.problem.mask(action, "action"), self.rng_of(unit, "order"))
+
+    def rng_of(self, unit: str | None, purpose: str) -> np.random.Generator:
+        """Random numbers that are the same each time for a unit."""
+        return self._rng if unit is None else np.random.default_rng(self._number_of(unit, purpose))
 
     def rng(self, issued: int) -> np.random.Generator:
         """Random numbers for the draws that follow so many assignments."""

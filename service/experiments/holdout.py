@@ -12,7 +12,7 @@ from service.experiments.activity import SERVICE
 from service.experiments.definition import Guardrail
 from service.experiments.experiment import Experiment
 from service.experiments.record import Holdout, Override, Record
-from service.experiments.rounds import Extras, Phase
+from service.experiments.rounds import NO_EXTRAS, Extras, Phase
 from service.experiments.workspace import Workspace
 
 Verdict = Literal["safe", "harmed", "unknown"]
@@ -36,6 +36,8 @@ def add(work: Workspace, values: Iterable[Value]) -> None:
         return
     rounds: defaultdict[tuple[Phase, str], list[tuple[bool, float]]] = defaultdict(list)
     for one in values:
+        if one.of_round.restarts != held.restarts.get(one.of_round.phase, 0):
+            continue
         key = one.of_round.phase, one.metric or REWARD
         rounds[key].append((one.of_round.is_held_out, one.value))
     splits = {phase: dict(held.splits.get(phase, {})) for phase in PHASES}
@@ -53,6 +55,26 @@ def add(work: Workspace, values: Iterable[Value]) -> None:
     work.record.holdout = held
 
 
+def restart(work: Workspace) -> None:
+    """Begin the present phase's sums again, as for a new baseline. Open rounds stay out of them."""
+    record, held = work.record, work.record.holdout
+    if held is None or held.has_ended or record.ended_by == "hand":
+        return  # no new round would come, so the last figures stand
+    phase = current_phase(record)
+    restarts = held.restarts | {phase: held.restarts.get(phase, 0) + 1}
+    record.holdout = replace(held, splits=held.splits | {phase: {}}, restarts=restarts, lift=None)
+
+
+def extras_of(record: Record, is_held_out: bool) -> Extras:
+    """For a new assignment."""
+    if record.holdout is None:
+        return NO_EXTRAS
+    phase = current_phase(record)
+    restarts = record.holdout.restarts.get(phase, 0)
+    extras = Extras(is_held_out=is_held_out, phase=phase, restarts=restarts)
+    return NO_EXTRAS if extras == NO_EXTRAS else extras
+
+
 def split_of(held: Holdout, phase: Phase, metric: str) -> Split:
     return held.splits.get(phase, {}).get(metric, Split())
 
@@ -60,9 +82,13 @@ def split_of(held: Holdout, phase: Phase, metric: str) -> Split:
 def difference(
     experiment: Experiment, held: Holdout, phase: Phase, metric: str
 ) -> Difference | None:
-    """Served less held out. δ is shared among the reward, the guardrails and the two phases."""
-    definition = experiment.definition
+    """Served less held out. δ is shared among the reward, the guardrails and the two phases.
+
+    A phase's restarts share one more such part: the n-th gets 1/(n(n + 1)) of it.
+    """
+    definition, restarts = experiment.definition, held.restarts.get(phase, 0)
     delta = definition.delta / (1 + len(definition.guardrails)) / len(PHASES)
+    delta /= max(restarts * (restarts + 1), 1)
     low, high = experiment.round_range if metric == REWARD else experiment.guardrail_range(metric)
     return split_of(held, phase, metric).difference(definition.holdout or 0, low, high, delta)
 

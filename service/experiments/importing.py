@@ -65,7 +65,7 @@ def _overlap(work: Workspace, events: Sequence[tuple[Report, Checked]]) -> Overl
 
 def _overlap_with_live(work: Workspace, new: Sequence[Report]) -> Overlap:
     record = work.record
-    if not record.state.issued:
+    if not record.state.assigned:
         return Overlap()
     first = (record.intake.first_assigned_at or record.created_at) - SAME_TIME
     last = (record.intake.last_assigned_at or work.now) + work.experiment.assignment_seconds

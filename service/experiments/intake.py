@@ -15,6 +15,7 @@ IgnoreReason = Literal[
     "repeat",  # a unit's same value again
     "default",  # a window's default, after another value
     "interrupted",  # for a void window, or for the action that an interruption showed
+    "substitute",  # for an arm that stood in for a retired or excluded one
     "not_enrolling",  # while visitors were getting no assignments
     "not_enrolled",  # a unit that was left out, or an event of one that never came
     "outside_window",  # an event that happened before or after it

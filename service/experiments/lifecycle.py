@@ -6,6 +6,7 @@ from pydantic import JsonValue
 from pydantic_core import to_json
 
 from pfws_engine import InvalidInput, assess, start
+from pfws_engine.errors import RetiredArm
 from service.errors import Conflict, Invalid
 from service.experiments import closing, deciding, history, monitoring, policy
 from service.experiments.activity import Actor
@@ -33,6 +34,7 @@ def _first_record(experiment: Experiment, now: float) -> Record:
         ended_by=None,
         description=experiment.definition.description,
         created_at=now,
+        changed_at=None,
         max_rounds=experiment.definition.max_rounds,
         traffic=experiment.definition.traffic,
         serve=None,
@@ -120,10 +122,14 @@ def _amendable(record: Record) -> dict[str, JsonValue]:
 
 
 def _override(work: Workspace, names: list[str] | None) -> Override | None:
-    if names is None:
-        return None
     try:
-        return Override(work.problem.action(names, "serve"), "An admin set it.")
+        if names is not None:
+            return Override(work.problem.action(names, "serve"), "An admin set it.")
+        if (decision := work.record.decision) is not None:
+            work.problem.action(decision.action, "without serve, the decision")
+        return None
+    except RetiredArm as error:
+        raise Conflict("arm_retired", str(error)) from None
     except InvalidInput as error:
         raise Invalid("invalid_request", str(error)) from None
 

@@ -48,4 +48,4 @@ def _news(record: Record) -> int:
     withdrawals = intake.withdrawals.granted + intake.withdrawals.refused
     received = intake.accepted + sum(intake.ignored.values()) + withdrawals
     received += intake.conflicts + intake.placeholder_visits
-    return record.state.issued + record.rounds + record.void + received
+    return record.state.assigned + record.rounds + record.void + received

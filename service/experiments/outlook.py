@@ -25,7 +25,7 @@ def outlook_of(experiment: Experiment, record: Record, now: float) -> Outlook | 
     if not policy.is_assessed(record):
         return None
     shortest, left = experiment.definition.shortest_run, record.snapshot.assessment.rounds_left
-    earliest = record.created_at + shortest
+    earliest = experiment.earliest_decision(record.created_at)
     rate, ends_at = _rate(record, now), None
     if rate is not None and left is not None:
         # Pending assignments are on their way to being rounds, and the last one needs its window.
@@ -49,7 +49,7 @@ def _rate(record: Record, now: float) -> float | None:
     (since, issued_then), *_ = marks
     if last <= since or now - last > max(last - since, SHORTEST_LULL):
         return None
-    return (record.state.issued - issued_then) / (last - since) or None
+    return (record.state.assigned - issued_then) / (last - since) or None
 
 
 def _budget_warning(record: Record) -> str | None:

@@ -34,12 +34,15 @@ def places_left(record: Record) -> int | None:
     return max(record.max_rounds - record.rounds - record.unanswered, 0)
 
 
-def unassigned_action(record: Record, problem: Problem) -> tuple[str, ...]:
-    """What to serve to a visitor who gets no assignment."""
+def serves_decision(record: Record) -> bool:
+    """Whether a visitor who gets no assignment gets the decision."""
+    return record.decision is not None and record.serve is None
+
+
+def fallback(record: Record, problem: Problem) -> tuple[str, ...]:
+    """What such a visitor gets otherwise."""
     if record.serve is not None:
         return record.serve.action
-    if record.decision is not None:
-        return record.decision.action
     return problem.baseline or record.snapshot.assessment.leader
 
 

@@ -24,6 +24,7 @@ class Snapshot:
     counts: list[int]  # rewards of each arm
     value: float | None  # the leader's, if the assessment says stop
     lift: Difference | None = None  # likewise, over the baseline
+    ranking: list[float] | None = None  # likewise, the scores by which it leads
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +78,7 @@ class Holdout:
     harmed: tuple[str, ...] = ()  # guardrails' metrics
     lift: Literal["confirmed", "refuted"] | None = None
     has_ended: bool = False
+    restarts: dict[Phase, int] = field(default_factory=dict)  # of each phase's sums
 
 
 @dataclass(slots=True)
@@ -89,6 +91,7 @@ class Summary:
     ended_by: Ending | None
     description: str | None
     created_at: float
+    changed_at: float | None  # its arms, the last time
     max_rounds: int | None
     traffic: float
     serve: Override | None

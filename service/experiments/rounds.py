@@ -28,6 +28,8 @@ class Extras:
     unshown: tuple[str, ...] = ()
     is_held_out: bool = False
     phase: Phase = "during"
+    restarts: int = 0  # of the holdout's sums for that phase, before this round
+    substitutes: tuple[str, ...] = ()  # shown on later visits, for retired or excluded arms
     action: tuple[str, ...] = ()  # that earned an outside event's total reward
 
 

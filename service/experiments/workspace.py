@@ -46,6 +46,7 @@ class Workspace:
         self.points: list[Point] = []
         self.activity: list[Activity] = []
         self.was_interrupted = False  # visitors may from now on be shown another action
+        self.changes_made = 0  # to the arms
         self.assignments_issued = self.rewards_counted = self.windows_voided = 0
         self.rewards_ignored: Counter[IgnoreReason] = Counter()
         self._by_id: dict[str, Round] = {}
@@ -105,6 +106,13 @@ class Workspace:
         self.was_interrupted |= override is not None and self.record.serve is None
         self.record.serve = override
         self.forget_pace()
+
+    def go_on_as(self, changed: Experiment) -> None:
+        """Take up the same experiment with one more change. The state must already be its own."""
+        changed.date_last_change(self.now)
+        self.experiment, self.problem = changed, changed.problem
+        self.record.changed_at = self.experiment.changed_at
+        self.changes_made += 1
 
     def forget_pace(self) -> None:
         """Call when the traffic is about to change."""

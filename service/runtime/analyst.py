@@ -64,7 +64,7 @@ class Analyst:
                 analysis = await self._pool.run(deciding.analyse, *arguments)
                 await self._writer.submit_one(experiment.id, deciding.APPLY_ANALYSIS, analysis)
                 if entry.last_commit is commit:
-                    return  # it was deleted, or evicted from the catalog
+                    return  # it was deleted or changed, or evicted from the catalog
                 await asyncio.sleep(max(LEAST_REST, REST_SHARE * (time.monotonic() - started)))
         except Refusal:
             await asyncio.sleep(FAILURE_REST)  # upkeep brings it back

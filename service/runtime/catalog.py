@@ -1,10 +1,8 @@
-"""A cache of prepared experiments. A definition never changes, but its id may be used again."""
+"""A cache of prepared experiments. Any replica may change one's arms, or use its id again."""
 
 import asyncio
 from collections import OrderedDict
 from dataclasses import dataclass
-
-from pydantic_core import to_json
 
 from pfws_engine import InvalidInput
 from service.compute import ProcessPool
@@ -19,6 +17,10 @@ from service.storage.definitions import StoredDefinition
 LONG_DEFINITION = 8_000  # bytes
 CACHED_BYTES = 16_000_000  # of definitions
 LEAST_CACHED_BYTES = 2_000
+
+
+class Outdated(Exception):
+    """The entry is not of the experiment that now has its id, or lacks a change to its arms."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,8 @@ class Entry:
 
     def checked(self, record: Record) -> Record:
         """A record that was just read, once its state is known to fit the definition."""
+        if (record.uid, record.changed_at) != (self.experiment.uid, self.experiment.changed_at):
+            raise Outdated
         try:
             record.state = self.experiment.problem.checked(record.state)
         except InvalidInput as error:
@@ -54,7 +58,7 @@ class Catalog:
         self._loading: dict[str, asyncio.Task[Entry]] = {}
 
     async def get(self, experiment_id: str) -> Entry:
-        """It may be outdated: compare its uid with the row's, and `forget` it if they differ."""
+        """It may be outdated: `drop` it if it turns out so."""
         if entry := self._entries.get(experiment_id):
             self._entries.move_to_end(experiment_id)
             return entry
@@ -66,15 +70,16 @@ class Catalog:
         """The experiment as it was last committed, by any replica."""
         while record := await self._database.read(experiments.find, experiment_id):
             entry = await self.get(experiment_id)
-            if entry.experiment.uid == record.uid:
+            try:
                 return entry.experiment, entry.checked(record)
-            self.forget(experiment_id)
+            except Outdated:
+                self.drop(entry)
         raise unknown_experiment(experiment_id)
 
     async def prepare(self, stored: StoredDefinition) -> Entry:
         """Raises `ValueError` if the definition cannot be used."""
-        size = len(to_json(stored.definition))
-        experiment = await self._pool.run_if(size > LONG_DEFINITION, _prepared, stored)
+        size = stored.size
+        experiment = await self._pool.run_if(size > LONG_DEFINITION, prepared, stored)
         return Entry(experiment, max(size, LEAST_CACHED_BYTES))
 
     def keep(self, entry: Entry) -> None:
@@ -83,6 +88,17 @@ class Catalog:
         self._size += entry.size
         while self._size > CACHED_BYTES:
             self.forget(next(iter(self._entries)))
+
+    def succeed(self, entry: Entry, changed: Experiment) -> Entry:
+        """Keep the same experiment, as this process has just changed it."""
+        size = entry.size + len(changed.problem.history[-1].model_dump_json(exclude_defaults=True))
+        self.keep(successor := Entry(changed, size, last_demand=entry.last_demand))
+        return successor
+
+    def drop(self, entry: Entry) -> None:
+        """Forget it, unless a newer one has already taken its place."""
+        if self._entries.get(entry.experiment.id) is entry:
+            self.forget(entry.experiment.id)
 
     def forget(self, experiment_id: str) -> None:
         if entry := self._entries.pop(experiment_id, None):
@@ -101,6 +117,7 @@ class Catalog:
             del self._loading[experiment_id]
 
 
-def _prepared(stored: StoredDefinition) -> Experiment:
+def prepared(stored: StoredDefinition) -> Experiment:
     definition = ExperimentDefinition.model_validate(stored.definition)
-    return Experiment(stored.uid, definition, stored.conventions)
+    changes = [(one.change, one.at) for one in stored.changes]
+    return Experiment(stored.uid, definition, stored.conventions, changes)

@@ -10,6 +10,7 @@ from service.compute import ProcessPool
 from service.runtime import upkeep, webhook
 from service.runtime.analyst import Analyst
 from service.runtime.catalog import Catalog
+from service.runtime.editor import Editor
 from service.runtime.heartbeat import BEAT_SECONDS, Heartbeat
 from service.runtime.registry import Registry
 from service.runtime.writer import Writer
@@ -35,6 +36,7 @@ class Runtime:
         self.catalog = Catalog(self.database, self.preparations)
         self.registry = Registry(self.database, self.catalog)
         self.writer = Writer(self.database, self.catalog)
+        self.editor = Editor(self.database, self.catalog, self.writer)
         self.analyst = Analyst(self.writer, self.analyses)
         self.writer.after_commit = self.analyst.notice
         self.upkeep = upkeep.Upkeep(self.database, self.writer)

@@ -44,8 +44,9 @@ class Registry:
                     existing, record = await self._catalog.current(entry.experiment.id)
                 except NotFound:
                     continue  # deleted in the meantime
-                original = existing.definition
-                _require_same(definition, original, as_amended(original, record))
+                first, present = existing.first_definition, existing.definition
+                accepted = first, as_amended(first, record), as_amended(present, record)
+                _require_same(definition, *accepted)
                 return False
             self._catalog.keep(entry)
             announce(entry.experiment.id, work.activity)

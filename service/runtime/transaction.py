@@ -15,8 +15,8 @@ from service.experiments.record import Record
 from service.experiments.rounds import Round
 from service.experiments.use_case import UseCase
 from service.experiments.workspace import Workspace
-from service.runtime.catalog import Commit, Entry
-from service.storage import activity, experiments, history, rounds, uptime
+from service.runtime.catalog import Commit, Entry, Outdated
+from service.storage import activity, definitions, experiments, history, rounds, uptime
 from service.storage.codec import Row
 from service.storage.dialects import Write, dialect_of
 
@@ -42,6 +42,9 @@ class Done:
     outcomes: Mapping[UseCase[Any, Any], Sequence[Any]]
 
 
+Result = Done | Failed | Outdated
+
+
 @dataclass(frozen=True, slots=True)
 class StoredArchive:
     connection: Connection
@@ -60,7 +63,7 @@ class StoredArchive:
         return uptime.last_beat(self.connection)
 
 
-def run(connection: Connection, batches: Sequence[Batch], wait: bool) -> dict[str, Done | Failed]:
+def run(connection: Connection, batches: Sequence[Batch], wait: bool) -> dict[str, Result]:
     """The result for each uid, except those that are gone, or locked if we may not `wait`."""
     revisions, now = experiments.lock(connection, [batch.uid for batch in batches], wait)
     batches = [batch for batch in batches if batch.uid in revisions]
@@ -68,7 +71,7 @@ def run(connection: Connection, batches: Sequence[Batch], wait: bool) -> dict[st
     record_rows = experiments.rows_of(connection, [uid for uid in revisions if uid not in cached])
     round_rows = _look_up_rounds(connection, batches)
 
-    results: dict[str, Done | Failed] = {}
+    results: dict[str, Result] = {}
     writes: defaultdict[Table, list[Row]] = defaultdict(list)
     for batch in batches:
         uid, revision = batch.uid, revisions[batch.uid]
@@ -89,6 +92,8 @@ def run(connection: Connection, batches: Sequence[Batch], wait: bool) -> dict[st
                     writes[table] += rows
         except DBAPIError:
             raise
+        except Outdated as outdated:
+            results[uid] = outdated
         except Exception as error:  # a fault in one experiment must not undo the others' work
             results[uid] = failure_of(batch, error)
         else:
@@ -129,10 +134,13 @@ def _writes(work: Workspace, revision: int) -> list[Write]:
     interruptions = (
         [Interruption(work.now, work.now, is_pause=True)] if work.was_interrupted else []
     )
-    return [
+    writes = [
         experiments.to_write(work.record, revision),
         rounds.to_write(uid, work.changed_rounds.values(), revision),
         history.to_write(uid, work.points),
         uptime.to_write(uid, interruptions),
         activity.to_write(work.record.id, revision, work.now, work.activity),
     ]
+    if work.changes_made:
+        writes.append(definitions.to_write(work.experiment, -work.changes_made))
+    return writes

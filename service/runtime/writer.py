@@ -12,7 +12,7 @@ from service import limits
 from service.errors import Failed, NotFound, Refusal, Unavailable
 from service.experiments.use_case import Item, Outcome, UseCase
 from service.runtime import transaction
-from service.runtime.catalog import Catalog, Entry
+from service.runtime.catalog import Catalog, Entry, Outdated
 from service.runtime.transaction import Batch, Done
 from service.storage.database import Database
 from service.telemetry import metrics
@@ -24,10 +24,6 @@ MOST_LOCK_WAITS = 4  # at once: the other write threads stay free for unlocked e
 # Of the event loop: enough to send a reply, read that client's next request, and queue it.
 QUIET_TURNS = 4
 log = logging.getLogger(__name__)
-
-
-class _Gone(Exception):
-    """The experiment was deleted. Its id may name a new one by now."""
 
 
 @dataclass(slots=True)
@@ -77,8 +73,8 @@ class Writer:
             self._wake()
             try:
                 return await future
-            except _Gone:
-                self._catalog.forget(experiment_id)
+            except Outdated:
+                continue  # nothing was done, and the entry has been dropped
 
     async def submit_one(
         self, experiment_id: str, use_case: UseCase[Item, Outcome], item: Item
@@ -152,7 +148,7 @@ class Writer:
         """Wait for one experiment's lock, without holding up the others."""
         async with self._lock_waits:
             if await self._commit([queue], wait=True):
-                self._answer(queue, _Gone())
+                self._answer(queue, Outdated())  # it was deleted
         self._blocked.discard(queue.uid)
         self._wake()
 
@@ -176,6 +172,8 @@ class Writer:
 
     def _answer(self, queue: _Queue, result: Done | Exception) -> None:
         self._unanswered -= queue.size
+        if isinstance(result, Outdated):
+            self._catalog.drop(queue.entry)
         for future, use_case, own in queue.waiters:
             if future.cancelled():
                 continue
@@ -188,6 +186,8 @@ class Writer:
 
     def _note_commit(self, entry: Entry, done: Done) -> None:
         work = done.work
+        if work.changes_made:
+            entry = self._catalog.succeed(entry, work.experiment)
         entry.last_commit = done.commit
         entry.last_demand = work.assignments_issued or entry.last_demand
         metrics.ASSIGNMENTS.inc(work.assignments_issued)

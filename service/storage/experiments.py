@@ -14,7 +14,14 @@ from service.experiments.record import Checked, Holdout, Record, Summary
 from service.experiments.status import Status
 from service.storage.codec import Codec, Row
 from service.storage.dialects import Write, dialect_of, fetch
-from service.storage.tables import definitions, experiments, history, interruptions, subscriptions
+from service.storage.tables import (
+    changes,
+    definitions,
+    experiments,
+    history,
+    interruptions,
+    subscriptions,
+)
 
 _SUMMARY = TypeAdapter(Summary)
 _PARTS: dict[str, TypeAdapter[Any]] = {
@@ -178,6 +185,7 @@ def finish_purge(connection: Connection, uid: str) -> None:
         history.c.experiment,
         interruptions.c.scope,
         subscriptions.c.experiment,
+        changes.c.experiment,
         definitions.c.uid,
     ):
         connection.execute(delete(column.table).where(column == uid))

@@ -25,6 +25,8 @@ def _round(row: Row) -> Round:
     row["assignment"] = (
         None if action is None else {"action": action, "weights": weights, "number": row["number"]}
     )
+    if row["extras"] and row["extras"].pop("restricted", False):
+        row["assignment"]["restricted"] = True
     row["extras"] = row["extras"] or NO_EXTRAS
     return _ROUND.validate_python(row)
 
@@ -34,7 +36,11 @@ decode = _CODEC.decode
 
 
 def _encode(uid: str, round: Round, revision: int) -> Row:
-    assignment = round.assignment
+    assignment, extras = round.assignment, None
+    if round.extras is not NO_EXTRAS:
+        extras = _EXTRAS.dump_python(round.extras, exclude_defaults=True)
+    if assignment is not None and assignment.restricted:
+        extras = (extras or {}) | {"restricted": True}
     return _CODEC.encode(
         {
             "key": round_key(uid, round.id),
@@ -48,9 +54,7 @@ def _encode(uid: str, round: Round, revision: int) -> Row:
             "issued_at": round.issued_at,
             "due_at": round.due_at,
             "counted_at": round.counted_at,
-            "extras": None
-            if round.extras is NO_EXTRAS
-            else _EXTRAS.dump_python(round.extras, exclude_defaults=True),
+            "extras": extras,
             "revision": revision,
         }
     )

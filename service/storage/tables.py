@@ -27,6 +27,16 @@ definitions = Table(
     Column("format", Integer, nullable=False, server_default="1"),
 )
 
+# Each addition or retirement of arms. A definition's own row stays as it was first given.
+changes = Table(
+    "pfws_changes",
+    metadata,
+    Column("experiment", Key, primary_key=True),
+    Column("at", Double, primary_key=True),
+    Column("change", Text, nullable=False),
+    Column("format", Integer, nullable=False, server_default="1"),
+)
+
 experiments = Table(
     "pfws_experiments",
     metadata,
@@ -53,6 +63,7 @@ experiments = Table(
     Column("warnings", Text),
     Column("checked", Text),
     Column("holdout", Text),
+    Column("changed_at", Double),
     Column("state", Text, nullable=False),
     Column("format", Integer, nullable=False, server_default="1"),
     Index("ix_pfws_experiments_id", "id", unique=True),

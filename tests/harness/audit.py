@@ -8,9 +8,8 @@ import pytest
 
 from pfws_engine.estimation.estimates import arm_totals
 from pfws_engine.estimation.split import Split
-from service.experiments.definition import ExperimentDefinition
-from service.experiments.experiment import Experiment
 from service.experiments.rounds import TOTAL
+from service.runtime.catalog import prepared
 from service.storage import definitions, experiments, rounds
 from service.storage.database import Database
 
@@ -21,8 +20,7 @@ def audit(database_url, experiment_id):
         experiments.lock(connection, [stored.uid], wait=True)
         record = experiments.find(connection, experiment_id)
         every_round, _ = rounds.page(connection, stored.uid, "", 10**7)
-    definition = ExperimentDefinition.model_validate(stored.definition)
-    recount(Experiment(stored.uid, definition, stored.conventions).problem, record, every_round)
+    recount(prepared(stored).problem, record, every_round)
 
 
 def recount(problem, record, every_round):
@@ -50,7 +48,8 @@ def _recount_test(problem, record, rounds):
     assert moments.variance.tolist() == pytest.approx([one.var() for one in values])
     assert totals.pending.tolist() == [missing["pending"][name] for name in names]
     assert totals.lost.tolist() == [missing["expired"][name] for name in names]
-    assert state.issued == sum(round.assignment is not None for round in rounds)
+    assert state.assigned == sum(round.assignment is not None for round in rounds)
+    assert state.issued == sum(bool(r.assignment and not r.assignment.restricted) for r in rounds)
     assert state.rounds == record.rounds == sum(r.counted_at is not None for r in rounds)
     assert record.unanswered == sum(r.status == "pending" and not r.counted_at for r in rounds)
 
@@ -63,6 +62,7 @@ def _recount_holdout(held, rounds):
                 sum(round.rewards.values())
                 for round in rounds
                 if (round.extras.phase, round.extras.is_held_out) == (phase, is_held_out)
+                and round.extras.restarts == held.restarts.get(phase, 0)
                 and round.status == "counted"
             ]
             split = splits.get("", Split())

@@ -86,6 +86,12 @@ class Experiment:
     def do(self, verb):
         return self.http.post(f"{self.path}/{verb}")
 
+    def add(self, *arms, **fields):
+        return self.http.post(f"{self.path}/arms", json={"arms": arms, **fields})
+
+    def retire(self, *arms, **fields):
+        return self.http.post(f"{self.path}/arms/retire", json={"arms": arms, **fields})
+
     def next(self, **query):
         return ok(self.http.get(f"{self.path}/next", params=query))
 

@@ -4,10 +4,12 @@ import copy
 
 import numpy as np
 
+from pfws_engine import InvalidInput
 from service.api.views import view_of
 from service.errors import Refusal
 from service.experiments import (
     assigning,
+    changing,
     closing,
     deciding,
     events,
@@ -69,7 +71,7 @@ class InProcess:
         for round_id in {*ids, *map(self._id_of_unit.get, unit_keys)} & self.rounds.keys():
             work.know(_loaded(self.rounds[round_id]))
         outcomes = use_case.run(work, list(items))
-        self.record = work.record
+        self.experiment, self.record = work.experiment, work.record
         self.rounds |= work.changed_rounds
         self._id_of_unit |= {r.unit_key: r.id for r in work.changed_rounds.values() if r.unit_key}
         self.points += work.points
@@ -105,11 +107,11 @@ class InProcess:
     def attend(self):
         return self.run(closing.ATTEND, None)
 
-    def next(self, unit=None):
-        return self.run(assigning.ASSIGN, unit)
+    def next(self, unit=None, exclude=()):
+        return self.run(assigning.ASSIGN, _visit(unit, exclude))
 
-    def batch(self, count):
-        return self.run_all(assigning.ASSIGN, [None] * count)
+    def batch(self, count, exclude=()):
+        return self.run_all(assigning.ASSIGN, [_visit(None, exclude)] * count)
 
     def withdraw(self, served):
         self.run(withdrawing.WITHDRAW, served.assignment_id)
@@ -165,6 +167,26 @@ class InProcess:
     def amend(self, **fields):
         self.run(lifecycle.AMEND, (Amendment(**fields), ADMIN))
 
+    def proposal(self, request):
+        """What the editor would prepare, to `run` whenever. None if there is nothing to do."""
+        now = self.experiment
+        if (change := changing.still_to_do(now, request)) is None:
+            return None
+        changes = [*zip(now.problem.history, now.change_times, strict=True), (change, 0.0)]
+        try:
+            changed = Experiment(now.uid, now.first_definition, now.conventions, changes)
+        except InvalidInput as error:
+            raise changing.refusal_of(error) from None
+        return changing.Proposal(now, changed, ADMIN)
+
+    def add(self, *arms, **fields):
+        if proposal := self.proposal(changing.Addition(arms=list(arms), **fields)):
+            assert self.run(changing.CHANGE, proposal)
+
+    def retire(self, *arms, **fields):
+        if proposal := self.proposal(changing.Retirement(arms=list(arms), **fields)):
+            assert self.run(changing.CHANGE, proposal)
+
     def analysis(self):
         """What the background would make of the present state, to `apply` whenever."""
         problem, rng = self.experiment.problem, np.random.default_rng(0)
@@ -184,6 +206,10 @@ class InProcess:
 
     def audit(self):
         recount(self.experiment.problem, self.record, list(self.rounds.values()))
+
+
+def _visit(unit, exclude):
+    return assigning.Restricted(unit, frozenset(exclude)) if exclude else unit
 
 
 def _loaded(round):

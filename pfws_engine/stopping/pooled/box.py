@@ -11,6 +11,7 @@ from pfws_engine.stopping.pooled.hypotheses import Hypotheses
 from pfws_engine.stopping.pooled.rule import PooledRule, look_at
 from pfws_engine.structures.base import Structure
 from pfws_engine.structures.challengers import Challengers
+from pfws_engine.structures.shares import PooledShares
 from pfws_engine.structures.union import UnionBound
 
 LARGEST_RATIO = 1e6  # keeps the statistic finite when the radii are next to nothing
@@ -29,6 +30,10 @@ class BoxRule(PooledRule):
     def union_bound(structure: Structure, epsilon: float) -> UnionBound:
         """One bound for each contested arm: the best action fixes which side could mislead."""
         return UnionBound(math.log(structure.contested.sum()))
+
+    @staticmethod
+    def union_after_changes(shares: PooledShares) -> UnionBound:
+        return UnionBound(shares.of_arm())
 
     def _test(
         self, hypotheses: Hypotheses, sets: Challengers, candidates: tuple[Action, ...], budget: int

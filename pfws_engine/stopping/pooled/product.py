@@ -11,6 +11,7 @@ from pfws_engine.stopping.pooled.rule import PooledRule, look_at
 from pfws_engine.stopping.pooled.search import search
 from pfws_engine.structures.base import Matroid, Structure
 from pfws_engine.structures.challengers import Challengers
+from pfws_engine.structures.shares import PooledShares
 from pfws_engine.structures.union import UnionBound
 
 SHORTLIST = 128  # tested exactly on every look; the rest only once these are all beaten
@@ -29,6 +30,10 @@ class ProductRule(PooledRule):
             # Of two actions that tie, either could be named by chance, so each gets half of δ.
             return UnionBound(math.log(2))
         return union
+
+    @staticmethod
+    def union_after_changes(shares: PooledShares) -> UnionBound:
+        return shares.of_challengers()
 
     def _test(
         self, hypotheses: Hypotheses, sets: Challengers, candidates: tuple[Action, ...], budget: int

@@ -18,6 +18,7 @@ from pfws_engine.stopping.pooled.candidates import refresh_candidates
 from pfws_engine.stopping.pooled.hypotheses import Hypotheses
 from pfws_engine.structures.base import Structure
 from pfws_engine.structures.challengers import Challengers
+from pfws_engine.structures.shares import PooledShares, Shares
 from pfws_engine.structures.union import UnionBound
 
 PATIENCE = 50  # tries of an arm that cannot be tested, and rewards of each other arm
@@ -40,6 +41,7 @@ class PooledRule(StoppingRule):
     direction: float
     epsilon: float
     boundary: Boundary
+    shares: Shares
     tally_type: type[Tally]
     guarantee: Guarantee
 
@@ -47,6 +49,11 @@ class PooledRule(StoppingRule):
     @abstractmethod
     def union_bound(structure: Structure, epsilon: float) -> UnionBound:
         """How δ is shared among the events that could make this rule's answer wrong."""
+
+    @staticmethod
+    @abstractmethod
+    def union_after_changes(shares: PooledShares) -> UnionBound:
+        """The same once the arms have changed, when the best action may have been chosen."""
 
     @abstractmethod
     def _test(
@@ -56,11 +63,13 @@ class PooledRule(StoppingRule):
 
     def look(self, state: State, budget: int) -> Look:
         hypotheses = self.hypotheses(state)
+        if not self.structure.contested.any():
+            return look_at(hypotheses, None, ())
         untestable = hypotheses.fit.untestable & self.structure.contested
         if not untestable.any():
             return self._look(hypotheses, state, budget)
         others, counts = self.structure.contested & ~untestable, state.tally.plain.count
-        tries = counts + state.pending + state.lost
+        tries = counts + state.overdue
         if others.sum() < 2 or min(tries[untestable].min(), counts[others].min()) < PATIENCE:
             return look_at(hypotheses, None, state.candidates)
         # Waiting for ever would keep all the other arms on an even split.
@@ -75,11 +84,14 @@ class PooledRule(StoppingRule):
         if not self.allows_correlation or sets.sizes.max() == 1:
             return joint_limits(fit, sets, signs, log_share + cost - math.log(delta))
         # Nothing is known of how the arms' errors combine, so their own limits add up.
-        threshold = math.log(2 * self.structure.used.sum() / delta) + cost
+        threshold = self.shares.of_arm(int(self.structure.used.sum())) + cost - math.log(delta)
         return sets.total(signs * confidence_bounds(fit, fit.mixture(signs), signs, threshold))
 
     def errors(self, tally: Tally) -> Floats:
         return np.sqrt(self.model.fit(tally.estimate(self.model)).variance_of_mean)
+
+    def after_change(self, tally: Tally, issued: int, is_addition: bool) -> Tally:
+        return tally.padded(self.structure.size)
 
     def _with_stand_ins(self, tally: Tally, silent: Mask, others: Mask) -> Tally:
         """Each silent arm takes the figures of the worst of the others."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pfws_engine.arrays import Floats, Ints, Mask
+from pfws_engine.errors import InvalidInput
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.feedback import Feedback
 from pfws_engine.rewards.base import Fit, RewardModel
@@ -19,6 +20,7 @@ from pfws_engine.stopping.randomised.challenges import Challenge, Tested
 from pfws_engine.stopping.randomised.contrasts import Contrasts, rounding
 from pfws_engine.structures.base import Structure
 from pfws_engine.structures.challengers import Challengers
+from pfws_engine.structures.shares import Shares
 
 # While fewer of the scored rounds than this count, all of them steer, and there is no stop.
 COUNTED_SHARE = 0.5
@@ -45,6 +47,7 @@ class RandomisedRule(StoppingRule):
     direction: float
     delta: float
     scoring: Scoring
+    shares: Shares
     challenge: Challenge
     one_pick: bool
     guarantee: Guarantee
@@ -63,7 +66,8 @@ class RandomisedRule(StoppingRule):
     def after_rewards(
         self, tally: Tally, arms: Ints, rewards: Floats, feedback: Sequence[Feedback]
     ) -> Tally:
-        rounds = Rounds.of_feedback(arms, rewards, feedback, _scored(tally).issued)
+        issued, size = _scored(tally).issued, self.scoring.largest_action
+        rounds = Rounds.of_feedback(arms, rewards, feedback, issued, size)
         return self.after_rounds(tally, rounds)
 
     def after_rounds(self, tally: Tally, rounds: Rounds) -> Tally:
@@ -72,6 +76,9 @@ class RandomisedRule(StoppingRule):
 
     def after_abandoning(self, tally: Tally, numbers: Ints, parts: Floats, lost: bool) -> Tally:
         return _scored(tally).after_abandoning(self.scoring, numbers, parts, lost)
+
+    def after_change(self, tally: Tally, issued: int, is_addition: bool) -> Tally:
+        raise InvalidInput("a seasonal or factorial experiment cannot change its arms yet")
 
     def with_nothing_awaited(self, tally: Tally) -> Tally:
         return _scored(tally).with_nothing_awaited(self.scoring)
