@@ -39,6 +39,11 @@ def padded(values: NDArray[_Item], size: int) -> NDArray[_Item]:
     return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, size - values.shape[-1])])
 
 
+def padded_square(matrix: Floats, size: int) -> Floats:
+    """Like `padded`, from shape (K, K) to (size, size)."""
+    return np.pad(matrix, (0, size - len(matrix)))
+
+
 def packed(values: Floats) -> str:
     """The values as little-endian doubles in Base64: exact, and far quicker to save than a list."""
     return b64encode(values.astype("<f8", copy=False).tobytes()).decode()

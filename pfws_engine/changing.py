@@ -76,21 +76,25 @@ def retire_arms(
     return _changed(problem, state, {"retire": [*arms]}, exploration_actions, baseline)
 
 
-def carry_over(problem: Problem, changed: Problem, state: State) -> State:
-    """The state of `problem`, for the same problem with one more change. It is quick."""
+def carry_over(problem: Problem, changed: Problem, state: State, patient: bool = False) -> State:
+    """The state of `problem`, for the same problem with one more change. It is quick.
+
+    `patient` is as in `start`, for a seasonal state from format 1, which does not say.
+    """
     state, size = problem.checked(state), changed.measured.size
     is_addition = changed.history[-1].is_addition
-    counts = state.tally.plain.count
+    rounds, counts = state.rounds, state.tally.plain.count
     if not is_addition:
-        counts = np.zeros(size) if state.edition is None else state.edition.earlier
+        last = state.edition
+        rounds, counts = (0, np.zeros(size)) if last is None else (last.rounds, last.earlier)
     # An addition ends the weighted rule, whose means would then be of different periods.
     rule = changed.rule if is_addition else changed.rule_for(state)
     return replace(
         state,
         arms=changed.names,
         form=changed.measured.form,
-        edition=Edition(len(changed.history), changed.retired, padded(counts, size)),
-        tally=rule.after_change(state.tally, state.issued, is_addition),
+        edition=Edition(len(changed.history), changed.retired, rounds, padded(counts, size)),
+        tally=rule.after_change(state.tally, state.issued, is_addition, patient),
         pending=padded(state.pending, size),
         lost=padded(state.lost, size),
         deck=changed.sampler.first_deck(),

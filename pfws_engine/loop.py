@@ -77,7 +77,7 @@ def start(problem: Problem, *, patient: bool = False) -> State:
         arrivals=ArrivalMonitor.starting_at(0, size),
         outside=None,
         restricted=None,
-        edition=Edition(changes, problem.retired, np.zeros(size)) if changes else None,
+        edition=Edition(changes, problem.retired, 0, np.zeros(size)) if changes else None,
     )
 
 

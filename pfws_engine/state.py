@@ -24,11 +24,13 @@ class Edition:
     Attributes:
         number: How many changes.
         retired: The arms that they retired.
-        earlier: Shape (K,). How many rewards each arm had at the last addition, if there was one.
+        rounds: The rounds before the last addition, or 0 if there was none.
+        earlier: Shape (K,). How many rewards each arm had then.
     """
 
     number: int
     retired: tuple[str, ...]
+    rounds: int
     earlier: Floats
 
 
@@ -189,6 +191,7 @@ class State:
             and {
                 "number": edition.number,
                 "retired": list(edition.retired),
+                "rounds": edition.rounds,
                 "earlier": edition.earlier.tolist(),
             },
         }
@@ -228,5 +231,7 @@ class State:
             else RestrictedRounds(restricted.assigned, load_moments(restricted.rewards)),
             edition=None
             if edition is None
-            else Edition(edition.number, edition.retired, np.array(edition.earlier)),
+            else Edition(
+                edition.number, edition.retired, edition.rounds, np.array(edition.earlier)
+            ),
         )

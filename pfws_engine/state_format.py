@@ -189,6 +189,7 @@ class _Restricted(Part):
 class _Edition(Part):
     number: Count = Field(ge=1)
     retired: Annotated[tuple[str, ...], Field(fail_fast=True)]
+    rounds: Count
     earlier: Amounts
 
 

@@ -8,6 +8,7 @@ MAX_LISTED_ACTIONS = 10_000
 MAX_LISTED_CELLS = 2_000_000  # explicit actions times arms
 MAX_LISTING_WORK = 10_000_000  # oracle calls times arms, to list actions: some seconds
 MAX_COVER_CELLS = 200_000  # arms played in one pass over all arms, which the state stores
+MAX_PERIOD_CELLS = 500_000  # of Q, which the randomised rule keeps again for each addition
 MAX_PAPER_ARMS = 500  # the pfws_paper sampler, which explores with one action for each arm
 MAX_PLANNED_ARMS = 500  # in a forecast
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtri
 
-from pfws_engine.arrays import Floats, Ints
+from pfws_engine.arrays import Floats, Ints, padded_square
 
 MOST_ARMS = 100  # the monitor has two figures for each pair of arms
 
@@ -43,6 +43,15 @@ class InteractionMonitor:
             self.sums + (weights.T * residuals) @ weights,
             self.squares + (twice.T * squares) @ twice,
         )
+
+    def padded(self, size: int) -> "InteractionMonitor":
+        """The same, for `size` arms."""
+        return InteractionMonitor(padded_square(self.sums, size), padded_square(self.squares, size))
+
+    def among(self, arms: Ints) -> "InteractionMonitor":
+        """The figures of only these arms. Each must have had a chance in every round."""
+        cells = np.ix_(arms, arms)
+        return InteractionMonitor(self.sums[cells], self.squares[cells])
 
     def strongest(self, slot_of: Ints, chance: float) -> tuple[int, int] | None:
         """The two variants that depart most from adding up, if `chance` cannot explain it.

@@ -163,9 +163,15 @@ def _interaction(problem: Problem, state: State) -> Iterator[Concern]:
     tally, measured = state.tally, problem.measured
     if not (isinstance(tally, ScoredTally) and isinstance(measured, Factorial)):
         return
-    monitor = tally.interactions
-    if monitor and (found := monitor.strongest(measured.slots.group_of, INTERACTION_CHANCE)):
-        first, second = (problem.question.arms[arm] for arm in found)
+    slots, chance = measured.slots, INTERACTION_CHANCE / len(tally.periods)
+    for period in tally.periods:
+        arms, monitor = (
+            (slots.used & (tally.joined <= period.start)).nonzero()[0],
+            period.interactions,
+        )
+        if not (monitor and (found := monitor.among(arms).strongest(slots.group_of[arms], chance))):
+            continue
+        first, second = (problem.question.arms[arms[place]] for place in found)
         yield Concern(
             "interaction",
             f"The effects of the slots {first.slot!r} and {second.slot!r} do not add up, most"
@@ -173,6 +179,7 @@ def _interaction(problem: Problem, state: State) -> Iterator[Concern]:
             " best on average, but together they may not be the best page, and the lift may be"
             " off. Start a new experiment with these two slots as one, or with interactions: true.",
         )
+        return
 
 
 def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:

@@ -110,7 +110,7 @@ def _over_groups(groups: Groups, costs: Floats) -> GroupLottery:
     """Above the floor, each group's chances are in proportion to √cost, up to a ceiling."""
     group_of, even = groups.group_of, groups.even_shares
     floor, ceiling = FLOOR * even, even + CEILING * (1 - even)
-    wanted, full = np.sqrt(costs) + 1e-6, even == 1
+    wanted, full = (np.sqrt(costs) + 1e-6) * (even > 0), even == 1
     while True:
         fixed, wanted = np.where(full, ceiling, floor), wanted * ~full
         spare, total = np.bincount(group_of, even - fixed), np.bincount(group_of, wanted)

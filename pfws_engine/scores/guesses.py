@@ -4,6 +4,7 @@ A good guess takes the noise of the draw out of a score. Any guess is valid, pro
 about a round's own draw, reward or delay chose it. So an assignment's number fixes its guess.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -58,6 +59,15 @@ class Guesses:
             np.minimum(self.lowest, other.lowest),
             np.maximum(self.highest, other.highest),
         )
+
+    def extended(self, extend: Callable[[Floats], Floats]) -> "Guesses":
+        """With more arms. `extend` must give each an average of the others' values."""
+        origin = extend(self.origin)
+        added = (0, len(origin) - len(self.origin))
+        lowest = np.pad(self.lowest, added, mode="minimum")
+        highest = np.pad(self.highest, added, mode="maximum")
+        values = np.array([extend(guess) for guess in self.values])
+        return Guesses(self.starts, values, self.rewards, origin, lowest, highest)
 
     def rows_of(self, numbers: Ints) -> Ints:
         """Each assignment's row of `values`, or -1 if it has no guess yet."""

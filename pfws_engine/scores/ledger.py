@@ -5,13 +5,28 @@ from typing import Self
 
 import numpy as np
 
-from pfws_engine.arrays import Floats, Ints
+from pfws_engine.arrays import Floats, Ints, padded
 
 MOST_COHORTS = 16
 NEWEST_SHARE = 0.0025  # of all assignments, before another cohort begins
 SHORTEST_WAIT = 1_000  # later rounds answered, before a missing one may be given up on
 WAIT_FACTOR = 2  # times the longest delay that any reward has had
 SLIVER = 1e-5  # of a round: less than any one reward, and more than the rounding of their sum
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Mark:
+    """What counts of the assignments from `start` on. No cohort spans that edge.
+
+    Attributes:
+        start: The number of the first.
+        rounds: How many of them count.
+        total: Shape (K,). The sum of their scores.
+    """
+
+    start: int
+    rounds: float
+    total: Floats
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,6 +47,7 @@ class Ledger:
         patient: Whether the caller ends every assignment, so that none need be given up on.
         incomplete: Whether any round was played and then left out, wholly or in part, or was
             counted out of its order.
+        marks: Where arms joined, in order.
     """
 
     rounds: float
@@ -43,10 +59,12 @@ class Ledger:
     longest_delay: float
     patient: bool
     incomplete: bool
+    marks: tuple[Mark, ...] = ()
 
     @classmethod
-    def empty(cls, size: int, patient: bool) -> Self:
-        none, edges = np.zeros(0), np.zeros(1, dtype=np.intp)
+    def empty(cls, size: int, patient: bool, first: int = 0) -> Self:
+        """`first` is the first assignment that it is for."""
+        none, edges = np.zeros(0), np.full(1, first, dtype=np.intp)
         return cls(0.0, np.zeros(size), edges, none, none, np.zeros((0, size)), 0.0, patient, False)
 
     @property
@@ -58,6 +76,25 @@ class Ledger:
     def arrived(self) -> tuple[float, Floats]:
         """`rounds` and `total`, with the open cohorts. Delays can bias these."""
         return self.rounds + float(self.answered.sum()), self.total + self.sums.sum(axis=0)
+
+    def since(self, start: int) -> "Ledger":
+        """The ledger of only the assignments from a mark's `start` on."""
+        (mark,) = (mark for mark in self.marks if mark.start == start)
+        own = slice(int(self.edges.searchsorted(start)), None)
+        cohorts = self.edges[own], self.ended[own], self.answered[own], self.sums[own]
+        flags = self.patient, self.incomplete
+        return Ledger(mark.rounds, mark.total, *cohorts, self.longest_delay, *flags)
+
+    def marked_at(self, starts: list[int]) -> "Ledger":
+        """The ledger with just these marks. A new one must be at its last edge."""
+        known, none = {mark.start: mark for mark in self.marks}, np.zeros(len(self.total))
+        return replace(self, marks=tuple(known.get(at) or Mark(at, 0.0, none) for at in starts))
+
+    def padded(self, size: int) -> "Ledger":
+        """The same, for `size` arms."""
+        marks = tuple(replace(mark, total=padded(mark.total, size)) for mark in self.marks)
+        total, sums = padded(self.total, size), padded(self.sums, size)
+        return replace(self, total=total, sums=sums, marks=marks)
 
     def cohorts_of(self, numbers: Ints) -> Ints:
         """Each assignment's cohort, or -1 if that is no longer open."""
@@ -74,7 +111,8 @@ class Ledger:
         edges, count = self.edges, len(self.ended)
         if issued <= edges[-1]:
             return self
-        if count > 1 and edges[-1] - edges[-2] < NEWEST_SHARE * issued:
+        starts = [mark.start for mark in self.marks]
+        if count > 1 and edges[-1] - edges[-2] < NEWEST_SHARE * issued and edges[-1] not in starts:
             return replace(self, edges=np.append(edges[:-1], issued))
         ledger = replace(
             self,
@@ -85,8 +123,17 @@ class Ledger:
         )
         if count < MOST_COHORTS:
             return ledger
-        shortest = 1 + int((ledger.edges[3:] - ledger.edges[1:-2]).argmin())
-        return ledger.merged(shortest, shortest + 1)
+        lengths = (ledger.edges[3:] - ledger.edges[1:-2]).astype(float)
+        if starts:
+            lengths[np.isin(ledger.edges[2:-1], starts)] = np.inf
+        shortest = 1 + int(lengths.argmin())
+        return ledger.merged(shortest, shortest + 1) if lengths.min() < np.inf else ledger
+
+    def merged_up_to(self, number: int) -> "Ledger":
+        """The ledger with the cohorts up to this assignment's as one, back to the nearest mark."""
+        start = max((mark.start for mark in self.marks if mark.start <= number), default=0)
+        first, last = self.cohorts_of(np.array([start, number])).tolist()
+        return self.merged(max(first, 0), last)
 
     def merged(self, first: int, last: int) -> "Ledger":
         """The ledger with the cohorts from `first` to `last` as one."""
@@ -130,6 +177,11 @@ class Ledger:
 
     def counted(self, ready: int) -> "Ledger":
         """The ledger with the first `ready` cohorts counted."""
+        marks = []
+        for mark in self.marks:
+            own = slice(int(self.edges.searchsorted(mark.start)), ready)
+            rounds, total = float(self.answered[own].sum()), self.sums[own].sum(axis=0)
+            marks.append(Mark(mark.start, mark.rounds + rounds, mark.total + total))
         return replace(
             self,
             rounds=self.rounds + float(self.answered[:ready].sum()),
@@ -138,4 +190,5 @@ class Ledger:
             ended=self.ended[ready:],
             answered=self.answered[ready:],
             sums=self.sums[ready:],
+            marks=tuple(marks),
         )

@@ -28,22 +28,23 @@ class Scoring:
     Attributes:
         size: The number of arms, K.
         used: Shape (K,). The arms that may be played.
-        first_weights: Shape (K,). 1/p under the first deck.
+        first_weights: Shape (K,). 1/p under the first deck since the arms last changed.
         pilot: How many rounds serve only to make the first guess.
-        largest_action: The most arms that one round can play.
+        largest_action: The most arms that one round can play, or ever could.
         has_cross_terms: Whether all of Q is kept.
         level_share: κ, the share of a round's residual that every arm's score loses.
     """
 
     level_share = 0.0
 
-    def __init__(self, exploration: Structure, first_weights: Floats) -> None:
+    def __init__(self, exploration: Structure, first_weights: Floats, first: Structure) -> None:
+        """`first` is the exploration as first defined. It fixes the form of Q for good."""
         self.size, self.used = exploration.size, exploration.used
         self.first_weights = first_weights
         passes = math.ceil(math.log(self.size) + SPARE_PASSES)
         self.pilot = max(passes * len(exploration.cover), SHORTEST_PILOT)
-        self.largest_action = int(exploration.best(np.ones(self.size)).sum())
-        self.has_cross_terms = self.largest_action > 1 and self.size <= MOST_JOINT_ARMS
+        self.largest_action = _largest_action(exploration.whole)
+        self.has_cross_terms = first.size <= MOST_JOINT_ARMS and _largest_action(first) > 1
 
     def rough_means(self, plain: Moments) -> Floats:
         """Shape (K,). Means that sum to an action's value, to show until there are scores."""
@@ -61,6 +62,10 @@ class Scoring:
         noise = plain.squares.sum() / max(rewards - seen.sum(), 1) / plain.count[seen]
         guess[seen] += shrunk(plain.mean[seen] - guess[seen], noise)
         return guess
+
+    def extended(self, guess: Floats) -> Floats:
+        """Shape (K,). A guess for fewer arms, with its average for those that were added."""
+        return np.pad(guess, (0, self.size - len(guess)), mode="mean")
 
     def predicted(self, guess: Floats) -> tuple[Floats, Floats]:
         """Each with shape (K,). The least and greatest reward that `guess` expects of each arm."""
@@ -111,8 +116,8 @@ class PageScoring(Scoring):
     κ cancels in any difference. It makes a page's scores sum to its value, if effects add up.
     """
 
-    def __init__(self, slots: Groups, first_weights: Floats) -> None:
-        super().__init__(slots, first_weights)
+    def __init__(self, slots: Groups, first_weights: Floats, first: Structure) -> None:
+        super().__init__(slots, first_weights, first)
         self.slots, self._count = slots, self.largest_action
         self.level_share = (self._count - 1) / self._count
 
@@ -127,6 +132,12 @@ class PageScoring(Scoring):
         (means, noise), slot_of = scored, self.slots.group_of
         levels = np.bincount(slot_of, means * self.slots.even_shares)[slot_of]
         return levels + shrunk(means - levels, noise)
+
+    def extended(self, guess: Floats) -> Floats:
+        """Each gets its slot's average, so that no page's prediction leaves the earlier range."""
+        slot_of, old = self.slots.group_of, self.used[: len(guess)].nonzero()[0]
+        levels = np.bincount(slot_of[old], guess[old]) / np.bincount(slot_of[old])
+        return np.append(guess, levels[slot_of[len(guess) :]])
 
     def predicted(self, guess: Floats) -> tuple[Floats, Floats]:
         lowest, highest = (guess[self.slots.best(side * guess)].sum() for side in (-1, 1))
@@ -150,6 +161,10 @@ class PageScoring(Scoring):
         sizes = np.sqrt(squared_residuals(rounds, residuals)[:: self._count, None])
         rows = (rounds.table(rounds.weights, self.size) - self.level_share) * sizes
         return np.asarray(rows.T @ rows)
+
+
+def _largest_action(structure: Structure) -> int:
+    return int(structure.best(np.ones(structure.size)).sum())
 
 
 def squared_residuals(rounds: Rounds, residuals: Floats) -> Floats:

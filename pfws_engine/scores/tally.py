@@ -5,19 +5,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from pfws_engine.arrays import Floats, Ints, packed, packed_symmetric
-from pfws_engine.diagnostics import interactions
-from pfws_engine.diagnostics.interactions import InteractionMonitor
+from pfws_engine.arrays import Floats, Ints, Mask, packed, padded
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.scores.guesses import Guesses
 from pfws_engine.scores.ledger import Ledger
+from pfws_engine.scores.periods import Period
 from pfws_engine.scores.pilot import Pilot
-from pfws_engine.scores.rounds import UNNUMBERED, Rounds
-from pfws_engine.scores.scoring import Scoring, squared_residuals
+from pfws_engine.scores.rounds import ENDED, UNNUMBERED, Rounds
+from pfws_engine.scores.scoring import Scoring
 from pfws_engine.scores.variation import Variation
 
 FEWEST_REWARDS = 2  # of each arm, for a guess that does not wait for the pilot
+WAITING = 2**61  # in place of a period's start, for an arm that first needs a guess
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -27,36 +27,49 @@ class ScoredTally(Tally):
     Attributes:
         issued: The assignments so far.
         ledger: S, less the guesses' origin for each round.
-        variation: Q.
+        periods: Q for the whole run, and then for each of the ledger's marks.
+        joined: Shape (K,). The start of the first period in which each arm's scores are valid.
+        first_weights: Shape (K,). Each arm's weight in its first deck, which scales its bets.
         heaviest: Shape (K,). Each arm's greatest weight 1/p in any draw, played or not.
         guesses: None until the first.
         pilot: None once it has ended.
-        interactions: For a factorial test that is not too large.
     """
 
     issued: int
     ledger: Ledger
-    variation: Variation
+    periods: tuple[Period, ...]
+    joined: Ints
+    first_weights: Floats
     heaviest: Floats
     guesses: Guesses | None
     pilot: Pilot | None
-    interactions: InteractionMonitor | None
 
     @classmethod
-    def first(cls, scoring: Scoring, patient: bool) -> Self:
-        """The tally before any round. See `start` for `patient`."""
+    def first(cls, scoring: Scoring, patient: bool, issued: int = 0) -> Self:
+        """The tally before any round, or after `issued` that it will not score."""
         size = scoring.size
-        is_watched = scoring.level_share > 0 and size <= interactions.MOST_ARMS
         return cls(
             plain=Moments.empty(size),
-            issued=0,
-            ledger=Ledger.empty(size, patient).reaching(scoring.pilot),
-            variation=Variation.empty(size, scoring.has_cross_terms),
+            issued=issued,
+            ledger=Ledger.empty(size, patient, issued).reaching(issued + scoring.pilot),
+            periods=(Period.empty(issued, scoring),),
+            joined=np.full(size, issued, dtype=np.intp),
+            first_weights=scoring.first_weights,
             heaviest=scoring.first_weights,
             guesses=None,
-            pilot=Pilot.empty(size),
-            interactions=InteractionMonitor.empty(size) if is_watched else None,
+            pilot=Pilot.empty(issued, scoring.first_weights),
         )
+
+    @property
+    def variation(self) -> Variation:
+        """Q."""
+        return self.periods[0].variation
+
+    def since(self, period: Period) -> "ScoredTally":
+        """The sums of only one of its periods. It is to be read, and not to go on with."""
+        if period is self.periods[0]:
+            return self
+        return replace(self, ledger=self.ledger.since(period.start), periods=(period,))
 
     @property
     def revision(self) -> int:
@@ -64,21 +77,63 @@ class ScoredTally(Tally):
 
     def after_dealing(self, scoring: Scoring, count: int, weights: Floats) -> "ScoredTally":
         """The tally after `count` draws, in which the arms had these `weights`."""
-        guesses = self.guesses
+        tally = self
         if self._needs_guess(scoring):
             guess = scoring.guess(self.plain, self._scored())
-            guesses = self._with_guess(scoring, self.issued, guess, self.plain)
+            tally = replace(self, guesses=self._with_guess(scoring, self.issued, guess, self.plain))
+            if self.joined.max() == WAITING and self._knows_every_arm(scoring):
+                tally = tally._joined_by(
+                    scoring, self.joined == WAITING, int(self.ledger.edges[-1])
+                )
         return replace(
-            self,
+            tally,
             issued=self.issued + count,
-            ledger=self.ledger.reaching(self.issued + count),
+            ledger=tally.ledger.reaching(self.issued + count),
             heaviest=np.maximum(self.heaviest, weights),
-            guesses=guesses,
         )
+
+    def after_change(self, scoring: Scoring, anew: bool, needs_guess: bool) -> "ScoredTally":
+        """The tally for a new `scoring`, after a change of arms.
+
+        Args:
+            scoring: It may have more arms, and draws at other chances.
+            anew: Whether all arms join again, and not only those that could not be drawn before.
+            needs_guess: Whether they wait for a guess from their own rewards. With no range, the
+                other arms' average could be so far off that no run would outlast its noise.
+        """
+        size, weights = scoring.size, scoring.first_weights
+        heaviest = padded(self.heaviest, size) * scoring.used
+        joining = scoring.used & ((heaviest == 0) | anew)
+        tally = replace(
+            self,
+            plain=self.plain.padded(size),
+            ledger=self.ledger.padded(size),
+            periods=tuple(period.padded(size) for period in self.periods),
+            joined=padded(self.joined, size),
+            first_weights=np.where(joining, weights, padded(self.first_weights, size)),
+            heaviest=np.maximum(heaviest, weights),
+            guesses=self.guesses and self.guesses.extended(scoring.extended),
+            pilot=self.pilot and self.pilot.with_deck(self.issued, weights),
+        )
+        start = int(self.ledger.edges[-1])
+        waits = needs_guess and self.issued > 0
+        return tally._joined_by(scoring, joining, WAITING if waits else start)
+
+    def _joined_by(self, scoring: Scoring, arms: Mask, start: int) -> "ScoredTally":
+        """The tally with a period for these arms, and without any that no arm still needs."""
+        whole, known = self.periods[0], {period.start: period for period in self.periods}
+        joined = np.where(scoring.used, np.where(arms, start, self.joined), whole.start)
+        starts = sorted({*joined.tolist()} - {whole.start, WAITING})
+        later = (known.get(one) or Period.empty(one, scoring) for one in starts)
+        ledger = self.ledger.marked_at(starts)
+        return replace(self, ledger=ledger, periods=(whole, *later), joined=joined)
 
     def after_rewards(self, scoring: Scoring, rounds: Rounds) -> "ScoredTally":
         """The tally after these rewards. Those of rounds that have ended join only `plain`."""
-        if (unnumbered := rounds.numbers == UNNUMBERED).any():
+        if (unnumbered := rounds.numbers == UNNUMBERED).any() and self.periods[0].start:
+            # They are from format 1, and so from before this tally began.
+            rounds = replace(rounds, numbers=np.where(unnumbered, ENDED, rounds.numbers))
+        elif unnumbered.any():
             # An assignment that was rebuilt without its number can only count as it arrives.
             places = self.ledger.first_places(rounds.answered * unnumbered)
             rounds = replace(rounds, numbers=np.where(unnumbered, places, rounds.numbers))
@@ -106,7 +161,9 @@ class ScoredTally(Tally):
         self, scoring: Scoring, numbers: Ints, parts: Floats, lost: bool
     ) -> "ScoredTally":
         """The tally once the share `parts[i]` of assignment `numbers[i]` is no longer awaited."""
-        ledger = self.ledger.after_ending(numbers, parts)
+        ledger, first = self.ledger.after_ending(numbers, parts), self.periods[0].start
+        if first and len(numbers) and (numbers < first).all():
+            return self
         return self._counting(scoring, replace(ledger, incomplete=ledger.incomplete or lost))
 
     def with_nothing_awaited(self, scoring: Scoring) -> "ScoredTally":
@@ -118,8 +175,13 @@ class ScoredTally(Tally):
         if self.pilot is not None and self.issued < self.ledger.edges[1]:
             return False
         if self.guesses is None:
-            return bool(self.plain.count[scoring.used].min() >= FEWEST_REWARDS)
+            return self._knows_every_arm(scoring)
+        if self.joined.max() == WAITING and self._knows_every_arm(scoring):
+            return True
         return self.guesses.is_outdated(self.plain.count.sum())
+
+    def _knows_every_arm(self, scoring: Scoring) -> bool:
+        return bool(self.plain.count[scoring.used].min() >= FEWEST_REWARDS)
 
     def _scored(self) -> tuple[Floats, Floats] | None:
         """The mean of the scores that have arrived, and its variance, unless they are too few."""
@@ -134,7 +196,7 @@ class ScoredTally(Tally):
 
     def _scoring(self, scoring: Scoring, rounds: Rounds, ledger: Ledger) -> "ScoredTally":
         """The tally with this `ledger`, and these open rounds scored, or else held."""
-        guesses, pilot, monitor = self.guesses, self.pilot, self.interactions
+        guesses, pilot = self.guesses, self.pilot
         if pilot is not None:
             blind = rounds.numbers < (self.issued if guesses is None else guesses.starts[0])
             pilot, rounds = pilot.holding(rounds.only(blind)), rounds.only(~blind)
@@ -148,26 +210,18 @@ class ScoredTally(Tally):
         by_guess = answered.reshape(count, width)
         sums = by_guess @ (guesses.values - guesses.origin)
         sums += scoring.sums(rounds, residuals, cohorts, count)
-        if monitor is not None:
-            firsts = np.s_[:: scoring.largest_action]
-            monitor = monitor.after(
-                rounds.table(rounds.weights, scoring.size),
-                rounds.times * residuals[firsts],
-                squared_residuals(rounds, residuals)[firsts],
-            )
         return replace(
             self,
             ledger=ledger.with_scores(by_guess.sum(axis=1), sums),
-            variation=self.variation + scoring.variation(rounds, residuals),
+            periods=tuple(period.after(scoring, rounds, residuals) for period in self.periods),
             pilot=pilot,
-            interactions=monitor,
         )
 
     def _counting(self, scoring: Scoring, ledger: Ledger) -> "ScoredTally":
         """The tally with this `ledger`, and every round counted that can be."""
         if not ledger.ready:
             return replace(self, ledger=ledger)
-        if self.pilot is not None and not self.plain.count.any():
+        if self.pilot is not None and self.guesses is None and self.pilot.is_blank:
             # All were abandoned, as in an early pause. The next cohort takes the pilot's place.
             ledger = ledger.counted(ledger.ready)
             return replace(
@@ -183,7 +237,7 @@ class ScoredTally(Tally):
 
     def _after_pilot(self, scoring: Scoring) -> "ScoredTally":
         """If the pilot has just ended, make its guess, and score the rewards that were held."""
-        pilot, ledger, variation = self.pilot, self.ledger, self.variation
+        pilot, ledger, periods = self.pilot, self.ledger, self.periods
         if pilot is None or not ledger.ready:
             return self
         # If all of the pilot was lost, the guarantee is conditional whatever makes the guess.
@@ -191,20 +245,20 @@ class ScoredTally(Tally):
         guess = scoring.guess(basis)
         guesses = self._with_guess(scoring, int(ledger.edges[0]), guess, basis)
         ledger = ledger.counted(1)
-        if pilot.held_rounds:
+        for held in (held for held in pilot.held if held.rounds):
             # The held rewards no longer say which cohort they are of, so those count together.
-            ledger = ledger.merged(0, int(ledger.cohorts_of(np.array(pilot.last_held))))
-            rounds, count = pilot.held_by_arm(scoring.first_weights), len(ledger.ended)
+            ledger, rounds = ledger.merged_up_to(held.last), held.by_arm()
+            cohorts, count = ledger.cohorts_of(rounds.numbers), len(ledger.ended)
             residuals = rounds.rewards - scoring.predicted(guess)[0]
-            answered = pilot.held_rounds * (np.arange(count) == 0)
-            sums = scoring.sums(rounds, residuals, 0 * rounds.numbers, count)
+            answered = held.rounds * (np.arange(count) == cohorts[0])
+            sums = scoring.sums(rounds, residuals, cohorts, count)
             ledger = ledger.with_scores(answered, sums + np.outer(answered, guess - guesses.origin))
-            variation += scoring.loose(rounds, residuals)
-        return replace(self, ledger=ledger, variation=variation, guesses=guesses, pilot=None)
+            loose = scoring.loose(rounds, residuals)
+            periods = tuple(period.with_loose(held.last, loose) for period in periods)
+        return replace(self, ledger=ledger, periods=periods, guesses=guesses, pilot=None)
 
     def to_dict(self) -> dict[str, Any]:
-        ledger, variation, guesses, pilot = self.ledger, self.variation, self.guesses, self.pilot
-        monitor = self.interactions
+        ledger, guesses = self.ledger, self.guesses
         return {
             "kind": "scored",
             "plain": self.plain.to_rows(),
@@ -219,13 +273,11 @@ class ScoredTally(Tally):
                 "longest_delay": ledger.longest_delay,
                 "patient": ledger.patient,
                 "incomplete": ledger.incomplete,
+                "marks": [[mark.start, mark.rounds, packed(mark.total)] for mark in ledger.marks],
             },
-            "variation": {
-                "joint": None if variation.joint is None else packed_symmetric(variation.joint),
-                "loose": variation.loose.tolist(),
-                "cubes": packed(variation.cubes),
-                "level": variation.level,
-            },
+            "periods": [period.to_dict() for period in self.periods],
+            "joined": self.joined.tolist(),
+            "first_weights": packed(self.first_weights),
             "heaviest": packed(self.heaviest),
             "guesses": guesses
             and {
@@ -235,16 +287,5 @@ class ScoredTally(Tally):
                     np.vstack([guesses.origin, guesses.lowest, guesses.highest, guesses.values])
                 ),
             },
-            "pilot": pilot
-            and {
-                "rewards": pilot.rewards.to_rows(),
-                "held": pilot.held.to_rows(),
-                "held_rounds": pilot.held_rounds,
-                "last_held": pilot.last_held,
-            },
-            "interactions": monitor
-            and {
-                "sums": packed_symmetric(monitor.sums),
-                "squares": packed_symmetric(monitor.squares),
-            },
+            "pilot": self.pilot and self.pilot.to_dict(),
         }

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pfws_engine.arrays import Floats
+from pfws_engine.arrays import Floats, padded, padded_square
 from pfws_engine.structures.challengers import Challengers
 
 
@@ -35,6 +35,11 @@ class Variation:
             joint = joint + other.joint
         loose, cubes = self.loose + other.loose, self.cubes + other.cubes
         return Variation(joint, loose, cubes, self.level + other.level)
+
+    def padded(self, size: int) -> "Variation":
+        """The same, for `size` arms."""
+        joint = None if self.joint is None else padded_square(self.joint, size)
+        return Variation(joint, padded(self.loose, size), padded(self.cubes, size), self.level)
 
     @property
     def diagonal(self) -> Floats:

@@ -50,7 +50,7 @@ class Assessment:
         if (tested := look.comparisons) is not None and not look.silent.any():
             challenger = problem.answer(tested.challengers.action(tested.closest, look.leader))
             statistic = None if look.search_unfinished else tested.statistic
-        progress, rounds_left = _progress(look, state.rounds)
+        progress, rounds_left = _progress(look, state)
         return cls(
             stop=look.stop,
             leader=problem.answer(look.leader),
@@ -65,7 +65,7 @@ class Assessment:
         )
 
 
-def _progress(look: Look, rounds: int) -> tuple[float, int | None]:
+def _progress(look: Look, state: State) -> tuple[float, int | None]:
     """The progress, and the rounds left."""
     if look.stop:
         return 1.0, 0
@@ -74,6 +74,8 @@ def _progress(look: Look, rounds: int) -> tuple[float, int | None]:
     if tested.all_beaten:
         return MOST_PROGRESS_BEFORE_STOP, None
     ratio = max(tested.statistic, 0) / max(tested.threshold, 1e-9)
-    fraction = tested.information_fraction
+    fraction, rounds, edition = tested.information_fraction, state.rounds, state.edition
+    if edition and not edition.earlier[tested.challengers.differences(tested.closest)].all():
+        rounds -= edition.rounds  # the evidence on a new arm has grown only since it came
     left = max(round(rounds * (1 / fraction - 1)), 1) if fraction >= LEAST_INFORMATION else None
     return min(ratio, MOST_PROGRESS_BEFORE_STOP), left

@@ -159,10 +159,11 @@ class StoppingRule(ABC):
         return tally
 
     @abstractmethod
-    def after_change(self, tally: Tally, issued: int, is_addition: bool) -> Tally:
+    def after_change(self, tally: Tally, issued: int, is_addition: bool, patient: bool) -> Tally:
         """The tally for this rule, from that of the problem before its last change.
 
-        The change came after `issued` assignments.
+        The change came after `issued` assignments. See `start` for `patient`, which matters only
+        if the tally was another rule's.
         """
 
     def with_nothing_awaited(self, tally: Tally) -> Tally:

@@ -63,13 +63,14 @@ def _randomised_rule(
 ) -> RandomisedRule:
     structure, weights = measured.structure, sampler.weights(sampler.first_deck())
     assert weights is not None
+    lineage = measured.lineage
+    first = measured.exploration if lineage is None else lineage.exploration
     if isinstance(measured, Factorial):
-        scoring: Scoring = PageScoring(measured.slots, weights)
+        scoring: Scoring = PageScoring(measured.slots, weights, first)
     else:
-        scoring = Scoring(measured.exploration, weights)
+        scoring = Scoring(measured.exploration, weights, first)
     guarantee: Guarantee = "asymptotic" if math.isinf(model.high) else "proven"
     one_pick = isinstance(structure, Groups) and structure.has_one_pick
-    lineage = measured.lineage
     shares = Shares(structure) if lineage is None else RandomisedShares(structure, lineage)
     return RandomisedRule(
         structure=structure,
@@ -78,7 +79,7 @@ def _randomised_rule(
         delta=question.delta,
         scoring=scoring,
         shares=shares,
-        challenge=choose_challenge(structure, question.epsilon, scoring.has_cross_terms),
+        challenge=choose_challenge(structure, question.epsilon, scoring.has_cross_terms, shares),
         one_pick=one_pick and measured.exploration is structure,
         guarantee="heuristic" if question.threshold == "heuristic" else guarantee,
     )

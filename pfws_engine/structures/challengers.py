@@ -94,6 +94,10 @@ class Challengers:
             return per_entry[..., ::2] + per_entry[..., 1::2]
         return np.add.reduceat(per_entry, self.starts, axis=-1)
 
+    def greatest(self, per_arm: Ints) -> Ints:
+        """Shape (K,) to (C,): the maximum over each set."""
+        return np.maximum.reduceat(per_arm[self.arms], self.starts)
+
     def expand(self, per_challenger: Floats) -> Floats:
         """Shape (..., C) to (..., E): each challenger's value, repeated for each of its arms."""
         return per_challenger.repeat(2 if self.are_pairs else self.sizes, axis=-1)

@@ -121,7 +121,7 @@ def apply(work: Workspace, proposal: Proposal) -> bool:
     if record.serve is not None:
         _require_servable(changed, record.serve.action)
     try:
-        record.state = carry_over(before.problem, changed.problem, record.state)
+        record.state = carry_over(before.problem, changed.problem, record.state, patient=True)
     except InvalidInput as error:
         raise Conflict("too_many_changes", str(error)) from None
     work.go_on_as(changed)

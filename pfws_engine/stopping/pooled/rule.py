@@ -90,7 +90,7 @@ class PooledRule(StoppingRule):
     def errors(self, tally: Tally) -> Floats:
         return np.sqrt(self.model.fit(tally.estimate(self.model)).variance_of_mean)
 
-    def after_change(self, tally: Tally, issued: int, is_addition: bool) -> Tally:
+    def after_change(self, tally: Tally, issued: int, is_addition: bool, patient: bool) -> Tally:
         return tally.padded(self.structure.size)
 
     def _with_stand_ins(self, tally: Tally, silent: Mask, others: Mask) -> Tally:

@@ -4,7 +4,6 @@ Each challenger has a gap, a radius within which its true gap lies, and a slack:
 it is allowed to gain. The leader is within ε of the best if gap + slack ≥ radius for all of them.
 """
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pfws_engine.arrays import Floats, Ints, Mask
-from pfws_engine.structures import pairs
 from pfws_engine.structures.base import Matroid, Structure
 from pfws_engine.structures.challengers import Challengers
 from pfws_engine.structures.groups import Groups
+from pfws_engine.structures.shares import Shares
 
 MOST_COMBINED = 8  # slots that are tested together
 MOST_COMBINATIONS = 256  # of their swaps
@@ -56,9 +55,9 @@ class Challenge(ABC):
 class EveryAction(Challenge):
     """Tests each action of a short list. δ is shared among all ordered pairs."""
 
-    def __init__(self, structure: Structure, epsilon: float) -> None:
+    def __init__(self, structure: Structure, epsilon: float, shares: Shares) -> None:
         super().__init__(structure, epsilon)
-        self.log_share = float(pairs.among_pairs(structure, np.ones(1, dtype=np.intp))[0])
+        self.log_share = float(shares.of_pairs(np.ones(1, dtype=np.intp))[0])
 
     def test(self, leader: Mask, edges: Floats, radii_of: Radii) -> Tested:
         sets = self.structure.challengers(leader)
@@ -73,9 +72,9 @@ class EveryArm(Challenge):
     The oracle then finds the worst case exactly, as it does for correlated arms.
     """
 
-    def __init__(self, structure: Structure, epsilon: float) -> None:
+    def __init__(self, structure: Structure, epsilon: float, shares: Shares) -> None:
         super().__init__(structure, epsilon)
-        self.log_share = math.log(2 * structure.contested.sum())
+        self.log_share = shares.of_arm(int(structure.contested.sum()))
 
     def test(self, leader: Mask, edges: Floats, radii_of: Radii) -> Tested:
         arms, radii = self.structure.contested.nonzero()[0], np.zeros(len(leader))
@@ -96,9 +95,9 @@ class EverySwap(Challenge):
     split among either.
     """
 
-    def __init__(self, structure: Matroid, epsilon: float) -> None:
+    def __init__(self, structure: Matroid, epsilon: float, shares: Shares) -> None:
         super().__init__(structure, epsilon)
-        self._swaps_of, self.log_share = structure.challengers, pairs.among_swaps(structure)
+        self._swaps_of, self.log_share = structure.challengers, shares.of_swap()
 
     def test(self, leader: Mask, edges: Floats, radii_of: Radii) -> Tested:
         swaps = self._swaps_of(leader)
@@ -116,11 +115,11 @@ class EveryPage(Challenge):
     surely gains nothing cannot help a page, so only the other swaps are combined.
     """
 
-    def __init__(self, structure: Groups, epsilon: float) -> None:
+    def __init__(self, structure: Groups, epsilon: float, shares: Shares) -> None:
         super().__init__(structure, epsilon)
         self._slots = structure
-        most = min(MOST_COMBINED, sum(map(min, structure.blocks)))
-        self._log_shares = pairs.among_pairs(structure, 2 * np.arange(1, most + 1))
+        most = min(MOST_COMBINED, max(sum(map(min, structure.blocks)), 1))
+        self._log_shares = shares.of_pairs(2 * np.arange(1, most + 1))
         self.log_share = float(self._log_shares[0])
 
     def test(self, leader: Mask, edges: Floats, radii_of: Radii) -> Tested:
@@ -188,10 +187,12 @@ def _split(epsilon: float, units: Ints, gaps: Floats, radii: Floats) -> Floats:
     return np.asarray(parts[units] * (epsilon / max(parts.sum(), epsilon)))
 
 
-def choose_challenge(structure: Structure, epsilon: float, has_cross_terms: bool) -> Challenge:
+def choose_challenge(
+    structure: Structure, epsilon: float, has_cross_terms: bool, shares: Shares
+) -> Challenge:
     """The tests that suit a structure. Without Q's cross terms, nothing cancels across slots."""
     if isinstance(structure, Groups) and structure.has_one_pick and epsilon and has_cross_terms:
-        return EveryPage(structure, epsilon)
+        return EveryPage(structure, epsilon, shares)
     if isinstance(structure, Matroid):
-        return EverySwap(structure, epsilon)
-    return (EveryArm if structure.listed is None else EveryAction)(structure, epsilon)
+        return EverySwap(structure, epsilon, shares)
+    return (EveryArm if structure.listed is None else EveryAction)(structure, epsilon, shares)

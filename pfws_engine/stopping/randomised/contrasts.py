@@ -61,7 +61,7 @@ class Contrasts:
             below = np.maximum(tally.guesses.highest - model.low, 0)
             above = np.maximum(model.high - tally.guesses.lowest, 0)
             span = np.full(scoring.size, model.high - model.low)
-        scales = np.maximum(scoring.first_weights, 1) * span
+        scales = np.maximum(tally.first_weights, 1) * span
         return cls(scoring, one_pick, tally.variation, tally.heaviest, below, above, scales)
 
     def spread(self, sets: Challengers, signs: Floats) -> tuple[Floats, Floats, Floats]:

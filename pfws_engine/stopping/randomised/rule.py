@@ -7,23 +7,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pfws_engine.arrays import Floats, Ints, Mask
+from pfws_engine.definition import limits
 from pfws_engine.errors import InvalidInput
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.feedback import Feedback
 from pfws_engine.rewards.base import Fit, RewardModel
 from pfws_engine.scores.rounds import Rounds
 from pfws_engine.scores.scoring import Scoring
-from pfws_engine.scores.tally import ScoredTally
+from pfws_engine.scores.tally import WAITING, ScoredTally
 from pfws_engine.state import State
 from pfws_engine.stopping.base import Comparisons, Guarantee, Look, StoppingRule
 from pfws_engine.stopping.randomised.challenges import Challenge, Tested
 from pfws_engine.stopping.randomised.contrasts import Contrasts, rounding
+from pfws_engine.stopping.randomised.spans import Span, aligned, by_span
 from pfws_engine.structures.base import Structure
 from pfws_engine.structures.challengers import Challengers
+from pfws_engine.structures.groups import Groups
 from pfws_engine.structures.shares import Shares
 
-# While fewer of the scored rounds than this count, all of them steer, and there is no stop.
-COUNTED_SHARE = 0.5
+CELLS_PER_ARM = 4  # in one period's sums, without Q's cross terms
 LARGEST_RATIO = 1e6  # keeps the statistic finite when the radii are next to nothing
 LARGEST_RADIUS = 1e100
 
@@ -77,8 +79,23 @@ class RandomisedRule(StoppingRule):
     def after_abandoning(self, tally: Tally, numbers: Ints, parts: Floats, lost: bool) -> Tally:
         return _scored(tally).after_abandoning(self.scoring, numbers, parts, lost)
 
-    def after_change(self, tally: Tally, issued: int, is_addition: bool) -> Tally:
-        raise InvalidInput("a seasonal or factorial experiment cannot change its arms yet")
+    def after_change(self, tally: Tally, issued: int, is_addition: bool, patient: bool) -> Tally:
+        scoring = self.scoring
+        if not isinstance(tally, ScoredTally):
+            first = ScoredTally.first(scoring, patient, issued)
+            return replace(first, plain=tally.plain.padded(scoring.size))
+        # Elsewhere an addition can bring new comparisons of old arms, chosen for their luck.
+        anew = is_addition and not isinstance(self.structure, Groups)
+        cells = scoring.size * (scoring.size if scoring.has_cross_terms else CELLS_PER_ARM)
+        if (
+            is_addition
+            and cells * (2 if anew else len(tally.periods) + 1) > limits.MAX_PERIOD_CELLS
+        ):
+            raise InvalidInput(
+                "the randomised rule keeps its sums again for each addition, and has no room for"
+                " more; retire the arms of an earlier addition, or start a new experiment"
+            )
+        return tally.after_change(scoring, anew, needs_guess=math.isinf(self.model.high))
 
     def with_nothing_awaited(self, tally: Tally) -> Tally:
         return _scored(tally).with_nothing_awaited(self.scoring)
@@ -91,32 +108,31 @@ class RandomisedRule(StoppingRule):
         return self.guarantee_with_losses if _scored(tally).ledger.incomplete else self.guarantee
 
     def means(self, tally: Tally) -> Floats:
-        return self._means(_scored(tally))[0]
+        return self._aligned(self._spans(_scored(tally)))
 
     def errors(self, tally: Tally) -> Floats:
-        rounds = self._means(_scored(tally))[1]
         variances = self._fit(tally).reward_variance
-        return np.asarray(np.sqrt(variances / self._counts(_scored(tally), rounds, variances)))
+        return np.asarray(np.sqrt(variances / self._counts(self._spans(_scored(tally)), variances)))
 
     def lower_limits(
         self, tally: Tally, sets: Challengers, signs: Floats, log_share: float, delta: float
     ) -> Floats:
-        tally, fit = _scored(tally), self._fit(tally)
-        ledger = tally.ledger
-        if tally.guesses is None or not ledger.rounds:
-            return np.full(len(sets), -np.inf)
-        means = tally.guesses.origin + ledger.total / ledger.rounds
-        contrasts = Contrasts.of(
-            tally, self.scoring, self.one_pick, self.model, fit.reward_variance
-        )
-        thresholds = np.full(len(sets), log_share - math.log(delta))
-        radii = contrasts.deviations(sets, signs, thresholds) / ledger.rounds
-        limits = sets.total(signs * means) - radii - rounding(sets, means)
-        return np.where(sets.total(fit.untestable.astype(float)) > 0, -np.inf, limits)
+        tally, fit, limits = _scored(tally), self._fit(tally), np.full(len(sets), -np.inf)
+        for span, chosen, own in by_span(self._spans(tally), sets):
+            ledger = span.tally.ledger
+            if tally.guesses is None or not ledger.rounds:
+                continue
+            means = tally.guesses.origin + ledger.total / ledger.rounds
+            thresholds = np.full(len(own), log_share - math.log(delta))
+            radii = self._contrasts(span, fit).deviations(own, signs, thresholds) / ledger.rounds
+            limits[chosen] = own.total(signs * means) - radii - rounding(own, means)
+        unknown = fit.untestable | ~self.scoring.used
+        return np.where(sets.total(unknown.astype(float)) > 0, -np.inf, limits)
 
     def look(self, state: State, budget: int) -> Look:
         tally, contested = _scored(state.tally), self.structure.contested
-        fit, (means, rounds) = self._fit(tally), self._means(tally)
+        fit, spans = self._fit(tally), self._spans(tally)
+        means = self._aligned(spans)
         scores, seen = self.direction * means, tally.plain.count > 0
         if seen.any() and not seen.all():
             scores[~seen] = scores[seen].min()
@@ -125,22 +141,21 @@ class RandomisedRule(StoppingRule):
         look = Look(
             leader=leader,
             scores=scores,
-            counts=self._counts(tally, rounds, fit.reward_variance),
+            counts=self._counts(spans, fit.reward_variance),
             reward_variances=fit.reward_variance,
-            threshold=float(self._thresholds(np.array(self.challenge.log_share), rounds)),
+            threshold=float(self._thresholds(np.array(self.challenge.log_share), spans[0].rounds)),
             comparisons=None,
             silent=np.zeros(len(leader), dtype=bool),
             candidates=(),
             stop=False,
             search_unfinished=False,
         )
-        if not rounds or (fit.untestable & contested).any():
+        is_early = not all(span.rounds for span in spans) or tally.joined.max() == WAITING
+        if is_early or not contested.any() or (fit.untestable & contested).any():
             return look
-        contrasts = Contrasts.of(
-            tally, self.scoring, self.one_pick, self.model, fit.reward_variance
-        )
-        tested = self._test(contrasts, leader, means, rounds)
-        comparisons = self._comparisons(look, tested, rounds, tally.ledger.rounds / rounds)
+        tested = self._test(spans, fit, leader, means)
+        counted_share = min(span.tally.ledger.rounds / span.rounds for span in spans)
+        comparisons = self._comparisons(look, tested, spans[0].rounds, counted_share)
         threshold, stop = comparisons.threshold, comparisons.all_beaten
         return replace(look, threshold=threshold, comparisons=comparisons, stop=stop)
 
@@ -149,43 +164,56 @@ class RandomisedRule(StoppingRule):
         fit = self.model.fit(tally.plain)
         return replace(fit, reward_variance=np.maximum(fit.reward_variance, tally.plain.variance))
 
-    def _means(self, tally: ScoredTally) -> tuple[Floats, float]:
-        """The means to rank by, and how many rounds' scores they are of: 0 during the pilot."""
-        ledger = tally.ledger
-        rounds, total = ledger.arrived()
-        if tally.guesses is None or not rounds:
-            return self.scoring.rough_means(tally.plain), 0.0
-        if ledger.rounds >= COUNTED_SHARE * rounds:
-            rounds, total = ledger.rounds, ledger.total
-        return tally.guesses.origin + total / rounds, rounds
+    def _spans(self, tally: ScoredTally) -> list[Span]:
+        return [Span.of(tally.since(period), self.scoring) for period in tally.periods]
 
-    def _counts(self, tally: ScoredTally, rounds: float, variances: Floats) -> Floats:
+    def _aligned(self, spans: list[Span]) -> Floats:
+        """Shape (K,). The means to rank by."""
+        return aligned(spans, self.scoring, self.structure, self.direction)
+
+    def _contrasts(self, span: Span, fit: Fit) -> Contrasts:
+        variances = fit.reward_variance
+        return Contrasts.of(span.tally, self.scoring, self.one_pick, self.model, variances)
+
+    def _counts(self, spans: list[Span], variances: Floats) -> Floats:
         """Shape (K,). How many plain rewards would be as precise as each arm's mean score."""
-        # One reward's worth of squares keeps an arm with no click yet from looking exact.
-        squares = tally.variation.diagonal / variances + np.maximum(tally.heaviest, 1) ** 2
-        return np.asarray(max(rounds, 1) ** 2 / squares)
+        counts = np.ones(len(variances))
+        for span in spans:
+            tally = span.tally
+            # One reward's worth of squares keeps an arm with no click yet from looking exact.
+            squares = tally.variation.diagonal / variances + np.maximum(tally.heaviest, 1) ** 2
+            counts = np.where(span.newcomers, max(span.rounds, 1) ** 2 / squares, counts)
+        return counts
 
     def _thresholds(self, log_shares: Floats, rounds: float) -> Floats:
         if self.guarantee == "heuristic":
             log_shares = np.full_like(log_shares, math.log(1 + math.log(max(rounds, 1))))
         return np.asarray(np.maximum(log_shares - math.log(self.delta), 1e-9))
 
-    def _test(self, contrasts: Contrasts, leader: Mask, means: Floats, rounds: float) -> Tested:
+    def _test(self, spans: list[Span], fit: Fit, leader: Mask, means: Floats) -> Tested:
         signs = self.direction * np.where(leader, 1.0, -1.0)
-        edges = signs * means
+        contrasts = {span: self._contrasts(span, fit) for span in spans}
 
-        def radii_of(sets: Challengers, log_shares: Floats) -> Floats:
-            thresholds = self._thresholds(log_shares, rounds)
+        def radii_in(span: Span, sets: Challengers, log_shares: Floats) -> Floats:
+            thresholds = self._thresholds(log_shares, span.rounds)
             if self.guarantee == "heuristic":
-                squares, _, drop = contrasts.spread(sets, signs)
+                squares, _, drop = contrasts[span].spread(sets, signs)
                 deviations = np.sqrt(2 * thresholds * (squares + drop**2))
             else:
-                totals = rounds * sets.total(edges)
-                deviations = contrasts.deviations(sets, signs, thresholds, totals)
-            radii = deviations / rounds + rounding(sets, means)
+                totals = span.rounds * sets.total(signs * span.means)
+                deviations = contrasts[span].deviations(sets, signs, thresholds, totals)
+            return deviations / span.rounds + rounding(sets, span.means)
+
+        def radii_of(sets: Challengers, log_shares: Floats) -> Floats:
+            radii = np.empty(len(sets))
+            for span, chosen, own in by_span(spans, sets):
+                radii[chosen] = radii_in(span, own, log_shares[chosen])
+                if span.means is not means:
+                    # So gap - radius is the span's own lower limit, whatever the ranking's gap.
+                    radii[chosen] += own.total(signs * (means - span.means))
             return np.asarray(np.clip(radii, 1 / LARGEST_RADIUS, LARGEST_RADIUS))
 
-        return self.challenge.test(leader, edges, radii_of)
+        return self.challenge.test(leader, signs * means, radii_of)
 
     def _comparisons(
         self, look: Look, tested: Tested, rounds: float, counted_share: float

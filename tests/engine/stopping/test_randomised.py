@@ -18,6 +18,7 @@ from pfws_engine.simulation.world import NoiselessWorld, World
 from pfws_engine.stopping.randomised import challenges
 from pfws_engine.stopping.randomised.bound import deviation, quick_deviation
 from pfws_engine.structures import pairs
+from pfws_engine.structures.shares import Shares
 from tests.engine import cases
 from tests.engine.cases import CASES, EVERY_CASE, REWARDS
 from tests.engine.data import by_name, played
@@ -115,7 +116,8 @@ def test_an_epsilon_stop_leaves_no_action_that_could_gain_more(kind, monkeypatch
     monkeypatch.setattr(challenges, "MOST_COMBINATIONS", 6 if kind == "wide page" else 256)
     case = cases.slots("xxxyyzzw") if "page" in kind else CASES[kind]
     structure, actions = case.problem().structure, case.actions()
-    challenge, rng = challenges.choose_challenge(structure, 1.0, True), np.random.default_rng(0)
+    challenge = challenges.choose_challenge(structure, 1.0, True, Shares(structure))
+    rng = np.random.default_rng(0)
     stops = 0
     for _ in range(300):
         scores, errors = rng.random(structure.size), rng.random(structure.size) * 0.6
