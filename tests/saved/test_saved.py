@@ -14,8 +14,8 @@ from tests.harness.server import Server, eventually
 from tests.saved.make import MEANS
 
 VERSIONS = sorted(Path(__file__).parent.glob("[0-9]*"))
-# Time has passed since it was saved, which ends windows and other pending assignments.
-TIMED = ("pending", "void")
+# Time has passed since it was saved, which ends pending assignments and leaves no recent pace.
+TIMED = ("pending", "void", "rounds_per_day", "ends_at")
 
 
 def restore(folder, database):
