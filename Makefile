@@ -1,25 +1,29 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TYPESCRIPT := clients/typescript
 # The tests start many processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint lock
+.PHONY: run test lint lock typescript
 
 run: .venv/runtime
 	$(BIN)/pfws serve $(ARGS)
 
-test: .venv/development
+test: .venv/development typescript
 	$(BIN)/pytest -n 2 $(ARGS)
 
-lint: .venv/development
+lint: .venv/development typescript
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# Building it checks its types. Without npm, its tests are skipped.
+typescript: $(if $(shell command -v npm),$(TYPESCRIPT)/dist/index.js)
+
 # Needs uv.
 lock:
 	uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
-		--all-extras pyproject.toml -o requirements.lock
+		--all-extras pyproject.toml clients/python/pyproject.toml -o requirements.lock
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
@@ -28,6 +32,14 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable .
 	touch $@
 
-.venv/development: pyproject.toml requirements.lock | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+.venv/development: pyproject.toml clients/python/pyproject.toml requirements.lock | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]' \
+		--editable clients/python
 	touch $@ .venv/runtime
+
+$(TYPESCRIPT)/node_modules/.package-lock.json: $(TYPESCRIPT)/package-lock.json
+	cd $(TYPESCRIPT) && npm ci --ignore-scripts --no-audit --no-fund
+
+$(TYPESCRIPT)/dist/index.js: $(TYPESCRIPT)/node_modules/.package-lock.json \
+		$(TYPESCRIPT)/tsconfig.json $(wildcard $(TYPESCRIPT)/src/*.ts)
+	cd $(TYPESCRIPT) && npm run --silent prepare

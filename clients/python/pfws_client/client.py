@@ -1,0 +1,159 @@
+"""The two clients, which differ only in how they wait."""
+
+import asyncio
+import os
+import uuid
+from collections.abc import Callable, Sequence
+from concurrent import futures
+from datetime import UTC, datetime
+from functools import partial
+from typing import Self, Unpack
+
+from pfws_client import wire
+from pfws_client.assigning import Assignment, Call
+from pfws_client.drops import Drop
+from pfws_client.session import FLUSH_SECONDS, Session
+
+
+class _Base:
+    def __init__(
+        self,
+        url: str,
+        api_key: str | None = None,
+        *,
+        deadline: float = 0.25,
+        max_queue: int = 10_000,
+        teams: Sequence[str] = (),
+        on_drop: Callable[[Drop], object] | None = None,
+    ) -> None:
+        """Make one for the whole program: threads and forked workers can share it.
+
+        Args:
+            url: The service's address, with any path prefix.
+            api_key: A key with the role `client`.
+            deadline: The seconds that `next` may take, in all.
+            max_queue: How many reports may wait, and how many events.
+            teams: For a key with no team, the teams whose experiments get its events.
+            on_drop: Called, from any thread, with each item that did not count.
+        """
+        if not (0 < deadline <= 3600 and max_queue > 0):
+            raise ValueError("deadline must be above 0 and at most 3600, and max_queue above 0")
+        self._deadline = deadline
+        self._new_session = partial(Session, url, api_key, teams, max_queue, on_drop)
+        self._sessions = {os.getpid(): self._new_session()}
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """How many items this process has dropped, by reason."""
+        return self._session.drops.counts()
+
+    def feedback(
+        self, experiment_id: str, assignment_id: str | None, **values: Unpack[wire.Values]
+    ) -> None:
+        """Queue `rewards` for each arm or one total `reward`, and any guardrails' `metrics`.
+
+        With no `assignment_id`, as after a fallback, it does nothing.
+        """
+        if assignment_id is not None:
+            item: wire.Feedback = {
+                "experiment_id": experiment_id,
+                "assignment_id": assignment_id,
+                **values,
+            }
+            self._session.feedback.put(item)
+
+    def event(
+        self,
+        unit: str | int,
+        metric: str,
+        value: float = 1,
+        *,
+        event_id: str | int | None = None,
+        at: datetime | None = None,
+        arm: str | None = None,
+    ) -> None:
+        """Queue something that a unit did, for every experiment that uses the metric.
+
+        It gets an `event_id` and its time now, so that a retry is the same event. An `at` with no
+        time zone is local time.
+        """
+        item: wire.Event = {
+            "unit": unit,
+            "metric": metric,
+            "value": value,
+            "event_id": uuid.uuid4().hex if event_id is None else event_id,
+            "at": (at or datetime.now(UTC)).astimezone(UTC).isoformat(),
+        }
+        if arm is not None:
+            item["arm"] = arm
+        self._session.events.put(item)
+
+    @property
+    def _session(self) -> Session:
+        """A forked child starts afresh. The sockets, locks and queued items are its parent's."""
+        pid = os.getpid()
+        return self._sessions.get(pid) or self._sessions.setdefault(pid, self._new_session())
+
+
+class Client(_Base):
+    """A client of pfws, for code that blocks."""
+
+    def next(
+        self,
+        experiment_id: str,
+        *,
+        fallback: Sequence[str],
+        unit: str | int | None = None,
+        exclude: Sequence[str] = (),
+    ) -> Assignment:
+        """What to show. If the service gives no action by the deadline, it is `fallback`."""
+        assigner, call = self._session.assigner, Call(experiment_id, unit, fallback, exclude)
+        with assigner.asking(call):
+            futures.wait([call.outcome], self._deadline)
+        return assigner.finish(call)
+
+    def flush(self, timeout: float = FLUSH_SECONDS) -> bool:
+        """Wait until nothing is left to send. Returns False if the time ran out."""
+        return self._session.flush(timeout)
+
+    def close(self, timeout: float = FLUSH_SECONDS) -> None:
+        """Flush, and report what is left as dropped. A normal exit does it too."""
+        self._session.close(timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncClient(_Base):
+    """A client of pfws, for asyncio. `feedback` and `event` never wait, so they need no `await`."""
+
+    async def next(
+        self,
+        experiment_id: str,
+        *,
+        fallback: Sequence[str],
+        unit: str | int | None = None,
+        exclude: Sequence[str] = (),
+    ) -> Assignment:
+        """What to show. If the service gives no action by the deadline, it is `fallback`."""
+        assigner, call = self._session.assigner, Call(experiment_id, unit, fallback, exclude)
+        with assigner.asking(call):
+            await asyncio.wait([asyncio.wrap_future(call.outcome)], timeout=self._deadline)
+        return assigner.finish(call)
+
+    async def flush(self, timeout: float = FLUSH_SECONDS) -> bool:
+        """Wait until nothing is left to send. Returns False if the time ran out."""
+        return await asyncio.to_thread(self._session.flush, timeout)
+
+    async def close(self, timeout: float = FLUSH_SECONDS) -> None:
+        """Flush, and report what is left as dropped. A normal exit does it too."""
+        await asyncio.to_thread(self._session.close, timeout)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,118 @@
+"""A bounded queue, which a thread sends in batches until each item is stored or refused."""
+
+import json
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from pfws_client.batches import Route
+from pfws_client.drops import Drops
+from pfws_client.transport import Failure, Transport
+
+BATCH = 500
+GATHER_SECONDS = 0.05
+MOST_FAULTS = 10  # an item that always makes the service fail must not hold up the rest for ever
+
+
+@dataclass(eq=False, slots=True)
+class _Item:
+    text: bytes
+    faults: int = 0
+
+
+class Outbox:
+    def __init__(self, route: Route, transport: Transport, drops: Drops, capacity: int) -> None:
+        self._route, self._transport, self._drops = route, transport, drops
+        self._capacity, self._batch_size = capacity, BATCH
+        self._items: dict[_Item, None] = {}  # in order; each stays until it is settled
+        self._changed, self._closed = threading.Condition(), threading.Event()
+        self._sender: threading.Thread | None = None
+
+    def put(self, item: Mapping[str, Any]) -> None:
+        try:
+            # Now, so that a bad value fails alone, and the caller may reuse its dictionaries.
+            text = json.dumps(item, allow_nan=False, ensure_ascii=False, default=_plain).encode()
+        except (TypeError, ValueError) as error:
+            self._drops.report("invalid_request", str(error), item)
+            return
+        with self._changed:
+            if not self._closed.is_set() and len(self._items) < self._capacity:
+                self._items[_Item(text)] = None
+                self._changed.notify_all()
+                if self._sender is None or not self._sender.is_alive():
+                    self._sender = threading.Thread(target=self._run, name="pfws", daemon=True)
+                    self._sender.start()
+                return
+        if self._closed.is_set():
+            self._drops.report("closed", "the client is closed", item)
+        else:
+            self._drops.report("queue_full", f"{self._capacity:,} items are waiting", item)
+
+    def wait(self, seconds: float) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: not self._items, seconds)
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed.set()
+            left, self._items = self._items, {}
+            self._changed.notify_all()
+        for item in left:
+            self._drops.report("closed", "it was not confirmed in time", json.loads(item.text))
+
+    def _run(self) -> None:
+        failures = 0
+        while batch := self._next_batch():
+            again = self._send(batch)
+            failures = failures + 1 if len(again) == len(batch) else 0
+            if again:
+                self._drops.warn("will retry", again[0].code, again[0].detail)
+                self._closed.wait(again[0].pause(failures))
+
+    def _next_batch(self) -> list[_Item]:
+        """Empty once it is closed."""
+        with self._changed:
+            if not self._items:
+                self._batch_size = BATCH
+            self._changed.wait_for(lambda: self._items or self._closed.is_set())
+            is_full = len(self._items) >= self._batch_size
+        self._closed.wait(0 if is_full else GATHER_SECONDS)
+        with self._changed:
+            return list(islice(self._items, self._batch_size))
+
+    def _send(self, batch: list[_Item]) -> list[Failure]:
+        """Returns a failure for each item that is to be tried again after a pause."""
+        try:
+            outcomes = self._route.send(self._transport, [item.text for item in batch])
+        except Failure as failure:
+            if len(batch) > 1 and failure.status in (413, 500) and not failure.is_temporary:
+                self._batch_size = len(batch) // 2  # until it fits, or the culprit is alone
+                return []
+            if failure.is_temporary:
+                return [failure] * len(batch)
+            outcomes = [failure] * len(batch)
+        again = map(self._settle, batch, outcomes)
+        return [failure for failure in again if failure is not None]
+
+    def _settle(self, item: _Item, failure: Failure | None) -> Failure | None:
+        if failure is not None and failure.status == 500:
+            item.faults += 1
+            failure = replace(failure, is_temporary=item.faults < MOST_FAULTS)
+        if self._closed.is_set():
+            return None  # `close` has reported it
+        if failure is not None and not failure.is_temporary:
+            self._drops.report(failure.code, failure.detail, json.loads(item.text))
+            failure = None
+        with self._changed:
+            self._items.pop(item, None)
+            if failure is not None and not self._closed.is_set():
+                self._items[item] = None  # behind those of other experiments
+            self._changed.notify_all()
+        return failure
+
+
+def _plain(value: Any) -> object:
+    """For any mapping, and for numbers such as Decimal's and NumPy's."""
+    return dict(value) if isinstance(value, Mapping) else float(value)

@@ -1,0 +1,42 @@
+"""What one process has of a client: its connections, queues and threads."""
+
+import time
+from collections.abc import Callable, Sequence
+from multiprocessing.util import Finalize
+
+from pfws_client.assigning import Assigner
+from pfws_client.batches import events_route, feedback_route
+from pfws_client.drops import Drop, Drops
+from pfws_client.outbox import Outbox
+from pfws_client.transport import Transport
+
+FLUSH_SECONDS = 10.0
+
+
+class Session:
+    def __init__(
+        self,
+        url: str,
+        api_key: str | None,
+        teams: Sequence[str],
+        max_queue: int,
+        on_drop: Callable[[Drop], object] | None,
+    ) -> None:
+        self._transport, self.drops = Transport(url, api_key), Drops(on_drop)
+        self.assigner = Assigner(self._transport, self.drops)
+        self.feedback = Outbox(feedback_route(), self._transport, self.drops, max_queue)
+        self.events = Outbox(events_route(teams), self._transport, self.drops, max_queue)
+        self._parts = (self.assigner, self.feedback, self.events)
+        # Unlike atexit, it runs in multiprocessing's workers too, and only in this process.
+        self._at_exit = Finalize(None, self.close, (FLUSH_SECONDS,), exitpriority=0)
+
+    def flush(self, seconds: float) -> bool:
+        until = time.monotonic() + seconds
+        return all(part.wait(until - time.monotonic()) for part in self._parts)
+
+    def close(self, seconds: float) -> None:
+        self.flush(seconds)
+        self._at_exit.cancel()
+        for part in self._parts:
+            part.close()
+        self._transport.close()
