@@ -44,7 +44,9 @@ def run(service, tmp_path):
 @pytest.fixture
 def assert_clicked(service):
     definition = json.loads((TODAY / "examples/page_modules/experiment.json").read_text())
-    experiment = Experiment(service.http, ok(service.http.post("/experiments", json=definition), 201)["id"])
+    experiment = Experiment(
+        service.http, ok(service.http.post("/experiments", json=definition), 201)["id"]
+    )
 
     def check(printed):
         assert list(live_rounds(experiment).values()) == [{printed.split()[0]: 1}]

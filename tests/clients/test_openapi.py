@@ -41,14 +41,18 @@ def test_every_request_is_one_that_a_client_may_make(service, proxy, connect, do
     used = set()
     for request in proxy.requests:
         url = urlsplit(request.path)
-        (path,) = (p for p in document["paths"] if re.fullmatch(re.sub("{.*?}", "[^/]+", p), url.path))
+        (path,) = (
+            p for p in document["paths"] if re.fullmatch(re.sub("{.*?}", "[^/]+", p), url.path)
+        )
         operation = document["paths"][path][request.method.lower()]
         assert "client" in operation["x-roles"]
         schemas = {one["name"]: one["schema"] for one in operation.get("parameters", [])}
         for name, values in parse_qs(url.query).items():
             validate(values if schemas[name]["type"] == "array" else "".join(values), schemas[name])
         if request.body:
-            validate(request.json, operation["requestBody"]["content"]["application/json"]["schema"])
+            validate(
+                request.json, operation["requestBody"]["content"]["application/json"]["schema"]
+            )
         used.add(path)
     assert len(used) == 4
 

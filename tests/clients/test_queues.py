@@ -150,7 +150,11 @@ def test_events_reach_only_the_teams_that_are_named(service, connect):
 
 
 def test_a_full_queue_drops_the_newest_and_closing_reports_the_rest(service, proxy, connect):
-    client, assignments, proxy.otherwise = connect(max_queue=3), plain(service).batch(5), answer(503)
+    client, assignments, proxy.otherwise = (
+        connect(max_queue=3),
+        plain(service).batch(5),
+        answer(503),
+    )
     report_all(client, assignments)
     assert not client.call("flush", timeout=0.2)
     client.call("close", timeout=0)
