@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from service.cli import administer, experiments, keys, managing, observations, plan, simulate
+from service.cli import administer, apply, experiments, keys, managing, observations, plan, simulate
 from service.cli.output import Failure, printable
 from service.errors import CannotStart, Refusal
 
@@ -27,6 +27,7 @@ app.command(rich_help_panel=OPERATE)(administer.serve)
 app.command(rich_help_panel=OPERATE)(administer.migrate)
 app.add_typer(keys.app, name="keys", rich_help_panel=OPERATE)
 app.command(rich_help_panel=TALK)(experiments.create)
+app.command(rich_help_panel=TALK)(apply.apply)
 app.command(rich_help_panel=TALK)(experiments.status)
 app.command("import", rich_help_panel=TALK)(observations.import_file)
 app.command("export", rich_help_panel=TALK)(observations.export_file)

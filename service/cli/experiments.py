@@ -51,7 +51,7 @@ def status(
 
     client = Client(url, api_key)
     if experiment_id is None:
-        found = _every_experiment(client)
+        found = every_experiment(client)
         if as_json:
             left_out = {"next_cursor"} if found.damaged else {"next_cursor", "damaged"}
             show_json(found.model_dump(mode="json", exclude=left_out))
@@ -66,7 +66,7 @@ def status(
         reports.show_experiment(view)
 
 
-def _every_experiment(client: Client) -> "ExperimentPage":
+def every_experiment(client: Client) -> "ExperimentPage":
     """All the pages, joined."""
     from service.api.replies import ExperimentPage
 

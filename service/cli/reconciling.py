@@ -1,0 +1,228 @@
+"""The requests that would make an experiment match a definition, and what rules that out."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel
+
+from pfws_engine import InvalidInput
+from pfws_engine.definition.changes import Change
+from pfws_engine.errors import quoted
+from service.api.replies import ExperimentResults
+from service.cli.output import counted
+from service.experiments.definition import ExperimentDefinition, prepare
+from service.limits import MAX_BODY_BYTES, MEBIBYTE
+
+AMENDABLE = ("description", "max_rounds", "traffic")
+LISTS = ("structure", "exploration")  # which may list actions
+START_AGAIN = "undo that in the file, or give it a new id"
+
+
+class Live(ExperimentResults):
+    definition: ExperimentDefinition
+
+    @property
+    def retired(self) -> list[str]:
+        return [arm.name for arm in self.arms if arm.retired_at is not None]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    summary: str
+    method: str
+    path: str
+    body: dict[str, Any]
+
+
+@dataclass(slots=True)
+class Difference:
+    """`notes` name what will stay different. With any `obstacles`, no step may be taken."""
+
+    id: str | None
+    steps: list[Step] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    obstacles: list[str] = field(default_factory=list)
+
+
+def from_nothing(wanted: ExperimentDefinition) -> Difference:
+    body = wanted.model_dump(mode="json", exclude_unset=True)
+    if objection := _objection(wanted, []):
+        return Difference(wanted.id, obstacles=[objection])
+    if len(json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()) > MAX_BODY_BYTES:
+        return Difference(wanted.id, obstacles=[f"it may have {MAX_BODY_BYTES // MEBIBYTE} MiB"])
+    summary = f"create it, with {counted(len(wanted.arms), 'arm')}"
+    return Difference(wanted.id, [Step(summary, "POST", "/experiments", body)])
+
+
+def from_live(live: Live, wanted: ExperimentDefinition, retire: bool) -> Difference:
+    difference = Difference(live.id)
+    _check_fixed_fields(live, wanted, difference)
+    changes = _changes_of_arms(live, wanted, retire, difference)
+    _check_status(live, changes, difference)
+    _check_budget(live, wanted.max_rounds, difference)
+    if not difference.obstacles:
+        changes = _with_baseline(live, wanted, changes, difference)
+    if not difference.obstacles:
+        difference.steps = [*(_step_for(live, one) for one in changes), *_amendment(live, wanted)]
+    return difference
+
+
+def _check_fixed_fields(live: Live, wanted: ExperimentDefinition, difference: Difference) -> None:
+    """The guarantee rests on them."""
+    before, after = _fixed_fields(live.definition), _fixed_fields(wanted)
+    difference.obstacles += (
+        f"{name} cannot change, from {_brief(before[name])} to {_brief(after[name])}; {START_AGAIN}"
+        for name in before
+        if before[name] != after[name]
+    )
+    known = {arm.name: _text(arm) for arm in live.definition.arms}
+    if edited := [arm.name for arm in wanted.arms if known.get(arm.name) not in (None, _text(arm))]:
+        difference.obstacles.append(
+            f"an arm's fields cannot change, as those of {quoted(edited)} do; give it a new name"
+        )
+
+
+def _fixed_fields(definition: ExperimentDefinition) -> dict[str, Any]:
+    apart: dict[str, Any] = dict.fromkeys(("arms", "baseline", *AMENDABLE), True)
+    return definition.model_dump(mode="json", exclude=apart | {one: {"actions"} for one in LISTS})
+
+
+def _changes_of_arms(
+    live: Live, wanted: ExperimentDefinition, retire: bool, difference: Difference
+) -> list[Change]:
+    """An addition comes first, so that a replaced arm always leaves some action."""
+    known, listed = {arm.name for arm in live.arms}, {arm.name for arm in wanted.arms}
+    retired = set(live.retired)
+    missing = [arm.name for arm in live.arms if arm.name not in listed and not arm.retired_at]
+    if revived := sorted(retired & listed):
+        difference.notes.append(f"retired for good, though in the file: {quoted(revived)}")
+    if missing and not retire:
+        difference.notes.append(f"not in the file, but kept without --retire: {quoted(missing)}")
+
+    actions, gone = {}, {*retired, *missing}
+    for name in LISTS:
+        before, after = (_actions(one, name) for one in (live.definition, wanted))
+        actions[name] = [[*one] for one in after if one not in before and not retired & {*one}]
+        if lacking := [one for one in before if one not in after and not gone & {*one}]:
+            difference.obstacles.append(
+                f"the action [{quoted(lacking[0])}] can be neither reordered nor taken out of"
+                f" {name}, except by retiring an arm; {START_AGAIN}"
+            )
+
+    added = [arm for arm in wanted.arms if arm.name not in known]
+    explored, changes = actions["exploration"], []
+    addition = Change(add=added, actions=actions["structure"], exploration_actions=explored)
+    if addition.is_addition:
+        changes.append(addition)
+    if missing and retire:
+        changes.append(Change(retire=missing, exploration_actions=[] if changes else explored))
+    if explored and not changes:
+        difference.obstacles.append("exploration can gain actions only when the arms change")
+    return changes
+
+
+def _actions(definition: ExperimentDefinition, name: str) -> dict[tuple[str, ...], None]:
+    """In order. Only an explicit structure has any."""
+    return dict.fromkeys(map(tuple, getattr(getattr(definition, name), "actions", ())))
+
+
+def _check_status(live: Live, changes: list[Change], difference: Difference) -> None:
+    served = live.serve or (live.decision.action if live.decision else [])
+    for change in changes:
+        if change.is_addition and (live.decision or live.ended_by == "hand"):
+            difference.obstacles.append(f"it is {live.status}, and takes no arms; {START_AGAIN}")
+        if in_use := [name for name in served if name in change.retire]:
+            difference.obstacles.append(
+                f"everyone is served {quoted(in_use)}; before retiring, run `pfws amend --serve`"
+                " with another action"
+            )
+
+
+def _check_budget(live: Live, budget: int | None, difference: Difference) -> None:
+    """A change of budget can be a change of status, which is for a person to make."""
+    if budget == live.definition.max_rounds:
+        return
+    is_spent = budget is not None and budget <= live.rounds
+    if live.ended_by == "budget" and not is_spent:
+        effect = "restart it"
+    elif live.status in ("running", "paused") and is_spent:
+        effect = f"end it, since it has {counted(live.rounds, 'round')}"
+    else:
+        return
+    difference.obstacles.append(
+        f"max_rounds {_brief(budget)} would {effect}; if you mean that, run `pfws amend {live.id}"
+        f" --max-rounds {budget or 0}`"
+    )
+
+
+def _with_baseline(
+    live: Live, wanted: ExperimentDefinition, changes: list[Change], difference: Difference
+) -> list[Change]:
+    """The changes with any new baseline, checked as the service will check them."""
+    baseline, options = wanted.baseline, [changes]
+    if baseline and not set(live.retired).isdisjoint(baseline):
+        difference.notes.append(f"its baseline stays [{quoted(live.definition.baseline or ())}]")
+    elif set(baseline or ()) != set(live.definition.baseline or ()):
+        if baseline is None or not changes:
+            difference.obstacles.append(
+                f"baseline can only be replaced, as arms are added or retired; {START_AGAIN}"
+            )
+            return []
+        # It goes with the last change, unless the first needs it, as a new slot does.
+        options = [
+            [
+                one.model_copy(update={"baseline": baseline}) if one is its else one
+                for one in changes
+            ]
+            for its in reversed(changes)
+        ]
+    present = live.definition.model_copy(update={"traffic": wanted.traffic})
+    history = [Change(retire=live.retired)] if live.retired else []
+    objections = []
+    for option in options:
+        halfway = _objection(present, history + option[:1]) if len(option) > 1 else None
+        if not (objection := halfway or _objection(present, history + option)):
+            return option
+        objections.append(objection)
+    difference.obstacles.append(objections[0])
+    return []
+
+
+def _objection(definition: ExperimentDefinition, changes: list[Change]) -> str | None:
+    try:
+        prepare(definition, changes)
+    except InvalidInput as error:
+        return str(error)
+    return None
+
+
+def _step_for(live: Live, change: Change) -> Step:
+    body = change.model_dump(mode="json", exclude_defaults=True)
+    body["arms"] = body.pop("retire" if change.retire else "add", [])
+    parts = [f"retire {quoted(change.retire)}, for good"] if change.retire else []
+    if change.add:
+        parts.append(f"add {quoted(arm.name for arm in change.add)}")
+    if count := len(change.actions) + len(change.exploration_actions):
+        parts.append(f"list {counted(count, 'new action')}")
+    if change.baseline:
+        parts.append(f"make [{quoted(change.baseline)}] the baseline")
+    path = f"/experiments/{live.id}/arms{'/retire' if change.retire else ''}"
+    return Step("; ".join(parts), "POST", path, body)
+
+
+def _amendment(live: Live, wanted: ExperimentDefinition) -> list[Step]:
+    before, after = dict(live.definition), dict(wanted)
+    body = {name: after[name] for name in AMENDABLE if after[name] != before[name]}
+    summary = "; ".join(f"set {n} from {_brief(before[n])} to {_brief(body[n])}" for n in body)
+    return [Step(summary, "PATCH", f"/experiments/{live.id}", body)] if body else []
+
+
+def _text(model: BaseModel) -> str:
+    """To compare by, since Python takes a payload of true for one of 1."""
+    return json.dumps(model.model_dump(mode="json"), sort_keys=True)
+
+
+def _brief(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 120 else f"{text[:120]}…"
