@@ -42,4 +42,4 @@ $(TYPESCRIPT)/node_modules/.package-lock.json: $(TYPESCRIPT)/package-lock.json
 
 $(TYPESCRIPT)/dist/index.js: $(TYPESCRIPT)/node_modules/.package-lock.json \
 		$(TYPESCRIPT)/tsconfig.json $(wildcard $(TYPESCRIPT)/src/*.ts)
-	cd $(TYPESCRIPT) && npm run --silent prepare
+	cd $(TYPESCRIPT) && npm run --silent build

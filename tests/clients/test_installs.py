@@ -24,7 +24,6 @@ OFFLINE = {
     "PIP_NO_BUILD_ISOLATION": "0",  # which pip reads as "no isolation"
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     "npm_config_offline": "true",
-    "npm_config_ignore_scripts": "true",  # it is built already, and other tests are using it
 }
 
 

@@ -10,7 +10,7 @@ def run(program, url):
     require_typescript()
     start = f"""
         import {{ Client }} from "{(TYPESCRIPT / "dist/index.js").as_uri()}";
-        const onDrop = ({{ reason }}) => {{ console.log(reason); throw new Error("a bad callback") }};
+        const onDrop = ({{ reason }}) => {{ console.log(reason); throw new Error("a bug") }};
         const pfws = new Client("{url}", {{ onDrop }});
     """
     command = ["node", "--input-type=module", "--eval", start + program]

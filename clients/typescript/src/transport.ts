@@ -6,7 +6,8 @@ const TIMEOUT_MS = 20_000; // pfws gives up on its database within 15 s
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 2_000;
 const LONGEST_RETRY_AFTER_MS = 60_000;
-const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
+const NEVER_SENT =
+  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
 
 export class Failure {
   /** Whether the service may have done it all the same. */
