@@ -25,13 +25,16 @@ class Request:
 class Exchange(BaseHTTPRequestHandler):
     protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
 
+    def handle(self):
+        with suppress(ConnectionError):  # each test ends by killing its clients
+            super().handle()
+
     def do_GET(self):
         proxy, body = self.server.proxy, self.rfile.read(int(self.headers["Content-Length"] or 0))
         assert self.path.startswith(PREFIX)
         self.seen = Request(self.command, self.path.removeprefix(PREFIX), body, time.monotonic())
         proxy.requests.append(self.seen)
-        with suppress(ConnectionError):
-            (proxy.steps.pop(0) if proxy.steps else proxy.otherwise)(self)
+        (proxy.steps.pop(0) if proxy.steps else proxy.otherwise)(self)
 
     do_POST = do_DELETE = do_GET
 
