@@ -1,6 +1,7 @@
 """Streaming an experiment's rounds as CSV."""
 
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
@@ -15,7 +16,7 @@ from service.experiments.experiment import Experiment
 from service.experiments.rounds import Round
 from service.storage import experiments, rounds
 from service.storage.database import Database
-from service.tabular import assignments, observations
+from service.tabular import assignments, export
 
 PAGE_REWARDS = 2_000
 router = APIRouter(prefix="/experiments", tags=["Observations"], route_class=GuardedRoute)
@@ -36,12 +37,15 @@ def _csv_route(header: str) -> dict[str, Any]:
     return route | {"response_class": StreamingResponse}
 
 
-@router.get("/{id}/observations", **_csv_route(observations.HEADER))
+@router.get("/{id}/observations", **_csv_route(export.HEADER))
 async def export_observations(id: ExperimentId, request: Request) -> StreamingResponse:
     """Every counted reward, as `event_id,arm,reward,at`. It can be imported again."""
     runtime = runtime_of(request)
-    experiment, _ = await runtime.catalog.current(id)
-    return await _stream(runtime.database, experiment, id, observations.HEADER, observations.render)
+    experiment, record = await runtime.catalog.current(id)
+    has_totals = record.intake.has_totals
+    header = export.HEADER_WITH_TOTALS if has_totals else export.HEADER
+    render = partial(export.render, with_totals=has_totals)
+    return await _stream(runtime.database, experiment, id, header, render)
 
 
 @router.get("/{id}/assignments", **_csv_route(assignments.HEADER))

@@ -9,8 +9,8 @@ from service.api.experiments import ExperimentId
 from service.api.guard import GuardedRoute, caller_of, guarded, runtime_of
 from service.api.replies import Concern, ImportReceipt
 from service.experiments import importing
-from service.experiments.warnings import overlap_warnings
 from service.tabular import observations
+from service.tabular.layout import Layout
 
 LONG_FILE = 100_000  # bytes
 ASSESSMENT_WAIT = 10.0  # seconds
@@ -28,26 +28,28 @@ router = APIRouter(prefix="/experiments", tags=["Observations"], route_class=Gua
     ),
 )
 async def import_observations(
-    id: ExperimentId, layout: Annotated[observations.Layout, Query()], request: Request
+    id: ExperimentId, layout: Annotated[Layout, Query()], request: Request
 ) -> ImportReceipt:
     """Count a file of rewards, all of it or none. Importing it again counts nothing twice."""
     runtime = runtime_of(request)
     experiment, _ = await runtime.catalog.current(id)
     entry = await runtime.catalog.get(id)
     data = await request.body()
-    reports, repeats = await runtime.preparations.run_if(
+    entries, reading = await runtime.preparations.run_if(
         len(data) > LONG_FILE, observations.parse, data, layout, experiment.problem.names
     )
-    observations.require_storable(reports, runtime.repertoire)
+    observations.require_storable(entries, runtime.repertoire)
     imported = await runtime.writer.submit_one(
-        id, importing.TAKE_FILE, (reports, caller_of(request).actor)
+        id, importing.TAKE_FILE, (entries, caller_of(request).actor)
     )
     receipt = imported.receipt
+    warnings = imported.warnings(is_later_part=layout.first_line > 1)
     return ImportReceipt(
         status=await runtime.analyst.status_once_assessed(entry, ASSESSMENT_WAIT) or receipt.status,
         accepted=receipt.accepted,
-        duplicates=receipt.duplicates + repeats,
+        duplicates=receipt.duplicates + reading.repeats,
         ignored=receipt.ignored,
         overlap=imported.overlap,
-        warnings=[Concern.model_validate(one) for one in overlap_warnings(imported.overlap)],
+        warnings=[Concern.model_validate(one) for one in warnings],
+        columns=reading.columns,
     )

@@ -87,7 +87,8 @@ class ImportReceipt(Receipt):
     model_config = ConfigDict(json_schema_extra=None)
 
     overlap: Overlap = Field(default=Overlap(), description="Events that may count twice.")
-    warnings: list[Concern] = Field(default=[], description="The overlap, in words.")
+    warnings: list[Concern] = Field(default=[], description="The overlap and other doubts.")
+    columns: str | None = Field(default=None, description="Those that were read, in words.")
 
     def __add__(self, later: "ImportReceipt") -> "ImportReceipt":
         return ImportReceipt(
@@ -97,6 +98,7 @@ class ImportReceipt(Receipt):
             ignored=self.ignored + later.ignored,
             overlap=self.overlap + later.overlap,
             warnings=self.warnings + later.warnings,
+            columns=self.columns,
         )
 
 

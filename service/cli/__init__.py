@@ -10,12 +10,12 @@ from typing import Annotated
 
 import typer
 
-from service.cli import administer, experiments, keys, observations, plan, simulate
+from service.cli import administer, analyze, experiments, keys, observations, plan, simulate
 from service.cli.output import Failure, printable
 from service.errors import CannotStart, Refusal
 
 USAGE_ERROR = 2
-OPERATE, TALK, SIZE = "Run the service", "Talk to a server", "Size an experiment, with no server"
+OPERATE, TALK, LOCAL = "Run the service", "Talk to a server", "Work with no server"
 
 app = typer.Typer(
     add_completion=False,
@@ -29,8 +29,9 @@ app.command(rich_help_panel=TALK)(experiments.create)
 app.command(rich_help_panel=TALK)(experiments.status)
 app.command("import", rich_help_panel=TALK)(observations.import_file)
 app.command("export", rich_help_panel=TALK)(observations.export_file)
-app.command(rich_help_panel=SIZE)(plan.plan)
-app.command(rich_help_panel=SIZE)(simulate.simulate)
+app.command(rich_help_panel=LOCAL)(analyze.analyze)
+app.command(rich_help_panel=LOCAL)(plan.plan)
+app.command(rich_help_panel=LOCAL)(simulate.simulate)
 
 
 def _show_version(wanted: bool) -> None:

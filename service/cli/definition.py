@@ -12,17 +12,18 @@ import typer
 
 from service.cli import files
 from service.cli.output import Failure
-from service.tabular.arms import parse_arms
+from service.tabular.arms import Guesses, parse_arms, parse_guesses
 
 STRUCTURES = "top_m, slots, spanning_tree, matching, path or explicit"
 REWARDS = "gaussian, bernoulli or bounded"
 # Each flag's field in the definition, its type and its help.
-FLAGS: dict[str, tuple[str, type, str]] = {
+FLAGS: dict[str, tuple[str, Any, str]] = {
     "structure": ("structure.kind", str, f"{STRUCTURES}."),
     "m": ("structure.m", int, "How many arms top_m chooses."),
     "source": ("structure.source", str, "The node where a path starts."),
     "target": ("structure.target", str, "The node where a path ends."),
     "goal": ("goal", str, "maximize (the default) or minimize."),
+    "baseline": ("baseline", list[str], "An arm of the action to compare with; one flag for each."),
     "reward": ("reward.model", str, f"{REWARDS}."),
     "sigma": ("reward.sigma", float, "A gaussian reward's spread. Estimated if absent."),
     "low": ("reward.low", float, "The least bounded reward."),
@@ -35,65 +36,113 @@ FLAGS: dict[str, tuple[str, type, str]] = {
 PANEL = "Definition (these override the file)"
 
 
+Changes = list[tuple[str, Any]]  # a definition's fields, by their dotted names
+
+
 @dataclass(frozen=True, slots=True)
 class Source:
-    """The file as it was read, and the definition that it gives with the flags."""
+    """A file, and the definition that it gives with the flags."""
 
-    path: Path
-    data: bytes
-    decimal: files.Decimal
     definition: dict[str, Any]
-    plan_fields: dict[str, Any] | None  # the rest of a `POST /plans` body; None for a CSV file
+    plan_fields: dict[str, Any]  # the rest of a `POST /plans` body, if the file is one
+    decimal: files.Decimal
+    # Read only by the commands that need them, so that a bad one stops no other.
+    guesses: Callable[[bool], Guesses] | None = None
+
+
+def takes_changes(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the definition's flags, in place of its first parameter, their `Changes`."""
+
+    def flag(name: str, kind: Any, help: str, metavar: str | None = None) -> inspect.Parameter:
+        option = typer.Option(f"--{name}", help=help, metavar=metavar, rich_help_panel=PANEL)
+        return _parameter(name, Annotated[kind | None, option])
+
+    @functools.wraps(command)
+    def with_changes(**given: Any) -> None:
+        changes = [(field, given.pop(name)) for name, (field, _, _) in FLAGS.items()]
+        changes = [(field, value) for field, value in changes if value is not None]
+        changes += map(_setting, given.pop("set") or ())
+        command(changes, **given)
+
+    return _signed(
+        with_changes,
+        *_after_the_first(command),
+        *(flag(name, kind, help) for name, (_, kind, help) in FLAGS.items()),
+        flag("set", list[str], "Any other field, as in window.seconds=600.", "FIELD=VALUE"),
+    )
 
 
 def takes_definition(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the file and the flags, in place of its first parameter, a `Source`."""
 
-    def parameter(name: str, annotation: Any, default: Any = None) -> inspect.Parameter:
-        kind = inspect.Parameter.KEYWORD_ONLY
-        return inspect.Parameter(name, kind, default=default, annotation=annotation)
-
-    def flag(name: str, kind: Any, help: str, metavar: str | None = None) -> inspect.Parameter:
-        option = typer.Option(f"--{name}", help=help, metavar=metavar, rich_help_panel=PANEL)
-        return parameter(name, Annotated[kind | None, option])
-
     @functools.wraps(command)
-    def with_definition(file: Path, decimal: files.Decimal, **given: Any) -> None:
-        changes = [(field, given.pop(name)) for name, (field, _, _) in FLAGS.items()]
-        changes = [(field, value) for field, value in changes if value is not None]
-        changes += map(_setting, given.pop("set") or ())
-        command(_load(file, decimal, changes), **given)
+    def with_source(changes: Changes, file: Path, decimal: files.Decimal, **given: Any) -> None:
+        source = read_source(file, decimal, changes)
+        for flag, choices in (("structure", STRUCTURES), ("reward", REWARDS)):
+            part, tag = FLAGS[flag][0].split(".")
+            if isinstance(found := source.definition.get(part, {}), dict) and tag not in found:
+                raise Failure(f"give --{flag}: {choices}")
+        command(source, **given)
 
-    file = typer.Argument(metavar="FILE", help="A JSON definition, or a CSV file of arms.")
+    file = typer.Argument(metavar="FILE", help="A JSON definition, or arms as CSV, GraphML or GML.")
+    return takes_changes(
+        _signed(
+            with_source,
+            _parameter("changes", Changes),
+            _parameter("file", Annotated[Path, file], inspect.Parameter.empty),
+            *_after_the_first(command),
+            _parameter("decimal", files.Decimal),
+        )
+    )
+
+
+def _parameter(name: str, annotation: Any, default: Any = None) -> inspect.Parameter:
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=default, annotation=annotation)
+
+
+def _after_the_first(command: Callable[..., None]) -> list[inspect.Parameter]:
     _, *own = inspect.signature(command).parameters.values()
-    parameters = [
-        parameter("file", Annotated[Path, file], inspect.Parameter.empty),
-        *(parameter(one.name, one.annotation, one.default) for one in own),
-        parameter("decimal", files.Decimal),
-        *(flag(name, kind, help) for name, (_, kind, help) in FLAGS.items()),
-        flag("set", list[str], "Any other field, as in window.seconds=600.", "FIELD=VALUE"),
-    ]
-    with_definition.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_definition.__annotations__ = {one.name: one.annotation for one in parameters}
-    return with_definition
+    return [_parameter(one.name, one.annotation, one.default) for one in own]
 
 
-def _load(path: Path, decimal: files.Decimal, changes: list[tuple[str, Any]]) -> Source:
-    data, plan_fields = files.read(path), None
+def _signed(command: Callable[..., None], *parameters: inspect.Parameter) -> Callable[..., None]:
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {one.name: one.annotation for one in parameters}
+    return command
+
+
+def read_source(path: Path, decimal: files.Decimal, changes: Changes) -> Source:
+    data = files.read(path)
     if files.is_json(path, data):
         content = files.json_object(path, data)
         is_plan = isinstance(content.get("definition"), dict)
         definition, plan_fields = (content.pop("definition"), content) if is_plan else (content, {})
-    else:
+        return Source(apply(changes, definition), plan_fields, decimal)
+    if (format := files.graph_format(path, data)) is None:
         with files.blaming(path):
-            definition = {"arms": parse_arms(data, decimal)}
+            definition = apply(changes, {"arms": parse_arms(data, decimal)})
+        guesses = functools.partial(parse_guesses, data, decimal)
+        return Source(definition, {}, decimal, files.blaming(path)(guesses))
+
+    from service.tabular.graphs import parse_network
+
+    with files.blaming(path):
+        network = parse_network(data, format)
+    definition = apply(changes, {"arms": network.arms})
+    if (
+        isinstance(structure := definition.get("structure"), dict)
+        and structure.get("kind") == "path"
+    ):
+        # An undirected edge's source and target are in no order.
+        structure.setdefault("directed", network.is_directed)
+    return Source(definition, {}, decimal, files.blaming(path)(network.guesses))
+
+
+def apply(changes: Changes, definition: dict[str, Any]) -> dict[str, Any]:
     for field, value in changes:
         _assign(definition, field, value)
-    for flag, choices in (("structure", STRUCTURES), ("reward", REWARDS)):
-        part, tag = FLAGS[flag][0].split(".")
-        if isinstance(found := definition.get(part, {}), dict) and tag not in found:
-            raise Failure(f"give --{flag}: {choices}")
-    return Source(path, data, decimal, definition, plan_fields)
+    return definition
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -12,7 +13,7 @@ import typer
 
 from service.cli.output import Failure
 from service.errors import Refusal
-from service.limits import MAX_IMPORT_BYTES, MAX_IMPORT_ROUNDS, MEBIBYTE
+from service.limits import MAX_IMPORT_BYTES, MAX_IMPORT_CELLS, MAX_IMPORT_ROUNDS, MEBIBYTE
 
 STANDARD_STREAM = Path("-")
 
@@ -23,7 +24,7 @@ Decimal = Annotated[
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[BinaryIO]:
+def opened(path: Path) -> Iterator[BinaryIO]:
     try:
         with nullcontext(sys.stdin.buffer) if path == STANDARD_STREAM else path.open("rb") as file:
             yield file
@@ -32,7 +33,7 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
 
 
 def read(path: Path) -> bytes:
-    with _opened(path) as file:
+    with opened(path) as file:
         data = file.read(MAX_IMPORT_BYTES + 1)
     if len(data) > MAX_IMPORT_BYTES:
         raise Failure(f"{path}: a file may have {MAX_IMPORT_BYTES // MEBIBYTE} MiB; split it")
@@ -41,10 +42,12 @@ def read(path: Path) -> bytes:
 
 def csv_parts(path: Path) -> Iterator[tuple[int, bytes]]:
     """Parts that each repeat the header, with the number of other lines that came before each."""
-    with _opened(path) as file:
+    with opened(path) as file:
         lines, skipped, size, quotes = [file.readline()], 0, 0, 0
+        most_columns = len(re.split(rb"[,;| \t]", lines[0]))
+        most_rows = min(MAX_IMPORT_ROUNDS, MAX_IMPORT_CELLS // most_columns)
         for line in file:
-            is_full = len(lines) > MAX_IMPORT_ROUNDS or size > MAX_IMPORT_BYTES // 2
+            is_full = len(lines) > most_rows or size > MAX_IMPORT_BYTES // 2
             if is_full and quotes % 2 == 0:  # a quoted cell can span lines
                 yield skipped, b"".join(lines)
                 lines, skipped, size = lines[:1], skipped + len(lines) - 1, 0
@@ -56,6 +59,13 @@ def csv_parts(path: Path) -> Iterator[tuple[int, bytes]]:
 def is_json(path: Path, data: bytes) -> bool:
     """A pipe has no suffix to go by."""
     return path.suffix.lower() == ".json" or data.lstrip().startswith(b"{")
+
+
+def graph_format(path: Path, data: bytes) -> Literal["GraphML", "GML"] | None:
+    suffix, start = path.suffix.lower(), data[:1000]
+    if suffix == ".graphml" or re.search(rb"<graphml\s", start):
+        return "GraphML"
+    return "GML" if suffix == ".gml" or re.search(rb"(?m)^graph\s+\[", start) else None
 
 
 def json_object(path: Path, data: bytes) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli import files
+from service.cli import files, layout
 from service.cli.client import DEFAULT_URL, ApiKey, Client, Url, experiment_path
 from service.cli.output import Failure, Json, counted, printable, say, show_json
 
@@ -21,20 +21,15 @@ ExperimentId = Annotated[str, typer.Argument(metavar="ID", help="The experiment.
 
 def import_file(
     experiment_id: ExperimentId,
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="CSV, one reward a row; - is standard input.")
-    ],
-    event_column: Annotated[
-        str, typer.Option(help="Rows with the same value here are one round.")
-    ] = "event_id",
-    arm_column: Annotated[str, typer.Option(help="The column of arms' names.")] = "arm",
-    reward_column: Annotated[str, typer.Option(help="The column of rewards.")] = "reward",
-    at_column: Annotated[
-        str | None, typer.Option(help="The column of ISO 8601 times; `at`, if there is one.")
-    ] = None,
-    separator: Annotated[
-        str | None, typer.Option(help="One character, tab or space. Found from the header.")
-    ] = None,
+    file: layout.LogFile,
+    event_column: layout.EventColumn = "event_id",
+    arm_column: layout.ArmColumn = "arm",
+    reward_column: layout.RewardColumn = "reward",
+    arm_columns: layout.ArmColumns = None,
+    trials_column: layout.TrialsColumn = None,
+    at_column: layout.AtColumn = None,
+    repeats: layout.Repeats = None,
+    separator: layout.Separator = None,
     decimal: files.Decimal = None,
     in_parts: Annotated[
         bool,
@@ -52,17 +47,25 @@ def import_file(
     from service.api.replies import ImportReceipt
     from service.cli.reports import show_warnings
 
-    layout: dict[str, str | int | None] = {
+    if in_parts and repeats in ("sum", "max"):
+        raise Failure(
+            f"--repeats {repeats} needs all of an id's rows at once, and --in-parts may split them;"
+            " split the file by id yourself, or use `pfws analyze`"
+        )
+    flags: dict[str, str | int | None] = {
         "event_column": event_column,
         "arm_column": arm_column,
         "reward_column": reward_column,
+        "arm_columns": arm_columns,
+        "trials_column": trials_column,
         "at_column": at_column,
+        "repeats": repeats,
         "separator": separator,
         "decimal": decimal,
     }
 
     def send(content: bytes, first_line: int | None = None) -> ImportReceipt:
-        query = layout | {"first_line": first_line}
+        query = flags | {"first_line": first_line}
         return Client(url, api_key).call(
             "POST",
             f"{experiment_path(experiment_id)}/observations",
@@ -81,6 +84,8 @@ def import_file(
             f" {counted(receipt.duplicates, 'duplicate')}, {receipt.ignored:,} ignored."
             f" `pfws status {experiment_id}` shows the result."
         )
+        if receipt.columns:
+            say(f"Columns: {receipt.columns}", "dim")
         show_warnings(receipt.warnings)
 
 

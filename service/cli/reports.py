@@ -116,8 +116,9 @@ def _undecided(view: View) -> dict[str, str | None]:
     progress = f"{percent_down(evidence.progress)} of the evidence needed"
     if evidence.rounds_left:
         progress += f"; roughly {counted(evidence.rounds_left, 'round')} more, if the gaps hold"
+    ending = f" (ended by: {view.ended_by})" if view.ended_by else ""
     return {
-        "Decision": f"none (ended by: {view.ended_by})" if has_ended else "none yet",
+        "Decision": f"none{ending}" if has_ended else "none yet",
         "Leader": f"{', '.join(view.leader)} (not shown to be best)" if view.leader else None,
         "Challenger": ", ".join(view.challenger) if view.leader and view.challenger else None,
         "Over the baseline": _difference(view.lift),

@@ -9,7 +9,7 @@ import typer
 from service.cli import files
 from service.cli.definition import Source
 from service.cli.output import Failure
-from service.tabular.arms import parse_guesses
+from service.tabular.arms import Guesses, parse_guesses
 
 if TYPE_CHECKING:
     from pfws_engine.simulation.world import Sigmas, World
@@ -59,17 +59,17 @@ def load_scenario(source: Source, means_file: Path | None) -> Scenario:
 def _guesses(source: Source, means_file: Path | None) -> dict[str, Any]:
     """The `means` and `sigmas` of a `POST /plans` body."""
     guesses = source.plan_fields
-    if guesses is None:
-        guesses = _from_csv(source.path, source.data, source.decimal)
+    if source.guesses is not None:
+        use_weights = means_file is None
+        guesses = _fields_of(source.guesses(use_weights))
     if means_file is None:
         return guesses
     data = files.read(means_file)
     if files.is_json(means_file, data):
         return guesses | {"means": files.json_object(means_file, data)}
-    return guesses | _from_csv(means_file, data, source.decimal)
+    with files.blaming(means_file):
+        return guesses | _fields_of(parse_guesses(data, source.decimal))
 
 
-def _from_csv(path: Path, data: bytes, decimal: files.Decimal) -> dict[str, Any]:
-    with files.blaming(path):
-        guesses = parse_guesses(data, decimal)
+def _fields_of(guesses: Guesses) -> dict[str, Any]:
     return {"means": guesses.means} | ({"sigmas": guesses.sigmas} if guesses.sigmas else {})

@@ -63,6 +63,8 @@ class Intake:
     voided_at: float | None = None  # the last time
     withdrawals: Withdrawals = Withdrawals()
     overlap: Overlap = Overlap()
+    crowded_events: int = 0  # imported with more arms than an action has
+    has_totals: bool = False
 
 
 @dataclass(slots=True)

@@ -18,10 +18,20 @@ class HeldEvent:
 
 
 @dataclass(frozen=True, slots=True)
+class Total:
+    """Imported trials of one arm. Each counts as a round, and none is among the `rewards`."""
+
+    arm: str
+    successes: int
+    trials: int
+
+
+@dataclass(frozen=True, slots=True)
 class Extras:
     """What most rounds do not have."""
 
     events: tuple[HeldEvent, ...] = ()
+    totals: tuple[Total, ...] = ()
 
 
 NO_EXTRAS = Extras()

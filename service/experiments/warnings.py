@@ -64,6 +64,7 @@ def warnings_of(experiment: Experiment, record: Record, now: float) -> list[Conc
         *_selective_withdrawal(record),
         *_void_windows(record, now),
         *overlap_warnings(record.intake.overlap, least=NOTABLE_SHARE * record.rounds),
+        *crowding_warnings(record.intake.crowded_events, least=NOTABLE_SHARE * record.rounds),
         *_decision_contradicted(experiment, record),
     ]
     kept = () if record.decision is None else record.decision.warnings
@@ -161,6 +162,17 @@ def overlap_warnings(overlap: Overlap, least: float = 0) -> Iterator[Concern]:
             f"{overlap.reused_ids:,} imported events have the id of an earlier event, but seem to"
             " be other observations, as when row numbers start again. Some were dropped as"
             " duplicates. Start again, with ids that are unique across files.",
+        )
+
+
+def crowding_warnings(events: int, least: float = 0) -> Iterator[Concern]:
+    if events > least:
+        yield Concern(
+            "units_in_several_arms",
+            f"{events:,} {'id has' if events == 1 else 'ids have'} rewards for more arms than one"
+            " action shows, as when one visitor saw both variants. One variant may have affected"
+            " the other's reward, so find out why. If it was the plan, the reward must be"
+            " `correlated`.",
         )
 
 

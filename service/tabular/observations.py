@@ -1,120 +1,128 @@
-"""Rewards as CSV: `event_id,arm,reward,at`, one reward a row."""
+"""A log's events, for an import."""
 
-import csv
+import hashlib
 import io
+import json
+import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from unicodedata import normalize
 
-from pydantic import BaseModel, ConfigDict, Field
+import numpy as np
 
 from pfws_engine.definition.limits import MAX_NAME_LENGTH
 from service import limits
 from service.errors import TooLarge
-from service.experiments.feedback import Report
-from service.experiments.names import whole_number
-from service.experiments.rounds import Round
+from service.experiments.importing import Entry
+from service.experiments.rounds import Total
 from service.tabular import cells
-from service.tabular.table import IN_PARTS, SEPARATORS, bad_file, read_table
+from service.tabular.header import bad_file, folded
+from service.tabular.layout import Layout
+from service.tabular.log import Log
+from service.tabular.names import ArmNames
+from service.tabular.recognising import recognise
+from service.tabular.repeats import merged
+from service.tabular.rows import Rows
+from service.tabular.table import IN_PARTS, Block, Table
 
 if TYPE_CHECKING:
     from service.storage.encoding import Repertoire
 
-HEADER = "event_id,arm,reward,at\r\n"
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    columns: str  # in words
+    repeats: int = 0  # rewards that were merged into an earlier one
 
 
-class Layout(BaseModel):
-    """How to read a file. Headers match in any case."""
+def parse(data: bytes, layout: Layout, arms: Sequence[str]) -> tuple[list[Entry], Reading]:
+    """One entry for each event."""
+    log = recognise(Table(io.BytesIO(data), layout.first_line), layout, ArmNames(arms))
+    most_rows = limits.MAX_IMPORT_ROUNDS if log.event is None else limits.MAX_IMPORT_ROWS
+    most_rows = min(most_rows, limits.MAX_IMPORT_CELLS // len(log.shape.used))
+    block = log.table.whole(log.header, log.used, most_rows)
+    if not block.lines:
+        return [], Reading(log.description)
+    rows = log.read(block)
+    if log.event is None:
+        return _numbered(log, block, rows, layout.first_line), Reading(log.description)
 
-    model_config = ConfigDict(extra="forbid", str_max_length=MAX_NAME_LENGTH)
-
-    event_column: str = Field("event_id", description="Rows with one event id are one round.")
-    arm_column: str = "arm"
-    reward_column: str = "reward"
-    at_column: str | None = Field(None, description="ISO 8601 times; by default `at`, if present.")
-    separator: str | None = Field(
-        None, description="One character, `tab` or `space`. Found from the header if absent."
-    )
-    decimal: cells.DecimalMark | None = Field(None, description="Needed only if it is ambiguous.")
-    first_line: int = Field(
-        1, ge=1, le=10**12, description="The number that errors give to the first line, for a part."
-    )
+    kept = merged([rows], layout.repeats, log.arms)
+    assert kept is not None
+    entries = _by_event(kept, _first_spellings(rows), arms)
+    for entry in entries:
+        entry.yields_to_earlier = layout.repeats == "first"
+    return entries, Reading(log.description, rows.count - kept.count)
 
 
-def parse(data: bytes, layout: Layout, arms: Sequence[str]) -> tuple[list[Report], int]:
-    """One report for each event, and the number of rows that repeat an earlier one."""
-    required = {
-        "event": layout.event_column,
-        "arm": layout.arm_column,
-        "reward": layout.reward_column,
-    }
-    if layout.at_column is not None:
-        required["at"] = layout.at_column
-    separators = SEPARATORS if layout.separator is None else [layout.separator]
-    table = read_table(
-        data,
-        required,
-        {"at": "at"},
-        limits.MAX_IMPORT_ROWS,
-        separators,
-        first_line=layout.first_line,
-    )
-    rewards = cells.numbers(table, "reward", layout.decimal)
-    times = cells.times(table.columns.get("at", [""] * len(table.lines)), table.lines)
-    # Cells are stripped of spaces, which a name may have, and macOS may split off its accents.
-    full_name = {normalize(form, arm.strip()): arm for form in ("NFD", "NFC") for arm in arms}
-    full_name |= {arm.strip(): arm for arm in arms}
-
-    events: dict[str, tuple[dict[str, float], dict[str, int], float | None]] = {}
-    repeats, first_spelling = 0, dict[str, str]()
-    for line, event, arm, reward, at in zip(
-        table.lines, table.columns["event"], table.columns["arm"], rewards, times, strict=True
-    ):
-        if not event or not arm or reward is None:
-            blank = "event" if not event else "arm" if not arm else "reward"
-            raise bad_file(f"the {required[blank]} is blank; fill it in, or remove the row", line)
-        event, arm = cells.from_text(event), cells.from_text(arm).strip()[: MAX_NAME_LENGTH + 1]
-        arm = full_name.get(arm, arm)
-        if len(event) > MAX_NAME_LENGTH:
+def _first_spellings(rows: Rows) -> dict[int, str]:
+    assert rows.events is not None
+    spellings: dict[int, str] = {}
+    for line, key, cell in zip(rows.lines, rows.events.tolist(), rows.ids.split("\0"), strict=True):
+        if len(spellings.setdefault(key, cells.from_text(cell))) > MAX_NAME_LENGTH:
             raise bad_file(f"an event id may have {MAX_NAME_LENGTH} characters", line)
-        event = first_spelling.setdefault(whole_number(event) or event, event)
-        values, lines, _ = events.get(event) or events.setdefault(event, ({}, {}, at))
-        if arm not in values:
-            values[arm], lines[arm] = reward, line
-        elif values[arm] == reward:
-            repeats += 1
-        else:
-            raise bad_file(
-                f"event {event!r} has another reward for arm {arm!r} on line {lines[arm]}; give"
-                " each observation an event id of its own",
-                line,
-            )
-    if len(events) > limits.MAX_IMPORT_ROUNDS:
+    if len(spellings) > limits.MAX_IMPORT_ROUNDS:
         raise TooLarge(
             "too_many_rows", f"a file may have {limits.MAX_IMPORT_ROUNDS:,} events; {IN_PARTS}"
         )
-    reports = [
-        Report(values, event, is_event=True, at=at, lines=lines)
-        for event, (values, lines, at) in events.items()
-    ]
-    return reports, repeats
+    return spellings
 
 
-def require_storable(reports: Iterable[Report], repertoire: "Repertoire") -> None:
-    for report in reports:
-        if report.lines and not report.round_id.isascii():
-            repertoire.require(report.round_id, f"line {min(report.lines.values())}: the event id")
+def _by_event(rows: Rows, ids: dict[int, str], arms: Sequence[str]) -> list[Entry]:
+    rows = rows.at(rows.lines.argsort())
+    assert rows.events is not None
+    by_id = _entries(rows, [ids[key] for key in rows.events.tolist()], arms)
+    return list(by_id.values())
 
 
-def render(rounds: Iterable[Round]) -> str:
-    """The counted rewards, each at the time that its round began."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    for round in rounds:
-        if round.counted_at is not None:
-            event = cells.as_text(round.id)
-            at = cells.time_text(round.issued_at)
-            writer.writerows(
-                (event, cells.as_text(arm), reward, at) for arm, reward in round.rewards.items()
-            )
-    return text.getvalue()
+def _numbered(log: Log, block: Block, rows: Rows, first_line: int) -> list[Entry]:
+    """Ids for rows that have none: a digest of the whole file, and the row's number.
+
+    So no other file has them, even one that starts alike. The digest is of what the cells hold,
+    which saving the file again does not change. A part's digest also depends on its place.
+    """
+    titles = [folded(title) for title in log.header.titles]
+    others = sorted(set(range(len(titles))) - log.shape.used.keys(), key=titles.__getitem__)
+    digest = hashlib.blake2b(str(first_line).encode(), digest_size=12)
+    entries = _entries(rows, [str(row) for row in range(len(rows))], log.arms.names)
+    for number, (row, entry) in enumerate(entries.items(), start=1):
+        texts = [text for place in others if (text := block.columns[place][int(row)].strip())]
+        totals = [(total.arm, total.successes, total.trials) for total in entry.totals]
+        content = json.dumps([entry.rewards, totals, texts], sort_keys=True, ensure_ascii=False)
+        digest.update(normalize("NFC", content).encode())
+        entry.id_if_last = f"{digest.hexdigest()}-{number}"
+    for number, entry in enumerate(entries.values(), start=1):
+        entry.round_id = f"{digest.hexdigest()}-{number}"
+    return list(entries.values())
+
+
+def _entries(rows: Rows, ids: Sequence[str], names: Sequence[str]) -> dict[str, Entry]:
+    """Rows with one id are one entry, at the time of the first. Rows with no reward make none."""
+    times = np.full(len(rows), np.nan) if rows.times is None else rows.times
+    trials = np.full(rows.rewards.shape, np.nan) if rows.trials is None else rows.trials
+    columns = (array.tolist() for array in (rows.lines, times, rows.arms, rows.rewards, trials))
+    events: dict[str, tuple[dict[str, float], list[Total], dict[str, int], float | None]] = {}
+    for event, line, at, *of_arms in zip(ids, *columns, strict=True):
+        rewards, totals, lines, _ = events.setdefault(
+            event, ({}, [], {}, None if math.isnan(at) else at)
+        )
+        for arm, reward, count in zip(*of_arms, strict=True):
+            if math.isnan(reward):
+                continue
+            lines[names[arm]] = line
+            if math.isnan(count):
+                rewards[names[arm]] = reward
+            else:
+                totals.append(Total(names[arm], int(reward), int(count)))
+    return {
+        event: Entry(rewards, event, is_event=True, at=at, lines=lines, totals=totals)
+        for event, (rewards, totals, lines, at) in events.items()
+        if lines
+    }
+
+
+def require_storable(entries: Iterable[Entry], repertoire: "Repertoire") -> None:
+    for entry in entries:
+        if entry.lines and not entry.round_id.isascii():
+            repertoire.require(entry.round_id, f"line {min(entry.lines.values())}: the event id")

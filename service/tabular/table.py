@@ -1,93 +1,104 @@
-"""Find the header in a CSV file, and read the rows below it."""
+"""The cells of a CSV file, read a block of rows at a time."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
+from typing import BinaryIO
 
-from service.errors import Invalid, TooLarge
+from service.errors import TooLarge
+from service.tabular.header import Header, bad_file, folded, titles_in
 
 SPREADSHEET_SEPARATORS = (",", ";", "\t", "|")
 SEPARATORS = (*SPREADSHEET_SEPARATORS, " ")
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 HEADER_SEARCH_ROWS = 30  # title rows may come first
-TITLES_SHOWN = 12
+SAMPLE_ROWS = 500
+HEAD_SIZE = 1 << 19  # characters, in which to find the header and a sample
+BLOCK_SIZE = 1 << 13  # characters; so few cells stay in the processor's cache
 IN_PARTS = "split it, or use `pfws import --in-parts`"
 _OPENED = r'"(?:[^"]|"")*+'  # a quoted cell, up to its closing quote
 _QUOTED = re.compile(f'{_OPENED}"')
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # a NUL, or a byte that did not decode
+
+Row = tuple[int, list[str], str]  # the line on which it starts, its cells and its text
 
 
 @dataclass(frozen=True, slots=True)
+class Block:
+    """Some rows, with a column for each title. Cells may have spaces around them."""
+
+    lines: Sequence[int]
+    columns: Sequence[Sequence[str]]
+
+    def texts(self, place: int) -> list[str]:
+        return list(map(str.strip, self.columns[place]))
+
+
 class Table:
-    separator: str
-    lines: list[int]
-    columns: dict[str, list[str]]  # those of the wanted columns that the file has
+    """A file that is read once, so it may be a pipe. Lines are numbered from `first_line`."""
+
+    def __init__(self, stream: BinaryIO, first_line: int = 1) -> None:
+        self._first_line = first_line
+        self._rest = _lines_of(stream, first_line)
+        self._head = list(islice(self._rest, HEAD_SIZE // BLOCK_SIZE))
+
+    def candidates(self, separators: Iterable[str]) -> list[Header]:
+        """The first rows, as each separator would split them."""
+        return [
+            Header(separator, line, titles_in(cells))
+            for separator in map(_one_character, separators)
+            for line, cells, _ in islice(self._first_rows(separator), HEADER_SEARCH_ROWS)
+        ]
+
+    def sample(self, header: Header) -> Block:
+        """The first rows below `header`, unchecked."""
+        rows = (row for row in self._first_rows(header.separator) if _is_data(row, header))
+        return _block_of(list(islice(rows, SAMPLE_ROWS)), header)
+
+    def blocks(self, header: Header, used: Mapping[int, str]) -> Iterator[Block]:
+        """All the rows. `used` has what errors call each column that will be read."""
+        line = self._first_line
+        batches = chain(self._head, self._rest)
+        for lines in batches:
+            block = _regular_block(lines, line, header) if line > header.line else None
+            if block is None:
+                rows = _rows(lines, header.separator, line, more=batches)
+                data = [row for row in rows if _is_data(row, header)]
+                for row in data:
+                    _check(row, header, used)
+                block = _block_of(data, header)
+            line += len(lines)
+            if block.lines:
+                yield block
+
+    def whole(self, header: Header, used: Mapping[int, str], most_rows: int) -> Block:
+        lines: list[int] = []
+        columns: list[list[str]] = [[] for _ in header.titles]
+        for block in self.blocks(header, used):
+            lines += block.lines
+            if len(lines) > most_rows:
+                raise TooLarge("too_many_rows", f"a file may have {most_rows:,} rows; {IN_PARTS}")
+            for column, cells in zip(columns, block.columns, strict=True):
+                column += cells
+        return Block(lines, columns)
+
+    def _first_rows(self, separator: str) -> Iterator[Row]:
+        return _rows(list(chain.from_iterable(self._head)), separator, self._first_line)
 
 
-def bad_file(detail: str, line: int | None = None) -> Invalid:
-    return Invalid("invalid_csv", detail if line is None else f"line {line}: {detail}")
-
-
-def read_table(
-    data: bytes,
-    required: Mapping[str, str],
-    optional: Mapping[str, str],
-    most_rows: int,
-    separators: Sequence[str] = SEPARATORS,
-    remedy: str = "Rename the columns, or name yours",
-    first_line: int = 1,
-) -> Table:
-    """`required` and `optional` map our name for each column to its header in the file.
-
-    The first of `separators` that reveals the required headers is used. If none does, the error
-    ends with `remedy`. Lines are numbered from `first_line`.
-    """
-    lines = io.StringIO(_decode(data, first_line), newline="").readlines()
-    candidates = [_one_character(separator) for separator in separators]
-    separator, header_line, header = _find_header(
-        lines, candidates, list(required.values()), remedy, first_line
-    )
-    places = {}
-    for column, title in {**optional, **required}.items():
-        if header.count(_folded(title)) > 1:
-            raise bad_file(f"the header has the column {title!r} twice", header_line)
-        if _folded(title) in header:
-            places[column] = header.index(_folded(title))
-
-    table = Table(separator, [], {column: [] for column in places})
-    for line, cells, text in _rows(lines, separator, first_line, check_quotes=True):
-        if line <= header_line or (
-            cells[0][:1].lower() == header[0][:1] and _header_of(cells) == header
-        ):
-            continue  # files pasted together repeat their header
-        if len(table.lines) == most_rows:
-            raise TooLarge("too_many_rows", f"a file may have {most_rows:,} rows; {IN_PARTS}")
-        if any(cell.strip() for cell in cells[len(header) :]):
-            raise bad_file(
-                f"{len(cells)} values, but the header has {len(header)} columns; put quotes around"
-                f" values that contain {separator!r}",
-                line,
-            )
-        if '"' in text:
-            _require_whole_quotes(text, separator, places, line)
-        table.lines.append(line)
-        for column, place in places.items():
-            table.columns[column].append(cells[place].strip() if place < len(cells) else "")
-    return table
-
-
-def _decode(data: bytes, first_line: int) -> str:
-    remedy = "the file is not UTF-8 text; save it as CSV UTF-8"
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise bad_file(remedy, data.count(b"\n", 0, error.start) + first_line) from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + first_line
-        raise bad_file(f"it has a NUL, so {remedy}", line)
-    return text
+def _lines_of(stream: BinaryIO, line: int) -> Iterator[list[str]]:
+    text = io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="")
+    while lines := text.readlines(BLOCK_SIZE):
+        joined = "".join(lines)
+        if ("\0" in joined or not joined.isascii()) and (found := _NOT_TEXT.search(joined)):
+            cause = "it has a NUL, so " if found[0] == "\0" else ""
+            line += next(n for n, one in enumerate(lines) if found[0] in one)
+            raise bad_file(f"{cause}the file is not UTF-8 text; save it as CSV UTF-8", line)
+        line += len(lines)
+        yield lines
 
 
 def _one_character(separator: str) -> str:
@@ -97,16 +108,44 @@ def _one_character(separator: str) -> str:
     return character
 
 
+def _regular_block(lines: list[str], first_line: int, header: Header) -> Block | None:
+    """None unless each line is one row that needs no closer look. That saves most of the time."""
+    rows = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
+    try:
+        columns = list(zip(*rows, strict=True))
+    except (csv.Error, ValueError):
+        return None
+    width = len(header.titles)
+    if len(columns) < width or len(columns[0]) != len(lines):
+        return None
+    has_more_values = "".join(chain.from_iterable(columns[width:])).strip()
+    has_full_column = any(all(map(str.strip, column)) for column in columns)
+    may_repeat_header = all(
+        folded(title).partition("_")[0] in "".join(column).casefold()
+        for title, column in zip(header.titles, columns, strict=False)
+    )
+    if has_more_values or not has_full_column or may_repeat_header:
+        return None
+    return Block(range(first_line, first_line + len(lines)), columns[:width])
+
+
 def _rows(
-    lines: list[str], separator: str, first_line: int, check_quotes: bool = False
-) -> Iterator[tuple[int, list[str], str]]:
-    """The rows that are not blank: the line on which each starts, its cells and its text."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    lines: list[str], separator: str, first_line: int, more: Iterator[list[str]] | None = None
+) -> Iterator[Row]:
+    """The rows that are not blank. While one is unfinished, `lines` grows by a batch of `more`."""
     read = 0  # lines, before this row
+
+    def feed() -> Iterator[str]:
+        yield from lines
+        while more is not None and read < len(lines) and (batch := next(more, None)):
+            lines.extend(batch)
+            yield from batch
+
+    reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
             spanned = lines[read : reader.line_num]
-            if check_quotes and len(spanned) > 1:
+            if more is not None and len(spanned) > 1:
                 # A stray quote would silently take the following rows into one cell.
                 next(csv.reader(spanned, reader.dialect, strict=True))
             if any(map(str.strip, cells)):
@@ -116,11 +155,39 @@ def _rows(
         raise bad_file(f"{error}; look for an unclosed quote", first_line + read) from None
 
 
-def _require_whole_quotes(text: str, separator: str, places: Mapping[str, int], line: int) -> None:
+def _is_data(row: Row, header: Header) -> bool:
+    """Files pasted together repeat their header."""
+    line, cells, _ = row
+    return line > header.line and not header.is_repeated_by(cells)
+
+
+def _block_of(rows: Sequence[Row], header: Header) -> Block:
+    return Block(
+        [line for line, _, _ in rows],
+        [
+            [cells[place] if place < len(cells) else "" for _, cells, _ in rows]
+            for place in range(len(header.titles))
+        ],
+    )
+
+
+def _check(row: Row, header: Header, used: Mapping[int, str]) -> None:
+    (line, cells, text), width = row, len(header.titles)
+    if any(map(str.strip, cells[width:])):
+        raise bad_file(
+            f"{len(cells)} values, but the header has {width} columns; put quotes around values"
+            f" that contain {header.separator!r}",
+            line,
+        )
+    if '"' in text:
+        _require_whole_quotes(text, header.separator, used, line)
+
+
+def _require_whole_quotes(text: str, separator: str, used: Mapping[int, str], line: int) -> None:
     """The reader takes `"1"5` and `"15` for 15. Its strict mode would also refuse them in notes."""
     mark = re.escape(separator)
     written = re.findall(rf" *+((?:{_OPENED}\"?)?[^{mark}]*){mark}?", text)
-    for column, place in places.items():
+    for place, column in used.items():
         cell = written[place].rstrip() if place < len(written) else ""
         if cell.startswith('"') and not _QUOTED.fullmatch(cell):
             raise bad_file(
@@ -128,35 +195,3 @@ def _require_whole_quotes(text: str, separator: str, places: Mapping[str, int], 
                 " put quotes around the whole value, and double those within it",
                 line,
             )
-
-
-def _find_header(
-    lines: list[str], separators: Sequence[str], titles: list[str], remedy: str, first_line: int
-) -> tuple[str, int, list[str]]:
-    nearest, missing = [""], titles
-    for separator in separators:
-        for line, cells, _ in islice(_rows(lines, separator, first_line), HEADER_SEARCH_ROWS):
-            header = _header_of(cells)
-            absent = [title for title in titles if _folded(title) not in header]
-            if not absent:
-                return separator, line, header
-            if len(absent) < len(missing) or not nearest[0]:
-                nearest, missing = [cell[:80] for cell in cells], absent
-    found = f"it has {_listed(nearest)}" if any(nearest) else "the file is empty"
-    raise bad_file(f"the header lacks {_listed(missing)}: {found}. {remedy}")
-
-
-def _listed(titles: list[str]) -> str:
-    shown = ", ".join(map(repr, titles[:TITLES_SHOWN]))
-    return f"{shown} and more" if len(titles) > TITLES_SHOWN else shown
-
-
-def _header_of(cells: list[str]) -> list[str]:
-    header = [_folded(cell) for cell in cells]
-    while header and not header[-1]:
-        header.pop()
-    return header or [""]
-
-
-def _folded(title: str) -> str:
-    return re.sub(r"[\s_-]+", "_", title.strip().casefold())

@@ -131,7 +131,7 @@ class InProcess:
     def upload(self, rows):
         """Import rows of an event id, an arm, a reward and perhaps a time."""
         reports = [
-            feedback.Report({arm: reward}, str(event), is_event=True, at=at[0] if at else None)
+            importing.Entry({arm: reward}, str(event), is_event=True, at=at[0] if at else None)
             for event, arm, reward, *at in rows
         ]
         return self.run(importing.TAKE_FILE, (reports, ADMIN))

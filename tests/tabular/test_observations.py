@@ -2,7 +2,8 @@ import pytest
 
 from service import limits
 from service.errors import Invalid, TooLarge
-from service.tabular.observations import Layout, parse
+from service.tabular.layout import Layout
+from service.tabular.observations import parse
 
 PLAIN = "event_id,arm,reward\n1,a,0.5\n1,b,-2\n2,a,1.25\n"
 SAVED = {

@@ -8,11 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from service.errors import Invalid
-from service.tabular.table import SEPARATORS, read_table
+from service.tabular.header import first_with
+from service.tabular.table import SEPARATORS, Table
 
 
 def read(text):
-    return read_table(text.encode(), {"arm": "arm", "reward": "reward"}, {}, 100).columns
+    table = Table(io.BytesIO(text.encode()))
+    header = first_with(table.candidates(SEPARATORS), ["arm", "reward"])
+    used = {header.place(title): title for title in ("arm", "reward")}
+    block = table.whole(header, used, 100)
+    return {title: block.texts(place) for place, title in used.items()}
 
 
 @pytest.mark.parametrize("separator", SEPARATORS)

@@ -1,0 +1,103 @@
+"""From a log and a partial definition to an experiment's view, by the service's own rules."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from pfws_engine import InvalidInput
+from pfws_engine.definition.question import Question
+from pfws_engine.errors import describe_errors
+from pfws_engine.rewards import RewardSpec
+from service.api.replies import Concern
+from service.api.views import ExperimentView, view_of
+from service.cli import assumptions, files
+from service.cli.output import Failure
+from service.errors import Invalid
+from service.experiments import totals
+from service.experiments.definition import ExperimentDefinition
+from service.experiments.experiment import Conventions, Experiment
+from service.experiments.judging import judge
+from service.tabular.guessing import guess
+from service.tabular.header import bad_file
+from service.tabular.layout import Layout
+from service.tabular.names import ArmNames
+from service.tabular.summary import Summary, summarise
+from service.tabular.table import Table
+
+
+def analysis_of(
+    path: Path, flags: dict[str, Any], definition: dict[str, Any]
+) -> tuple[ExperimentView, dict[str, str]]:
+    """The view, and what was read and assumed, by label."""
+    with _in_one_line(), files.blaming(path), files.opened(path) as stream:
+        layout = Layout(**flags)
+        log, reward_title = guess(Table(stream), layout, ArmNames(_declared_arms(definition)))
+        goal = assumptions.goal(definition, reward_title)
+        summary = summarise(log, layout.repeats, _clipping(definition))
+        if not summary.rounds:
+            raise bad_file("it has no rewards")
+        assumed = assumptions.complete(definition, summary)
+        experiment = Experiment("log", ExperimentDefinition(**assumed.definition), Conventions())
+        _require_fit(experiment, summary)
+
+    now, moments = time.time(), summary.moments_of(experiment.problem.names)
+    record = judge(experiment, moments, summary.rounds, now, assumed.is_range_fitted)
+    view = view_of(experiment, record, now)
+    doubts = [
+        Concern.model_validate(one) for one in assumptions.doubts(assumed, experiment, log, summary)
+    ]
+    view.warnings += doubts
+    if view.decision is not None:
+        view.decision.warnings += doubts
+    return view, {
+        "Columns": log.description,
+        "Rows": assumptions.rows(log, summary, layout.repeats),
+        **assumed.facts,
+        "Goal": goal,
+        **assumptions.limits(experiment),
+    }
+
+
+@contextmanager
+def _in_one_line() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise Failure(describe_errors(error.errors())) from None
+    except InvalidInput as error:
+        raise Failure(str(error)) from None
+
+
+def _declared_arms(definition: dict[str, Any]) -> list[str] | None:
+    if "arms" not in definition:
+        return None
+    # The rest of the definition may still be missing.
+    question = Question.model_validate(
+        {"arms": definition["arms"], "reward": {"model": "gaussian"}}
+    )
+    return [arm.name for arm in question.arms]
+
+
+def _clipping(definition: dict[str, Any]) -> tuple[float, float] | None:
+    """Rewards are clipped as they are read, so the whole range must be declared."""
+    reward = assumptions.declared_reward(definition)
+    if not reward.get("clip"):
+        return None
+    if "model" not in reward:
+        raise Failure("clip needs a range: give --low and --high, or --reward bernoulli")
+    model = TypeAdapter[RewardSpec](RewardSpec).validate_python(reward).build([], delta=0.5)
+    return model.low, model.high
+
+
+def _require_fit(experiment: Experiment, summary: Summary) -> None:
+    if summary.trials and experiment.definition.reward.model != "bernoulli":
+        raise Invalid("invalid_reward", totals.NEEDS_BERNOULLI)
+    for example in summary.examples:
+        try:
+            experiment.problem.admit({example.arm: example.reward})
+        except InvalidInput as error:
+            raise bad_file(str(error), example.line) from None

@@ -1,0 +1,186 @@
+"""What `pfws analyze` takes for granted where nobody has said, and how it tells the user."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+from unicodedata import normalize
+
+from pfws_engine.definition.limits import MAX_MAGNITUDE
+from pfws_engine.diagnostics.warnings import Concern
+from pfws_engine.errors import quoted
+from service.cli.output import Failure, counted
+from service.experiments.experiment import Experiment
+from service.experiments.importing import largest_action
+from service.experiments.totals import NEEDS_BERNOULLI
+from service.experiments.warnings import crowding_warnings
+from service.tabular import titles
+from service.tabular.header import bad_file
+from service.tabular.log import Log
+from service.tabular.shapes import ColumnForEachArm
+from service.tabular.summary import Summary
+
+Fields = dict[str, Any]
+
+ONE_ARM = {"kind": "top_m", "m": 1}
+CAN_PROVE = (
+    "The whole log was judged once. A decision holds if arms were given at random, in the same"
+    " shares throughout, and no rows were dropped for their outcome: a log cannot show that. It"
+    " says nothing of other times or visitors. No decision does not mean that the arms are equal."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Assumed:
+    definition: Fields
+    facts: dict[str, str]
+    is_range_fitted: bool
+
+
+def goal(definition: Fields, reward_title: str | None) -> str:
+    if "goal" in definition:
+        return f"{definition['goal']}, as given."
+    if reward_title is not None and titles.mentions(reward_title, titles.LESS_IS_BETTER):
+        raise bad_file(
+            f"less may be better for {reward_title!r}; give --goal minimize, or --goal maximize"
+        )
+    return "maximize, assumed. If less is better, give --goal minimize."
+
+
+def complete(given: Fields, summary: Summary) -> Assumed:
+    """`given`, with all that an experiment needs."""
+    definition: Fields = {"id": "log", "arms": sorted(summary.arms)} | given
+    if len(definition["arms"]) < 2:
+        raise bad_file(
+            f"it has only the arm {quoted(summary.arms)}, so there is nothing to compare; if"
+            " the others had no rewards, list all with --definition"
+        )
+    declared = declared_reward(given)
+    reward = definition["reward"] = _reward(declared, summary)
+    is_fitted = reward["model"] == "bounded" and not {"low", "high"} <= declared.keys()
+    structure = _part(given, "structure")
+    is_top = structure.get("kind", "top_m") == "top_m"
+    definition["structure"] = ONE_ARM | structure if is_top else structure
+    controls = [name for name in summary.arms if name.strip().casefold() in titles.BASELINE]
+    if len(controls) == 1 and definition["structure"] == ONE_ARM:
+        definition.setdefault("baseline", controls)
+    facts = {
+        "Reward": _reward_fact(reward, declared, is_fitted),
+        "Structure": f"{definition['structure']['kind']}, as given."
+        if structure
+        else "the one best arm, assumed. --m 2 asks for the best two.",
+        "Baseline": _baseline_fact(definition, given),
+    }
+    return Assumed(definition, facts, is_fitted)
+
+
+def declared_reward(definition: Fields) -> Fields:
+    """With the model that its other fields imply."""
+    reward = _part(definition, "reward")
+    if "low" in reward or "high" in reward:
+        return {"model": "bounded"} | reward
+    return {"model": "gaussian"} | reward if "sigma" in reward else reward
+
+
+def _part(definition: Fields, name: str) -> Fields:
+    if not isinstance(part := definition.get(name, {}), dict):
+        raise Failure(f"{name} must be a JSON object")
+    return part
+
+
+def _reward(declared: Fields, summary: Summary) -> Fields:
+    is_binary = all(example.reward in (0, 1) for example in summary.examples)
+    reward: Fields = {"model": "bernoulli" if is_binary else "bounded"} | declared
+    if reward["model"] == "bounded" and summary.least and summary.greatest:
+        low, high = (
+            min(max(one.reward, -MAX_MAGNITUDE), MAX_MAGNITUDE)
+            for one in (summary.least, summary.greatest)
+        )
+        if low == high and not {"low", "high"} <= declared.keys():
+            raise bad_file(f"every reward is {low:g}, which shows no range; give --low and --high")
+        reward = {"low": low, "high": high} | reward
+    elif reward["model"] == "bounded":
+        raise bad_file(NEEDS_BERNOULLI)
+    # What one visitor or one question gives to several arms moves together.
+    return {"correlated": max(summary.sizes, default=1) > 1} | reward
+
+
+def _reward_fact(reward: Fields, declared: Fields, is_fitted: bool) -> str:
+    if is_fitted:
+        fact = "bounded, with a range taken from the log."
+    elif "model" not in declared:
+        fact = "bernoulli, assumed since every reward is 0 or 1."
+    elif reward["model"] == "gaussian":
+        fact = "gaussian, as given. The guarantee needs bell-shaped rewards, with no long tail."
+    else:
+        fact = f"{reward['model']}, as given."
+    if reward["correlated"] and "correlated" not in declared:
+        fact += " Some rounds have several arms, so those are taken as correlated."
+    return fact
+
+
+def _baseline_fact(definition: Fields, given: Fields) -> str:
+    if not definition.get("baseline"):
+        return "none. --baseline NAME shows the lift over it."
+    if "baseline" in given:
+        return "as given."
+    return f"{quoted(definition['baseline'])}, assumed from its name. --baseline sets another."
+
+
+def rows(log: Log, summary: Summary, repeats: str | None) -> str:
+    read = counted(summary.rows, "row")
+    if summary.trials:
+        fact = (
+            f"{read}, with totals of {counted(summary.trials, 'trial')}, each taken as a visitor."
+        )
+    elif log.event is None:
+        fact = f"{read}, each taken as another visitor. If some came back, give --event-column."
+    else:
+        fact = f"{read}, of {counted(summary.sizes.total(), 'id')}. Each id is one round."
+    if summary.repeats:
+        first = "the first in the file" if log.at is None else "the earliest"
+        rule = {None: "one", "first": first}.get(repeats, f"the {repeats}")
+        fact += f" {counted(summary.repeats, 'reward')} repeated an id and arm; {rule} counts."
+    return fact
+
+
+def limits(experiment: Experiment) -> dict[str, str]:
+    unchecked = " min_duration_seconds was not checked." * bool(experiment.definition.shortest_run)
+    return {"What it proves": CAN_PROVE + unchecked}
+
+
+def doubts(
+    assumed: Assumed, experiment: Experiment, log: Log, summary: Summary
+) -> Iterator[Concern]:
+    if assumed.is_range_fitted:
+        model = experiment.problem.model
+        yield Concern(
+            "assumed_range",
+            f"The range {model.low:zg} to {model.high:zg} was taken from the log, so nothing is"
+            " proven: a rare extreme that it lacks could change the answer. Give the range that is"
+            " possible, with --low and --high.",
+        )
+    if summary.trials and any(map(titles.is_person, log.header.titles)):
+        yield Concern(
+            "repeated_trials",
+            "These totals seem to be for each person. One person's trials are not independent, so"
+            " the evidence is overstated. Give each person one reward, such as their rate.",
+        )
+    most = largest_action(experiment.problem)
+    crowded = sum(events for size, events in summary.sizes.items() if size > most)
+    # Where every id has several arms, that was the plan, as when models answer the same questions.
+    if not isinstance(log.shape, ColumnForEachArm) and crowded < summary.sizes.total():
+        yield from crowding_warnings(crowded)
+    yield from _similar_arms(summary.arms if log.arms.is_open else [])
+
+
+def _similar_arms(names: list[str]) -> Iterator[Concern]:
+    alike = defaultdict(list)
+    for name in names:
+        alike[" ".join(normalize("NFKC", name).casefold().split()).rstrip(".")].append(name)
+    if spellings := [name for group in alike.values() if len(group) > 1 for name in group]:
+        yield Concern(
+            "similar_arms",
+            f"The names {quoted(spellings)} look alike, and were taken as different arms. If they"
+            " are not, spell them the same.",
+        )

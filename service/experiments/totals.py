@@ -1,0 +1,85 @@
+"""Rewards that come added up. They are counted by their moments, and never one by one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pfws_engine.arrays import Floats, Ints
+from pfws_engine.estimation.moments import Moments, ratio
+from pfws_engine.estimation.tally import Tally
+from pfws_engine.loop import absorb
+from service.errors import Conflict, Invalid
+from service.experiments.rounds import Round, Total
+from service.experiments.workspace import Workspace
+
+NEEDS_BERNOULLI = (
+    "totals need the bernoulli reward model, since a sum says nothing of other rewards' spread"
+)
+
+
+def not_a_click(line: int, arm: str, reward: float) -> str:
+    return (
+        f"line {line}: the reward {reward:g} for arm {arm!r} is neither 0 nor 1; if each row is a"
+        " total, name its number of trials with --trials-column (`trials_column` over HTTP)"
+    )
+
+
+def fresh(
+    work: Workspace, round: Round, totals: Sequence[Total], lines: Mapping[str, int]
+) -> list[Total]:
+    """Those that the round does not have yet. It changes nothing."""
+    stored = {total.arm: total for total in round.extras.totals}
+    for total in totals:
+        place = f"line {lines[total.arm]}: " if total.arm in lines else ""
+        if work.experiment.definition.reward.model != "bernoulli":
+            raise Invalid("invalid_reward", f"{place}{NEEDS_BERNOULLI}")
+        if round.assignment is not None:
+            raise Invalid("invalid_reward", f"{place}the assignment {round.id!r} takes no total")
+        if (earlier := stored.get(total.arm, total)) != total:
+            raise Conflict(
+                "conflicting_reward",
+                f"{place}arm {total.arm!r} already has {earlier.successes:,} successes in"
+                f" {earlier.trials:,} trials for event {round.id!r}, and a total cannot change;"
+                " import what has come since as another event",
+            )
+    return [total for total in totals if total.arm not in stored]
+
+
+def store(work: Workspace, by_round: Sequence[tuple[Round, Sequence[Total]]]) -> int:
+    """Keep and count fresh totals. Returns their trials."""
+    new = [total for _, totals in by_round for total in totals]
+    if not new:
+        return 0
+    for round, totals in by_round:
+        if totals:
+            round.extras = replace(round.extras, totals=(*round.extras.totals, *totals))
+            work.save(round)
+    index = work.problem.index
+    arms, successes, trials = np.array([(index[t.arm], t.successes, t.trials) for t in new]).T
+    rounds = int(trials.sum())
+    count(work, moments_of_totals(len(index), arms, successes, trials), rounds)
+    work.record.intake = replace(work.record.intake, has_totals=True)
+    return rounds
+
+
+def moments_of_totals(size: int, arms: Ints, successes: Floats, trials: Floats) -> Moments:
+    """For `size` arms, from arrays with an item for each total."""
+    count, ones = (np.bincount(arms, values, size).astype(float) for values in (trials, successes))
+    mean = ratio(ones, count)
+    return Moments(count, mean, ones * (1 - mean))
+
+
+def count(work: Workspace, moments: Moments, rounds: int) -> None:
+    """Give the engine the rewards of so many outside rounds."""
+    record = work.record
+    if type(record.state.tally) is not Tally:
+        raise Invalid(
+            "outside_event",
+            "this experiment must know how likely each arm was to be shown, as a seasonal one"
+            " must, and a log does not say",
+        )
+    state = absorb(work.problem, record.state, Tally(moments), rounds)
+    outside = moments if state.outside is None else state.outside + moments
+    record.state, record.rounds = replace(state, outside=outside), state.rounds
+    work.rewards_counted += int(moments.count.sum())

@@ -1,0 +1,73 @@
+"""A row that may be a file's header, and how titles are matched."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from service.errors import Invalid
+
+TITLES_SHOWN = 12
+
+
+def bad_file(detail: str, line: int | None = None) -> Invalid:
+    return Invalid("invalid_csv", detail if line is None else f"line {line}: {detail}")
+
+
+def blank(title: str, line: int) -> Invalid:
+    return bad_file(f"the {title} is blank; fill it in, or remove the row", line)
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    separator: str
+    line: int
+    titles: list[str]
+
+    def has(self, title: str) -> bool:
+        return folded(title) in map(folded, self.titles)
+
+    def place(self, title: str) -> int | None:
+        places = [place for place, own in enumerate(self.titles) if folded(own) == folded(title)]
+        if len(places) > 1:
+            raise bad_file(f"the header has the column {title!r} twice", self.line)
+        return places[0] if places else None
+
+    def is_repeated_by(self, cells: Sequence[str]) -> bool:
+        if cells[0][:1].lower() not in (self.titles[0][:1].lower(), ""):
+            return False  # nearly every row, so it is worth saying quickly
+        return list(map(folded, titles_in(cells))) == list(map(folded, self.titles))
+
+
+def titles_in(cells: Sequence[str]) -> list[str]:
+    """Without the blank ones at the end."""
+    titles = [cell.strip() for cell in cells]
+    while titles and not titles[-1]:
+        titles.pop()
+    return titles
+
+
+def first_with(candidates: Iterable[Header], titles: Sequence[str]) -> Header | None:
+    return next((header for header in candidates if all(map(header.has, titles))), None)
+
+
+def lacking(candidates: Sequence[Header], titles: Sequence[str], remedy: str) -> Invalid:
+    """The error for a file that has no row with all of `titles`."""
+    if not candidates:
+        return bad_file(f"the header lacks {listed(titles)}: the file is empty")
+    nearest = max(candidates, key=lambda header: sum(map(header.has, titles)))
+    absent = [title for title in titles if not nearest.has(title)]
+    return bad_file(f"the header lacks {listed(absent)}: it has {listed(nearest.titles)}. {remedy}")
+
+
+def listed(titles: Sequence[str]) -> str:
+    shown = ", ".join(repr(title[:80]) for title in titles[:TITLES_SHOWN])
+    return f"{shown} and more" if len(titles) > TITLES_SHOWN else shown
+
+
+def folded(title: str) -> str:
+    return re.sub(r"[\s_-]+", "_", title.strip().casefold())
+
+
+def setting(name: str) -> str:
+    """For a message that both the command and the route can give."""
+    return f"--{name.replace('_', '-')} (`{name}` over HTTP)"

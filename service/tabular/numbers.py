@@ -1,0 +1,123 @@
+"""Numbers in cells, with either decimal mark, and with thousands marks where they are clear."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Literal
+
+from service.tabular.header import bad_file
+
+DecimalMark = Literal["point", "comma"]
+Readings = dict[DecimalMark, float]  # a cell's value under each decimal mark that fits it
+
+TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_SIGNS: dict[DecimalMark, str] = {"point": ".", "comma": ","}
+_OTHER: dict[DecimalMark, DecimalMark] = {"point": "comma", "comma": "point"}
+_SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+_FORMS = {
+    mark: re.compile(
+        rf"[+-]?(?:[1-9][0-9]{{0,2}}(?P<group>[{_SIGNS[_OTHER[mark]]}{_SPACERS}])[0-9]{{3}}"
+        rf"(?:(?P=group)[0-9]{{3}})*+(?:[{sign}][0-9]*+)?"
+        rf"|(?:[0-9]++(?:[{sign}][0-9]*+)?|[{sign}][0-9]++)(?:[eE][+-]?[0-9]++)?)"
+    )
+    for mark, sign in _SIGNS.items()
+}
+
+
+def readings(cell: str) -> Readings:
+    """Empty if the cell is no number."""
+    cell = cell.strip().replace("\N{MINUS SIGN}", "-")
+    found: Readings = {}
+    for mark, form in _FORMS.items():
+        if match := form.fullmatch(cell):
+            found[mark] = float(cell.replace(match["group"] or " ", "").replace(",", "."))
+    return found
+
+
+def is_value(cell: str) -> bool:
+    return cell.strip().lower() in TRUTHS or bool(readings(cell))
+
+
+class Numbers:
+    """Reads one column, a block at a time. The first block with a mark settles what it means.
+
+    `words` are cells that stand for numbers. With `whole`, the column holds counts.
+    """
+
+    def __init__(
+        self,
+        column: str,
+        separator: str,
+        decimal: DecimalMark | None = None,
+        words: Mapping[str, float] | None = None,
+        whole: bool = False,
+    ) -> None:
+        self._column, self._mark, self._whole = column, decimal, whole
+        self._usual: DecimalMark = "comma" if separator == ";" else "point"
+        self._words = {"": math.nan, **(words or {})}
+
+    def read(self, cells: Sequence[str], lines: Sequence[int]) -> list[float]:
+        """NaN for a blank cell."""
+        with suppress(ValueError):
+            return self._plain(cells)
+        values, unsettled = {}, {}
+        for cell in dict.fromkeys(cells):
+            if (word := cell.strip().lower()) in self._words:
+                values[cell] = self._words[word]
+            elif found := readings(cell):
+                unsettled[cell] = found
+            else:
+                raise bad_file(
+                    f"the {self._column} {cell.strip()[:40]!r} is not a plain number, such as"
+                    " 1234.5 or 1234,5",
+                    lines[cells.index(cell)],
+                )
+        self._mark = self._mark or self._mark_shown(unsettled, cells, lines)
+        mark = self._mark or self._usual
+        for cell, found in unsettled.items():
+            if mark not in found:
+                raise bad_file(
+                    f"the {self._column} {cell.strip()[:40]!r} does not have the file's decimal"
+                    f" {mark}; correct it, or set decimal to {_OTHER[mark]}",
+                    lines[cells.index(cell)],
+                )
+            values[cell] = found[mark]
+        return list(map(values.__getitem__, cells))
+
+    def _plain(self, cells: Sequence[str]) -> list[float]:
+        """Many times quicker. It raises `ValueError` unless each cell is as Python would write it.
+
+        Letters are ruled out first, since `float` also takes `nan`, `1_0` and other scripts.
+        """
+        sign = "" if self._mark is None else _SIGNS[self._mark]
+        text = "\0".join(cells)
+        if text.encode().translate(None, f"\0 0123456789+-eE{sign}".encode()):
+            raise ValueError
+        return list(map(float, text.replace(",", ".").split("\0") if sign == "," else cells))
+
+    def _mark_shown(
+        self, found: Mapping[str, Readings], cells: Sequence[str], lines: Sequence[int]
+    ) -> DecimalMark | None:
+        """None if every cell reads the same with either mark."""
+        votes = [mark for one in found.values() if len(one) == 1 for mark in one]
+        if votes:
+            return max((self._usual, _OTHER[self._usual]), key=votes.count)
+        doubtful = {cell: one for cell, one in found.items() if one["point"] != one["comma"]}
+        if not doubtful:
+            return None
+        marks = {mark for cell in doubtful for mark, sign in _SIGNS.items() if sign in cell}
+        if self._whole and len(marks) == 1:
+            # A count has three decimals only where all are written so, and they are zeros.
+            (mark,) = marks
+            if len(doubtful) < len(found) or any(one[mark] % 1 for one in doubtful.values()):
+                return _OTHER[mark]
+        elif marks == {self._usual}:
+            return self._usual
+        mark = marks.pop() if len(marks) == 1 else _OTHER[self._usual]
+        cell = next(cell for cell in doubtful if _SIGNS[mark] in cell)
+        raise bad_file(
+            f"in the {self._column} {cell.strip()!r}, the {mark} could mark decimals or thousands;"
+            f" set decimal to {mark} for decimals, or to {_OTHER[mark]} for thousands",
+            lines[cells.index(cell)],
+        )
