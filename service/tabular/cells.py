@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from service.tabular.header import bad_file
@@ -10,6 +9,7 @@ from service.tabular.numbers import readings
 
 # The years 2001 to 2286. Other numbers are more likely days, durations or dates without dashes.
 EPOCH_SECONDS = (1e9, 1e10)
+_EPOCH, _NAIVE_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 
@@ -21,10 +21,12 @@ def times(cells: Sequence[str], lines: Sequence[int]) -> list[float]:
 
 
 def _time(cell: str, line: int) -> float:
-    with suppress(ValueError):
+    try:
         moment = datetime.fromisoformat(cell)
-        if 1970 <= moment.year < 3000:
-            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    except ValueError:
+        moment = None
+    if moment is not None and 1970 <= moment.year < 3000:
+        return (moment - (_EPOCH if moment.tzinfo else _NAIVE_EPOCH)).total_seconds()
     earliest, latest = EPOCH_SECONDS
     for number in readings(cell).values():
         for seconds in (number, number / 1000):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -13,7 +14,8 @@ from service.errors import Invalid
 from service.tabular.cells import from_text
 from service.tabular.header import bad_file, blank
 
-Integers = NDArray[np.int64]
+Integers = NDArray[np.signedinteger[Any]]
+ARM_NUMBER = np.int16  # enough for twice MAX_ARMS
 
 # `whole_number` for many ids at once, each between NULs.
 _ZERO_DECIMALS = re.compile(r"(\0[0-9]++)[.,]0++(?=\0)")
@@ -55,7 +57,7 @@ class ArmNames:
 
     def numbers(self, cells: Sequence[str], lines: Sequence[int], title: str) -> Integers:
         try:
-            return np.fromiter(map(self._of_cell.__getitem__, cells), np.int64, len(cells))
+            return np.fromiter(map(self._of_cell.__getitem__, cells), ARM_NUMBER, len(cells))
         except KeyError:
             for cell, line in zip(cells, lines, strict=True):
                 if cell not in self._of_cell:

@@ -11,6 +11,7 @@ from service.tabular.header import bad_file
 DecimalMark = Literal["point", "comma"]
 Readings = dict[DecimalMark, float]  # a cell's value under each decimal mark that fits it
 
+REMEMBERED = 4096  # cells; most columns have few values, which are quicker to look up
 TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _SIGNS: dict[DecimalMark, str] = {"point": ".", "comma": ","}
 _OTHER: dict[DecimalMark, DecimalMark] = {"point": "comma", "comma": "point"}
@@ -56,11 +57,21 @@ class Numbers:
         self._column, self._mark, self._whole = column, decimal, whole
         self._usual: DecimalMark = "comma" if separator == ";" else "point"
         self._words = {"": math.nan, **(words or {})}
+        self._known: dict[str, float] = {}
 
     def read(self, cells: Sequence[str], lines: Sequence[int]) -> list[float]:
         """NaN for a blank cell."""
-        with suppress(ValueError):
-            return self._plain(cells)
+        with suppress(KeyError):
+            return list(map(self._known.__getitem__, cells))
+        try:
+            values = self._plain(cells)
+        except ValueError:
+            values = self._varied(cells, lines)
+        if len(self._known) < REMEMBERED:
+            self._known.update(zip(cells, values, strict=True))
+        return values
+
+    def _varied(self, cells: Sequence[str], lines: Sequence[int]) -> list[float]:
         values, unsettled = {}, {}
         for cell in dict.fromkeys(cells):
             if (word := cell.strip().lower()) in self._words:
@@ -100,22 +111,33 @@ class Numbers:
         self, found: Mapping[str, Readings], cells: Sequence[str], lines: Sequence[int]
     ) -> DecimalMark | None:
         """None if every cell reads the same with either mark."""
-        votes = [mark for one in found.values() if len(one) == 1 for mark in one]
-        if votes:
-            return max((self._usual, _OTHER[self._usual]), key=votes.count)
-        doubtful = {cell: one for cell, one in found.items() if one["point"] != one["comma"]}
-        if not doubtful:
+        clear = {mark: [cell for cell in found if {*found[cell]} == {mark}] for mark in _SIGNS}
+        # By the mark that they have, which could as well group thousands.
+        doubtful = {
+            mark: {cell: one for cell, one in found.items() if len(one) == 2 and sign in cell}
+            for mark, sign in _SIGNS.items()
+        }
+        if any(clear.values()):
+            mark = max((self._usual, _OTHER[self._usual]), key=lambda one: len(clear[one]))
+            groups_thousands = any(_SIGNS[_OTHER[mark]] in cell for cell in clear[mark])
+            # One mistyped cell must not make many others a thousand times larger.
+            if groups_thousands or len(clear[mark]) >= len(doubtful[_OTHER[mark]]):
+                return mark
+            mark = _OTHER[mark]
+        elif not any(doubtful.values()):
             return None
-        marks = {mark for cell in doubtful for mark, sign in _SIGNS.items() if sign in cell}
-        if self._whole and len(marks) == 1:
+        elif all(doubtful.values()):
+            mark = _OTHER[self._usual]
+        else:
+            mark = "point" if doubtful["point"] else "comma"
             # A count has three decimals only where all are written so, and they are zeros.
-            (mark,) = marks
-            if len(doubtful) < len(found) or any(one[mark] % 1 for one in doubtful.values()):
+            if self._whole and any(
+                cell not in doubtful[mark] or found[cell][mark] % 1 for cell in found
+            ):
                 return _OTHER[mark]
-        elif marks == {self._usual}:
-            return self._usual
-        mark = marks.pop() if len(marks) == 1 else _OTHER[self._usual]
-        cell = next(cell for cell in doubtful if _SIGNS[mark] in cell)
+            if not self._whole and mark == self._usual:
+                return mark
+        cell = next(iter(doubtful[mark]))
         raise bad_file(
             f"in the {self._column} {cell.strip()!r}, the {mark} could mark decimals or thousands;"
             f" set decimal to {mark} for decimals, or to {_OTHER[mark]} for thousands",

@@ -9,7 +9,7 @@ from pfws_engine.arrays import Floats, Mask
 from service import limits
 from service.tabular.header import Header, bad_file, blank, folded
 from service.tabular.layout import EXPORTED_TRIALS
-from service.tabular.names import ArmNames, Integers
+from service.tabular.names import ARM_NUMBER, ArmNames, Integers
 from service.tabular.numbers import TRUTHS, DecimalMark, Numbers
 from service.tabular.rows import Rows
 from service.tabular.table import Block
@@ -103,7 +103,7 @@ class ColumnForEachArm(Shape):
     ) -> None:
         """`numbers` has the arm of each column, by its place."""
         titles, self._arms = header.titles, arms
-        self._numbers = np.array(list(numbers.values()))
+        self._numbers = np.array(list(numbers.values()), ARM_NUMBER)
         self.used = {place: f"reward of {titles[place][:80]!r}," for place in numbers}
         self._rewards = {
             place: Numbers(column, header.separator, decimal, TRUTHS)

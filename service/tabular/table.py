@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import BinaryIO
 
 from service.errors import TooLarge
-from service.tabular.header import Header, bad_file, folded, titles_in
+from service.tabular.header import Header, bad_file, titles_in
 
 SPREADSHEET_SEPARATORS = (",", ";", "\t", "|")
 SEPARATORS = (*SPREADSHEET_SEPARATORS, " ")
@@ -17,12 +17,14 @@ SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "sp
 HEADER_SEARCH_ROWS = 30  # title rows may come first
 SAMPLE_ROWS = 500
 HEAD_SIZE = 1 << 19  # characters, in which to find the header and a sample
-BLOCK_SIZE = 1 << 13  # characters; so few cells stay in the processor's cache
+BLOCK_SIZE = 1 << 15  # characters; so few cells stay in the processor's cache
 IN_PARTS = "split it, or use `pfws import --in-parts`"
 _OPENED = r'"(?:[^"]|"")*+'  # a quoted cell, up to its closing quote
 _QUOTED = re.compile(f'{_OPENED}"')
+_WORD = re.compile(r"[^\W_]+")
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # a NUL, or a byte that did not decode
 
+Piece = tuple[int, str]  # the number of its first line, and whole lines
 Row = tuple[int, list[str], str]  # the line on which it starts, its cells and its text
 
 
@@ -41,9 +43,9 @@ class Table:
     """A file that is read once, so it may be a pipe. Lines are numbered from `first_line`."""
 
     def __init__(self, stream: BinaryIO, first_line: int = 1) -> None:
-        self._first_line = first_line
-        self._rest = _lines_of(stream, first_line)
+        self._rest = _pieces_of(stream, first_line)
         self._head = list(islice(self._rest, HEAD_SIZE // BLOCK_SIZE))
+        self._start = (first_line, "".join(text for _, text in self._head))
 
     def candidates(self, separators: Iterable[str]) -> list[Header]:
         """The first rows, as each separator would split them."""
@@ -60,17 +62,15 @@ class Table:
 
     def blocks(self, header: Header, used: Mapping[int, str]) -> Iterator[Block]:
         """All the rows. `used` has what errors call each column that will be read."""
-        line = self._first_line
-        batches = chain(self._head, self._rest)
-        for lines in batches:
-            block = _regular_block(lines, line, header) if line > header.line else None
+        pieces = chain(self._head, self._rest)
+        for piece in pieces:
+            block = _regular_block(piece, header)
             if block is None:
-                rows = _rows(lines, header.separator, line, more=batches)
+                rows = _rows(piece, header.separator, more=pieces)
                 data = [row for row in rows if _is_data(row, header)]
                 for row in data:
                     _check(row, header, used)
                 block = _block_of(data, header)
-            line += len(lines)
             if block.lines:
                 yield block
 
@@ -86,19 +86,22 @@ class Table:
         return Block(lines, columns)
 
     def _first_rows(self, separator: str) -> Iterator[Row]:
-        return _rows(list(chain.from_iterable(self._head)), separator, self._first_line)
+        return _rows(self._start, separator)
 
 
-def _lines_of(stream: BinaryIO, line: int) -> Iterator[list[str]]:
-    text = io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="")
-    while lines := text.readlines(BLOCK_SIZE):
-        joined = "".join(lines)
-        if ("\0" in joined or not joined.isascii()) and (found := _NOT_TEXT.search(joined)):
+def _pieces_of(stream: BinaryIO, line: int) -> Iterator[Piece]:
+    file = io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="")
+    while text := file.read(BLOCK_SIZE) + file.readline():
+        if ("\0" in text or not text.isascii()) and (found := _NOT_TEXT.search(text)):
             cause = "it has a NUL, so " if found[0] == "\0" else ""
-            line += next(n for n, one in enumerate(lines) if found[0] in one)
+            line += _with_newlines(text[: found.start()]).count("\n")
             raise bad_file(f"{cause}the file is not UTF-8 text; save it as CSV UTF-8", line)
-        line += len(lines)
-        yield lines
+        yield line, text
+        line += _with_newlines(text).count("\n")
+
+
+def _with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _one_character(separator: str) -> str:
@@ -108,38 +111,48 @@ def _one_character(separator: str) -> str:
     return character
 
 
-def _regular_block(lines: list[str], first_line: int, header: Header) -> Block | None:
-    """None unless each line is one row that needs no closer look. That saves most of the time."""
-    rows = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
+def _regular_block(piece: Piece, header: Header) -> Block | None:
+    """None unless each line is one row that needs no closer look.
+
+    It parses all the lines as one row, with a NUL cell after each. A list for every row would take
+    longer than all the rest of an analysis.
+    """
+    (first_line, text), separator, width = piece, header.separator, len(header.titles)
+    if first_line <= header.line:
+        return None
+    text = _with_newlines(text).removesuffix("\n")
+    row = text.replace("\n", f"{separator}\0{separator}") + f"{separator}\0"
     try:
-        columns = list(zip(*rows, strict=True))
-    except (csv.Error, ValueError):
+        (cells,) = csv.reader([row], delimiter=separator, skipinitialspace=True, strict=True)
+    except csv.Error:
         return None
-    width = len(header.titles)
-    if len(columns) < width or len(columns[0]) != len(lines):
+    lines, step = text.count("\n") + 1, cells.index("\0") + 1
+    if step <= width or len(cells) != lines * step or cells[step - 1 :: step].count("\0") != lines:
         return None
+    columns = [cells[place::step] for place in range(step - 1)]
     has_more_values = "".join(chain.from_iterable(columns[width:])).strip()
     has_full_column = any(all(map(str.strip, column)) for column in columns)
+    folded_text = text.casefold()
     may_repeat_header = all(
-        folded(title).partition("_")[0] in "".join(column).casefold()
-        for title, column in zip(header.titles, columns, strict=False)
+        word in folded_text for title in header.titles for word in _WORD.findall(title.casefold())
     )
     if has_more_values or not has_full_column or may_repeat_header:
         return None
-    return Block(range(first_line, first_line + len(lines)), columns[:width])
+    return Block(range(first_line, first_line + lines), columns[:width])
 
 
-def _rows(
-    lines: list[str], separator: str, first_line: int, more: Iterator[list[str]] | None = None
-) -> Iterator[Row]:
-    """The rows that are not blank. While one is unfinished, `lines` grows by a batch of `more`."""
+def _rows(piece: Piece, separator: str, more: Iterator[Piece] | None = None) -> Iterator[Row]:
+    """The rows that are not blank. One that is unfinished goes on into `more`."""
+    first_line, lines = piece[0], list[str]()
     read = 0  # lines, before this row
 
     def feed() -> Iterator[str]:
-        yield from lines
-        while more is not None and read < len(lines) and (batch := next(more, None)):
-            lines.extend(batch)
-            yield from batch
+        for _, text in chain([piece], more or ()):
+            for line in io.StringIO(text, newline=""):
+                lines.append(line)
+                yield line
+            if read == len(lines):
+                return
 
     reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True)
     try:
