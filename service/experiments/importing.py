@@ -184,6 +184,8 @@ def _reused_ids(events: Sequence[tuple[Entry, Checked]]) -> int:
         known = checked.round
         if known is None or known.assignment is not None or not known.rewards:
             continue
+        if entry.yields_to_earlier:
+            continue  # its ids are said to come back
         if entry.at is not None and abs(entry.at - known.issued_at) > SAME_TIME:
             other_time += 1
         elif checked.duplicates:

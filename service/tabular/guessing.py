@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from statistics import fmean
 
 from service.tabular import recognising, titles
 from service.tabular.header import Header, bad_file, first_with, lacking, listed
@@ -14,7 +15,7 @@ from service.tabular.names import ArmNames
 from service.tabular.numbers import TRUTHS, is_value, readings
 from service.tabular.recognising import REMEDY, ambiguous, place_of
 from service.tabular.shapes import Shape
-from service.tabular.table import Table
+from service.tabular.table import SAMPLE_ROWS, Table
 
 ROLES = titles.ARM | titles.REWARD | titles.TRIALS
 MANY_COLUMNS = 4  # of zeros and ones, which are then arms and not one arm's several outcomes
@@ -27,6 +28,7 @@ class Column:
     place: int
     title: str
     values: Counter[str]  # those that are not blank
+    has_more: bool  # rows, below those
 
     @property
     def has_numbers(self) -> bool:
@@ -51,8 +53,9 @@ def guess(table: Table, layout: Layout, arms: ArmNames) -> tuple[Log, str | None
     if not sample.lines:
         raise bad_file(f"there are no rows below the header, which has {listed(header.titles)}")
     taken = {header.place(title) for title in [*recognising.named_titles(layout), EXPORTED_TRIALS]}
+    has_more = len(sample.lines) == SAMPLE_ROWS
     columns = [
-        Column(place, title, Counter(filter(None, sample.texts(place))))
+        Column(place, title, Counter(filter(None, sample.texts(place))), has_more)
         for place, title in enumerate(header.titles)
         if title and place not in taken
     ]
@@ -80,23 +83,25 @@ def _header(table: Table, layout: Layout) -> Header:
             raise lacking(candidates, given, REMEDY)
         return header
     by_separator = groupby(candidates, key=lambda header: header.separator)
-    if found := [header for _, rows in by_separator if (header := _first_full(list(rows)))]:
-        # Titles and times have spaces too.
-        return max(found, key=lambda one: (one.separator != " ", len(one.titles), -one.line))
+    if found := [one for _, rows in by_separator if (one := _first_full(list(rows)))]:
+        return max(found, key=lambda one: one[1])[0]
     raise bad_file(
         "found no header: a log needs a row of titles above two columns or more. If it has one,"
         " name its columns with --arm-column and --reward-column, or --arm-columns"
     )
 
 
-def _first_full(rows: Sequence[Header]) -> Header | None:
-    """The first row that is as wide as most, unless it holds a number."""
+def _first_full(rows: Sequence[Header]) -> tuple[Header, tuple[bool, int, float]] | None:
+    """The first row that is as wide as most, unless it holds a number; and how well it fits."""
     widths = Counter(len(row.titles) for row in rows)
     width = max(widths, key=lambda one: (widths[one], one))
-    for row in rows:
+    for number, row in enumerate(rows):
+        titled = row.titles[:width]
         # A data frame's index has no title.
-        if len(row.titles) >= width > 1 and all(row.titles[1:width]):
-            return None if any(map(readings, row.titles)) else row
+        if len(titled) == width > 1 and (all(titled[1:]) or all(titled[:-1])):
+            alike = fmean(len(later.titles) == width for later in rows[number:])
+            fit = (row.separator != " ", width, alike)  # titles and times have spaces too
+            return None if any(map(readings, row.titles)) else (row, fit)
     return None
 
 
@@ -179,7 +184,9 @@ def _measures(columns: Sequence[Column]) -> list[Column]:
 
 
 def _labels(columns: Sequence[Column]) -> list[Column]:
-    return [one for one in _plain(columns) if not one.has_numbers and len(one.values) > 1]
+    """Text that may vary. In a sorted log, the first rows all have one arm."""
+    texts = [one for one in _plain(columns) if one.values and not one.has_numbers]
+    return [one for one in texts if len(one.values) > 1 or one.has_more]
 
 
 def _plain(columns: Sequence[Column]) -> list[Column]:

@@ -35,7 +35,7 @@ class Header:
     def is_repeated_by(self, cells: Sequence[str]) -> bool:
         if cells[0][:1].lower() not in (self.titles[0][:1].lower(), ""):
             return False  # nearly every row, so it is worth saying quickly
-        return list(map(folded, titles_in(cells))) == list(map(folded, self.titles))
+        return list(map(folded, titles_in(cells))) == list(map(folded, titles_in(self.titles)))
 
 
 def titles_in(cells: Sequence[str]) -> list[str]:

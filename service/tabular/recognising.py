@@ -10,7 +10,7 @@ from service.tabular.log import Log
 from service.tabular.names import ArmNames
 from service.tabular.numbers import is_value
 from service.tabular.shapes import ColumnForEachArm, RewardARow, Shape, TotalARow
-from service.tabular.table import SEPARATORS, Table
+from service.tabular.table import SEPARATORS, Block, Table
 
 DEFAULT = Layout()
 REMEDY = "Rename the columns, or name yours"
@@ -31,7 +31,7 @@ def recognise(table: Table, layout: Layout, arms: ArmNames) -> Log:
             (one for one in candidates if all(map(one.has, given)) and _is_wide(one, arms)), None
         )
     if header is None:
-        raise lacking(candidates, wanted, REMEDY)
+        raise lacking(candidates, wanted, f"{REMEDY}; ids are optional")
 
     if layout.arm_columns is not None:
         shape = wide_shape(header, named_places(header, layout), arms, layout)
@@ -115,22 +115,27 @@ def likely_id(table: Table, header: Header, shape: Shape) -> int | None:
     free = {place: title for place, title in enumerate(header.titles) if place not in shape.used}
     found = [place for place, title in free.items() if titles.is_person(title)]
     if not found:
-        # An `experiment_id` or a `country_id` has few values, and names no event.
-        sample = table.sample(header)
-        arms = next((sample.columns[p] for p, role in shape.used.items() if role == "arm"), None)
-        found = [
-            place
-            for place, title in free.items()
-            if titles.is_id(title) and _mostly_differ(sample.columns[place], arms)
-        ]
+        found = _other_ids(header, table.sample(header), shape)
     if len(found) > 1:
         raise ambiguous("the id", header, found, f"{setting('event_column')}, or set it to none")
     return found[0] if found else None
 
 
-def _mostly_differ(ids: Sequence[str], arms: Sequence[str] | None) -> bool:
-    pairs = set(zip(ids, arms or [""] * len(ids), strict=True))
-    return len(set(ids)) > 1 and 2 * len(pairs) > len(ids)
+def _other_ids(header: Header, sample: Block, shape: Shape) -> list[int]:
+    """An `experiment_id` has one value. With a few, it could be a country's id or a visitor's."""
+    arms = [sample.columns[place] for place, role in shape.used.items() if role == "arm"]
+    rows, found, doubtful = len(sample.lines), list[int](), list[int]()
+    for place, (title, ids) in enumerate(zip(header.titles, sample.columns, strict=True)):
+        if place in shape.used or not titles.is_id(title) or len(set(ids)) < min(rows, 2):
+            continue
+        mostly_differ = 2 * len(set(zip(ids, *arms, strict=True))) >= rows
+        (found if mostly_differ else doubtful).append(place)
+    if doubtful and not found:
+        raise bad_file(
+            f"{listed([header.titles[place] for place in doubtful])} may hold the ids of visitors"
+            f" who came back; name that column with {setting('event_column')}, or set it to none"
+        )
+    return found
 
 
 def ambiguous(what: str, header: Header, places: Sequence[int], flag: str) -> Invalid:

@@ -18,6 +18,7 @@ HEADER_SEARCH_ROWS = 30  # title rows may come first
 SAMPLE_ROWS = 500
 HEAD_SIZE = 1 << 19  # characters, in which to find the header and a sample
 BLOCK_SIZE = 1 << 15  # characters; so few cells stay in the processor's cache
+FENCE = "```"  # ends a table that was copied from a chat or a README
 IN_PARTS = "split it, or use `pfws import --in-parts`"
 _OPENED = r'"(?:[^"]|"")*+'  # a quoted cell, up to its closing quote
 _QUOTED = re.compile(f'{_OPENED}"')
@@ -49,11 +50,15 @@ class Table:
 
     def candidates(self, separators: Iterable[str]) -> list[Header]:
         """The first rows, as each separator would split them."""
-        return [
-            Header(separator, line, titles_in(cells))
-            for separator in map(_one_character, separators)
-            for line, cells, _ in islice(self._first_rows(separator), HEADER_SEARCH_ROWS)
-        ]
+        found = []
+        for separator in map(_one_character, separators):
+            rows = list(islice(self._first_rows(separator), HEADER_SEARCH_ROWS))
+            for number, (line, cells, _) in enumerate(rows):
+                titles = titles_in(cells)
+                if len(cells) > len(titles) and _counts_rows(rows[number + 1 :], len(titles)):
+                    titles.append("")
+                found.append(Header(separator, line, titles))
+        return found
 
     def sample(self, header: Header) -> Block:
         """The first rows below `header`, unchecked."""
@@ -111,6 +116,13 @@ def _one_character(separator: str) -> str:
     return character
 
 
+def _counts_rows(rows: Sequence[Row], place: int) -> bool:
+    """Only row numbers may come last with no title: other values there may have spilled over."""
+    numbers = ["".join(cells[place : place + 1]).strip() for _, cells, _ in rows]
+    runs = ([str(first + step) for step in range(len(rows))] for first in (0, 1))
+    return len(rows) > 1 and numbers in runs
+
+
 def _regular_block(piece: Piece, header: Header) -> Block | None:
     """None unless each line is one row that needs no closer look.
 
@@ -118,7 +130,7 @@ def _regular_block(piece: Piece, header: Header) -> Block | None:
     longer than all the rest of an analysis.
     """
     (first_line, text), separator, width = piece, header.separator, len(header.titles)
-    if first_line <= header.line:
+    if first_line <= header.line or FENCE in text:
         return None
     text = _with_newlines(text).removesuffix("\n")
     row = text.replace("\n", f"{separator}\0{separator}") + f"{separator}\0"
@@ -170,8 +182,8 @@ def _rows(piece: Piece, separator: str, more: Iterator[Piece] | None = None) -> 
 
 def _is_data(row: Row, header: Header) -> bool:
     """Files pasted together repeat their header."""
-    line, cells, _ = row
-    return line > header.line and not header.is_repeated_by(cells)
+    line, cells, text = row
+    return line > header.line and text.strip() != FENCE and not header.is_repeated_by(cells)
 
 
 def _block_of(rows: Sequence[Row], header: Header) -> Block:

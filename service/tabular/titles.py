@@ -31,7 +31,7 @@ _PERSON = re.compile(
     r"(user|visitor|player|customer|client|member|account|person|participant|subject|patient|unit"
     r"|cookie|email|device(?=.*id)|anonymous(?=.*id)|distinct(?=.*id)|u(?=id))(pseudo)?(id|key|uuid)?"
 )
-_OTHER_ID = _words("id uuid guid event session visit request job question item segment")
+_OTHER_ID = _words("id uuid guid session")
 
 
 def words(title: str) -> list[str]:

@@ -137,3 +137,25 @@ def test_parts_renumber_lines_and_leave_names_alone(online, name, monkeypatch):
     Path("log.csv").write_text("event_id,arm,reward\n1,a,1\n2,a,1\n5,a,1\n5,a,0\n")
     error = online(f"import {name} log.csv --in-parts").error
     assert "line 5: event '5' has another reward for arm 'a' on line 4" in error
+
+
+def test_parts_of_a_file_without_ids(online, name, monkeypatch):
+    monkeypatch.setattr(files, "MAX_IMPORT_ROUNDS", 2)
+    create(online, name)
+    for rows, expected in ((5, (5, 0)), (5, (0, 5)), (8, (3, 5))):
+        Path("log.csv").write_text("arm,reward\n" + "a,1\n" * rows)
+        receipt = online(f"import {name} log.csv --in-parts --json").json
+        assert (receipt["accepted"], receipt["duplicates"], receipt["warnings"]) == (*expected, [])
+    assert "may split" in online(f"import {name} log.csv --in-parts --repeats sum").error
+
+
+def test_create_from_a_graph(online, name):
+    edges = "".join(f'<edge source="{u}" target="{v}"/>' for u, v in ("pq", "qr", "pr"))
+    Path("net.GraphML").write_text(
+        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
+        f'<graph edgedefault="undirected">{edges}</graph></graphml>'
+    )
+    flags = "--structure spanning_tree --reward bernoulli --baseline p-q --baseline q-r --json"
+    definition = online(f"create net.GraphML --id {name} {flags}").json["definition"]
+    assert sorted(arm["name"] for arm in definition["arms"]) == ["p-q", "p-r", "q-r"]
+    assert definition["baseline"] == ["p-q", "q-r"]

@@ -52,3 +52,9 @@ def test_tied_guesses_are_explained(pfws):
     text = pfws("plan request.json --means means.json").text
     assert "ties with" in text
     assert "Best" not in text
+
+
+def test_weights_are_the_guesses_of_edges(pfws):
+    Path("edges.csv").write_text("Source,Target,weight\np,q,3\nq,r,1\np,r,2\n")
+    plan = pfws("plan edges.csv --structure spanning_tree --reward gaussian --sigma 1 --json").json
+    assert sorted(plan["best_action"]) == ["p-q", "p-r"]
