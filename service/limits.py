@@ -12,6 +12,7 @@ MAX_BATCH = 1_000
 MAX_BATCH_BYTES = 8 * MEBIBYTE  # of names and payloads, in one batch of assignments
 MAX_UNIT_LENGTH = 512
 MAX_EVENTS_IN_WINDOW = 200  # of one unit, where they are summed
+MAX_GUARDRAILS = 10
 MAX_TEAMS = 100  # named by one request
 MAX_PAGE = 500
 MAX_DESCRIPTION_LENGTH = 2_000

@@ -9,7 +9,8 @@ import numpy as np
 
 from benchmarks.engine.runner import arguments, header, over_seeds, row, selected
 from service.experiments.assigning import ASSIGN
-from service.experiments.feedback import TAKE, Report
+from service.experiments.checking import Report
+from service.experiments.feedback import TAKE
 from service.experiments.withdrawing import WITHDRAW
 from tests.harness.experiment import CLICKS, ONE
 from tests.harness.in_process import START, InProcess

@@ -34,7 +34,7 @@ def _format() -> sa.Column[int]:
 def _extend_experiments() -> None:
     # A replica of schema 0001 does not check the version. Without this column it cannot write.
     op.execute("ALTER TABLE pfws_experiments RENAME COLUMN judgement TO snapshot")
-    for name in ("decision", "intake", "serve", "warnings", "checked"):
+    for name in ("decision", "intake", "serve", "warnings", "checked", "holdout"):
         op.add_column("pfws_experiments", sa.Column(name, sa.Text))
     traffic = sa.Column("traffic", sa.Double, nullable=False, server_default="1")
     op.add_column("pfws_experiments", traffic)

@@ -37,14 +37,14 @@ def _csv_route(header: str) -> dict[str, Any]:
     return route | {"response_class": StreamingResponse}
 
 
-@router.get("/{id}/observations", **_csv_route(export.HEADER))
+@router.get("/{id}/observations", **_csv_route(export.header()))
 async def export_observations(id: ExperimentId, request: Request) -> StreamingResponse:
     """Every counted reward, as `event_id,arm,reward,at`. It can be imported again."""
     runtime = runtime_of(request)
     experiment, record = await runtime.catalog.current(id)
-    has_totals = record.intake.has_totals
-    header = export.HEADER_WITH_TOTALS if has_totals else export.HEADER
-    render = partial(export.render, with_totals=has_totals)
+    with_trials = record.intake.has_trials
+    header = export.header(experiment.has_total_reward, with_trials)
+    render = partial(export.render, with_trials=with_trials)
     return await _stream(runtime.database, experiment, id, header, render)
 
 

@@ -13,7 +13,7 @@ from service.errors import Conflict, Invalid, Refusal
 from service.experiments import deciding
 from service.experiments.definition import Aggregate, Window
 from service.experiments.intake import IgnoreReason, RewardCounts
-from service.experiments.rounds import HeldEvent, Round
+from service.experiments.rounds import TOTAL, HeldEvent, Round
 from service.experiments.use_case import Lookups, UseCase
 from service.experiments.workspace import Workspace
 
@@ -47,10 +47,15 @@ def take(work: Workspace, events: list[Event]) -> list[Fate | Refusal]:
         if fate == "counted":
             counts.accept([event.value])
         else:
-            counts.ignore(fate, event.value)
+            counts.ignore(fate, event.value, _credited(work, event))
     work.note_rewards(counts)
     deciding.review(work)
     return outcomes
+
+
+def _credited(work: Workspace, event: Event) -> tuple[str, ...]:
+    round, is_total = work.round_of_unit(event.unit), work.experiment.has_total_reward
+    return () if round is None else round.credited(TOTAL if is_total else event.arm or TOTAL)
 
 
 def _take(work: Workspace, event: Event) -> Fate:
@@ -66,41 +71,50 @@ def _take(work: Workspace, event: Event) -> Fate:
         return "interrupted"
     if round.status != "pending" or work.now >= round.due_at:
         return "late"
-    arm = _arm_of(event, round)
-    if arm not in round.action:
+    if event.metric in work.experiment.guardrails:
+        return _hold(work, window, round, event, None)
+    key = _reward_key(work, event, round)
+    if key not in work.awaited(round) or key in round.extras.unshown:
         return "not_enrolled"
-    return _hold(work, window, round, event, arm)
+    return _hold(work, window, round, event, key)
 
 
-def _arm_of(event: Event, round: Round) -> str:
-    if event.arm is not None:
+def _reward_key(work: Workspace, event: Event, round: Round) -> str:
+    if event.arm is not None and not work.experiment.has_total_reward:
         return event.arm
-    if len(round.action) > 1:
+    first, *others = work.awaited(round)
+    if others:
         raise Invalid("missing_arm", "each arm has its own reward here, so name the event's arm")
-    return round.action[0]
+    return first
 
 
-def _hold(work: Workspace, window: Window, round: Round, event: Event, arm: str) -> Fate:
-    model = work.problem.model
+def _hold(work: Workspace, window: Window, round: Round, event: Event, key: str | None) -> Fate:
+    """`key` is that of the reward which the event makes, or None for a guardrail's value."""
+    model = work.experiment.guardrail_models[event.metric] if key is None else work.problem.model
     if window.aggregate == "sum" and event.event_id is None:
         raise Invalid("missing_event_id", "events are summed here, so each needs an event_id")
     is_binary = isinstance(model, Bernoulli)
     value = float(event.value != 0) if is_binary else event.value
     at = work.now if event.at is None else event.at
-    new = HeldEvent(event.metric, arm, event.event_id, value, at)
+    new = HeldEvent(event.metric, key, event.event_id, value, at)
 
-    earlier = [one for one in round.extras.events if (one.metric, one.arm) == (new.metric, arm)]
+    held = round.extras.events
+    earlier = [one for one in held if (one.metric, one.key) == (new.metric, key)]
     kept = _kept("max" if is_binary else window.aggregate, [*earlier, new])
     if not any(one is new for one in kept):
         return "superseded"
-    events = (*(one for one in round.extras.events if one not in earlier), *kept)
-    if len(events) > limits.MAX_EVENTS_IN_WINDOW:
+    held = (*(one for one in held if (one.metric, one.key) != (new.metric, key)), *kept)
+    if len(held) > limits.MAX_EVENTS_IN_WINDOW:
         raise Conflict(
             "too_many_events",
             f"a window holds at most {limits.MAX_EVENTS_IN_WINDOW} events; send fewer, larger ones",
         )
-    round.rewards[arm] = _admitted(model, math.fsum(one.value for one in kept))
-    round.extras = replace(round.extras, events=events)
+    result, metrics = _admitted(model, math.fsum(one.value for one in kept)), round.extras.metrics
+    if key is None:
+        metrics = metrics | {event.metric: result}
+    else:
+        round.rewards[key] = result
+    round.extras = replace(round.extras, events=held, metrics=metrics)
     work.save(round)
     return "counted"
 

@@ -12,8 +12,10 @@ from service import limits
 from service.errors import Invalid
 from service.experiments import deciding, feedback, monitoring, totals
 from service.experiments.activity import Actor
-from service.experiments.feedback import Checked, Receipt, Report
-from service.experiments.intake import Overlap, RewardCounts
+from service.experiments.checking import Checked, Report, check
+from service.experiments.counting import Counting
+from service.experiments.feedback import Receipt
+from service.experiments.intake import DAY, Overlap, RewardCounts
 from service.experiments.rounds import Total
 from service.experiments.use_case import Lookups, UseCase, one_by_one
 from service.experiments.warnings import crowding_warnings, overlap_warnings
@@ -104,11 +106,11 @@ def _rows_of_earlier_file(work: Workspace, entries: Sequence[Entry]) -> int:
 def _check(work: Workspace, entry: Entry) -> Checked:
     _refuse_totals_as_clicks(work, entry)
     if entry.yields_to_earlier:
-        stored = feedback.check(work, replace(entry, rewards={})).round
+        stored = check(work, replace(entry, rewards={})).round
         if stored is not None and (entry.at is None or entry.at >= stored.issued_at):
             left = {arm: one for arm, one in entry.rewards.items() if arm not in stored.rewards}
-            return feedback.check(work, replace(entry, rewards=left))
-    return feedback.check(work, entry)
+            return check(work, replace(entry, rewards=left))
+    return check(work, entry)
 
 
 def _refuse_totals_as_clicks(work: Workspace, entry: Entry) -> None:
@@ -117,19 +119,21 @@ def _refuse_totals_as_clicks(work: Workspace, entry: Entry) -> None:
     if model.model != "bernoulli" or model.clip or entry.lines is None:
         return
     for arm, reward in entry.rewards.items():
-        if reward > 1:
+        if reward is not None and reward > 1:
             raise Invalid("invalid_reward", totals.not_a_click(entry.lines[arm], arm, reward))
 
 
 def _store(work: Workspace, checks: Sequence[Checked]) -> int:
     """Returns how many rewards were new."""
-    counts = RewardCounts(work.experiment.blank_reward)
-    work.count([one for checked in checks for one in feedback.store(work, checked)])
+    counts, counting = RewardCounts(work.experiment.blank_reward), Counting(work)
+    for checked in checks:
+        feedback.store(work, checked, counting)
+    counting.finish()
     for checked in checks:
         if checked.round is not None and checked.round.assignment is not None:
             counts.accept(list(checked.fresh.values()))
-        for reason, reward in checked.ignored:
-            counts.ignore(reason, reward)
+        for ignored in checked.ignored:
+            counts.ignore(*ignored)
     work.note_rewards(counts)
     return sum(len(checked.fresh) for checked in checks)
 
@@ -165,14 +169,15 @@ def _overlap_with_live(work: Workspace, new: Sequence[Entry]) -> Overlap:
     last = (record.intake.last_assigned_at or work.now) + work.experiment.assignment_seconds
     units = during_live = undated = 0
     for entry in new:
-        if entry.at is not None and not first <= entry.at <= last:
-            continue
-        of_unit, rounds = work.round_of_unit(entry.round_id), max(entry.trials, 1)
-        if of_unit is not None and entry.rewards.keys() <= set(of_unit.action):
+        # A log's times may be local, or only dates.
+        is_near = entry.at is None or first - DAY <= entry.at <= last + DAY
+        of_unit = work.round_of_unit(entry.round_id) if is_near else None
+        rounds = max(entry.trials, 1)
+        if of_unit is not None and set(entry.action or entry.rewards) <= set(of_unit.action):
             units += rounds
         elif entry.at is None:
             undated += rounds
-        else:
+        elif first - (DAY if entry.at % DAY == 0 else 0) <= entry.at <= last:
             during_live += rounds
     return Overlap(units, during_live, undated)
 

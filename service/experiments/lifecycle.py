@@ -1,5 +1,7 @@
 """What an admin does to an experiment. Repeating a change is harmless."""
 
+from dataclasses import replace
+
 from pydantic import JsonValue
 from pydantic_core import to_json
 
@@ -10,7 +12,7 @@ from service.experiments.activity import Actor
 from service.experiments.definition import NO_BASELINE_FOR_TRAFFIC, Amendment
 from service.experiments.experiment import Experiment
 from service.experiments.intake import Intake
-from service.experiments.record import Checked, Override, Record
+from service.experiments.record import Checked, Holdout, Override, Record
 from service.experiments.use_case import UseCase, one_by_one
 from service.experiments.workspace import Archive, Workspace
 
@@ -23,7 +25,7 @@ def begin(experiment: Experiment, now: float, archive: Archive, by: Actor) -> Wo
 
 
 def _first_record(experiment: Experiment, now: float) -> Record:
-    problem, state = experiment.problem, start(experiment.problem)
+    problem, state = experiment.problem, start(experiment.problem, patient=True)
     return Record(
         uid=experiment.uid,
         id=experiment.id,
@@ -36,6 +38,7 @@ def _first_record(experiment: Experiment, now: float) -> Record:
         serve=None,
         warnings=(),
         checked=Checked(at=now),
+        holdout=None if experiment.definition.holdout is None else Holdout(),
         snapshot=deciding.snapshot_of(problem, state, assess(problem, state), now),
         decision=None,
         attention_at=None,
@@ -64,11 +67,22 @@ def resume(work: Workspace, by: Actor) -> None:
 
 def stop(work: Workspace, by: Actor) -> None:
     if work.record.decision is not None:
-        _refuse_if_ended(work.record, "stopped")
+        _end_holdout(work, by)
+        return
     deciding.review(work, at_once=True)  # the last rewards may be enough
     if work.record.decision is None:
         work.change_status("inconclusive", by, "was stopped with no decision.", ended_by="hand")
         history.add_point(work)
+
+
+def _end_holdout(work: Workspace, by: Actor) -> None:
+    """That is all that is left to stop after a decision."""
+    if (held := work.record.holdout) is None:
+        _refuse_if_ended(work.record, "stopped")
+    elif not held.has_ended:
+        work.record.holdout, work.was_interrupted = replace(held, has_ended=True), True
+        work.note("holdout_ended", by, "now serves its decision to the holdout too.")
+        closing.void_if_interrupted(work)
 
 
 def amend(work: Workspace, request: tuple[Amendment, Actor]) -> None:
@@ -77,10 +91,13 @@ def amend(work: Workspace, request: tuple[Amendment, Actor]) -> None:
     serve = _override(work, amendment.serve) if "serve" in given else record.serve
     if amendment.traffic < 1 and work.problem.baseline is None:
         raise Invalid("invalid_request", NO_BASELINE_FOR_TRAFFIC)
-    work.serve(serve)
+    if "serve" in given and before["serve"] != (serve and [*serve.action]):
+        work.serve(serve)
     for name in given - {"serve"}:
         setattr(record, name, getattr(amendment, name))
     changes = {name: value for name, value in _amendable(record).items() if value != before[name]}
+    if "traffic" in changes:
+        work.forget_pace()
     if changes:
         listed = ", ".join(
             f"{name} {to_json(value).decode()[:200]}" for name, value in changes.items()

@@ -1,17 +1,19 @@
 """One assignment or outside event, with its rewards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pfws_engine import Assignment
 
 RoundStatus = Literal["pending", "counted", "expired", "void", "withdrawn"]
+Phase = Literal["during", "after"]  # the decision
+TOTAL = ""  # in place of an arm, for a whole action's reward
 
 
 @dataclass(frozen=True, slots=True)
 class HeldEvent:
     metric: str
-    arm: str
+    key: str | None  # in the round's rewards, unless it is for a guardrail
     event_id: str | None
     value: float
     at: float
@@ -31,6 +33,11 @@ class Extras:
     """What most rounds do not have."""
 
     events: tuple[HeldEvent, ...] = ()
+    metrics: dict[str, float] = field(default_factory=dict)  # guardrails' values
+    unshown: tuple[str, ...] = ()
+    is_held_out: bool = False
+    phase: Phase = "during"
+    action: tuple[str, ...] = ()  # that earned an outside event's total reward
     totals: tuple[Total, ...] = ()
 
 
@@ -39,7 +46,7 @@ NO_EXTRAS = Extras()
 
 @dataclass(slots=True)
 class Round:
-    """Its `rewards` are in the engine's state if, and only if, `counted_at` is set."""
+    """Its `rewards` have been counted if, and only if, `counted_at` is set."""
 
     id: str
     unit_key: str | None  # for an outside event, that of its `names.event_alias`
@@ -53,7 +60,18 @@ class Round:
 
     @property
     def action(self) -> tuple[str, ...]:
-        return () if self.assignment is None else self.assignment.action
+        return self.extras.action if self.assignment is None else self.assignment.action
+
+    @property
+    def is_in_test(self) -> bool:
+        """Whether it is the engine's. The others are only compared with the holdout."""
+        return not self.extras.is_held_out and self.extras.phase == "during"
+
+    def credited(self, key: str) -> tuple[str, ...]:
+        """The test's arms that a value under this key would count for."""
+        if not self.is_in_test:
+            return ()
+        return self.action if key == TOTAL else tuple(arm for arm in self.action if arm == key)
 
     def has_event(self, metric: str, event_id: str) -> bool:
         return any((one.metric, one.event_id) == (metric, event_id) for one in self.extras.events)

@@ -59,7 +59,7 @@ def store(work: Workspace, by_round: Sequence[tuple[Round, Sequence[Total]]]) ->
     arms, successes, trials = np.array([(index[t.arm], t.successes, t.trials) for t in new]).T
     rounds = int(trials.sum())
     count(work, moments_of_totals(len(index), arms, successes, trials), rounds)
-    work.record.intake = replace(work.record.intake, has_totals=True)
+    work.record.intake = replace(work.record.intake, has_trials=True)
     return rounds
 
 
@@ -73,11 +73,10 @@ def moments_of_totals(size: int, arms: Ints, successes: Floats, trials: Floats) 
 def count(work: Workspace, moments: Moments, rounds: int) -> None:
     """Give the engine the rewards of so many outside rounds."""
     record = work.record
-    if type(record.state.tally) is not Tally:
+    if work.problem.measured.is_randomised or work.experiment.has_total_reward:
         raise Invalid(
             "outside_event",
-            "this experiment must know how likely each arm was to be shown, as a seasonal one"
-            " must, and a log does not say",
+            "a log of each arm's rewards suits neither a seasonal experiment, nor feedback: total",
         )
     state = absorb(work.problem, record.state, Tally(moments), rounds)
     outside = moments if state.outside is None else state.outside + moments

@@ -52,6 +52,7 @@ experiments = Table(
     Column("serve", Text),
     Column("warnings", Text),
     Column("checked", Text),
+    Column("holdout", Text),
     Column("state", Text, nullable=False),
     Column("format", Integer, nullable=False, server_default="1"),
     Index("ix_pfws_experiments_id", "id", unique=True),

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 
 from pydantic_core import to_json
 
-from service.experiments.rounds import Round
+from service.experiments.rounds import TOTAL, Round
 from service.tabular.cells import time_text
 
 HEADER = (
-    "assignment_id,unit_digest,action,positions,probabilities,holdout,status,assigned_at,due_at,"
-    "counted_at,rewards,metrics\r\n"
+    "assignment_id,unit_digest,action,positions,probabilities,holdout,phase,status,assigned_at,"
+    "due_at,counted_at,reward,rewards,metrics\r\n"
 )
 
 
@@ -23,23 +23,28 @@ def render(rounds: Iterable[Round]) -> str:
 
 
 def _row(round: Round) -> tuple[str | None, ...]:
-    weights = round.assignment.weights if round.assignment else None
+    times = (round.issued_at, round.due_at, round.counted_at)
+    per_arm = {arm: reward for arm, reward in round.rewards.items() if arm != TOTAL}
     return (
         round.id,
         round.unit_key,
         _json(round.action),
         _json({arm: place for place, arm in enumerate(round.action, start=1)}),
-        (weights and _json({arm: 1 / w for arm, w in zip(round.action, weights, strict=True)}))
-        or None,
-        "false",
+        _probabilities(round),
+        _json(round.extras.is_held_out),
+        round.extras.phase,
         round.status,
-        *(
-            None if at is None else time_text(at)
-            for at in (round.issued_at, round.due_at, round.counted_at)
-        ),
-        _json(round.rewards),
-        _json({}),
+        *(None if at is None else time_text(at) for at in times),
+        _json(round.rewards[TOTAL]) if TOTAL in round.rewards else None,
+        _json(per_arm | dict.fromkeys(round.extras.unshown)),
+        _json(round.extras.metrics),
     )
+
+
+def _probabilities(round: Round) -> str | None:
+    """Each arm's, in the action's order, or a listed action's one. A deck has none."""
+    weights = None if round.assignment is None else round.assignment.weights
+    return None if weights is None else _json([1 / weight for weight in weights])
 
 
 def _json(value: object) -> str:

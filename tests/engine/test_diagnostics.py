@@ -10,7 +10,7 @@ import pytest
 from pfws_engine import Feedback, assess, assign, diagnose, observe, release, start
 from tests.engine import cases
 from tests.engine.cases import REWARDS
-from tests.engine.data import state_with
+from tests.engine.data import state_with, weighted_start
 
 
 def codes(problem, state):
@@ -77,11 +77,17 @@ def test_an_unfinished_search_is_reported():
 
 
 @pytest.mark.parametrize(
-    ("unanswered", "expected"), [(0, set()), (1000, {"uneven_periods", "uneven_feedback"})]
+    ("begin", "unanswered", "expected"),
+    [
+        (start, 0, set()),
+        (start, 1000, {"uneven_feedback"}),
+        (weighted_start, 0, set()),
+        (weighted_start, 1000, {"uneven_periods", "uneven_feedback"}),
+    ],
 )
-def test_a_seasonal_arm_whose_rewards_lag_is_reported(unanswered, expected):
+def test_a_seasonal_arm_whose_rewards_lag_is_reported(begin, unanswered, expected):
     problem, rng = cases.top(1, 2).problem(seasonal=True), np.random.default_rng(0)
-    assignments, state = assign(problem, start(problem), rng, 4000)
+    assignments, state = assign(problem, begin(problem), rng, 4000)
     feedback = [
         Feedback({one.action[0]: normal(0, number, rng)}, one)
         for number, one in enumerate(assignments)
@@ -90,7 +96,7 @@ def test_a_seasonal_arm_whose_rewards_lag_is_reported(unanswered, expected):
     assert codes(problem, observe(problem, state, feedback)) == expected
 
 
-@pytest.mark.parametrize(("epsilon", "expected"), [(1e-6, {"near_tie"}), (0.005, set())])
+@pytest.mark.parametrize(("epsilon", "expected"), [(1e-6, {"near_tie"}), (0.004, set())])
 def test_an_epsilon_too_small_to_help_does_not_hide_a_tie(epsilon, expected):
     problem = cases.top(1, 2).problem(epsilon=epsilon)
     assert codes(problem, state_with(problem, 1e4, [0, 0])) == expected
