@@ -15,6 +15,7 @@ from benchmarks.engine.runner import header, row
 from service import cli
 
 RANDOM = random.Random(0)
+EPOCH = 1_767_225_600
 
 
 def arm():
@@ -26,7 +27,7 @@ def click(rate=0.1):
 
 
 def moment(number):
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1_767_225_600 + number))
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(EPOCH + number))
 
 
 # Each log's header, its row of a given number, and the flags that it needs.
@@ -51,6 +52,11 @@ LOGS = {
     "The same, and the earliest counts": (
         "visitor,at,variant,bought",
         lambda n: f"v{(who := RANDOM.randrange(10_000))},{moment(n)},{'ab'[who % 2]},{click()}",
+        "--repeats first",
+    ),
+    "The same, by epoch milliseconds": (
+        "visitor,at,variant,bought",
+        lambda n: f"v{(who := RANDOM.randrange(10_000))},{EPOCH + n}123,{'ab'[who % 2]},{click()}",
         "--repeats first",
     ),
     "A column for each of 6 arms": (

@@ -2,36 +2,55 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import product
 
 from service.tabular.header import bad_file
 from service.tabular.numbers import readings
 
 # The years 2001 to 2286. Other numbers are more likely days, durations or dates without dashes.
-EPOCH_SECONDS = (1e9, 1e10)
-_EPOCH, _NAIVE_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
+EPOCH_RANGE = (1e9, 1e10)
+PER_SECOND = {10: 1, 13: 1000}  # by an epoch time's digits
+ISO_RANGE = (-86_400, 32_503_766_400)  # the years 1970 to 2999, in any zone
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 
 def times(cells: Sequence[str], lines: Sequence[int]) -> list[float]:
     """Unix seconds, or NaN for a blank cell. A time without an offset is UTC."""
+    with suppress(ValueError):
+        return _alike(cells)
     return [
         _time(cell, line) if cell else math.nan for cell, line in zip(cells, lines, strict=True)
     ]
 
 
+def _alike(cells: Sequence[str]) -> list[float]:
+    """Times that are all in one form, which is quick. Otherwise it raises `ValueError`."""
+    if (digits := len(cells[0])) in PER_SECOND and "".join(cells).isdecimal():
+        seconds = [float(cell) / PER_SECOND[digits] for cell in cells]
+        earliest, latest = EPOCH_RANGE
+    else:
+        moments = list(map(datetime.fromisoformat, cells))
+        epoch = datetime(1970, 1, 1, tzinfo=moments[0].tzinfo and UTC)
+        try:
+            seconds = [(moment - epoch).total_seconds() for moment in moments]
+        except TypeError:
+            raise ValueError("only some have an offset") from None
+        earliest, latest = ISO_RANGE
+    if min(seconds) < earliest or max(seconds) >= latest:
+        raise ValueError("out of range")
+    return seconds
+
+
 def _time(cell: str, line: int) -> float:
-    try:
-        moment = datetime.fromisoformat(cell)
-    except ValueError:
-        moment = None
-    if moment is not None and 1970 <= moment.year < 3000:
-        return (moment - (_EPOCH if moment.tzinfo else _NAIVE_EPOCH)).total_seconds()
-    earliest, latest = EPOCH_SECONDS
-    for number in readings(cell).values():
-        for seconds in (number, number / 1000):
-            if earliest <= seconds < latest:
-                return seconds
+    """A spreadsheet may write an epoch time as any other number."""
+    with suppress(ValueError):
+        return _alike([cell])[0]
+    earliest, latest = EPOCH_RANGE
+    for number, per_second in product(readings(cell).values(), PER_SECOND.values()):
+        if earliest <= number / per_second < latest:
+            return number / per_second
     raise bad_file(
         f"the time {cell[:40]!r} is neither like 2027-01-31T14:30:00Z, nor seconds or milliseconds"
         " since 1970; correct it, or remove the column",

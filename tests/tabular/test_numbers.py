@@ -80,6 +80,8 @@ def test_a_later_block_cannot_change_the_mark():
 )
 def test_one_time_in_many_forms(cell):
     assert times([cell], [2]) == [1_767_225_600]
+    for other in ("1767225600", "2026-01-01", "2026-01-01T00:00Z"):
+        assert times([other, cell], [2, 3]) == [1_767_225_600] * 2
 
 
 @pytest.mark.parametrize("cell", ["46023", "20260101120000", "1767225600000000", "-1767225600"])
