@@ -22,6 +22,7 @@ FLAGS: dict[str, tuple[str, Any, str]] = {
     "m": ("structure.m", int, "How many arms top_m chooses."),
     "source": ("structure.source", str, "The node where a path starts."),
     "target": ("structure.target", str, "The node where a path ends."),
+    "directed": ("structure.directed", bool, "Whether a path's links are one-way."),
     "goal": ("goal", str, "maximize (the default) or minimize."),
     "baseline": ("baseline", list[str], "An arm of the action to compare with; one flag for each."),
     "reward": ("reward.model", str, f"{REWARDS}."),
@@ -55,7 +56,8 @@ def takes_changes(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the definition's flags, in place of its first parameter, their `Changes`."""
 
     def flag(name: str, kind: Any, help: str, metavar: str | None = None) -> inspect.Parameter:
-        option = typer.Option(f"--{name}", help=help, metavar=metavar, rich_help_panel=PANEL)
+        spelling = f"--{name}/--no-{name}" if kind is bool else f"--{name}"
+        option = typer.Option(spelling, help=help, metavar=metavar, rich_help_panel=PANEL)
         return _parameter(name, Annotated[kind | None, option])
 
     @functools.wraps(command)

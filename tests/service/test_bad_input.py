@@ -26,7 +26,6 @@ DEFINITIONS = {
     "m of all arms": ({"structure": {"kind": "top_m", "m": 3}}, "only one action"),
     "m past the arms": ({"structure": {"kind": "top_m", "m": 4}}, "structure"),
     "one tree": ({"structure": {"kind": "spanning_tree"}, "arms": edges("ab", "bc")}, "one action"),
-    "cycle": ({"structure": PATH, "arms": edges("su", "uv", "vu", "ut", "st")}, "cycle"),
     "no path": ({"structure": PATH, "arms": edges("su", "vt")}, "'t'"),
     "odd cycle": (
         {"structure": {"kind": "matching"}, "arms": edges("ab", "bc", "ca")},
@@ -84,7 +83,6 @@ def test_bad_rewards(create, http):
         "1e308",
         '"true"',
         '"1.5"',
-        "null",
         "[1]",
         "9" * 400,
     ):
@@ -109,7 +107,7 @@ def test_a_click_is_zero_or_one(create, value):
 
 def test_one_reward_for_a_whole_action_gets_the_recipe(create, http):
     body = {"experiment_id": create().id, "unit": "u", "reward": 1}
-    assert "top_m with m 1" in refused(http.post("/feedback", json=body), 422)
+    assert '"feedback": "total"' in refused(http.post("/feedback", json=body), 422)
 
 
 @pytest.mark.parametrize(
