@@ -27,8 +27,8 @@ def times(cells: Sequence[str], lines: Sequence[int]) -> list[float]:
 
 def _alike(cells: Sequence[str]) -> list[float]:
     """Times that are all in one form, which is quick. Otherwise it raises `ValueError`."""
-    if (digits := len(cells[0])) in PER_SECOND and "".join(cells).isdecimal():
-        seconds = [float(cell) / PER_SECOND[digits] for cell in cells]
+    if cells[0].isdecimal() and (per_second := PER_SECOND.get(len(cells[0]))):
+        seconds = [count / per_second for count in map(int, cells)]
         earliest, latest = EPOCH_RANGE
     else:
         moments = list(map(datetime.fromisoformat, cells))

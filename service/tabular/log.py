@@ -45,7 +45,8 @@ class Log:
     def read(self, block: Block) -> Rows:
         rows = self.shape.read(block)
         if self.at is not None:
-            rows = replace(rows, times=np.array(cells.times(block.texts(self.at), block.lines)))
+            times = cells.times(block.texts(self.at), block.lines)
+            rows = replace(rows, times=np.fromiter(times, float, len(times)))
         if self.event is None:
             return rows
         ids = block.texts(self.event)

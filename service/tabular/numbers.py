@@ -120,8 +120,9 @@ class Numbers:
         if any(clear.values()):
             mark = max((self._usual, _OTHER[self._usual]), key=lambda one: len(clear[one]))
             groups_thousands = any(_SIGNS[_OTHER[mark]] in cell for cell in clear[mark])
-            # One mistyped cell must not make many others a thousand times larger.
-            if groups_thousands or len(clear[mark]) >= len(doubtful[_OTHER[mark]]):
+            # One mistyped cell must not make the others a thousand times larger.
+            tolerated = len(clear[mark]) if mark == self._usual else 0
+            if groups_thousands or len(doubtful[_OTHER[mark]]) <= tolerated:
                 return mark
             mark = _OTHER[mark]
         elif not any(doubtful.values()):

@@ -34,6 +34,7 @@ def test_marks_that_are_clear(cells, separator, values):
         ("7|1,234", "line 3: .* decimals or thousands"),
         ("1.234|1,234", "decimals or thousands"),
         ("1.250|2.375|0,5", "line 2: .* decimals or thousands"),
+        ("1.250|0,5", "line 2: .* decimals or thousands"),
         ("0.5|0.25|0,5", "line 4: .* decimal point"),
         *(
             (f"1|{cell}", "line 3: .* not a plain")
