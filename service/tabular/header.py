@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from service.errors import Invalid
 
 TITLES_SHOWN = 12
+_GAP = re.compile(r"[\s_-]+")
 
 
 def bad_file(detail: str, line: int | None = None) -> Invalid:
@@ -33,7 +34,7 @@ class Header:
         return places[0] if places else None
 
     def is_repeated_by(self, cells: Sequence[str]) -> bool:
-        if cells[0][:1].lower() not in (self.titles[0][:1].lower(), ""):
+        if folded(cells[0]) != folded(self.titles[0]):
             return False  # nearly every row, so it is worth saying quickly
         return list(map(folded, titles_in(cells))) == list(map(folded, titles_in(self.titles)))
 
@@ -65,7 +66,7 @@ def listed(titles: Sequence[str]) -> str:
 
 
 def folded(title: str) -> str:
-    return re.sub(r"[\s_-]+", "_", title.strip().casefold())
+    return _GAP.sub("_", title.strip().casefold())
 
 
 def setting(name: str) -> str:

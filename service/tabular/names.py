@@ -16,6 +16,11 @@ from service.tabular.header import bad_file, blank
 
 Integers = NDArray[np.signedinteger[Any]]
 ARM_NUMBER = np.int16  # enough for twice MAX_ARMS
+SUM_LABELS = frozenset(
+    spell(label)
+    for label in ("total", "totals", "total:", "grand total", "subtotal", "sum")
+    for spell in (str.lower, str.upper, str.title, str.capitalize)
+)
 
 # `whole_number` for many ids at once, each between NULs.
 _ZERO_DECIMALS = re.compile(r"(\0[0-9]++)[.,]0++(?=\0)")
@@ -48,6 +53,8 @@ class ArmNames:
                 f"line {line}: unknown arm {name[:MAX_NAME_LENGTH]!r}; the arms are"
                 f" {quoted(self.names)}",
             )
+        if name in SUM_LABELS:
+            raise sum_of_others(name, line)
         if len(name) > MAX_NAME_LENGTH:
             raise bad_file(f"an arm's name may have {MAX_NAME_LENGTH} characters", line)
         if len(self.names) == MAX_ARMS:
@@ -65,6 +72,10 @@ class ArmNames:
                         raise blank(title, line) from None
                     self._of_cell[cell] = self.number(cell, line)
             return self.numbers(cells, lines, title)
+
+
+def sum_of_others(label: str, line: int) -> Invalid:
+    return bad_file(f"the row {label!r} seems to add up other rows; remove it", line)
 
 
 def _name_in(cell: str) -> str:

@@ -9,16 +9,10 @@ from pfws_engine.arrays import Floats, Mask
 from service import limits
 from service.tabular.header import Header, bad_file, blank, folded
 from service.tabular.layout import EXPORTED_TRIALS
-from service.tabular.names import ARM_NUMBER, ArmNames, Integers
+from service.tabular.names import ARM_NUMBER, SUM_LABELS, ArmNames, Integers, sum_of_others
 from service.tabular.numbers import TRUTHS, DecimalMark, Numbers
 from service.tabular.rows import Rows
 from service.tabular.table import Block
-
-SUM_LABELS = frozenset(
-    spell(label)
-    for label in ("total", "totals", "total:", "grand total", "subtotal", "sum")
-    for spell in (str.lower, str.upper, str.title, str.capitalize)
-)
 
 
 class Shape(ABC):
@@ -43,8 +37,6 @@ class RewardARow(Shape):
 
     def read(self, block: Block) -> Rows:
         names = block.columns[self._arm]
-        if self._arms.is_open:
-            _refuse_sums([names], block, self._arms)
         arms = self._arms.numbers(names, block.lines, self._titles[self._arm])
         rewards = _column(self._rewards, block, self._reward)
         if (is_blank := np.isnan(rewards)).any():
@@ -138,7 +130,4 @@ def _refuse_sums(columns: Sequence[Sequence[str]], block: Block, arms: ArmNames)
     for column in columns:
         for label in sorted(SUM_LABELS.intersection(column)):
             if arms.find(label) is None:
-                raise bad_file(
-                    f"the row {label!r} seems to add up other rows; remove it",
-                    block.lines[column.index(label)],
-                )
+                raise sum_of_others(label, block.lines[column.index(label)])
