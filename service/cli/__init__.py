@@ -10,12 +10,22 @@ from typing import Annotated
 
 import typer
 
-from service.cli import administer, apply, experiments, keys, managing, observations, plan, simulate
+from service.cli import (
+    administer,
+    analyze,
+    apply,
+    experiments,
+    keys,
+    managing,
+    observations,
+    plan,
+    simulate,
+)
 from service.cli.output import Failure, printable
 from service.errors import CannotStart, Refusal
 
 USAGE_ERROR = 2
-OPERATE, TALK, SIZE = "Run the service", "Talk to a server", "Size an experiment, with no server"
+OPERATE, TALK, LOCAL = "Run the service", "Talk to a server", "Work with no server"
 CHANGE = "Change a live experiment"
 
 app = typer.Typer(
@@ -35,8 +45,9 @@ app.command(rich_help_panel=TALK)(managing.activity)
 for command in (managing.amend, managing.pause, managing.resume, managing.stop):
     app.command(rich_help_panel=CHANGE)(command)
 app.add_typer(managing.arms, name="arms", rich_help_panel=CHANGE)
-app.command(rich_help_panel=SIZE)(plan.plan)
-app.command(rich_help_panel=SIZE)(simulate.simulate)
+app.command(rich_help_panel=LOCAL)(analyze.analyze)
+app.command(rich_help_panel=LOCAL)(plan.plan)
+app.command(rich_help_panel=LOCAL)(simulate.simulate)
 
 
 def _show_version(wanted: bool) -> None:

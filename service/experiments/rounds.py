@@ -20,6 +20,15 @@ class HeldEvent:
 
 
 @dataclass(frozen=True, slots=True)
+class Total:
+    """Imported trials of one arm. Each counts as a round, and none is among the `rewards`."""
+
+    arm: str
+    successes: int
+    trials: int
+
+
+@dataclass(frozen=True, slots=True)
 class Extras:
     """What most rounds do not have."""
 
@@ -31,6 +40,7 @@ class Extras:
     restarts: int = 0  # of the holdout's sums for that phase, before this round
     substitutes: tuple[str, ...] = ()  # shown on later visits, for retired or excluded arms
     action: tuple[str, ...] = ()  # that earned an outside event's total reward
+    totals: tuple[Total, ...] = ()
 
 
 NO_EXTRAS = Extras()

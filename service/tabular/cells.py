@@ -1,73 +1,61 @@
-"""Numbers, times and text in the cells of a spreadsheet."""
+"""Times and text in the cells of a spreadsheet."""
 
-import re
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Literal
+from itertools import product
 
-from service.tabular.table import Table, bad_file
+from service.tabular.header import bad_file
+from service.tabular.numbers import readings
 
-DecimalMark = Literal["point", "comma"]
-
-_NUMBER = re.compile(r"[+-]?([0-9]++([.,][0-9]*+)?|[.,][0-9]++)([eE][+-]?[0-9]++)?")
-_COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+# The years 2001 to 2286. Other numbers are more likely days, durations or dates without dashes.
+EPOCH_RANGE = (1e9, 1e10)
+PER_SECOND = {10: 1, 13: 1000}  # by an epoch time's digits
+ISO_RANGE = (-86_400, 32_503_766_400)  # the years 1970 to 2999, in any zone
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 
-def numbers(table: Table, column: str, decimal: DecimalMark | None = None) -> list[float | None]:
-    """None for a blank cell. A mark that could as well group thousands is refused, not guessed."""
-    cells = [cell.replace("\N{MINUS SIGN}", "-") for cell in table.columns[column]]
-    for line, cell in zip(table.lines, cells, strict=True):
-        if cell and not _NUMBER.fullmatch(cell):
-            raise bad_file(
-                f"the {column} {cell[:40]!r} is not a plain number, such as 1234.5 or 1234,5", line
-            )
-    marked = {
-        mark: [(line, cell) for line, cell in zip(table.lines, cells, strict=True) if sign in cell]
-        for mark, sign in (("point", "."), ("comma", ","))
-    }
-    decimal = decimal or _decimal_mark(marked, table.separator, column)
-    for line, cell in marked["comma" if decimal == "point" else "point"][:1]:
-        raise bad_file(
-            f"the {column} {cell[:40]!r} does not have the file's decimal {decimal}", line
-        )
-    return [float(cell.replace(",", ".")) if cell else None for cell in cells]
+def times(cells: Sequence[str], lines: Sequence[int]) -> list[float]:
+    """Unix seconds, or NaN for a blank cell. A time without an offset is UTC."""
+    with suppress(ValueError):
+        return _alike(cells)
+    return [
+        _time(cell, line) if cell else math.nan for cell, line in zip(cells, lines, strict=True)
+    ]
 
 
-def _decimal_mark(
-    marked: dict[str, list[tuple[int, str]]], separator: str, column: str
-) -> DecimalMark:
-    usual: DecimalMark = "comma" if separator == ";" else "point"
-    other: DecimalMark = "point" if usual == "comma" else "comma"
-    if len(marked[usual]) >= len(marked[other]):
-        return usual
-    if all(_COULD_BE_THOUSANDS.fullmatch(cell) for _, cell in marked[other]):
-        line, cell = marked[other][0]
-        raise bad_file(
-            f"in the {column} {cell!r}, the {other} could mark decimals or thousands; set decimal"
-            f" to {other}, or save the numbers without thousands marks",
-            line,
-        )
-    return other
-
-
-def times(cells: Sequence[str], lines: Sequence[int]) -> list[float | None]:
-    """Unix seconds. A time without an offset is UTC."""
-    return [_time(cell, line) if cell else None for cell, line in zip(cells, lines, strict=True)]
+def _alike(cells: Sequence[str]) -> list[float]:
+    """Times that are all in one form, which is quick. Otherwise it raises `ValueError`."""
+    if cells[0].isdecimal() and (per_second := PER_SECOND.get(len(cells[0]))):
+        seconds = [count / per_second for count in map(int, cells)]
+        earliest, latest = EPOCH_RANGE
+    else:
+        moments = list(map(datetime.fromisoformat, cells))
+        epoch = datetime(1970, 1, 1, tzinfo=moments[0].tzinfo and UTC)
+        try:
+            seconds = [(moment - epoch).total_seconds() for moment in moments]
+        except TypeError:
+            raise ValueError("only some have an offset") from None
+        earliest, latest = ISO_RANGE
+    if min(seconds) < earliest or max(seconds) >= latest:
+        raise ValueError("out of range")
+    return seconds
 
 
 def _time(cell: str, line: int) -> float:
-    try:
-        moment = datetime.fromisoformat(cell)
-    except ValueError:
-        moment = None
-    if moment is None or not 1970 <= moment.year < 3000:
-        raise bad_file(
-            f"the time {cell[:40]!r} is not like 2027-01-31T14:30:00Z; correct it, or remove"
-            " the column",
-            line,
-        )
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    """A spreadsheet may write an epoch time as any other number."""
+    with suppress(ValueError):
+        return _alike([cell])[0]
+    earliest, latest = EPOCH_RANGE
+    for number, per_second in product(readings(cell).values(), PER_SECOND.values()):
+        if earliest <= number / per_second < latest:
+            return number / per_second
+    raise bad_file(
+        f"the time {cell[:40]!r} is neither like 2027-01-31T14:30:00Z, nor seconds or milliseconds"
+        " since 1970; correct it, or remove the column",
+        line,
+    )
 
 
 def time_text(seconds: float) -> str:

@@ -85,3 +85,9 @@ def test_a_page_is_planned_from_its_effects_and_an_intercept(pfws):
     listed = pfws(f"{command} --intercept 0.4 --set interactions=true").json
     assert listed["allocation"].keys() == set("abcd")
     assert listed["expected_rounds"] > plan["expected_rounds"]
+
+
+def test_weights_are_the_guesses_of_edges(pfws):
+    Path("edges.csv").write_text("Source,Target,weight\np,q,3\nq,r,1\np,r,2\n")
+    plan = pfws("plan edges.csv --structure spanning_tree --reward gaussian --sigma 1 --json").json
+    assert sorted(plan["best_action"]) == ["p-q", "p-r"]

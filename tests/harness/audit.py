@@ -38,20 +38,32 @@ def _recount_test(problem, record, rounds):
         if TOTAL in counted:
             counted = dict.fromkeys(round.action, counted[TOTAL])
         for arm, reward in counted.items():
-            rewards[arm].append(reward)
+            rewards[arm].append((reward, 1))
+        for total in round.extras.totals:
+            rewards[total.arm] += [(1, total.successes), (0, total.trials - total.successes)]
         missing[round.status].update(set(round.action) - {*counted, *round.extras.unshown})
 
     names, state, totals = problem.names, record.state, arm_totals(problem, record.state)
-    moments, values = totals.rewards, [np.array(rewards[name] or [0.0]) for name in names]
-    assert moments.count.tolist() == [len(rewards[name]) for name in names]
-    assert moments.mean.tolist() == pytest.approx([one.mean() for one in values])
-    assert moments.variance.tolist() == pytest.approx([one.var() for one in values])
+    counts, means, variances = map(list, zip(*(_moments(rewards[n]) for n in names), strict=True))
+    assert totals.rewards.count.tolist() == counts
+    assert totals.rewards.mean.tolist() == pytest.approx(means)
+    assert totals.rewards.variance.tolist() == pytest.approx(variances)
     assert totals.pending.tolist() == [missing["pending"][name] for name in names]
     assert totals.lost.tolist() == [missing["expired"][name] for name in names]
     assert state.assigned == sum(round.assignment is not None for round in rounds)
     assert state.issued == sum(bool(r.assignment and not r.assignment.restricted) for r in rounds)
-    assert state.rounds == record.rounds == sum(r.counted_at is not None for r in rounds)
+    trials = sum(total.trials for round in rounds for total in round.extras.totals)
+    assert state.rounds == record.rounds == trials + sum(r.counted_at is not None for r in rounds)
     assert record.unanswered == sum(r.status == "pending" and not r.counted_at for r in rounds)
+
+
+def _moments(rewards):
+    """The count, mean and variance, from each reward and how often it came."""
+    if not rewards:
+        return 0, 0.0, 0.0
+    values, times = np.array(rewards).T
+    mean = np.average(values, weights=times)
+    return times.sum(), mean, np.average((values - mean) ** 2, weights=times)
 
 
 def _recount_holdout(held, rounds):

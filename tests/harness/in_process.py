@@ -138,7 +138,7 @@ class InProcess:
     def upload(self, rows):
         """Import rows of an event id, an arm, a reward and perhaps a time."""
         reports = [
-            Report(
+            importing.Entry(
                 {arm: reward}, str(event), is_event=True, at=at[0] if at else None, lines={arm: 1}
             )
             for event, arm, reward, *at in rows
