@@ -79,8 +79,8 @@ def assign(
 ) -> tuple[list[Assignment], State]:
     """Choose the next actions to play.
 
-    Their rewards are pending until they are observed or abandoned. There is no need to
-    wait for feedback before asking for more.
+    Their rewards are pending until they are observed or abandoned. There is no need to wait for
+    feedback before asking for more.
 
     Args:
         problem: The experiment's definition.

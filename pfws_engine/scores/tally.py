@@ -170,12 +170,9 @@ class ScoredTally(Tally):
         if self.pilot is not None and not self.plain.count.any():
             # All were abandoned, as in an early pause. The next cohort takes the pilot's place.
             ledger = ledger.counted(ledger.ready)
-            return replace(
-                self,
-                ledger=ledger
-                if len(ledger.ended)
-                else ledger.reaching(self.issued + scoring.pilot),
-            )
+            if not len(ledger.ended):
+                ledger = ledger.reaching(self.issued + scoring.pilot)
+            return replace(self, ledger=ledger)
         tally = replace(self, ledger=ledger)._after_pilot(scoring)
         ledger = tally.ledger.counted(tally.ledger.ready)
         guesses = tally.guesses and tally.guesses.since(int(ledger.edges[0]))

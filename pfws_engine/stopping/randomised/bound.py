@@ -16,10 +16,10 @@ from pfws_engine.arrays import Floats
 
 # Fixed before any data. They affect how soon a stop comes, never its validity. In units of
 # 1/scale, the best bet for clicks is about half the relative lift. The weights favour lifts from
-# a few percent to a half, and have heavy tails.
+# a few percent to a third, and have heavy tails.
 OCTAVES = np.arange(2, -22.5, -0.5)
 BETS = 2.0**OCTAVES
-_PRIOR = (1 + ((OCTAVES + 3.5) / 2.5) ** 2) ** -2.0
+_PRIOR = (1 + ((OCTAVES + 4) / 2) ** 2) ** -2.0
 LOG_WEIGHTS = np.log(_PRIOR / _PRIOR.sum())
 
 OVERHEAD = 3.0  # roughly what one bet's weight costs; it only chooses which bet to try

@@ -28,7 +28,7 @@ DELTA = 0.05
 def log_evidence(excess, squares, cubes, drop, scale):
     """The average of docs/stopping.md, written out without the engine's code."""
     octaves = np.arange(-22, 2.5, 0.5)
-    weights = 1 / (1 + ((octaves + 3.5) / 2.5) ** 2) ** 2
+    weights = 1 / (1 + ((octaves + 4) / 2) ** 2) ** 2
     terms = [
         math.log(weight)
         + bet * excess
