@@ -228,13 +228,17 @@ def abandon(
     if observed is not None and len(observed) != len(assignments):
         raise InvalidInput("observed must have one entry for each assignment")
     arms: list[int] = []
-    numbers, parts = [], []
+    numbers, parts, sizes = [], [], []
     for assignment, known in zip(assignments, observed or [()] * len(assignments), strict=True):
         missing = [name for name in assignment.action if name not in known]
         if missing or not known:
-            arms += problem.measured.of(problem.positions(missing, "action"))
+            arms += (own := problem.measured.of(problem.positions(missing, "action")))
+            sizes.append(len(own))
             numbers.append(_number_of(assignment))
             parts.append(len(missing) / len(assignment.action) if known else 1.0)
+    if numbers and not lost:
+        arrivals = state.arrivals.without(np.repeat(numbers, sizes), np.array(arms, dtype=np.intp))
+        state = replace(state, arrivals=arrivals)
     return _abandoned(problem, state, arms, numbers, parts, lost)
 
 
@@ -259,6 +263,19 @@ def release(problem: Problem, state: State, arms: Iterable[str], *, lost: bool =
     """
     state, own = problem.checked(state), problem.positions(arms, "release")
     return _abandoned(problem, state, own and problem.measured.of(own), [], [], lost)
+
+
+def skip(problem: Problem, state: State, assignment: Assignment, arms: Sequence[str]) -> State:
+    """Stop waiting for some of an assignment's arms, which were not shown.
+
+    They are not missing, so `diagnose` ignores them. But their chances at the draw were then not
+    the real ones, so the randomised rule's guarantee becomes conditional.
+    """
+    positions, number = problem.positions(arms, "arms"), _number_of(assignment)
+    share = len(positions) / len(assignment.action)
+    skipped = _abandoned(problem, state, positions, [number], [share], lost=True)
+    arrivals = state.arrivals.without(np.full(len(positions), number), np.array(positions))
+    return replace(skipped, lost=state.lost, arrivals=arrivals)
 
 
 def forget_lost(problem: Problem, state: State, arms: Iterable[str]) -> State:

@@ -90,7 +90,8 @@ class Problem:
         self.model = self.question.reward.build(self.measured.arms, self.question.delta)
         self.sampler = choose_sampler(self.question, self.measured)
         self.rule = choose_rule(self.question, self.measured, self.model, self.sampler)
-        self.baseline = self._baseline()
+        baseline = self.question.baseline
+        self.baseline = None if baseline is None else self.action(baseline, "baseline")
 
     @property
     def guarantee(self) -> Guarantee:
@@ -183,7 +184,8 @@ class Problem:
         if self.question.feedback != "total":
             raise InvalidInput(
                 'this experiment takes a reward for each arm: give "rewards":'
-                f' {{{json.dumps(self.names[0], ensure_ascii=False)}: 1, ...}} in place of "reward"'
+                f" {{{json.dumps(self.names[0], ensure_ascii=False)}: 1, ...}} in place of"
+                ' "reward". One reward for the whole action needs "feedback": "total" at creation'
             )
         try:
             return self.model.admit(reward)
@@ -220,11 +222,9 @@ class Problem:
         variant.sampler = choose_sampler(variant.question, self.measured)
         return variant
 
-    def _baseline(self) -> tuple[str, ...] | None:
-        names = self.question.baseline
-        if names is None:
-            return None
-        return self.answer(self.action_mask(names, "baseline"))
+    def action(self, names: Sequence[str], where: str) -> tuple[str, ...]:
+        """The names in serving order, or `InvalidInput` if they are no action of the structure."""
+        return self.answer(self.action_mask(names, where))
 
 
 def _parse(

@@ -10,8 +10,8 @@ from pfws_engine.definition.fields import Name, Number, Scale, Spec
 from pfws_engine.simulation.forecast import Forecast
 from service.errors import invalid_definition
 from service.experiments.definition import ExperimentDefinition, prepare
+from service.experiments.intake import DAY
 
-DAY = 86_400
 SCATTER = 2  # times the expected rounds, which few runs pass
 
 

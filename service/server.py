@@ -14,7 +14,7 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from service.errors import CannotStart
-from service.protocol import DecliningUpgrades
+from service.protocol import Protocol
 from service.settings import Settings, is_loopback
 from service.storage import keys
 from service.storage.database import Database
@@ -46,7 +46,7 @@ def serve(settings: Settings, on_listening: Callable[[str], None] = lambda _: No
             access_log=False,
             server_header=False,
             proxy_headers=False,
-            http=DecliningUpgrades,
+            http=Protocol,
             ws="none",
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
@@ -102,6 +102,8 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 def _export(settings: Settings) -> None:
-    """Workers read their settings from the environment."""
-    for name, value in settings.model_dump(exclude={"admin_key"}).items():
+    """Workers read their settings from the environment, where the secrets are already."""
+    for name, value in settings.model_dump(
+        exclude={"admin_key", "webhook_url", "webhook_secret"}
+    ).items():
         os.environ[f"PFWS_{name.upper()}"] = str(value)

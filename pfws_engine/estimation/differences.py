@@ -96,11 +96,16 @@ def difference(
     among = 0 if baseline == set(other) else pairs.among_actions(problem.measured.structure)
     ones = np.ones(len(signs))
     least, most = _limits(problem, state, second, ones, math.log(2) + among, VALUE_SHARE)
-    least, most = min(least, base), max(most, base)
-    if least < SMALLEST_DIVISOR:
-        return Difference(*absolute)
+    return with_relative(Difference(*absolute), base, min(least, base), max(most, base))
+
+
+def with_relative(absolute: Difference, base: float, least: float, most: float) -> Difference:
+    """`absolute`, with its ratio to a `base` from `least` to `most`, if that is positive."""
+    value, lower, upper = absolute.value, absolute.lower, absolute.upper
+    if least < SMALLEST_DIVISOR or lower is None or upper is None:
+        return absolute
     ratios = min(lower / least, lower / most), max(upper / least, upper / most)
-    return Difference(*absolute, value / base, *ratios)
+    return Difference(value, lower, upper, value / base, *ratios)
 
 
 def is_winner(assessment: Assessment, action: Iterable[str]) -> bool:

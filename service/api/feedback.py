@@ -1,6 +1,5 @@
 """Reporting rewards."""
 
-import asyncio
 from typing import Annotated, Self
 
 from fastapi import APIRouter, Request, Response
@@ -21,11 +20,11 @@ from service.api.assignments import json_reply
 from service.api.fields import Id, Reward, Unit
 from service.api.guard import GuardedRoute, caller_of, guarded, require_sight, runtime_of
 from service.api.replies import Receipt, Receipts
-from service.errors import Failed, NotFound, Refusal
+from service.errors import Refusal
 from service.experiments import feedback
-from service.experiments.feedback import Report
+from service.experiments.checking import Report
+from service.experiments.rounds import TOTAL
 
-EXPERIMENTS_AT_ONCE = 50
 FEEDBACK_BODY = {
     "required": True,
     "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Feedback"}}},
@@ -60,18 +59,32 @@ class Feedback(Spec):
     event_id: Annotated[Id, AfterValidator(_trimmed)] | None = Field(
         default=None, description="Your own key for an outside observation. Needs `admin`."
     )
-    rewards: dict[Name, Reward] = Field(min_length=1, max_length=MAX_ARMS, fail_fast=True)
+    rewards: dict[Name, Reward | None] = Field(
+        default={},
+        max_length=MAX_ARMS,
+        fail_fast=True,
+        description="For each arm. Null says that the arm was not shown.",
+    )
+    reward: Reward | None = Field(
+        default=None, description="With `feedback: total`, for the action. Null withdraws it."
+    )
+    metrics: dict[Name, Reward] | None = Field(
+        default=None, max_length=limits.MAX_GUARDRAILS, description="For guardrails."
+    )
+    action: list[Name] | None = Field(
+        default=None,
+        max_length=MAX_ARMS,
+        fail_fast=True,
+        description="With `event_id` and `reward`, the action that earned it.",
+    )
 
     @model_validator(mode="before")
     @classmethod
-    def _not_one_reward(cls, body: object) -> object:
-        if isinstance(body, dict) and (
-            "reward" in body or isinstance(body.get("rewards"), int | float)
-        ):
+    def _rewards_by_arm(cls, body: object) -> object:
+        if isinstance(body, dict) and isinstance(body.get("rewards"), int | float):
             raise ValueError(
-                "send rewards, with a value for each arm. One reward for a whole action cannot be"
-                " copied to its arms: define the experiment as top_m with m 1, and one arm for each"
-                " combination"
+                'rewards takes a value for each arm. One for the whole action goes in "reward", and'
+                ' needs an experiment with feedback: "total"'
             )
         return body
 
@@ -79,7 +92,20 @@ class Feedback(Spec):
     def _names_one_round(self) -> Self:
         if (self.assignment_id, self.unit, self.event_id).count(None) != 2:
             raise ValueError("give exactly one of assignment_id, unit and event_id")
+        if not (self.by_key or self.metrics):
+            raise ValueError('give "rewards": {"an arm": 1}, or with feedback total "reward": 1')
+        if self.event_id is None and self.action is not None:
+            raise ValueError("action is for an outside event; an assignment has its own")
+        if self.event_id is not None and (self.metrics or None in self.by_key.values()):
+            raise ValueError("an outside event takes neither metrics nor nulls")
         return self
+
+    @property
+    def by_key(self) -> dict[str, float | None]:
+        """The rewards in either form."""
+        if "reward" in self.model_fields_set:
+            return self.rewards | {TOTAL: self.reward}
+        return self.rewards
 
 
 class FeedbackBatch(Spec):
@@ -123,22 +149,8 @@ async def send_feedback_batch(batch: FeedbackBatch, request: Request) -> Respons
         else:
             reports.setdefault(body.experiment_id, {})[place] = report
 
-    writer = runtime_of(request).writer
-
-    async def submit(experiment_id: str, own: dict[int, Report]) -> None:
-        try:
-            outcomes = await writer.submit(experiment_id, feedback.TAKE, list(own.values()))
-        except (NotFound, Failed) as refusal:
-            outcomes = [refusal] * len(own)
-        results.update(zip(own, outcomes, strict=True))
-
-    # A few at a time, since each may need its definition read. A 503 fails the whole request:
-    # it is safe to send again, and a client that reads only the status then loses nothing.
-    groups = list(reports.items())
-    for start in range(0, len(groups), EXPERIMENTS_AT_ONCE):
-        await asyncio.gather(
-            *(submit(*group) for group in groups[start : start + EXPERIMENTS_AT_ONCE])
-        )
+    outcomes = await runtime_of(request).writer.submit_to_each(feedback.TAKE, reports)
+    results |= {place: outcome for (_, place), outcome in outcomes.items()}
     replies = [
         problems.details_of(one) if isinstance(one, Refusal) else Receipt.model_validate(one)
         for _, one in sorted(results.items())
@@ -152,8 +164,10 @@ def _report(body: Feedback, request: Request) -> Report:
         caller_of(request).require((), to="send outside events")
     runtime_of(request).repertoire.require(body.assignment_id or body.event_id, "the round's id")
     return Report(
-        body.rewards,
+        body.by_key,
         body.assignment_id or body.event_id or "",
         body.unit,
         body.event_id is not None,
+        metrics=body.metrics,
+        action=None if body.action is None else tuple(body.action),
     )

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from pfws_engine import Feedback, abandon
 from service.experiments import deciding
+from service.experiments.counting import Counting, give_up
 from service.experiments.interruptions import Downtime, Interruption
 from service.experiments.rounds import Round
 from service.experiments.use_case import UseCase, one_by_one
@@ -23,6 +23,13 @@ def attend(work: Workspace, _: None) -> bool:
     if record.next_due_at is not None:
         work.needs_attention(record.next_due_at)
     return more
+
+
+def void_if_interrupted(work: Workspace) -> None:
+    """After a change that may have interrupted the experiment, void its open windows."""
+    if work.was_interrupted and work.experiment.definition.window is not None:
+        close_due_rounds(work)
+        deciding.review(work)
 
 
 def close_due_rounds(work: Workspace) -> bool:
@@ -80,24 +87,27 @@ def _uptime(work: Workspace, since: float) -> tuple[float, Downtime]:
 
 
 def _end(work: Workspace, rounds: list[Round]) -> None:
-    window = work.experiment.definition.window
-    counted: list[Feedback] = []
-    lost: list[Round] = []
+    window, counting = work.experiment.definition.window, Counting(work)
     for round in rounds:
         work.leave_pending(round, "expired" if window is None else "counted")
         if window is not None:
-            default = window.default_reward
-            round.rewards = {arm: round.rewards.get(arm, default) for arm in round.action}
-        if len(round.rewards) < len(round.action):
-            lost.append(round)
+            _fill_in_silence(work, round, window.default_reward)
+            counting.complete(round)
+            for name, value in round.extras.metrics.items():
+                counting.metric(round, name, value)
         if round.rewards and round.counted_at is None:
-            round.counted_at = work.now
-            counted.append(Feedback(dict(round.rewards), round.assignment))
-    work.count(counted)
-    if lost:
-        assignments = [round.assignment for round in lost if round.assignment]
-        observed = [round.rewards for round in lost]
-        work.record.state = abandon(work.problem, work.record.state, assignments, observed=observed)
+            counting.rewards(round, round.rewards)
+    counting.finish()
+    if window is None:
+        give_up(work, rounds, lost=True)
+
+
+def _fill_in_silence(work: Workspace, round: Round, default: float) -> None:
+    shown = (key for key in work.awaited(round) if key not in round.extras.unshown)
+    round.rewards = {key: round.rewards.get(key, default) for key in shown}
+    if guardrails := work.experiment.definition.guardrails:
+        defaults = {one.metric: one.default for one in guardrails if one.default is not None}
+        round.extras = replace(round.extras, metrics=defaults | round.extras.metrics)
 
 
 def _void(work: Workspace, rounds: list[Round]) -> None:
@@ -106,8 +116,7 @@ def _void(work: Workspace, rounds: list[Round]) -> None:
     record = work.record
     for round in rounds:
         work.leave_pending(round, "void")
-    assignments = [round.assignment for round in rounds if round.assignment]
-    record.state = abandon(work.problem, record.state, assignments, lost=False)
+    give_up(work, rounds, lost=False)
     record.void += len(rounds)
     record.intake = replace(record.intake, voided_at=work.now)
     work.windows_voided += len(rounds)

@@ -1,17 +1,30 @@
 """The engine's definition, with the fields that only a service can honour."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+)
 
 from pfws_engine import InvalidInput, Problem
-from pfws_engine.definition.fields import Number, Spec, require_unique, storable
+from pfws_engine.definition.fields import Name, Number, Spec, require_unique, storable
+from pfws_engine.definition.limits import MAX_ARMS
 from pfws_engine.definition.question import Definition
+from pfws_engine.rewards.base import RewardModel
+from pfws_engine.rewards.bernoulli import BernoulliSpec
+from pfws_engine.rewards.bounded import BoundedSpec
 from service import limits
 from service.experiments.record import Summary
 
 ID_PATTERN = r"^[A-Za-z0-9_-][A-Za-z0-9._~-]{0,63}$"
+NO_BASELINE_FOR_TRAFFIC = "traffic below 1 needs a baseline, for the visitors who are left out"
 
+Aggregate = Literal["first", "sum", "max"]
+Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(gt=0, le=limits.MAX_SECONDS)]
 Budget = Annotated[int, Field(ge=1, le=limits.MAX_ROUNDS)]
 Description = Annotated[
@@ -24,12 +37,37 @@ class Window(Spec):
 
     seconds: Seconds
     default_reward: Number
+    aggregate: Aggregate = Field(
+        default="first", description="How several of a unit's events make one value."
+    )
     max_interrupted: float = Field(
         default=0.01,
         ge=0,
         le=1,
         description="The share of a window that outages may cover before it is void.",
     )
+
+
+class Guardrail(Spec):
+    """A metric that served traffic must not harm, as compared with the holdout."""
+
+    metric: Name
+    reward: Annotated[BernoulliSpec | BoundedSpec, Field(discriminator="model")]
+    goal: Literal["maximize", "minimize"]
+    tolerance: Annotated[Number, Field(ge=0)] = Field(
+        default=0.0, description="How much worse its mean may be."
+    )
+    default: Number | None = Field(
+        default=0.0, description="What silence in a window counts as. Null leaves the round out."
+    )
+
+    @model_serializer(mode="wrap")
+    def _keep_null_default(self, dump: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        """Definitions are saved without their nulls, but this one has a meaning."""
+        return {**dump(self), "default": self.default}
+
+    def model(self) -> RewardModel:
+        return self.reward.build([], delta=1.0)
 
 
 class ExperimentDefinition(Definition):
@@ -52,6 +90,24 @@ class ExperimentDefinition(Definition):
     id: str | None = Field(default=None, pattern=ID_PATTERN, description="Generated if absent.")
     description: Description | None = None
     window: Window | None = None
+    metric: Name | None = Field(
+        default=None, description="The event that is the reward. It needs a `window`."
+    )
+    traffic: Share = Field(
+        default=1.0, description="The share of new units to enrol. The others get the `baseline`."
+    )
+    holdout: float | None = Field(
+        default=None,
+        gt=0,
+        lt=1,
+        description="The share of units that get the `baseline` throughout.",
+    )
+    guardrails: list[Guardrail] = Field(
+        default=[],
+        max_length=limits.MAX_GUARDRAILS,
+        fail_fast=True,
+        description="They need a `holdout`.",
+    )
     assignment_ttl_seconds: Seconds = Field(
         default=3600.0, description="Without a window, how long an assignment stays pending."
     )
@@ -67,6 +123,12 @@ class ExperimentDefinition(Definition):
     seed: int | None = Field(default=None, ge=0, lt=2**63, description="Makes draws reproducible.")
 
     @property
+    def metrics(self) -> list[str]:
+        """The events that it takes."""
+        named = (self.metric, *(guardrail.metric for guardrail in self.guardrails))
+        return [] if self.window is None else [name for name in named if name is not None]
+
+    @property
     def shortest_run(self) -> float:
         """The evidence trails by a window, and must still span the minimum duration."""
         minimum = self.min_duration_seconds
@@ -80,10 +142,21 @@ class Amendment(Spec):
 
     description: Description | None = None
     max_rounds: Budget | None = None
+    traffic: Share = 1.0
+    serve: list[Name] | None = Field(
+        default=None,
+        max_length=MAX_ARMS,
+        fail_fast=True,
+        description="An off switch: everyone gets this action, with no assignment.",
+    )
 
 
 def as_amended(definition: ExperimentDefinition, record: Summary) -> ExperimentDefinition:
-    amended = {"description": record.description, "max_rounds": record.max_rounds}
+    amended = {
+        "description": record.description,
+        "max_rounds": record.max_rounds,
+        "traffic": record.traffic,
+    }
     return definition.model_copy(update=amended)
 
 
@@ -92,14 +165,32 @@ def prepare(definition: ExperimentDefinition) -> Problem:
     problem = Problem(definition)
     # A CSV file could not tell them apart.
     require_unique((name.strip() for name in problem.names), "arms, but for the spaces around them")
+    if definition.metric is not None and definition.window is None:
+        raise InvalidInput("metric needs a window, which says how long to wait for a unit's events")
+    if definition.traffic < 1 and definition.baseline is None:
+        raise InvalidInput(NO_BASELINE_FOR_TRAFFIC)
+    if definition.holdout is not None and definition.baseline is None:
+        raise InvalidInput("holdout needs a baseline, which is what the holdout gets")
+    if definition.guardrails and definition.holdout is None:
+        raise InvalidInput("guardrails need a holdout to compare with, such as holdout: 0.1")
+    metrics = [definition.metric or "", *(one.metric for one in definition.guardrails)]
+    require_unique(metrics, "metric and guardrails")
     if definition.window is not None:
-        default, model = definition.window.default_reward, problem.model
-        if not model.low <= default <= model.high:
-            raise InvalidInput(
-                f"window.default_reward must be from {model.low:g} to {model.high:g}"
-            )
+        _check_default(problem.model, definition.window.default_reward, "window.default_reward")
+    for place, guardrail in enumerate(definition.guardrails):
         try:
-            model.admit(default)
+            model = guardrail.model()
         except InvalidInput as error:
-            raise InvalidInput(f"window.default_reward: {error}") from None
+            raise InvalidInput(f"guardrails[{place}]: {error}") from None
+        if definition.window is not None and guardrail.default is not None:
+            _check_default(model, guardrail.default, f"guardrails[{place}].default")
     return problem
+
+
+def _check_default(model: RewardModel, default: float, where: str) -> None:
+    if not model.low <= default <= model.high:
+        raise InvalidInput(f"{where} must be from {model.low:g} to {model.high:g}")
+    try:
+        model.admit(default)
+    except InvalidInput as error:
+        raise InvalidInput(f"{where}: {error}") from None

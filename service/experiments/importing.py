@@ -5,12 +5,16 @@ from dataclasses import dataclass, replace
 
 from pfws_engine.loop import outdate_deck
 from service import limits
-from service.experiments import deciding, feedback
-from service.experiments.feedback import Checked, Receipt, Report
-from service.experiments.intake import Overlap, RewardCounts
+from service.experiments import deciding, feedback, monitoring
+from service.experiments.activity import Actor
+from service.experiments.checking import Checked, Report, check
+from service.experiments.counting import Counting
+from service.experiments.feedback import Receipt
+from service.experiments.intake import DAY, Overlap, RewardCounts
 from service.experiments.use_case import Lookups, UseCase, one_by_one
 from service.experiments.workspace import Workspace
 
+Upload = tuple[Sequence[Report], Actor]
 SAME_TIME = 60.0  # seconds; a spreadsheet may round times to the minute
 
 
@@ -20,26 +24,32 @@ class Imported:
     overlap: Overlap
 
 
-def take_file(work: Workspace, reports: Sequence[Report]) -> Imported:
+def take_file(work: Workspace, upload: Upload) -> Imported:
     """Apply all of the reports, which name distinct rounds, or none."""
-    checks = [feedback.check(work, report) for report in reports]
+    reports, by = upload
+    checks = [check(work, report) for report in reports]
     overlap = _overlap(work, list(zip(reports, checks, strict=True)))
     record, counts = work.record, RewardCounts(work.experiment.blank_reward)
-    counted = [one for checked in checks for one in feedback.store(work, checked)]
-    if counted:
-        work.count(counted)
+    counting = Counting(work)
+    for checked in checks:
+        feedback.store(work, checked, counting)
+    if counting.finish():
         record.state = outdate_deck(record.state)
     for checked in checks:
         if checked.round is not None and checked.round.assignment is not None:
             counts.accept(list(checked.fresh.values()))
-        for reason, reward in checked.ignored:
-            counts.ignore(reason, reward)
+        for ignored in checked.ignored:
+            counts.ignore(*ignored)
     work.note_rewards(counts)
     record.intake = replace(record.intake, overlap=record.intake.overlap + overlap)
+    accepted = sum(len(checked.fresh) for checked in checks)
+    if accepted:
+        work.note("imported", by, f"took {accepted:,} rewards from a file.", rewards=accepted)
     deciding.review(work, at_once=True)
+    monitoring.check_warnings(work)
     receipt = Receipt(
         record.status,
-        accepted=sum(len(checked.fresh) for checked in checks),
+        accepted=accepted,
         duplicates=sum(checked.duplicates for checked in checks),
         ignored=sum(len(checked.ignored) for checked in checks),
     )
@@ -61,14 +71,14 @@ def _overlap_with_live(work: Workspace, new: Sequence[Report]) -> Overlap:
     last = (record.intake.last_assigned_at or work.now) + work.experiment.assignment_seconds
     units = during_live = undated = 0
     for report in new:
-        if report.at is not None and not first <= report.at <= last:
-            continue
-        of_unit = work.round_of_unit(report.round_id)
-        if of_unit is not None and report.rewards.keys() <= set(of_unit.action):
+        # A log's times may be local, or only dates.
+        is_near = report.at is None or first - DAY <= report.at <= last + DAY
+        of_unit = work.round_of_unit(report.round_id) if is_near else None
+        if of_unit is not None and set(report.action or report.rewards) <= set(of_unit.action):
             units += 1
         elif report.at is None:
             undated += 1
-        else:
+        elif first - (DAY if report.at % DAY == 0 else 0) <= report.at <= last:
             during_live += 1
     return Overlap(units, during_live, undated)
 
@@ -90,8 +100,8 @@ def _reused_ids(events: Sequence[tuple[Report, Checked]]) -> int:
     return other_time + (other_arms + repeated if other_arms and repeated else 0)
 
 
-def _rounds_in_files(files: Sequence[Sequence[Report]]) -> Lookups:
-    reports = [report for file in files for report in file]
+def _rounds_in_files(files: Sequence[Upload]) -> Lookups:
+    reports = [report for file, _ in files for report in file]
     named = feedback.named_rounds(reports)
     return Lookups(named.round_ids, [*named.units, *(report.round_id for report in reports)])
 
