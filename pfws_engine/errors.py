@@ -14,11 +14,25 @@ class InvalidInput(ValueError):
 
 
 def quoted(names: Iterable[str]) -> str:
-    """The first few names, for a message."""
-    listed = list(names)
-    shown = ", ".join(repr(name) for name in listed[:NAMES_SHOWN])
+    """The first few names, for a message: 'a', 'b' and 'c'."""
+    return in_words(map(repr, names))
+
+
+def in_words(items: Iterable[str]) -> str:
+    """The first few items, as a sentence would list them."""
+    shown = _first_few(items)
+    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def combined(names: Iterable[str]) -> str:
+    """Arms that are used together, for a message: 'a' + 'b'."""
+    return " + ".join(_first_few(map(repr, names))) or "no arm"
+
+
+def _first_few(items: Iterable[str]) -> list[str]:
+    listed = list(items)
     hidden = len(listed) - NAMES_SHOWN
-    return f"{shown} and {hidden} more" if hidden > 0 else shown
+    return [*listed[:NAMES_SHOWN], f"{hidden} more"] if hidden > 0 else listed
 
 
 def describe_errors(errors: Sequence[Mapping[str, Any]]) -> str:

@@ -14,7 +14,7 @@ from pfws_engine.arrays import Action, Floats, Ints, Mask, as_action, as_mask
 from pfws_engine.definition import limits
 from pfws_engine.definition.fields import Arm
 from pfws_engine.definition.question import Question
-from pfws_engine.errors import NAMES_SHOWN, InvalidInput, quoted
+from pfws_engine.errors import InvalidInput, combined, in_words, quoted
 from pfws_engine.structures.base import Structure
 from pfws_engine.structures.challengers import Challengers
 from pfws_engine.structures.groups import Groups
@@ -119,7 +119,7 @@ class Listing(Measurement):
 
     def of(self, own: Action) -> Action:
         if (position := self._index.get(tuple(sorted(own)))) is None:
-            raise InvalidInput(f"{self._bracketed(own)} is not an action of the structure")
+            raise InvalidInput(f"{self._combined(own)} is not an action of the structure")
         return (position,)
 
     def own(self, action: Mask) -> Mask:
@@ -143,13 +143,10 @@ class Listing(Measurement):
         return means[best], Challengers.singles(best)
 
     def described(self, arms: Mask) -> str:
-        listed = as_action(arms)
-        shown = ", ".join(self._bracketed(self._actions[one]) for one in listed[:NAMES_SHOWN])
-        hidden = len(listed) - NAMES_SHOWN
-        return f"{shown} and {hidden} more" if hidden > 0 else shown
+        return in_words(self._combined(self._actions[one]) for one in as_action(arms))
 
-    def _bracketed(self, own: Iterable[int]) -> str:
-        return f"[{quoted(self._names[arm] for arm in own)}]"
+    def _combined(self, own: Iterable[int]) -> str:
+        return combined(self._names[arm] for arm in own)
 
 
 def choose_measurement(

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask
 from pfws_engine.definition.fields import Arm, require_unique
 from pfws_engine.definition.question import Definition, Question
-from pfws_engine.errors import InvalidInput, describe_errors, quoted
+from pfws_engine.errors import InvalidInput, combined, describe_errors, quoted
 from pfws_engine.estimation.tally import WeightedTally
 from pfws_engine.measurement import choose_measurement
 from pfws_engine.sampling.choice import choose_sampler
@@ -176,7 +176,7 @@ class Problem:
         """Like `measured_mask`, and it raises `InvalidInput` unless the arms are an action."""
         require_unique(names, where)
         if not self.measured.has(self.positions(names, where)):
-            raise InvalidInput(f"{where}: [{quoted(names)}] is not an action of the structure")
+            raise InvalidInput(f"{where}: {combined(names)} is not an action of the structure")
         return self.measured_mask(names, where)
 
     def admit_total(self, reward: float) -> float:

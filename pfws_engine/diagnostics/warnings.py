@@ -9,7 +9,7 @@ from scipy.special import bdtrc, chdtrc
 
 from pfws_engine.arrays import Mask
 from pfws_engine.diagnostics.monitors import means_differ
-from pfws_engine.errors import quoted
+from pfws_engine.errors import combined
 from pfws_engine.estimation.moments import ratio
 from pfws_engine.estimation.tally import WeightedTally
 from pfws_engine.measurement import Factorial
@@ -250,8 +250,8 @@ def _near_tie(problem: Problem, state: State, assessment: Assessment) -> Iterato
         leader, challenger = (problem.mask(action, "action") for action in actions)
         yield Concern(
             "near_tie",
-            f"[{quoted(problem.named(leader & ~challenger))}] and"
-            f" [{quoted(problem.named(challenger & ~leader))}] seem to differ by less than"
+            f"{combined(problem.named(leader & ~challenger))} seems to differ from"
+            f" {combined(problem.named(challenger & ~leader))} by less than"
             f" {largest_gap:.2g}, and separating them may never end. Start a new experiment with"
             " epsilon set to the smallest difference that matters.",
         )

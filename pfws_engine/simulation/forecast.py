@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pfws_engine.definition import limits
-from pfws_engine.errors import InvalidInput, quoted
+from pfws_engine.errors import InvalidInput, combined
 from pfws_engine.problem import Problem
 from pfws_engine.simulation.lower_bound import solve
 from pfws_engine.simulation.runs import looks
@@ -78,7 +78,7 @@ def forecast(
         first, second = measured.own(truth.best), measured.own(tied)
         dropped, added = problem.named(first & ~second), problem.named(second & ~first)
         explanation = (
-            f"By these guesses, [{quoted(dropped)}] ties with [{quoted(added)}], and no number of"
+            f"By these guesses, {combined(dropped)} ties with {combined(added)}, and no number of"
             " rounds separates a tie. Set epsilon to the smallest difference that matters."
         )
         return Forecast(best, None, None, None, None, None, explanation)

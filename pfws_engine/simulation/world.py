@@ -7,7 +7,7 @@ import numpy as np
 
 from pfws_engine.arrays import Floats, Ints
 from pfws_engine.definition import limits
-from pfws_engine.errors import InvalidInput, quoted
+from pfws_engine.errors import InvalidInput, combined, quoted
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.measurement import Factorial
 from pfws_engine.problem import Problem
@@ -112,7 +112,7 @@ class World:
             slip = ROUNDING * np.abs(effects[action]).sum()
             if not low - slip <= value <= high + slip:
                 raise InvalidInput(
-                    f"means: with the intercept {intercept:g}, [{quoted(problem.served(action))}]"
+                    f"means: with the intercept {intercept:g}, {combined(problem.served(action))}"
                     f" has the mean {value:g}, which must be from {low:g} to {high:g}"
                 )
         if isinstance(problem.measured, Factorial):

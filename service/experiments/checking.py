@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pfws_engine import InvalidInput
-from pfws_engine.errors import quoted
+from pfws_engine.errors import combined, quoted
 from service.errors import Conflict, Invalid, unknown_assignment
 from service.experiments import names, policy
 from service.experiments.intake import IgnoreReason
@@ -150,7 +150,7 @@ def _unassigned(work: Workspace, report: Report, round: Round) -> set[str]:
     if report.action is not None and set(report.action) != set(round.action):
         raise Conflict(
             "conflicting_reward",
-            f"{_place(report)}round {round.id!r} has the action [{quoted(round.action)}]; a new"
+            f"{_place(report)}round {round.id!r} has the action {combined(round.action)}; a new"
             " observation needs a new round",
         )
     if round.assignment is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pfws_engine import Assessment, Problem, State, assess, difference
-from pfws_engine.errors import quoted
+from pfws_engine.errors import combined
 from pfws_engine.estimation.estimates import arm_counts, estimated_value
 from pfws_engine.loop import Step, step
 from pfws_engine.sampling.horizon import SHORTEST_FOR_VISITORS
@@ -145,7 +145,7 @@ def _decide(work: Workspace) -> None:
     )
     codes = [concern.code for concern in decision.warnings]
     summary = (
-        f"decided for {quoted(decision.action)} after {decision.rounds:,} rounds"
+        f"decided for {combined(decision.action)} after {decision.rounds:,} rounds"
         f" ({decision.guarantee}){', but read its warnings first' if codes else ''}."
     )
     work.change_status("decided", SERVICE, summary, action=[*decision.action], warnings=[*codes])

@@ -10,7 +10,7 @@ import numpy as np
 
 from pfws_engine import diagnose
 from pfws_engine.diagnostics.warnings import Concern
-from pfws_engine.errors import quoted
+from pfws_engine.errors import combined, quoted
 from pfws_engine.estimation.estimates import arm_totals, better_action
 from service.experiments import policy
 from service.experiments.experiment import Experiment
@@ -220,7 +220,7 @@ def _decision_contradicted(experiment: Experiment, record: Record) -> Iterator[C
     elif better := better_action(experiment.problem, record.state, record.decision.action):
         yield Concern(
             "decision_contradicted",
-            f"With the rewards that came after the decision, {quoted(better)} looks better. Slow"
+            f"With the rewards that came after the decision, {combined(better)} looks better. Slow"
             " rewards seem to differ from quick ones, so the decision may be wrong. Start again"
             " with a window that is long enough for the slow ones.",
         )

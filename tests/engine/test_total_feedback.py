@@ -105,7 +105,7 @@ def test_only_pooled_actions_take_outside_events(problem):
             observe(problem, start(problem), [event])
     else:
         assert arm_counts(problem, observe(problem, start(problem), [event])) == [1, 0, 0, 1, 0]
-    with pytest.raises(InvalidInput, match=r"\['a0', 'a1'\] is not an action"):
+    with pytest.raises(InvalidInput, match=r"'a0' \+ 'a1' is not an action"):
         observe(problem, start(problem), [Feedback(reward=1, action=["a0", "a1"])])
 
 
@@ -175,7 +175,7 @@ def test_warnings_name_listed_actions_by_their_arms(rng):
     kept = [one for one in assignments if one not in lost]
     state = abandon(problem, observe(problem, state, answers(problem, kept, EFFECTS, rng)), lost)
     [concern] = diagnose(problem, state, assess(problem, state))
-    assert "missing more often for ['a0', 'a4'] than" in concern.detail
+    assert "missing more often for 'a0' + 'a4' than" in concern.detail
 
 
 @pytest.mark.parametrize(("bonus", "codes"), [(0, []), (0.25, ["interaction"])])
@@ -210,7 +210,7 @@ def test_a_forecast_is_near_what_runs_take(problem):
 @pytest.mark.parametrize(
     ("fields", "options", "message"),
     [
-        (CLICKS, {"intercept": 0.3}, r"\['a1', 'a3'\] has the mean 1.1, which must be from 0 to 1"),
+        (CLICKS, {"intercept": 0.3}, r"'a1' \+ 'a3' has the mean 1.1, which must be from 0 to 1"),
         (CLICKS, {"intercept": float("nan")}, "must be within"),
         (CLICKS, {"sigmas": {"a0": 1, "a1": 2}}, "give one sigma"),
         ({}, {"intercept": 1}, "intercept is for feedback total"),

@@ -37,7 +37,7 @@ def test_a_tie_is_explained_and_epsilon_resolves_it():
     tied = {"a0": 1, "a1": 1}
     plan = forecast(TWO_ARMS.problem(), tied)
     assert (plan.characteristic_time, plan.expected_rounds) == (None, None)
-    assert "['a0'] ties with ['a1']" in plan.explanation
+    assert "'a0' ties with 'a1'" in plan.explanation
     plan = forecast(TWO_ARMS.problem(epsilon=0.5), tied)
     assert plan.characteristic_time == pytest.approx(8, rel=1e-3)
 
