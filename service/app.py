@@ -12,12 +12,14 @@ from starlette.types import ASGIApp
 
 from service.api import (
     activity,
+    arm_files,
     assignments,
     events,
     experiments,
     exports,
     feedback,
     health,
+    me,
     methods,
     observations,
     ofrep,
@@ -80,6 +82,8 @@ def _routes() -> list[BaseRoute]:
         exports,
         activity,
         plans,
+        arm_files,
+        me,
         health,
         pages,
     )

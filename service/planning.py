@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 
 from pfws_engine import InvalidInput, Problem, forecast
 from pfws_engine.definition.fields import Name, Number, Scale, Spec
+from pfws_engine.definition.limits import MIN_SCALE
 from pfws_engine.simulation.forecast import Forecast
 from service.errors import invalid_definition
 from service.experiments.definition import ExperimentDefinition, prepare
@@ -52,8 +53,8 @@ class Plan(Forecast):
     """A forecast, in days as well as rounds, and set against the definition's budget.
 
     A figure with no finite value is null, and `explanation` says why. The days need
-    `visitors_per_day`, and allow for the window and the minimum duration. `budget_warning` is null
-    unless `max_rounds` may be too few.
+    `visitors_per_day`, and allow for the traffic, holdout, window and minimum duration.
+    `budget_warning` is null unless `max_rounds` may be too few.
     """
 
     expected_days: float | None
@@ -81,11 +82,12 @@ def estimate(request: PlanRequest) -> Plan:
 
 
 def _days(request: PlanRequest, rounds: int | None) -> float | None:
-    if rounds is None or request.visitors_per_day is None:
-        return None
     definition = request.definition
+    in_test = (request.visitors_per_day or 0) * definition.traffic * (1 - (definition.holdout or 0))
+    if rounds is None or in_test < MIN_SCALE:
+        return None
     window = 0 if definition.window is None else definition.window.seconds
-    return max(rounds / request.visitors_per_day + window / DAY, definition.shortest_run / DAY)
+    return max(rounds / in_test + window / DAY, definition.shortest_run / DAY)
 
 
 def _budget_warning(definition: ExperimentDefinition, found: Forecast) -> str | None:

@@ -1,15 +1,15 @@
 """Defining, reading and managing experiments."""
 
 import time
-from typing import Annotated
+from typing import Annotated, Self
 
 from fastapi import APIRouter, Path, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from service import limits
 from service.api import views
 from service.api.guard import GuardedRoute, caller_of, guarded, runtime_of
-from service.api.replies import ExperimentPage, History
+from service.api.replies import Counts, ExperimentPage, History
 from service.api.views import ExperimentView
 from service.errors import Forbidden
 from service.experiments import lifecycle
@@ -18,7 +18,7 @@ from service.experiments.history import point_of
 from service.experiments.status import Status
 from service.experiments.use_case import Item, UseCase
 from service.runtime import registry
-from service.storage import experiments, history
+from service.storage import history, listing
 
 MOST_POINTS = 200
 MOST_ALLOCATIONS = 40_000  # points times arms
@@ -31,9 +31,22 @@ router = APIRouter(prefix="/experiments", tags=["Experiments"], route_class=Guar
 class Listing(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
+    q: str = Field(
+        "",
+        max_length=limits.MAX_SEARCH_LENGTH,
+        description="Words that the id or description must have, in any case and with any accents.",
+    )
     status: Status | None = None
+    warnings: bool | None = Field(None, description="Only those with warnings, or with none.")
     limit: int = Field(100, ge=1, le=limits.MAX_PAGE)
     cursor: str | None = Field(None, pattern=ID_PATTERN, description="A page's `next_cursor`.")
+    before: str | None = Field(None, pattern=ID_PATTERN, description="A page's `previous_cursor`.")
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.cursor is not None and self.before is not None:
+            raise ValueError("give cursor or before, and not both")
+        return self
 
 
 _creation = guarded(errors=(404, 409, 413, 422))
@@ -61,20 +74,18 @@ async def create_experiment(
 
 
 @router.get("", **guarded("reader", errors=(422,)))
-async def list_experiments(
-    listing: Annotated[Listing, Query()], request: Request
-) -> ExperimentPage:
+async def list_experiments(query: Annotated[Listing, Query()], request: Request) -> ExperimentPage:
     """In the order of their ids."""
+    wanted = listing.Wanted(caller_of(request).prefix, query.q, query.status, query.warnings)
     found = await runtime_of(request).database.read(
-        experiments.page,
-        caller_of(request).prefix,
-        listing.cursor or "",
-        listing.status,
-        listing.limit,
+        listing.page, wanted, query.cursor, query.before, query.limit
     )
-    summaries = [views.summary_of(summary) for summary in found.summaries]
     return ExperimentPage(
-        experiments=summaries, damaged=found.damaged, next_cursor=found.next_after
+        experiments=[views.summary_of(summary) for summary in found.summaries],
+        damaged=found.damaged,
+        next_cursor=found.next_after,
+        previous_cursor=found.previous_before,
+        counts=Counts(all=found.by_status.total(), warnings=found.with_warnings, **found.by_status),
     )
 
 

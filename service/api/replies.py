@@ -246,6 +246,11 @@ class ExperimentResults(ExperimentSummary):
     """An experiment's view, but for its definition, whose schema needs the engine."""
 
     arms: list[ArmEstimate]
+    leader_value: float | None = Field(default=None, description="Its estimate, by all rewards.")
+    fallback: list[str] = Field(default=[], description="What a visitor with no assignment gets.")
+    places_left: int | None = Field(
+        default=None, description="The assignments that `max_rounds` still allows."
+    )
     margin: Difference | None = Field(description="The leader's value less the challenger's.")
     lift: Difference | None = Field(description="The leader's value less the baseline's.")
     slots: list[Standing] = []
@@ -260,12 +265,27 @@ class ExperimentResults(ExperimentSummary):
     salt: str | None = Field(default=None, description="Of units' digests. Only admins see it.")
 
 
+class Counts(BaseModel):
+    """How many there are on all pages, if that one filter is chosen and the others stay."""
+
+    all: int
+    running: int = 0
+    paused: int = 0
+    decided: int = 0
+    inconclusive: int = 0
+    warnings: int
+
+
 class ExperimentPage(BaseModel):
     experiments: list[ExperimentSummary]
     damaged: list[str] = Field(
         default=[], description="The ids on this page whose stored data cannot be read."
     )
     next_cursor: str | None = Field(description="Give it as `cursor` for the next page.")
+    previous_cursor: str | None = Field(
+        default=None, description="Give it as `before` for the previous page."
+    )
+    counts: Counts | None = None
 
 
 class HistoryPoint(BaseModel):

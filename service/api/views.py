@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue, field_serializer
 
 from pfws_engine import Problem, difference, estimates, standings
 from pfws_engine.estimation.differences import Difference
+from pfws_engine.estimation.estimates import estimated_value
 from service.api import replies
 from service.experiments import holdout, policy
 from service.experiments.definition import ExperimentDefinition, as_amended
@@ -94,6 +95,11 @@ def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentVie
         **dict(summary_of(replace(record, warnings=tuple(warnings_of(experiment, record, now))))),
         definition=as_amended(experiment.definition, record),
         arms=[replies.ArmEstimate.model_validate(arm) for arm in arms],
+        leader_value=(
+            estimated_value(problem, record.state, assessment.leader) if assessment.rounds else None
+        ),
+        fallback=list(policy.unassigned_action(record, problem)),
+        places_left=policy.places_left(record),
         margin=lead_over(assessment.challenger),
         lift=lead_over(problem.baseline),
         slots=[

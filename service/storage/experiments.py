@@ -1,17 +1,16 @@
 """An experiment's row, which holds its record."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, delete, exists, func, insert, null, select, update
 
 from pfws_engine import State
 from service.errors import Failed
 from service.experiments.intake import Intake
 from service.experiments.record import Checked, Holdout, Record, Summary
-from service.experiments.status import Status
 from service.storage.codec import Codec, Row
 from service.storage.dialects import Write, dialect_of, fetch
 from service.storage.tables import definitions, experiments, history, interruptions, subscriptions
@@ -24,13 +23,6 @@ _PARTS: dict[str, TypeAdapter[Any]] = {
 }
 _HAS_WARNINGS = experiments.c.warnings != "[]"
 _SUMMARY_FIELDS = [field.name for field in fields(Summary)]
-
-
-@dataclass(frozen=True, slots=True)
-class Page:
-    summaries: list[Summary]
-    damaged: list[str]  # the ids of rows that cannot be read
-    next_after: str | None
 
 
 def _from_format_1(row: Row) -> Row:
@@ -113,22 +105,27 @@ def rows_of(connection: Connection, uids: Sequence[str]) -> dict[str, Row]:
     return {row["uid"]: row for row in rows}
 
 
-def page(
-    connection: Connection, prefix: str, after: str, status: Status | None, limit: int
-) -> Page:
-    ids = experiments.c.id
+def index(
+    connection: Connection, prefix: str, with_descriptions: bool
+) -> list[tuple[str, str, bool, str | None]]:
+    """The id, status, whether it has warnings, and description of each, in the order of the ids."""
+    ids, description = experiments.c.id, experiments.c.description if with_descriptions else null()
+    query = select(ids, experiments.c.status, _HAS_WARNINGS, description)
+    rows = connection.execute(query.where(ids >= prefix, ids < prefix + "\x7f").order_by(ids)).all()
+    return [(id, status, bool(has_warnings), text) for id, status, has_warnings, text in rows]
+
+
+def summaries(connection: Connection, ids: Sequence[str]) -> tuple[list[Summary], list[str]]:
+    """Those that can be read, and the ids of the damaged."""
     query = select(*(experiments.c[name] for name in (*_SUMMARY_FIELDS, "format")))
-    query = query.where(ids > after, ids >= prefix, ids < prefix + "\x7f")
-    if status is not None:
-        query = query.where(experiments.c.status == status)
-    rows = fetch(connection.execute(query.order_by(ids).limit(limit + 1)))
-    found = Page([], [], rows[limit - 1]["id"] if len(rows) > limit else None)
-    for row in rows[:limit]:
+    query = query.where(experiments.c.id.in_(ids)).order_by(experiments.c.id)
+    found, damaged = [], []
+    for row in fetch(connection.execute(query)):
         try:
-            found.summaries.append(_SUMMARIES.decode(row))
+            found.append(_SUMMARIES.decode(row))
         except Failed:
-            found.damaged.append(row["id"])
-    return found
+            damaged.append(row["id"])
+    return found, damaged
 
 
 def count_by_status(connection: Connection) -> dict[str, int]:

@@ -33,6 +33,8 @@ ROUTES = {
     "POST /feedback/batch": ["client"],
     "POST /ofrep/v1/evaluate/flags/{id}": ["client"],
     "POST /plans": ["reader"],
+    "POST /files/arms": ["reader"],
+    "GET /me": ["client", "reader"],
     "GET /metrics": ["reader"],
 }
 
@@ -86,6 +88,13 @@ def test_a_role_reaches_only_its_routes(locked, role):
         assert (status != 403) == (role in roles), route
 
 
+def test_a_key_can_ask_what_it_is(locked, http):
+    key_id, headers = add_key(locked, "client", team="ads")
+    own = ok(locked.http.get("/me", headers=headers))
+    assert own == {"role": "client", "team": "ads", "key_id": key_id}
+    assert ok(http.get("/me")) == {"role": "admin", "team": None, "key_id": None}
+
+
 def test_a_client_may_not_send_outside_events(locked):
     experiment, (_, headers) = Experiment.create(locked.http), add_key(locked, "client")
     item = experiment.item({"a": 1.0}, event_id="e")
@@ -113,6 +122,7 @@ def test_a_team_sees_only_its_own_experiments(locked):
             assert results[0]["status"] == 404
             assert foreign.view() == before
         assert [one["id"] for one in ok(ads.get("/experiments"))["experiments"]] == sorted(own)
+        assert ok(ads.get("/experiments?q=ads"))["counts"]["all"] == len(own)
         refused(ads.get("/metrics"), 403)
 
 

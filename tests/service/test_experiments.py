@@ -111,6 +111,9 @@ def test_a_plan_gives_the_bound_and_explains_a_tie(http):
     timed = ok(http.post("/plans", json=body | {"visitors_per_day": 10}))
     assert timed["expected_days"] == plan["expected_rounds"] / 10
     assert "unlikely to be enough" in timed["budget_warning"]
+    body["definition"] |= {"baseline": ["a"], "traffic": 0.5, "holdout": 0.5}
+    slowed = ok(http.post("/plans", json=body | {"visitors_per_day": 40}))
+    assert slowed["expected_days"] == timed["expected_days"]
     tie = ok(http.post("/plans", json={"definition": two_arms, "means": {"a": 1, "b": 1}}))
     assert tie["characteristic_time"] is None
     assert "epsilon" in tie["explanation"]
