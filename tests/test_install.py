@@ -58,7 +58,7 @@ def test_an_installed_pfws_migrates_serves_the_page_and_decides(source, tmp_path
 
     command = [python.with_name("pfws")]
     with Server("sqlite:///pfws.db", command=command, popen={"cwd": tmp_path}) as server:
-        for page in ("/", "/docs", "/static/results.js", "/static/structures/graph.js"):
+        for page in ("/", "/docs", "/static/console.js", "/static/structures/graph.js"):
             assert server.http.get(page).status_code == 200
         view = Experiment.create(server.http).play({"a": 2, "b": 0, "c": 2})
     assert view["decision"]["action"] == ["a", "c"]

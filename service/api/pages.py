@@ -1,11 +1,11 @@
-"""The results page, the API reference, and the files that they load."""
+"""The console, the API reference, and the files that they load."""
 
 import hashlib
 from importlib.resources import files
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse
 from starlette.datastructures import Headers
 from starlette.staticfiles import NotModifiedResponse, StaticFiles
 
@@ -29,7 +29,7 @@ OWN_FILES_ONLY = (
     " base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 # With Trusted Types the browser itself refuses to parse a string as markup.
-RESULTS_POLICY = f"{OWN_FILES_ONLY}; img-src 'self'; require-trusted-types-for 'script'"
+CONSOLE_POLICY = f"{OWN_FILES_ONLY}; img-src 'self'; require-trusted-types-for 'script'"
 REFERENCE_POLICY = f"{OWN_FILES_ONLY}; img-src 'self' data:"  # Swagger UI inlines its icons
 
 shells = APIRouter(include_in_schema=False)
@@ -42,13 +42,19 @@ async def get_openapi_document(request: Request) -> Response:
 
 
 @shells.get("/")
-def get_results_page(request: Request) -> Response:
-    return _page(request, "results.html", RESULTS_POLICY, "reader")
+def get_console(request: Request) -> Response:
+    return _page(request, "console.html", CONSOLE_POLICY, "reader")
 
 
 @shells.get("/docs")
 def get_reference_page(request: Request) -> Response:
     return _page(request, "reference.html", REFERENCE_POLICY, "client", "reader")
+
+
+@shells.get("/docs/")
+def redirect_to_reference() -> Response:
+    """By a relative address, since Starlette's own redirect would lose a proxy's prefix."""
+    return RedirectResponse("../docs")
 
 
 @shells.get("/static/{name:path}")

@@ -47,7 +47,7 @@ def test_head_answers_as_get_does_with_no_body(server, http):
     ok(experiment.report({"a": 1.0}, event_id="e"))
     documented = ok(http.get("/openapi.json"))["paths"]
     paths = [path.format(id=experiment.id) for path in documented if "get" in documented[path]]
-    paths += ["/", "/docs", "/openapi.json", "/static/style.css", "/static/no", "/experiments/no"]
+    paths += ["/", "/docs", "/openapi.json", "/static/styles/base.css", "/static/no", "/experiments/no"]
     with connect(server) as wire:
         for path in paths:
             head, get = http.head(path), http.get(path)
@@ -140,15 +140,15 @@ def test_only_a_bad_key_is_called_invalid(server):
 
 
 def test_static_files_are_kept_until_they_change(http):
-    first = http.get("/static/results.js")
+    first = http.get("/static/console.js")
     tag = first.headers["etag"]
-    again = http.get("/static/results.js", headers={"If-None-Match": f'"old", W/{tag}'})
+    again = http.get("/static/console.js", headers={"If-None-Match": f'"old", W/{tag}'})
     assert (again.status_code, again.content, again.headers["etag"]) == (304, b"", tag)
     assert first.headers["cache-control"] == again.headers["cache-control"] == "no-cache"
     # A file's time says nothing of its version.
     dated = {"If-Modified-Since": first.headers["last-modified"]}
     for headers in (dated, dated | {"If-None-Match": '"old"'}):
-        assert http.get("/static/results.js", headers=headers).content == first.content
+        assert http.get("/static/console.js", headers=headers).content == first.content
     for path in ("/", "/static/absent.js"):
         assert http.get(path).headers["cache-control"] == "no-store"
 

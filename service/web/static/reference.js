@@ -1,11 +1,22 @@
 // The API reference: Swagger UI, over the service's own OpenAPI document.
 
-import { askForKey, needsKey, offerSignOut } from "./shell/access.js";
-import { Refusal, currentKey, get } from "./shell/api.js";
+import { askForKey, identity, needsKey } from "./shell/access.js";
+import { Refusal, get, key, keyAsHeader } from "./shell/api.js";
 import { showNotice } from "./shell/notice.js";
 
+const PLACEHOLDER = "YOUR_KEY";
 const root = document.getElementById("page");
 const dark = matchMedia("(prefers-color-scheme: dark)");
+
+// The page has its own way to sign in and out, and Swagger UI's would forget nothing.
+const nothing = () => null;
+const withoutSignIn = () => ({ components: { authorizeBtn: nothing, authorizeOperationBtn: nothing } });
+
+/** Swagger UI never holds the key, and so cannot print it. */
+function withKey(request) {
+  if (request.headers["X-API-Key"] !== PLACEHOLDER) return request;
+  return { ...request, headers: { ...request.headers, "X-API-Key": keyAsHeader() } };
+}
 
 function followColorScheme() {
   document.documentElement.classList.toggle("dark-mode", dark.matches);
@@ -14,7 +25,6 @@ function followColorScheme() {
 function show(spec) {
   root.replaceChildren();
   showNotice(null);
-  offerSignOut();
   const swagger = SwaggerUIBundle({
     domNode: document.getElementById("swagger"),
     // "Try it out" must keep a proxy's prefix.
@@ -22,18 +32,23 @@ function show(spec) {
     validatorUrl: null,
     deepLinking: true,
     defaultModelsExpandDepth: 0,
-    onComplete: () => currentKey() && swagger.preauthorizeApiKey("apiKey", currentKey()),
+    plugins: [withoutSignIn],
+    requestInterceptor: withKey,
+    showMutatedRequest: false,
+    onComplete: () => key.get() && swagger.preauthorizeApiKey("apiKey", PLACEHOLDER),
   });
 }
 
 function fail(error) {
   if (needsKey(error)) askForKey(root, error, start);
   else if (error instanceof Refusal) showNotice(error.message);
-  else showNotice("The service is not answering. Reload the page to try again.");
+  else showNotice(`${error.message} Reload the page to try again.`);
 }
 
 function start() {
-  get("openapi.json").then(show, fail);
+  identity()
+    .then(() => get("openapi.json"))
+    .then(show, fail);
 }
 
 dark.addEventListener("change", followColorScheme);

@@ -1,19 +1,47 @@
-// The answer so far, its headline figures, and the warnings against it.
+// The top of the page: the answer, its figures, what visitors get, the next step, and warnings.
 
+import { UNKNOWN, capitalized, count, moment, progress, roughly, spaced } from "../common/format.js";
+import { card, chips } from "../common/parts.js";
+import { commandButton } from "../manage/toolbar.js";
+import { copyButton } from "../shell/clipboard.js";
 import { html } from "../shell/dom.js";
-import { UNKNOWN, count, progress, roughly } from "./format.js";
-import { capitalized, card, chips } from "./parts.js";
-import { caveat, explanation, headline, isMeasurable, isSpelledOut } from "./wording.js";
+import { caveat, decisionFigures, headline, paragraphs, reportText, unnamed } from "./report.js";
+import { nextStep, whatVisitorsGet } from "./situation.js";
+import { isMeasurable, isOpen, valueName } from "./standing.js";
 
-export function answerPanel({ view }) {
+export function answerPanel(context) {
+  const { view, standing } = context;
+  const names = unnamed(view, standing);
   return html(
     "section",
     { class: "card answer", "data-key": "answer", "aria-label": "Answer" },
-    html("p", { class: "headline" }, headline(view)),
-    html("div", {}, view.leader && !isSpelledOut(view.leader) && chips(view.leader, "leader")),
-    html("p", { class: "explanation" }, explanation(view)),
+    html(
+      "div",
+      { class: "spread" },
+      html("p", { class: "headline" }, headline(view, standing)),
+      copyButton("Copy answer", () => reportText(view, standing)),
+    ),
+    html("div", {}, names && chips(names, "leader")),
+    html(
+      "div",
+      { class: "explanation" },
+      paragraphs(view, standing).map((paragraph) => html("p", {}, paragraph)),
+    ),
     caveat(view) && html("p", { class: "caveat", "data-key": "caveat" }, caveat(view)),
-    html("dl", { class: "figures" }, figures(view)),
+    situation(context),
+    html("dl", { class: "figures" }, view.decision ? decided(view, standing) : undecided(view), losses(view)),
+  );
+}
+
+function situation(context) {
+  const { text, command } = nextStep(context.view);
+  const part = (key, title, content, control) =>
+    html("div", { class: key }, html("h2", {}, title), html("p", {}, content), control);
+  return html(
+    "div",
+    { class: "situation" },
+    part("serving", "What visitors get now", whatVisitorsGet(context.view, context.standing)),
+    part("next-step", "Next step", text, command && commandButton(command, context)),
   );
 }
 
@@ -26,39 +54,63 @@ const figure = (label, value, remark) =>
     html("dd", { class: "note" }, remark),
   );
 
-function figures(view) {
+function decided(view, standing) {
+  const { value, baseline, gap, range, relative } = decisionFigures(view);
+  const measure = `estimated ${valueName(view.decision.action, standing)}`;
+  const change = standing.direction > 0 ? "lift" : "change";
+  const late = view.rounds - view.decision.rounds;
+  return [
+    figure("Decision", value, measure),
+    gap && [figure("Baseline", baseline, measure), figure(capitalized(change), gap, range)],
+    relative && figure(`Relative ${change}`, relative.gap, relative.range),
+    figure("Rounds", count(view.decision.rounds), late > 0 ? `and ${count(late)} since` : "to decide"),
+  ];
+}
+
+function undecided(view) {
   const { evidence, definition } = view;
   const budget = definition.max_rounds;
-  const isOpen = !view.decision && view.status !== "inconclusive";
   return [
     isMeasurable(evidence)
       ? figure("Progress to the stop", progress(evidence.progress), "not a probability")
       : figure("Progress to the stop", UNKNOWN, "some arms need more rewards"),
     figure("Rounds", count(view.rounds), budget ? `of a budget of ${count(budget)}` : "counted"),
-    isOpen && figure("Rounds left", ...roundsLeft(view)),
+    isOpen(view) && [figure("Rounds left", ...roundsLeft(view)), figure("Likely end", ...likelyEnd(view))],
     figure("Pending", count(view.pending), definition.window ? "in open windows" : "await feedback"),
-    view.void > 0 && figure("Void windows", count(view.void), "lost to a pause or an outage"),
-    ignoredFigure(view.ignored),
   ];
 }
 
-function ignoredFigure(ignored) {
-  const reasons = Object.entries(ignored).sort(([, first], [, second]) => second - first);
-  const total = reasons.reduce((sum, [, rewards]) => sum + rewards, 0);
-  const remark = reasons.map(([reason, rewards]) => `${count(rewards)} ${reason.replaceAll("_", " ")}`);
-  return total > 0 && figure("Ignored rewards", count(total), remark.join(", "));
-}
-
-function roundsLeft({ evidence: { rounds_left }, rounds, definition }) {
+function roundsLeft({ evidence: { rounds_left }, outlook }) {
   if (rounds_left == null) return [UNKNOWN, "no basis for a guess yet"];
   if (rounds_left === 0) return ["0", "the evidence is at the threshold"];
-  const isOverBudget = rounds + rounds_left > (definition.max_rounds ?? Infinity);
-  const remark = isOverBudget ? "and more than the budget allows" : "if the gaps hold";
+  const remark = outlook.budget_warning ? "and more than the budget allows" : "if the gaps hold";
   return [`about ${roughly(rounds_left)}`, `a rough guess, ${remark}`];
+}
+
+function likelyEnd({ outlook: { ends_at, earliest_at, rounds_per_day, budget_warning } }) {
+  const isHeldBack = earliest_at && Date.parse(earliest_at) > Date.now();
+  const earliest = isHeldBack && `not before ${moment(earliest_at)}`;
+  if (!ends_at) return [UNKNOWN, earliest || "it takes recent traffic and a clear gap"];
+  const end = new Date(ends_at);
+  const isToday = end.toDateString() === new Date().toDateString();
+  const year = end.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  const style = isToday ? { timeStyle: "short" } : { month: "short", day: "numeric", year };
+  const pace = `at ${roughly(rounds_per_day)} rounds a day${budget_warning ? ", with a larger budget" : ""}`;
+  return [`around ${end.toLocaleString(undefined, style)}`, ends_at === earliest_at ? earliest || pace : pace];
+}
+
+function losses(view) {
+  const reasons = Object.entries(view.ignored).sort(([, first], [, second]) => second - first);
+  const ignored = reasons.reduce((sum, [, rewards]) => sum + rewards, 0);
+  const remark = reasons.map(([reason, rewards]) => `${count(rewards)} ${spaced(reason)}`);
+  return [
+    view.void > 0 && figure("Void windows", count(view.void), "lost to a pause or an outage"),
+    ignored > 0 && figure("Ignored rewards", count(ignored), remark.join(", ")),
+  ];
 }
 
 export function warningsPanel({ view: { warnings } }) {
   const item = ({ code, detail }) =>
-    html("li", {}, html("strong", {}, `${capitalized(code.replaceAll("_", " "))}. `), detail);
+    html("li", {}, html("strong", {}, `${capitalized(spaced(code))}. `), detail);
   return warnings.length > 0 && card("warnings", "Warnings", html("ul", {}, warnings.map(item)));
 }

@@ -1,25 +1,31 @@
 // Each arm's mean, interval and traffic, as a table to sort and filter.
 
+import { capitalized, confidence, count, folded, moment, plural, share } from "../common/format.js";
+import { button, card, name, note, whisker } from "../common/parts.js";
 import { html } from "../shell/dom.js";
-import { confidence, count, interval, plural, share } from "./format.js";
-import { card, note, whisker } from "./parts.js";
+import { about } from "./report.js";
 import { bestFirst, ordered } from "./standing.js";
 
 const FIRST_ROWS = 25;
 const MORE_ROWS = 500;
-const ROLE_ORDER = ["leader", "challenger", "other", "unused"];
+const ROLE_ORDER = ["leader", "challenger", "other", "unused", "retired"];
 const alphabet = new Intl.Collator(undefined, { numeric: true });
 
 export function armsPanel({ view, standing, choices, choose }) {
   const { filter = "", sort = null, rows = FIRST_ROWS } = choices;
-  const wanted = filter.trim().toLowerCase();
+  const wanted = folded(filter.trim());
   const matches = (arm) =>
-    [arm.name, arm.slot, arm.source, arm.target].some((text) => text?.toLowerCase().includes(wanted));
+    [arm.name, arm.slot, arm.source, arm.target].some((text) => text && folded(text).includes(wanted));
   const found = standing.arms.filter(matches).sort(orderOf(sort, standing));
   const shown = found.slice(0, rows);
   const hidden = found.length - shown.length;
   const scale = scaleOf(standing.arms);
-  const about = view.definition.seasonal ? "about " : "";
+
+  function showMore() {
+    choose({ rows: rows + MORE_ROWS });
+    document.querySelectorAll(".arms tbody tr")[rows]?.focus(); // to read on from there
+  }
+
   return card(
     "arms",
     "Arms",
@@ -30,6 +36,11 @@ export function armsPanel({ view, standing, choices, choose }) {
       value: filter,
       oninput: (event) => choose({ filter: event.target.value }),
     }),
+    html(
+      "p",
+      { class: "note scale" },
+      scale && `Each plot runs from ${scale.map(standing.units.value).join(" on the left to ")} on the right.`,
+    ),
     html(
       "table",
       { "aria-labelledby": "arms-title" },
@@ -43,20 +54,17 @@ export function armsPanel({ view, standing, choices, choose }) {
     html(
       "div",
       { class: "spread" },
-      note(
-        `Showing ${count(shown.length)} of ${plural(standing.arms.length, "arm")}. `,
-        `A ${standing.better} mean is better. With ${about}${confidence(view.definition.delta)} `,
-        "confidence, all the intervals hold at once. They may still overlap at the stop.",
-      ),
-      hidden > 0 &&
-        html(
-          "button",
-          { type: "button", onclick: () => choose({ rows: rows + MORE_ROWS }) },
-          `Show ${count(Math.min(hidden, MORE_ROWS))} more`,
-        ),
+      note(`Showing ${count(shown.length)} of ${plural(standing.arms.length, "arm")}. `, legend(view, standing)),
+      hidden > 0 && button(`Show ${count(Math.min(hidden, MORE_ROWS))} more`, showMore),
     ),
   );
 }
+
+const legend = (view, { isTotal, better, measure }) => [
+  isTotal && `An arm has no ${measure} of its own here: its figures are those of the best action that holds it. `,
+  `A ${better} ${measure} is better. With ${about(view)}${confidence(view.definition.delta)} confidence, `,
+  "all the intervals hold at once, if the test’s assumptions do. They may still overlap at the stop.",
+];
 
 function orderOf(sort, standing) {
   if (sort?.field === "name") return (a, b) => sort.sign * alphabet.compare(a.name, b.name);
@@ -89,35 +97,36 @@ function header(sort, scale, standing, choose) {
     return html(
       "th",
       { scope: "col", class: field, "aria-sort": sign && (sign > 0 ? "ascending" : "descending") },
-      html("button", { type: "button", onclick: () => choose({ sort: next }) }, label),
+      button(label, () => choose({ sort: next })),
     );
   }
-  const ends = (scale ?? []).map((end) => html("span", {}, standing.formatMean(end)));
+  const ends = (scale ?? []).map((end) => html("span", {}, standing.units.value(end)));
   return html(
     "tr",
     {},
     sortable("name", "Arm", 1),
-    sortable("mean", "Mean", -standing.direction),
+    sortable("mean", standing.isTotal ? `Best ${standing.measure}` : capitalized(standing.measure), -standing.direction),
     html("th", { scope: "col", class: "interval" }, "Interval"),
     html("td", { class: "plot", "aria-hidden": "true" }, html("div", { class: "spread" }, ends)),
     sortable("count", "Rewards", -1),
-    sortable("allocation", "Traffic", -1),
+    sortable("allocation", "Share", -1),
   );
 }
 
-function row(arm, scale, { labels, formatMean }) {
-  const label = labels[arm.role];
+function row(arm, scale, { labels, units }) {
+  const tag = (text, since) => [" ", html("span", { class: "tag", title: since && moment(since) }, text)];
   return html(
     "tr",
-    { class: arm.role, "data-key": arm.name },
+    { class: arm.role, "data-key": arm.name, tabindex: -1 },
     html(
       "th",
       { scope: "row", class: "name" },
-      html("bdi", {}, arm.name),
-      label && [" ", html("span", { class: "tag" }, label)],
+      name(arm.name),
+      labels[arm.role] && tag(labels[arm.role], arm.retired_at),
+      arm.added_at && tag("Added later", arm.added_at),
     ),
-    html("td", { class: "mean" }, formatMean(arm.mean)),
-    html("td", { class: "interval" }, interval(arm, formatMean)),
+    html("td", { class: "mean" }, units.value(arm.mean)),
+    html("td", { class: "interval" }, units.interval(arm)),
     html("td", { class: "plot", "aria-hidden": "true" }, scale && whisker(arm, scale)),
     html("td", { class: "count" }, count(arm.count)),
     html("td", { class: "allocation" }, share(arm.allocation)),

@@ -1,20 +1,15 @@
 // Progress toward the stop, by rounds or by the clock.
 
 import { html, measured, svg } from "../shell/dom.js";
-import { amount, compact, count, plural, progress } from "./format.js";
-import { capitalized, card, note } from "./parts.js";
-import { isMeasurable } from "./wording.js";
+import { amount, compact, count, plural, progress } from "../common/format.js";
+import { card, note, tabs } from "../common/parts.js";
+import { isMeasurable } from "./standing.js";
 
 const [HEIGHT, TOP, BOTTOM, LEFT, RIGHT] = [250, 22, 222, 40, 8];
 const TICK_GAP = 80;
+const AXES = Object.entries({ rounds: "Rounds", time: "Time" });
 
 export function progressPanel({ view, points, choices: { axis = "rounds" }, choose }) {
-  const tab = (option) =>
-    html(
-      "button",
-      { type: "button", "aria-pressed": `${option === axis}`, onclick: () => choose({ axis: option }) },
-      capitalized(option),
-    );
   const { statistic, threshold, guarantee } = view.evidence;
   const barName = guarantee === "heuristic" ? "the unproven threshold" : "the threshold";
   const scale = axis === "time" ? timeScale : roundsScale;
@@ -23,7 +18,7 @@ export function progressPanel({ view, points, choices: { axis = "rounds" }, choo
     "Progress toward the stop",
     points.some(isMeasurable)
       ? [
-          html("div", { class: "tabs", role: "group", "aria-label": "Axis" }, ["rounds", "time"].map(tab)),
+          tabs("Axis", AXES, axis, (option) => choose({ axis: option })),
           measured((width) => chart(points, scale(points, width, view), width)),
         ]
       : html("p", { class: "placeholder" }, "The curve starts once every arm has enough rewards."),

@@ -1,29 +1,37 @@
 // What the experiment was asked, in words.
 
+import { capitalized, confidence, duration, exact, exactShare, moment, plural } from "../common/format.js";
+import { action, card, chips, name, note } from "../common/parts.js";
+import { tolerance } from "../common/units.js";
 import { html } from "../shell/dom.js";
-import { confidence, duration, exact, moment, plural } from "./format.js";
-import { capitalized, card, chips, note } from "./parts.js";
+import { isFactorial } from "./standing.js";
 
 const GUARANTEES = {
   proven: "Proven, if the rewards fit the model",
+  conditional: "Conditional: it holds if rounds were lost at random",
   asymptotic: "Asymptotic: a normal approximation",
   heuristic: "Heuristic: unproven",
 };
 
 export function setupPanel({ view, standing }) {
   const { delta, epsilon, window, ...definition } = view.definition;
-  const { guarantee } = view.evidence;
+  const { guarantee } = view.decision ?? view.evidence;
   const facts = {
-    Goal: `${capitalized(definition.goal)}: a ${standing.better} total is better`,
+    Goal: `${capitalized(definition.goal)}: ${standing.better} is better`,
+    Baseline: definition.baseline && action(definition.baseline),
     "Confidence asked": `${confidence(delta)} (delta ${exact(delta)})`,
-    Tolerance: epsilon > 0 ? `Within ${exact(epsilon)} of the best (epsilon)` : "None (epsilon 0)",
+    Tolerance:
+      epsilon > 0 ? `Within ${tolerance(definition.reward, epsilon)} of the best (epsilon)` : "None (epsilon 0)",
     Guarantee: GUARANTEES[guarantee] ?? guarantee,
     Rewards: rewardsOf(definition),
-    Sampler: definition.sampler,
+    Feedback: feedbackOf(definition),
+    Metric: definition.metric && name(definition.metric),
+    Sampler: definition.sampler + (definition.seasonal ? ", seasonal" : ""),
     Exploration: definition.exploration && `Samples from a ${definition.exploration.kind} structure`,
     Window: window && `${duration(window.seconds)}, then silence counts as ${exact(window.default_reward)}`,
     "Shortest run": definition.min_duration_seconds > 0 && duration(definition.min_duration_seconds),
     Budget: definition.max_rounds && plural(definition.max_rounds, "round"),
+    Traffic: `${exactShare(definition.traffic)} of new visitors`,
     Note: view.notes.join(" "),
     Created: moment(view.created_at),
     "Unused arms": view.unused_arms.length > 0 && [
@@ -35,6 +43,11 @@ export function setupPanel({ view, standing }) {
     .filter(([, fact]) => fact)
     .map(([term, fact]) => html("div", { "data-key": term }, html("dt", {}, term), html("dd", {}, fact)));
   return card("setup", "Setup", html("dl", {}, entries));
+}
+
+function feedbackOf(definition) {
+  if (definition.feedback !== "total") return "A reward for each arm";
+  return `One reward for the whole action; ${isFactorial(definition) ? "a factorial test" : "each is measured on its own"}`;
 }
 
 function rewardsOf({ reward, arms }) {

@@ -1,17 +1,79 @@
-// Where each arm stands in one experiment's view: what the panels share.
+// Where the experiment and each of its arms stand: what the panels share.
 
-import { meanFormat } from "./format.js";
+import { unitsOf } from "../common/units.js";
 
-const LEADER_LABELS = { decided: "Decision", inconclusive: "Ahead at the end" };
+const ENDINGS = { budget: "the budget ran out", hand: "it was stopped by hand" };
+const ROUNDING = 1e-9;
+
+export const ending = (view) => ENDINGS[view.ended_by] ?? "it ended";
+
+/** Without a statistic, a progress of 0 means only that the test cannot be run yet. */
+export const isMeasurable = ({ statistic, progress }) => statistic != null || progress > 0;
+
+export const isOpen = ({ status }) => status === "running" || status === "paused";
+
+export const isTesting = ({ status, serve }) => status === "running" && !serve;
+
+/** Whether new visitors are being sent into the test. */
+export const isEnrolling = (view) =>
+  isTesting(view) && view.places_left !== 0 && view.definition.traffic > 0;
+
+export const isOneOfMany = ({ kind, m }) => kind === "top_m" && m === 1;
+
+export const isFactorial = ({ feedback, interactions, structure }) =>
+  feedback === "total" &&
+  !interactions &&
+  structure.kind === "slots" &&
+  Object.values(structure.picks).every((picks) => picks === 1);
+
+export const isSameAction = (first, second) =>
+  first.length === second.length && new Set([...first, ...second]).size === first.length;
+
+/** Whether rounding could explain this gap between values of the size of the leader's. */
+export const isTie = (gap, view) =>
+  gap != null && Math.abs(gap) <= ROUNDING * Math.abs(view.leader_value ?? 0);
+
+/** An action that is known to have the leader's value, or null. */
+function equalOf(view) {
+  const { leader, definition } = view;
+  if (isTie(view.margin?.value, view)) return view.challenger;
+  if (isTie(view.lift?.value, view) && !isSameAction(leader, definition.baseline)) {
+    return definition.baseline;
+  }
+  // With a tolerance, the closest challenger can be a less known arm, and not the equal one.
+  if (definition.structure.kind !== "top_m" && definition.structure.kind !== "slots") return null;
+  const leads = new Set(leader);
+  const arms = view.arms.map((arm, index) => ({ ...arm, slot: definition.arms[index].slot }));
+  const keyOf = ({ slot, mean }) => JSON.stringify([slot, mean]);
+  const own = new Map(arms.filter((arm) => leads.has(arm.name)).map((arm) => [keyOf(arm), arm.name]));
+  const twin = arms.find((arm) => !leads.has(arm.name) && !arm.retired_at && own.has(keyOf(arm)));
+  return twin ? leader.map((name) => (name === own.get(keyOf(twin)) ? twin.name : name)) : null;
+}
+
+/** `decided`, `ahead`, `level` with its `rival`, or `unknown` while some arms lack rewards. */
+function leadOf(view) {
+  if (view.decision) return { lead: "decided", rival: view.challenger };
+  if (!view.leader || !view.challenger) return { lead: "unknown", rival: null };
+  const equal = equalOf(view);
+  return equal ? { lead: "level", rival: equal } : { lead: "ahead", rival: view.challenger };
+}
+
+function labelsOf(view, lead) {
+  const when = isOpen(view) ? "so far" : "at the end";
+  const leader = { decided: "Decision", level: `Level ${when}` }[lead] ?? `Ahead ${when}`;
+  const challenger = lead === "level" ? leader : "Challenger";
+  return { leader, challenger, unused: "Unused", retired: "Retired" };
+}
 
 export function standingOf(view) {
-  const leader = new Set(view.leader);
-  // Before the first reward, the challenger is an accident of the arms' order.
-  const challenger = new Set(view.leader && view.challenger);
+  const { lead, rival } = leadOf(view);
+  const leader = new Set(lead === "unknown" ? [] : (view.decision?.action ?? view.leader));
+  const challenger = new Set(rival);
   const unused = new Set(view.unused_arms);
   const direction = view.definition.goal === "minimize" ? -1 : 1;
 
-  function roleOf(name) {
+  function roleOf({ name, retired_at }) {
+    if (retired_at) return "retired";
     if (leader.has(name)) return "leader";
     if (challenger.has(name)) return "challenger";
     return unused.has(name) ? "unused" : "other";
@@ -20,22 +82,38 @@ export function standingOf(view) {
   const arms = view.arms.map((estimate, index) => ({
     ...view.definition.arms[index],
     ...estimate,
-    role: roleOf(estimate.name),
+    role: roleOf(estimate),
   }));
+  const isRate = view.definition.reward.model === "bernoulli";
   return {
+    lead,
+    rival,
     arms,
     byName: new Map(arms.map((arm) => [arm.name, arm])),
     leader,
     challenger,
     direction,
     better: direction > 0 ? "higher" : "lower",
-    formatMean: meanFormat(arms),
-    labels: {
-      leader: LEADER_LABELS[view.status] ?? "Ahead so far",
-      challenger: "Challenger",
-      unused: "Unused",
-    },
+    isTotal: view.definition.feedback === "total",
+    measure: isRate ? "rate" : "mean",
+    units: unitsOf(view.definition.reward, finestGap(arms)),
+    labels: labelsOf(view, lead),
   };
+}
+
+/** The smallest gap among the arms' figures that is worth showing. */
+function finestGap(arms) {
+  const means = arms.map((arm) => arm.mean).filter((mean) => mean != null);
+  const widths = arms.map(({ lower, upper }) => (lower == null || upper == null ? 0 : upper - lower));
+  const narrowest = Math.min(...widths.filter((width) => width > 0));
+  const spread = means.length ? Math.max(...means) - Math.min(...means) : 0;
+  if (narrowest === Infinity) return spread || Math.abs(means[0] ?? 0) || 1;
+  return Math.min(narrowest, Math.max(spread, narrowest / 10));
+}
+
+/** What an action's value is called. */
+export function valueName(action, { isTotal, measure }) {
+  return isTotal || action.length === 1 ? measure : `sum of ${measure}s`;
 }
 
 /** Compares by `valueOf`, rising if `sign` is 1 and falling if −1, with unknown values last. */
@@ -46,10 +124,6 @@ export const ordered = (valueOf, sign) => (first, second) => {
 
 export const bestFirst = (standing) => ordered((item) => item.mean, -standing.direction);
 
-export const isContender = (item) => item.role === "leader" || item.role === "challenger";
+export const isInPlay = (arm) => arm.role !== "retired" && arm.role !== "unused";
 
-/** The sum of the arms' means, or null if one is unknown. */
-export function totalOf(names, standing) {
-  const means = names.map((name) => standing.byName.get(name).mean);
-  return means.includes(null) ? null : means.reduce((sum, mean) => sum + mean, 0);
-}
+export const isContender = (item) => item.role === "leader" || item.role === "challenger";

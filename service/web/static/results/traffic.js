@@ -1,16 +1,16 @@
 // Where traffic goes: the busiest arms' shares of the rounds, and how they moved.
 
 import { html, svg } from "../shell/dom.js";
-import { plural, share } from "./format.js";
-import { card, name, note } from "./parts.js";
-import { ordered } from "./standing.js";
+import { plural, share } from "../common/format.js";
+import { card, name, note } from "../common/parts.js";
+import { isEnrolling, ordered } from "./standing.js";
 
 const MOST_ARMS = 10;
 const MOST_PERIODS = 16;
 const SHORTEST_PERIOD = 20; // rounds; shorter ones show only noise
 
 export function trafficPanel({ view, points, standing }) {
-  const periods = periodsOf(points);
+  const [periods, isLive] = [periodsOf(points), isEnrolling(view)];
   const busiest = standing.arms
     .filter((arm) => arm.count > 0)
     .sort(ordered((arm) => arm.allocation, -1))
@@ -22,26 +22,27 @@ export function trafficPanel({ view, points, standing }) {
   const row = (arm) =>
     html(
       "tr",
-      { class: arm.role },
+      { class: arm.role, "data-key": arm.name },
       html("th", { scope: "row" }, name(arm.name)),
       html("td", {}, skyline(periods, arm.shares, peak)),
-      html("td", {}, share(arm.shares.at(-1))),
+      isLive && html("td", {}, arm.role === "retired" ? "retired" : share(arm.shares.at(-1))),
       html("td", {}, share(arm.allocation)),
     );
+  const headings = ["Arm", "Over the run", isLive && "Lately", "In all"].filter(Boolean);
   return card(
     "traffic",
-    "Where traffic goes",
+    isLive ? "Where traffic goes" : "Where traffic went",
     busiest.length
       ? html(
           "table",
           { "aria-labelledby": "traffic-title" },
-          html("thead", {}, html("tr", {}, ["Arm", "Over the run", "Lately", "In all"].map(heading))),
+          html("thead", {}, html("tr", {}, headings.map(heading))),
           html("tbody", {}, busiest.map(row)),
         )
       : html("p", { class: "placeholder" }, "No rounds have counted yet."),
     note(
       busiest.length > 0 && [
-        "The share of rounds with a reward for each arm. ",
+        "The share of the test’s rounds with a reward for each arm. ",
         others > 0 && `The table of arms has the other ${plural(others, "arm")}. `,
       ],
       policy(view),
@@ -49,12 +50,9 @@ export function trafficPanel({ view, points, standing }) {
   );
 }
 
-function policy({ status, decision, definition }) {
-  if (decision) return "Every request now gets the decision.";
-  if (status !== "running") {
-    return `Every request now gets the ${definition.baseline ? "baseline" : "leader"}.`;
-  }
-  return definition.sampler === "uniform"
+function policy(view) {
+  if (!isEnrolling(view)) return "No new visitors enter the test now.";
+  return view.definition.sampler === "uniform"
     ? "The uniform sampler plays the least sampled arms first."
     : "Traffic goes where the ranking is in doubt, so a busy arm need not be a good one.";
 }
@@ -73,7 +71,7 @@ function periodsOf(points) {
 }
 
 function shareIn({ from, to }, arm) {
-  const played = ({ rounds, allocation }) => (rounds ? Math.round(rounds * allocation[arm]) : 0);
+  const played = ({ rounds, allocation }) => (rounds ? Math.round(rounds * (allocation[arm] ?? 0)) : 0);
   // A round's rewards can come in parts, and so count in a later period than the round does.
   return Math.min(Math.max((played(to) - played(from)) / (to.rounds - from.rounds), 0), 1);
 }

@@ -1,7 +1,8 @@
-// Reads the public JSON API. URLs are relative, so that a proxy may add a prefix.
+// Calls the public API. URLs are relative, so that a proxy may add a prefix.
 
-const KEY_ITEM = "pfws.key";
-const PATIENCE_MS = 20_000;
+import { kept } from "./storage.js";
+
+const PATIENCE_MS = { read: 20_000, change: 180_000 }; // a large plan or import takes a minute
 
 /** The service answered, and asking again in the same way will not help. */
 export class Refusal extends Error {
@@ -12,34 +13,60 @@ export class Refusal extends Error {
   }
 }
 
-function withStorage(use) {
-  try {
-    return use(sessionStorage);
-  } catch {
-    return null; // Where storage is blocked, the key lasts until the page is left.
+/** There was no answer, or one from a proxy or a busy service. A change may have been made. */
+export class Outage extends Error {
+  constructor(reply) {
+    super(causeOf(reply));
+    this.retryAfterMs = 1000 * Number(reply?.headers.get("Retry-After")) || 0;
   }
 }
 
-let key = withStorage((storage) => storage.getItem(KEY_ITEM));
-
-export const currentKey = () => key;
-
-export function keepKey(secret) {
-  key = secret;
-  withStorage((storage) => (key ? storage.setItem(KEY_ITEM, key) : storage.removeItem(KEY_ITEM)));
+function causeOf(reply) {
+  if (!reply) return "The service is not answering.";
+  if (reply.status === 429) return "A proxy is limiting requests (429).";
+  if (reply.status >= 500) return `The service is not answering (${reply.status}).`;
+  return `Something in front of the service answered in its place (${reply.status}).`;
 }
 
-// A header holds bytes, and the service reads a key as UTF-8.
-const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
+export const key = kept("pfws.key");
 
-export async function get(path) {
+/** No header can hold a control character. */
+export const isSendable = (secret) => !/\p{Cc}/u.test(secret);
+
+/** A header holds bytes, and the service reads a key as UTF-8. */
+export const keyAsHeader = () => String.fromCharCode(...new TextEncoder().encode(key.get()));
+
+export const queryOf = (fields) =>
+  new URLSearchParams(Object.entries(fields).filter(([, value]) => value));
+
+async function call(path, { type, ...options }, read) {
+  const headers = new Headers(type && { "Content-Type": type });
   // Not Authorization, which a proxy in front may want for its own password.
-  const headers = key ? { "X-API-Key": asBytes(key) } : {};
-  const reply = await fetch(path, { headers, signal: AbortSignal.timeout(PATIENCE_MS) });
-  if (reply.ok) return reply.json();
+  if (key.get() && isSendable(key.get())) headers.set("X-API-Key", keyAsHeader());
+  const reply = await fetch(path, { headers, ...options }).catch(fail);
+  if (reply.ok) return read(reply).catch((error) => fail(error, reply));
   const isProblem = reply.headers.get("Content-Type") === "application/problem+json";
-  if (reply.status > 500 || (reply.status === 500 && !isProblem)) {
-    throw new Error(`the service answered ${reply.status}`);
-  }
-  throw new Refusal(reply.status, await reply.json());
+  const problem = isProblem && (await reply.json().catch(fail));
+  const isFinal = problem?.code && reply.status <= 500 && reply.status !== 429;
+  throw isFinal ? new Refusal(reply.status, problem) : new Outage(reply);
+}
+
+/** A reply that is whole but is not JSON, such as a sign-in page, is a proxy's. */
+function fail(error, reply) {
+  throw new Outage(error instanceof SyntaxError ? reply : null);
+}
+
+const json = async (reply) => (reply.status === 204 ? null : reply.json());
+
+export const get = (path) => call(path, { signal: AbortSignal.timeout(PATIENCE_MS.read) }, json);
+
+export const getFile = (path) => call(path, {}, (reply) => reply.blob());
+
+/** `body` is a CSV file, or anything that JSON can hold. */
+export function send(method, path, body) {
+  const content =
+    body instanceof Blob
+      ? { body, type: "text/csv" }
+      : { body: JSON.stringify(body), type: body && "application/json" };
+  return call(path, { method, ...content, signal: AbortSignal.timeout(PATIENCE_MS.change) }, json);
 }

@@ -2,7 +2,8 @@
 // A string only ever becomes a text node or an attribute's value.
 
 const SVG = "http://www.w3.org/2000/svg";
-const CALLBACKS = ["onclick", "oninput", "onsubmit", "draw"];
+const CALLBACKS = ["onclick", "oninput", "onchange", "onsubmit", "draw"];
+const FIELD_STATE = ["value", "checked"]; // their attributes give only the first state
 const SET_BY_USER = ["open"];
 
 export const html = (tag, attributes, ...children) =>
@@ -16,11 +17,15 @@ export const measured = (draw) => html("div", { class: "measured", draw });
 
 /** Make `root` hold `children`. A child with a `data-key` keeps its element if it moves. */
 export function render(root, ...children) {
+  const hadFocus = root.contains(document.activeElement);
   patchChildren(root, nodesOf(children));
   for (const box of root.querySelectorAll(".measured")) {
     if (box.clientWidth > 0) patchChildren(box, nodesOf([box.draw(box.clientWidth)]));
   }
+  if (hadFocus && !root.contains(document.activeElement)) root.focus({ preventScroll: true });
 }
+
+export const textOf = (...children) => html("span", {}, children).textContent;
 
 const isAbsent = (value) => value == null || value === false;
 const keyOf = (node) => node.dataset?.key;
@@ -32,11 +37,12 @@ const nodesOf = (children) =>
     .map((child) => (child instanceof Node ? child : document.createTextNode(child)));
 
 function filled(element, attributes, children) {
+  for (const node of nodesOf(children)) element.append(node);
   for (const [name, value] of Object.entries(attributes)) {
-    if (CALLBACKS.includes(name)) element[name] = value;
+    if (CALLBACKS.includes(name) || FIELD_STATE.includes(name)) element[name] = value;
     else if (!isAbsent(value)) element.setAttribute(name, value === true ? "" : value);
   }
-  for (const node of nodesOf(children)) element.append(node);
+  element.controlled = FIELD_STATE.filter((name) => name in attributes);
   return element;
 }
 
@@ -52,7 +58,8 @@ function patchChildren(parent, wanted) {
   for (const node of present) if (!staying.has(node)) node.remove();
   let next = parent.firstChild;
   for (const node of kept) {
-    if (node === next) next = next.nextSibling;
+    // Moving an element drops its focus, so the others move around that one.
+    if (node === next || node.contains(document.activeElement)) next = node.nextSibling;
     else parent.insertBefore(node, next);
   }
 }
@@ -62,6 +69,7 @@ function patched(old, fresh) {
     if (old.data !== fresh.data) old.data = fresh.data;
     return old;
   }
+  const state = fresh.controlled.map((name) => [name, fresh[name]]); // before its options leave
   for (const name of old.getAttributeNames()) {
     if (!fresh.hasAttribute(name) && !SET_BY_USER.includes(name)) old.removeAttribute(name);
   }
@@ -70,5 +78,6 @@ function patched(old, fresh) {
   }
   for (const name of CALLBACKS) if (old[name] || fresh[name]) old[name] = fresh[name];
   if (!fresh.draw) patchChildren(old, [...fresh.childNodes]);
+  for (const [name, value] of state) if (old[name] !== value) old[name] = value;
   return old;
 }

@@ -3,9 +3,10 @@
 const PAUSE_MS = 2_000;
 const LONGEST_PAUSE_MS = 15_000;
 const REST_FACTOR = 4; // a slow reply earns the service a longer rest
+const SLOW_MS = 4_000;
 
 /** Returns a function that stops it. Nothing is delivered after that. */
-export function poll(load, onLoad, onError) {
+export function poll(load, onLoad, onError, onSlow) {
   let timer = null;
   let isBusy = false;
   let isStopped = false;
@@ -13,17 +14,20 @@ export function poll(load, onLoad, onError) {
   async function step() {
     if (isBusy) return;
     clearTimeout(timer);
+    timer = setTimeout(onSlow, SLOW_MS);
     isBusy = true;
     const started = performance.now();
-    const deliver = await load().then(
-      (result) => () => onLoad(result),
-      (error) => () => onError(error),
+    const { result, error } = await load().then(
+      (result) => ({ result }),
+      (error) => ({ error }),
     );
     isBusy = false;
     if (isStopped) return;
-    const rest = Math.min(REST_FACTOR * (performance.now() - started), LONGEST_PAUSE_MS);
-    timer = setTimeout(stepIfVisible, Math.max(PAUSE_MS, rest));
-    deliver();
+    clearTimeout(timer);
+    const wanted = Math.max(REST_FACTOR * (performance.now() - started), error?.retryAfterMs ?? 0);
+    timer = setTimeout(stepIfVisible, Math.max(PAUSE_MS, Math.min(wanted, LONGEST_PAUSE_MS)));
+    if (error) onError(error);
+    else onLoad(result);
   }
 
   function stepIfVisible() {

@@ -1,14 +1,14 @@
 // Draws arms as the edges of a graph.
 
-import { interval, plural, shortened } from "../results/format.js";
-import { scroller } from "../results/parts.js";
+import { plural } from "../common/format.js";
+import { scroller } from "../common/parts.js";
 import { isContender } from "../results/standing.js";
 import { measured, svg } from "../shell/dom.js";
 import { curvesOf } from "./curves.js";
 import { labeller } from "./labels.js";
 import { networkOf } from "./network.js";
 
-const PAINT_ORDER = ["unused", "other", "challenger", "leader"];
+const PAINT_ORDER = ["retired", "unused", "other", "challenger", "leader"];
 const CROWDED = 80; // edges
 const MOST_EDGE_LABELS = 24;
 const MOST_NODE_LABELS = 60; // unless they have a column to themselves
@@ -73,8 +73,8 @@ function drawing(standing, network, width, { height, places, isDirected }) {
   );
 }
 
-function line(edge, { formatMean }) {
-  const estimate = `mean ${formatMean(edge.mean)}, interval ${interval(edge, formatMean)}`;
+function line(edge, { units }) {
+  const estimate = `${units.value(edge.mean)}, interval ${units.interval(edge)}`;
   return svg(
     "path",
     { class: "edge", d: edge.curve.path, "data-arm": edge.name },
@@ -90,15 +90,15 @@ function arrow({ at, length }) {
   return svg("path", { class: "arrow", d: "M6,0L-5,5V-5z", transform });
 }
 
-function labels({ formatMean }, { names, neighbours }, edges, places, onLeader, label) {
+function labels({ units, isTotal }, { names, neighbours }, edges, places, onLeader, label) {
   const hasRoom = names.length <= MOST_NODE_LABELS || places[0].labelSide;
   const isLabelled = (name) => hasRoom || (onLeader.size <= MOST_NODE_LABELS && onLeader.has(name));
   const nodeLabel = (name, node) =>
     isLabelled(name) &&
     label.forNode(name, places[node], [...neighbours[node]].map((other) => places[other]));
-  const contenders = edges.filter((edge) => isContender(edge) && edge.mean != null);
+  const contenders = edges.filter((edge) => isContender(edge) && edge.mean != null && !isTotal);
   // Its two ends name an edge, unless another edge has the same ends.
   const edgeLabel = ({ name, mean, curve, role }) =>
-    label.forEdge(`${curve.hasTwin ? `${shortened(name, 14)} ` : ""}${formatMean(mean)}`, curve, role);
+    label.forEdge(`${curve.hasTwin ? `${name} ` : ""}${units.value(mean)}`, curve, role);
   return [names.map(nodeLabel), contenders.length <= MOST_EDGE_LABELS && contenders.map(edgeLabel)];
 }

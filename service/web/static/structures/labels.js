@@ -1,32 +1,33 @@
-// Places text on a drawing. A label that finds no free spot is left out; its tooltip remains.
+// Places text on a drawing. A label is whole, or else left out; its tooltip remains.
 
-import { shortened } from "../results/format.js";
 import { svg } from "../shell/dom.js";
+import { LINE_HEIGHT, linesOf, widthOf } from "./wrapping.js";
 
-const LETTER_WIDTH = 6.8;
-const LINE_HEIGHT = 14;
 const NODE_GAP = 11;
+const EDGE_ROOM = 130;
 const SPOTS_ON_AN_EDGE = [0.5, 0.36, 0.64, 0.24, 0.76];
 
 const overlap = (a, b) =>
-  Math.abs(a.x - b.x) < (a.width + b.width) / 2 && Math.abs(a.y - b.y) < LINE_HEIGHT - 1;
+  Math.abs(a.x - b.x) < (a.width + b.width) / 2 && Math.abs(a.y - b.y) < (a.height + b.height) / 2 - 1;
 
 export function labeller(width, height, places) {
-  const taken = places.map(({ x, y }) => ({ x, y, width: 12 }));
+  const taken = places.map(({ x, y }) => ({ x, y, width: 12, height: 12 }));
 
-  function label(fullText, room, spotsFor, attributes) {
-    const text = shortened(fullText, Math.max(Math.floor(room / LETTER_WIDTH), 3));
-    const size = text.length * LETTER_WIDTH;
-    const inside = (x) => Math.min(Math.max(x, size / 2), width - size / 2);
+  function label(text, room, spotsFor, attributes) {
+    const lines = linesOf(text, room);
+    const size = { width: Math.max(...lines.map(widthOf)), height: lines.length * LINE_HEIGHT };
+    const inside = (x) => Math.min(Math.max(x, size.width / 2), width - size.width / 2);
     const spot = spotsFor(size)
-      .map((option) => ({ ...option, x: inside(option.x), width: size }))
-      .filter(({ y }) => y >= LINE_HEIGHT / 2 && y <= height - LINE_HEIGHT / 2)
+      .map((option) => ({ ...option, ...size, x: inside(option.x) }))
+      .filter(({ y }) => y >= size.height / 2 && y <= height - size.height / 2)
       .find((option) => !taken.some((other) => overlap(option, other)));
     if (!spot) return null;
     taken.push(spot);
-    const shift = { start: -size / 2, end: size / 2 }[spot.anchor] ?? 0;
-    const position = { x: spot.x + shift, y: spot.y + 4, "text-anchor": spot.anchor ?? "middle" };
-    return svg("text", { ...attributes, ...position }, text);
+    const x = spot.x + ({ start: -size.width / 2, end: size.width / 2 }[spot.anchor] ?? 0);
+    const top = spot.y + 4 - (size.height - LINE_HEIGHT) / 2;
+    // The isolates let a right-to-left line run its own way, without turning the anchor round.
+    const line = (words, index) => svg("text", { x, y: top + index * LINE_HEIGHT }, `\u2068${words}\u2069`);
+    return svg("g", { ...attributes, "text-anchor": spot.anchor ?? "middle" }, lines.map(line));
   }
 
   /** `neighbours` are the places that its edges lead to. The label goes on the other side. */
@@ -37,11 +38,12 @@ export function labeller(width, height, places) {
       return Math.max(...alignments, -1) + (spot.anchor ? 0.15 : 0);
     };
     const spotsFor = (size) => {
+      const [across, along] = [NODE_GAP + size.width / 2, NODE_GAP - 2 + size.height / 2];
       const sides = {
-        above: { x, y: y - NODE_GAP - 5 },
-        below: { x, y: y + NODE_GAP + 5 },
-        left: { x: x - NODE_GAP - size / 2, y, anchor: "end" },
-        right: { x: x + NODE_GAP + size / 2, y, anchor: "start" },
+        above: { x, y: y - along },
+        below: { x, y: y + along },
+        left: { x: x - across, y, anchor: "end" },
+        right: { x: x + across, y, anchor: "start" },
       };
       if (labelSide) return [sides[labelSide]];
       return Object.values(sides).sort((a, b) => crowding(a) - crowding(b));
@@ -50,9 +52,7 @@ export function labeller(width, height, places) {
   }
 
   const forEdge = (text, curve, role) =>
-    label(text, Infinity, () => SPOTS_ON_AN_EDGE.map(curve.at), {
-      class: `edge-label ${role}`,
-    });
+    label(text, EDGE_ROOM, () => SPOTS_ON_AN_EDGE.map(curve.at), { class: `edge-label ${role}` });
 
   return { forNode, forEdge };
 }

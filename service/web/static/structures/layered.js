@@ -2,10 +2,12 @@
 // A layout takes the network, and returns a function from a width to `{ height, places }`.
 
 import { componentsOf } from "./network.js";
+import { LINE_HEIGHT, linesOf, widthOf } from "./wrapping.js";
 
 const MARGIN = 30;
 const NARROWEST_LAYER = 85;
 const LEAST_HEIGHT = 290;
+const [LABEL_GAP, ROW_GAP] = [14, 8];
 
 const centred = (index, total) => (index + 0.5) / total;
 
@@ -15,17 +17,22 @@ export function columns(network) {
     const nodes = [...component.keys()].sort((a, b) => a - b);
     for (const node of nodes) sides[component.get(node) % 2].push(node);
   }
-  const rows = Math.max(sides[0].length, sides[1].length);
+  const longest = Math.max(...network.names.map(widthOf));
   return (width) => {
-    const height = Math.max(rows * 19, LEAST_HEIGHT);
-    const room = Math.min(width * 0.27, 150);
+    const margin = Math.min(Math.max(Math.ceil(longest) + LABEL_GAP + 1, width * 0.15), width * 0.34);
+    const room = margin - LABEL_GAP;
+    const heightOf = (node) => linesOf(network.names[node], room).length * LINE_HEIGHT + ROW_GAP;
+    const needed = sides.map((nodes) => nodes.reduce((sum, node) => sum + heightOf(node), 0));
+    const height = Math.max(...needed, LEAST_HEIGHT);
     const places = [];
-    sides.forEach((nodes, side) =>
-      nodes.forEach((node, row) => {
-        const [x, y] = [side ? width - room : room, height * centred(row, nodes.length)];
-        places[node] = { x, y, labelSide: side ? "right" : "left", room: room - 12 };
-      }),
-    );
+    sides.forEach((nodes, side) => {
+      let top = 0;
+      for (const node of nodes) {
+        const y = (height * (top + heightOf(node) / 2)) / needed[side];
+        places[node] = { x: side ? width - margin : margin, y, labelSide: side ? "right" : "left", room };
+        top += heightOf(node);
+      }
+    });
     return { height, places };
   };
 }

@@ -1,8 +1,8 @@
 // Structures that are not graphs: arms as a grid of tiles, or actions as a ranked list.
 
-import { count } from "../results/format.js";
-import { joined, name, note, scroller } from "../results/parts.js";
-import { bestFirst, isContender, totalOf } from "../results/standing.js";
+import { count } from "../common/format.js";
+import { action, name, note, scroller } from "../common/parts.js";
+import { bestFirst, isContender, isSameAction } from "../results/standing.js";
 import { html } from "../shell/dom.js";
 
 const MOST_TILES = 60;
@@ -16,12 +16,12 @@ function foremost(items, most, standing) {
   return items.filter((item) => best.has(item) || isContender(item));
 }
 
-function tile(item, content, { labels, formatMean }) {
+function tile(item, content, { labels, units }) {
   return html(
     "li",
-    { class: `tile ${item.role}`, "data-arm": item.name },
+    { class: `tile ${item.role}`, "data-key": item.name ?? JSON.stringify(item.arms), "data-arm": item.name },
     html("span", { class: "label" }, content),
-    html("span", { class: "mean" }, formatMean(item.mean)),
+    item.mean !== undefined && html("span", { class: "mean" }, units.value(item.mean)),
     labels[item.role] && html("span", { class: "unseen" }, labels[item.role]),
   );
 }
@@ -49,32 +49,35 @@ export function slotGrid(standing, { picks }) {
   const row = ([slot, arms]) =>
     html(
       "div",
-      { class: "slot" },
+      { class: "slot", "data-key": slot },
       html("h3", {}, name(slot), ` · ${count(quotas.get(slot) ?? 1)} of ${count(arms.length)}`),
       tiles(arms, arms.length > most + 1 ? most : arms.length, standing),
     );
   return scroller("Slots", [...slots].map(row));
 }
 
+function sumOf(names, standing) {
+  const means = names.map((arm) => standing.byName.get(arm).mean);
+  return means.includes(null) ? null : means.reduce((sum, mean) => sum + mean, 0);
+}
+
 export function actionList(standing, { actions }) {
   const roleOf = (arms) =>
-    ["leader", "challenger"].find(
-      (role) => standing[role].size === arms.length && arms.every((arm) => standing[role].has(arm)),
-    ) ?? "other";
+    arms.some((arm) => standing.byName.get(arm).role === "retired")
+      ? "retired"
+      : (["leader", "challenger"].find((role) => isSameAction([...standing[role]], arms)) ?? "other");
+  // With one reward for an action, the view has no figure for each.
+  const valueOf = (arms) => (standing.isTotal ? undefined : sumOf(arms, standing));
   const ranked = actions
-    .map((arms) => ({ arms, role: roleOf(arms), mean: totalOf(arms, standing) }))
+    .map((arms) => ({ arms, role: roleOf(arms), mean: valueOf(arms) }))
     .sort(bestFirst(standing));
   const shown = foremost(ranked, MOST_ACTIONS, standing);
-  const names = ({ arms }) => [
-    joined(arms.slice(0, MOST_NAMES).map(name), " + "),
-    arms.length > MOST_NAMES && ` + ${count(arms.length - MOST_NAMES)} more`,
-  ];
   return scroller(
     "Actions",
     html(
       "ol",
       { class: "actions" },
-      shown.map((action) => tile(action, names(action), standing)),
+      shown.map((one) => tile(one, action(one.arms, MOST_NAMES), standing)),
     ),
     shown.length < ranked.length && note(`and ${count(ranked.length - shown.length)} more`),
   );

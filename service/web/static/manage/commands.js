@@ -1,0 +1,37 @@
+// Every command on an experiment: its label, when it applies, and what runs it.
+
+import { isFactorial, isOpen } from "../results/standing.js";
+import { addArms, retireArms } from "./arms.js";
+import { showCode } from "./code.js";
+import { exportFile, importFile } from "./files.js";
+import { endHoldout, pause, remove, resume, stop } from "./lifecycle.js";
+import { setBudget, setTraffic, switchOff, switchOn } from "./settings.js";
+
+const canGoOn = (view) => isOpen(view) || view.ended_by === "budget";
+const hasHoldoutLeft = (view) => view.decision && view.holdout?.active;
+
+export const COMMANDS = {
+  pause: { label: "Pause", run: pause, applies: ({ status }) => status === "running" },
+  resume: { label: "Resume", run: resume, applies: ({ status }) => status === "paused" },
+  switchOff: { label: "Switch off…", run: switchOff, applies: ({ serve }) => !serve },
+  switchOn: { label: "Switch on…", run: switchOn, applies: ({ serve }) => serve },
+  budget: { label: "Change budget…", run: setBudget, applies: canGoOn },
+  traffic: {
+    label: "Change traffic…",
+    run: setTraffic,
+    applies: (view) => view.definition.baseline && (canGoOn(view) || hasHoldoutLeft(view)),
+  },
+  addArms: { label: "Add arms…", run: addArms, applies: canGoOn },
+  retireArms: { label: "Retire arms…", run: retireArms },
+  code: { label: "Show the code", run: showCode },
+  import: {
+    label: "Import rewards…",
+    run: importFile,
+    applies: (view) => canGoOn(view) && !view.definition.seasonal && !isFactorial(view.definition),
+  },
+  exportRewards: { label: "Export rewards", run: exportFile("observations"), forReaders: true },
+  exportAssignments: { label: "Export assignments", run: exportFile("assignments"), forReaders: true },
+  stop: { label: "Stop…", run: stop, applies: canGoOn, isFinal: true },
+  endHoldout: { label: "End the holdout…", run: endHoldout, applies: hasHoldoutLeft, isFinal: true },
+  delete: { label: "Delete…", run: remove, isFinal: true },
+};

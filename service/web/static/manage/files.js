@@ -1,0 +1,97 @@
+// Importing and exporting CSV files.
+
+import { field, fileButton, input, row, select } from "../common/fields.js";
+import { capitalized, count, plural, spaced } from "../common/format.js";
+import { name, note } from "../common/parts.js";
+import { get, getFile, queryOf, send } from "../shell/api.js";
+import { openDialog } from "../shell/dialog.js";
+import { html } from "../shell/dom.js";
+import { showToast } from "../shell/toast.js";
+
+const KEPT_MS = 60_000; // for the browser to start saving
+const NOT_FOR_A_WHOLE_FILE = ["first_line"];
+
+/** A link could not send the key, so the page fetches the file and then offers it. */
+export const exportFile = (kind) =>
+  async function download({ view }) {
+    showToast("Exporting…", { stays: true });
+    try {
+      const href = URL.createObjectURL(await getFile(`experiments/${view.id}/${kind}`));
+      html("a", { href, download: `${view.id}-${kind}.csv` }).click();
+      setTimeout(() => URL.revokeObjectURL(href), KEPT_MS);
+      showToast(null);
+    } catch (error) {
+      showToast(`Nothing was exported. ${capitalized(error.message)}`);
+    }
+  };
+
+/** From the API's own description, so that the form has every option that the service has. */
+async function importOptions() {
+  const { paths } = await get("openapi.json");
+  const { parameters } = paths["/experiments/{id}/observations"].post;
+  return parameters.filter((one) => one.in === "query" && !NOT_FOR_A_WHOLE_FILE.includes(one.name));
+}
+
+function optionField({ name: key, description, schema }, layout) {
+  const choices = [schema, ...(schema.anyOf ?? [])].find((one) => one.enum)?.enum;
+  const control = choices
+    ? select(layout, key, [["", "Not set"], ...choices.map((choice) => [choice, choice])])
+    : input(layout, key, { placeholder: schema.default });
+  const hint = description?.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));
+  return field(capitalized(spaced(key)), control, hint);
+}
+
+export async function importFile({ view, page }) {
+  const options = await importOptions().catch(() => []); // most files need none
+  const layout = {};
+  let file = null;
+
+  async function submit() {
+    const receipt = await send("POST", `experiments/${view.id}/observations?${queryOf(layout)}`, file);
+    page.reload();
+    showReceipt(receipt);
+  }
+
+  const columns = view.definition.feedback === "total" ? "event_id,action,reward" : "event_id,arm,reward";
+  openDialog({
+    title: "Import rewards",
+    draw: (redraw) => [
+      html("p", {}, "A CSV file with columns such as ", html("code", {}, columns), ". All of it counts, or none."),
+      html(
+        "div",
+        { class: "presets" },
+        fileButton("Choose a CSV file", ".csv,.tsv,.txt", (chosen) => {
+          file = chosen;
+          redraw();
+        }),
+        file && name(file.name),
+      ),
+      options.length > 0 &&
+        html(
+          "details",
+          {},
+          html("summary", {}, "Columns and format"),
+          row(options.map((option) => optionField(option, layout))),
+        ),
+      html(
+        "p",
+        { class: "caveat" },
+        "An import cannot be undone, and may decide the experiment. Import only randomised data from before it began.",
+      ),
+    ],
+    verb: "Import",
+    isReady: () => file !== null,
+    submit,
+  });
+}
+
+function showReceipt({ accepted, duplicates, ignored, warnings, status }) {
+  openDialog({
+    title: `Imported ${plural(accepted, "reward")}`,
+    draw: () => [
+      html("p", {}, `The experiment is ${status}.`),
+      duplicates + ignored > 0 && note(`Already there: ${count(duplicates)}. Ignored: ${count(ignored)}.`),
+      warnings.map(({ detail }) => html("p", { class: "caveat" }, detail)),
+    ],
+  });
+}

@@ -1,0 +1,86 @@
+// Pausing, resuming, stopping and deleting.
+
+import { field, input } from "../common/fields.js";
+import { plural } from "../common/format.js";
+import { action } from "../common/parts.js";
+import { backToList } from "../list/place.js";
+import { send } from "../shell/api.js";
+import { openDialog } from "../shell/dialog.js";
+import { html } from "../shell/dom.js";
+import { showToast } from "../shell/toast.js";
+import { change, voidsWindows } from "./change.js";
+
+const says = (...content) => html("p", {}, content);
+
+/** For a change that can be undone. Only if it fails is there a dialog, to try again. */
+const atOnce = (dialog) => dialog.submit().catch((error) => openDialog({ ...dialog, failure: error }));
+
+export function pause(context) {
+  const { view } = context;
+  (voidsWindows(view) ? openDialog : atOnce)({
+    title: "Pause the test?",
+    draw: () => [says("Until you resume it, everyone gets ", action(view.fallback), "."), voidsWindows(view)],
+    verb: "Pause",
+    submit: () => change(context, "POST", "/pause", undefined, "Paused."),
+  });
+}
+
+export function resume(context) {
+  atOnce({
+    title: "Resume the test?",
+    draw: () => null,
+    verb: "Resume",
+    submit: () => change(context, "POST", "/resume", undefined, "Resumed."),
+  });
+}
+
+export function stop(context) {
+  const { view } = context;
+  const done = ({ decision }) => (decision ? "Its last rewards were enough to decide." : "Stopped.");
+  openDialog({
+    title: `Stop ${view.id} for good?`,
+    draw: () => [
+      says("It ends with no winner, unless its last rewards are enough to decide. Everyone then gets ", action(view.fallback), "."),
+      says("It can never go on again. Its data stays."),
+    ],
+    verb: "Stop for good",
+    isFinal: true,
+    submit: () => change(context, "POST", "/stop", undefined, done),
+  });
+}
+
+export function endHoldout(context) {
+  const { view } = context;
+  openDialog({
+    title: "End the holdout for good?",
+    draw: () => [
+      says("Everyone then gets ", action(view.fallback), ". Nothing will measure the lift or watch the guardrails any more."),
+      voidsWindows(view),
+    ],
+    verb: "End the holdout",
+    isFinal: true,
+    submit: () => change(context, "POST", "/stop", undefined, "The holdout has ended."),
+  });
+}
+
+export function remove({ view }) {
+  const typed = { id: "" };
+  async function submit() {
+    await send("DELETE", `experiments/${view.id}`).catch((error) => {
+      if (error.code !== "unknown_experiment") throw error; // an earlier try got through
+    });
+    location.replace(backToList().hash);
+    showToast(`Deleted ${view.id}.`);
+  }
+  openDialog({
+    title: `Delete ${view.id}?`,
+    draw: () => [
+      says(`Its ${plural(view.rounds, "round")} and its result go with it, for good. Code that still asks for it will get an error.`),
+      field("Type its id to confirm", input(typed, "id", { spellcheck: "false", autocapitalize: "off" })),
+    ],
+    verb: "Delete for good",
+    isFinal: true,
+    isReady: () => typed.id.trim() === view.id,
+    submit,
+  });
+}

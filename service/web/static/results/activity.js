@@ -1,0 +1,71 @@
+// What happened to the experiment, newest first, and who asked for it.
+
+import { capitalized, count, exactShare, moment, plural, spaced } from "../common/format.js";
+import { action, button, card, listed, name, note, scroller } from "../common/parts.js";
+import { get } from "../shell/api.js";
+import { html } from "../shell/dom.js";
+
+const [FIRST_ITEMS, MOST_ITEMS] = [20, 500];
+const MOST_NAMED = 8;
+
+const AMENDMENTS = {
+  description: () => "Description changed.",
+  max_rounds: (budget) => (budget ? `Budget set to ${plural(budget, "round")}.` : "Budget removed."),
+  traffic: (share) => `Traffic set to ${exactShare(share)}.`,
+  serve: (names) => (names ? ["Switched off, to ", action(names), "."] : "Switched back on."),
+};
+
+function armsChanged(verb, { arms, baseline }) {
+  const rest = arms.length > MOST_NAMED ? [`${count(arms.length - MOST_NAMED)} more`] : [];
+  return [
+    [`${verb} `, arms.length ? listed([...arms.slice(0, MOST_NAMED).map(name), ...rest]) : "actions", "."],
+    baseline && [" The baseline is now ", action(baseline), "."],
+  ];
+}
+
+// An item's `text` is made for a chat, where it swaps some letters of a name.
+const SENTENCES = {
+  decided: (item) => ["Decided on ", action(item.action), item.warnings.length ? ", with warnings." : "."],
+  amended: ({ changes }) =>
+    Object.entries(changes).map(([field, value]) => [AMENDMENTS[field]?.(value) ?? `${field} changed.`, " "]),
+  arms_added: (item) => armsChanged("Added", item),
+  arms_retired: (item) => armsChanged("Retired", item),
+  warning: ({ code }) => `Warned of ${spaced(code)}.`,
+  guardrail_harmed: ({ metric }) => ["The guardrail ", name(metric), " was harmed."],
+};
+
+const sentenceOf = (item) =>
+  SENTENCES[item.type]?.(item) ??
+  capitalized(item.text.slice(item.experiment_id.length + 1).replace(/^(was|has) /, ""));
+
+/** The log outlives an experiment, and so may go on into that of an earlier one with this id. */
+export async function loadActivity(id, choices) {
+  const limit = choices.showsOlder ? MOST_ITEMS : FIRST_ITEMS;
+  const { items } = await get(`activity?experiment_id=${id}&order=newest&limit=${limit}`);
+  const start = items.findIndex(({ type }) => type === "created" || type === "deleted");
+  if (start < 0) return { items, hasOlder: items.length === limit };
+  return { items: items.slice(0, start + 1).filter(({ type }) => type !== "deleted") };
+}
+
+export function activityPanel({ activity: { items, hasOlder }, choices, page }) {
+  const who = ({ by, key_id }) => (by === "service" ? "pfws" : key_id ? `key ${key_id}` : "an admin");
+  const entry = (item) =>
+    html(
+      "li",
+      { "data-key": item.id, "data-type": item.type },
+      html("p", {}, sentenceOf(item)),
+      note(`${moment(item.at)}, by ${who(item)}`),
+    );
+  function showOlder() {
+    choices.showsOlder = true;
+    page.reload();
+  }
+  return card(
+    "activity",
+    "Activity",
+    items.length
+      ? scroller("Log", html("ol", {}, items.map(entry)))
+      : html("p", { class: "placeholder" }, "Nothing has been logged."),
+    hasOlder && (choices.showsOlder ? note("GET /activity has the older ones.") : button("Show older", showOlder)),
+  );
+}

@@ -1,0 +1,42 @@
+// Each slot's standing: which variant leads, by how much, and whether that is settled.
+
+import { action, badge, card, name, note, table } from "../common/parts.js";
+import { tolerance, unitsFor } from "../common/units.js";
+import { html } from "../shell/dom.js";
+import { isTie } from "./standing.js";
+
+export function slotsPanel({ view }) {
+  const { reward, epsilon } = view.definition;
+  const gain = epsilon > 0 ? `gain more than ${tolerance(reward, epsilon)}` : "do better";
+  return (
+    view.slots.length > 0 &&
+    view.rounds > 0 &&
+    card(
+      "slots",
+      "Each slot",
+      table(
+        "slots",
+        ["Slot", "Best estimate", "Runner-up", "Difference", "Standing"],
+        view.slots.map((slot) => ({ key: slot.slot, cells: cells(slot, view) })),
+      ),
+      note(
+        `A slot is settled once no other variant could ${gain} in it. `,
+        !view.decision && epsilon > 0 && "Gains add up, so all can be settled before the test is. ",
+        view.warnings.length > 0 && "The warnings apply here too.",
+      ),
+    )
+  );
+}
+
+function cells({ slot, leader, runner_up, lead, lower, upper, settled }, view) {
+  if (lead == null) return [name(slot), "unknown", "unknown", "unknown", badge("idle", "Too early")];
+  const units = unitsFor(view.definition.reward, { value: lead, lower, upper });
+  const open = isTie(lead, view) ? "Level" : "Not settled";
+  return [
+    name(slot),
+    action(leader),
+    name(runner_up),
+    [units.gap(lead), html("span", { class: "note" }, ` (${units.range({ lower, upper })})`)],
+    settled ? badge("good", "Settled") : badge("idle", open),
+  ];
+}
