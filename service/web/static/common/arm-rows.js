@@ -71,7 +71,7 @@ export function armRows(rows, kind, redraw, { baseline, extra }) {
     html(
       "table",
       { "aria-label": "Arms" },
-      html("thead", {}, html("tr", {}, columns.map(capitalized).map(heading), baseline && heading("Baseline"), html("td", {}))),
+      html("thead", {}, html("tr", {}, ["Arm", ...columns.slice(1).map(capitalized)].map(heading), baseline && heading("Baseline"), html("td", {}))),
       html("tbody", {}, rows.slice(0, MOST_ROWS).map(line)),
     ),
     rows.length > MOST_ROWS && note(`The file’s other ${count(rows.length - MOST_ROWS)} arms are included too.`),

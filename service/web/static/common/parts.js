@@ -31,17 +31,16 @@ export const loading = () =>
 /** Never cut. Isolated, so that right-to-left marks in it cannot reorder the words around it. */
 export const name = (text) => html("bdi", {}, text);
 
-export const joined = (items, separator) =>
-  items.flatMap((item, index) => (index ? [separator, item] : [item]));
-
 /** As a sentence lists things: a, b and c. */
 export const listed = (items) =>
-  items.length > 1 ? [joined(items.slice(0, -1), ", "), " and ", items.at(-1)] : items;
+  items.map((item, index) => [index > 0 && (index < items.length - 1 ? ", " : " and "), item]);
 
 /** An action by name, or by its first `most` names. */
 export function action(names, most = MOST_NAMED) {
   const rest = names.length > most ? [`${count(names.length - most)} more`] : [];
-  return html("strong", {}, joined([...names.slice(0, most).map(name), ...rest], " + "));
+  const plus = () => html("span", { class: "plus" }, " + ");
+  const parts = [...names.slice(0, most).map(name), ...rest];
+  return html("strong", {}, parts.map((part, index) => [index > 0 && plus(), part]));
 }
 
 /** The names as chips, with all but the first `most` folded away. */

@@ -1,13 +1,13 @@
 // The top of the page: the answer, its figures, what visitors get, the next step, and warnings.
 
-import { UNKNOWN, capitalized, count, moment, progress, roughly, spaced } from "../common/format.js";
+import { UNKNOWN, capitalized, compact, count, moment, progress, roughly, spaced } from "../common/format.js";
 import { card, chips } from "../common/parts.js";
 import { commandButton } from "../manage/toolbar.js";
 import { copyButton } from "../shell/clipboard.js";
 import { html } from "../shell/dom.js";
 import { caveat, decisionFigures, headline, paragraphs, reportText, unnamed } from "./report.js";
 import { nextStep, whatVisitorsGet } from "./situation.js";
-import { isMeasurable, isOpen, valueName } from "./standing.js";
+import { isMeasurable, isOpen, isTesting, valueName } from "./standing.js";
 
 export function answerPanel(context) {
   const { view, standing } = context;
@@ -75,7 +75,8 @@ function undecided(view) {
       ? figure("Progress to the stop", progress(evidence.progress), "not a probability")
       : figure("Progress to the stop", UNKNOWN, "some arms need more rewards"),
     figure("Rounds", count(view.rounds), budget ? `of a budget of ${count(budget)}` : "counted"),
-    isOpen(view) && [figure("Rounds left", ...roundsLeft(view)), figure("Likely end", ...likelyEnd(view))],
+    isOpen(view) && figure("Rounds left", ...roundsLeft(view)),
+    isTesting(view) && figure("Likely end", ...likelyEnd(view)),
     figure("Pending", count(view.pending), definition.window ? "in open windows" : "await feedback"),
   ];
 }
@@ -90,12 +91,12 @@ function roundsLeft({ evidence: { rounds_left }, outlook }) {
 function likelyEnd({ outlook: { ends_at, earliest_at, rounds_per_day, budget_warning } }) {
   const isHeldBack = earliest_at && Date.parse(earliest_at) > Date.now();
   const earliest = isHeldBack && `not before ${moment(earliest_at)}`;
-  if (!ends_at) return [UNKNOWN, earliest || "it takes recent traffic and a clear gap"];
+  if (!ends_at) return [UNKNOWN, earliest || "needs traffic and a clear gap"];
   const end = new Date(ends_at);
   const isToday = end.toDateString() === new Date().toDateString();
   const year = end.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
   const style = isToday ? { timeStyle: "short" } : { month: "short", day: "numeric", year };
-  const pace = `at ${roughly(rounds_per_day)} rounds a day${budget_warning ? ", with a larger budget" : ""}`;
+  const pace = `at ${compact(rounds_per_day)} rounds a day${budget_warning ? ", with a larger budget" : ""}`;
   return [`around ${end.toLocaleString(undefined, style)}`, ends_at === earliest_at ? earliest || pace : pace];
 }
 

@@ -109,7 +109,7 @@ function comparison(view, standing, most) {
     relative && `, or ${relative.gap} (${relative.range})`,
     standing.direction > 0 ? "." : "; lower is better.",
     figures.mayBeWorse && " The baseline may still be slightly better.",
-    figures.mayBeEqual && " The gain may be very small.",
+    figures.mayBeEqual && " It may be no better than the baseline.",
   ];
 }
 

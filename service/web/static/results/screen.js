@@ -15,23 +15,23 @@ import { holdoutPanel } from "./holdout.js";
 import { progressPanel } from "./progress.js";
 import { setupPanel } from "./setup.js";
 import { slotsPanel } from "./slots.js";
-import { standingOf } from "./standing.js";
+import { isOneOfMany, standingOf } from "./standing.js";
 import { trafficPanel } from "./traffic.js";
 
 /** `isNew` opens the code that calls it. */
 export function resultsScreen(id, isNew) {
   const choices = {}; // what the reader has picked: sort order, filter, axis
-  let history = { of: null, points: [] };
+  let charted = { of: null, points: [] };
 
   async function load() {
     const view = await get(`experiments/${id}`);
     // The history is the largest reply, and changes only when these do.
     const of = JSON.stringify([view.created_at, view.rounds, view.status, view.evidence, view.arms.length]);
     const [{ points }, activity] = await Promise.all([
-      of === history.of ? history : get(`experiments/${id}/history`),
+      of === charted.of ? charted : get(`experiments/${id}/history`),
       loadActivity(id, choices),
     ]);
-    history = { of, points };
+    charted = { of, points };
     return { view, points, activity };
   }
 
@@ -65,7 +65,7 @@ export function resultsScreen(id, isNew) {
 
   function onShown({ view }, page) {
     if (!isNew) return;
-    window.history.replaceState(null, "", `#/experiments/${id}`);
+    history.replaceState(null, "", `#/experiments/${id}`);
     showCode({ view, page });
   }
 
@@ -75,15 +75,21 @@ export function resultsScreen(id, isNew) {
 function panels(context) {
   const columns = (key, ...cards) =>
     cards.some(Boolean) && html("div", { class: `columns ${key}`, "data-key": key }, cards);
+  // A choice of one arm has no shape that the table of arms does not show.
+  const isPlain = isOneOfMany(context.view.definition.structure);
+  const traffic = trafficPanel(context);
   return [
     answerPanel(context),
     warningsPanel(context),
     slotsPanel(context),
     holdoutPanel(context),
-    columns("evidence", structurePanel(context), progressPanel(context)),
+    columns("evidence", isPlain ? traffic : structurePanel(context), progressPanel(context)),
     columns("comparisons", liftPanel(context), marginPanel(context)),
     armsPanel(context),
-    trafficPanel(context),
-    columns("background", activityPanel(context), setupPanel(context)),
+    columns(
+      "background",
+      html("div", { class: "stack" }, !isPlain && traffic, activityPanel(context)),
+      setupPanel(context),
+    ),
   ];
 }

@@ -2,10 +2,9 @@
 
 import { count, exactShare, moment, plural, spaced } from "../common/format.js";
 import { action, listed, name } from "../common/parts.js";
-import { html } from "../shell/dom.js";
 import { isEnrolling, isInPlay, isOneOfMany, isOpen, isSameAction } from "./standing.js";
 
-const MOST_NAMED = 8;
+const MOST_NAMED = 12;
 const HARMLESS = ["void_windows", "search_unfinished"]; // they delay an answer, and bend none
 
 export function whatVisitorsGet(view, standing) {
@@ -31,9 +30,11 @@ function onceDecided({ fallback, holdout, definition: { traffic, baseline } }) {
 
 function whileEnrolling({ definition: { traffic, holdout, baseline, structure } }, { arms }) {
   const live = arms.filter(isInPlay);
-  const names = live.slice(0, MOST_NAMED).map((arm) => html("strong", {}, name(arm.name)));
-  const rest = live.length > MOST_NAMED ? [`${count(live.length - MOST_NAMED)} more`] : [];
-  const choices = [isOneOfMany(structure) ? "among " : "among combinations of ", listed([...names, ...rest])];
+  const names =
+    live.length > MOST_NAMED
+      ? `the ${count(live.length)} arms below`
+      : listed(live.map((arm) => action([arm.name])));
+  const choices = [isOneOfMany(structure) ? "among " : "among combinations of ", names];
   const inTest = traffic * (1 - (holdout ?? 0));
   if (inTest === 1) return ["Visitors are split ", choices, "."];
   return [

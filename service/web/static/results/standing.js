@@ -113,7 +113,8 @@ function finestGap(arms) {
 
 /** What an action's value is called. */
 export function valueName(action, { isTotal, measure }) {
-  return isTotal || action.length === 1 ? measure : `sum of ${measure}s`;
+  if (isTotal || action.length === 1) return measure;
+  return measure === "rate" ? "summed rate" : "total";
 }
 
 /** Compares by `valueOf`, rising if `sign` is 1 and falling if −1, with unknown values last. */

@@ -10,7 +10,7 @@ import { actionList, slotGrid, topGrid } from "./tiles.js";
 
 const KINDS = {
   top_m: { draw: topGrid, hasArmFigures: true, title: ({ m }, size) => `Choose ${count(m)} of ${plural(size, "arm")}` },
-  slots: { draw: slotGrid, hasArmFigures: true, title: () => "Slots" },
+  slots: { draw: slotGrid, hasArmFigures: true, title: () => "Variants, by slot" },
   explicit: { draw: actionList, title: ({ actions }) => `One of ${plural(actions.length, "action")}` },
   spanning_tree: { draw: graph(spread), title: () => "Spanning tree" },
   matching: { draw: graph(columns), title: () => "Matching" },
