@@ -12,6 +12,7 @@ export const newDraft = (team) => ({
   id: team ? `${team}.` : "",
   kind: "one",
   m: "2",
+  links: "one way",
   arms: [{ name: "control", isBaseline: true }, blankArm()],
   model: "bernoulli",
   goal: "maximize",
@@ -27,10 +28,11 @@ export const newDraft = (team) => ({
 /** What turns a typed figure into a reward. Rates are typed as percentages. */
 export const factorOf = (model) => (model === "bernoulli" ? 0.01 : 1);
 
-function structureOf({ kind, m, source, target }) {
+function structureOf({ kind, m, source, target, links }) {
   if (kind === "one") return { kind: "top_m", m: 1 };
   if (kind === "top_m") return { kind, m: numberOf(m) };
-  return kind === "path" ? { kind, source: source?.trim(), target: target?.trim() } : { kind };
+  if (kind !== "path") return { kind };
+  return { kind, source: source?.trim(), target: target?.trim(), directed: links === "one way" };
 }
 
 function rewardOf({ model, low, high, sigma }) {

@@ -21,6 +21,7 @@ const MODELS = Object.entries({
 });
 const GOALS = Object.entries({ maximize: "Higher is better", minimize: "Lower is better" });
 const FEEDBACKS = Object.entries({ total: "One for the whole combination", arms: "One for each arm" });
+const LINKS = Object.entries({ "one way": "From source to target", "both ways": "Both ways" });
 const MOST_GUARDRAILS = 10;
 
 export const formCards = (draft, redraw) => [
@@ -44,7 +45,8 @@ function comparing(draft, redraw) {
       draft.kind === "top_m" && field("How many", numberInput(draft, "m", { min: 1, step: 1, required: true })),
       draft.kind === "path" && [
         field("From the node", input(draft, "source", { required: true })),
-        field("To the node", input(draft, "target", { required: true }), "Links are one-way."),
+        field("To the node", input(draft, "target", { required: true })),
+        field("Links go", select(draft, "links", LINKS)),
       ],
     ),
     armRows(draft.arms, draft.kind, redraw, { baseline: draft.kind === "one" ? "one" : "many" }),

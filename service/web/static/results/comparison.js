@@ -10,6 +10,7 @@ export function marginPanel({ view, standing }) {
   return (
     standing.lead !== "unknown" &&
     view.challenger &&
+    !isSameAction(view.challenger, view.definition.baseline ?? []) &&
     card(
       "margin",
       "Against the closest challenger",

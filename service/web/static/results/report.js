@@ -108,8 +108,10 @@ function comparison(view, standing, most) {
     `(${about(view)}${level} range: ${range})`,
     relative && `, or ${relative.gap} (${relative.range})`,
     standing.direction > 0 ? "." : "; lower is better.",
-    figures.mayBeWorse && " The baseline may still be slightly better.",
-    figures.mayBeEqual && " It may be no better than the baseline.",
+    view.holdout?.lift !== "confirmed" && [
+      figures.mayBeWorse && " The baseline may still be slightly better.",
+      figures.mayBeEqual && " It may be no better than the baseline.",
+    ],
   ];
 }
 

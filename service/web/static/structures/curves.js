@@ -11,7 +11,9 @@ export function curvesOf({ edges }, places) {
   const pairOf = ([from, to]) => `${Math.min(from, to)} ${Math.max(from, to)}`;
   const sizes = new Map();
   const turns = edges.map(pairOf).map((pair) => sizes.set(pair, (sizes.get(pair) ?? 0) + 1).get(pair));
-  const obstacles = edges.length * places.length <= MOST_CHECKS ? places : [];
+  // Beside a column of nodes, a detour would run through their labels.
+  const mayBend = !places[0].labelSide && edges.length * places.length <= MOST_CHECKS;
+  const obstacles = mayBend ? places : [];
   return edges.map(([from, to], index) => {
     const [start, end, size] = [places[from], places[to], sizes.get(pairOf([from, to]))];
     if (from === to) return loop(start);

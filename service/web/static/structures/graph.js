@@ -16,21 +16,22 @@ const MOST_NODE_LABELS = 60; // unless they have a column to themselves
 /** Returns a function that draws an experiment's graph with this layout. */
 export function graph(layout) {
   let cached = null; // a layout can take a second, and stays the same from update to update
-  return (standing) => {
-    const ends = JSON.stringify(standing.arms.map((arm) => [arm.source, arm.target]));
+  return (standing, { kind, directed }) => {
+    const isDirected = kind === "path" && directed !== false;
+    const ends = JSON.stringify([isDirected, standing.arms.map((arm) => [arm.source, arm.target])]);
     if (cached?.ends !== ends) {
       const network = networkOf(standing.arms);
-      cached = { ends, network, fitTo: layout(network) };
+      cached = { ends, network, fitTo: layout(network, isDirected) };
     }
     const { network, fitTo } = cached;
     return scroller(
       "Graph",
-      measured((width) => drawing(standing, network, width, fitTo(width))),
+      measured((width) => drawing(standing, network, width, fitTo(width), isDirected)),
     );
   };
 }
 
-function drawing(standing, network, width, { height, places, isDirected }) {
+function drawing(standing, network, width, { height, places }, isDirected) {
   const { names } = network;
   const edges = curvesOf(network, places).map((curve, index) => ({ ...standing.arms[index], curve }));
   const onLeader = new Set(

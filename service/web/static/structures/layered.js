@@ -2,6 +2,7 @@
 // A layout takes the network, and returns a function from a width to `{ height, places }`.
 
 import { componentsOf } from "./network.js";
+import { spread } from "./spread.js";
 import { LINE_HEIGHT, linesOf, widthOf } from "./wrapping.js";
 
 const MARGIN = 30;
@@ -37,7 +38,7 @@ export function columns(network) {
   };
 }
 
-/** Each node one layer past its furthest predecessor. */
+/** Each node one layer past its furthest predecessor, or null if there is a cycle. */
 function depthsOf({ names, edges }) {
   const [depths, waiting, successors] = [names.map(() => 0), names.map(() => 0), names.map(() => [])];
   for (const [from, to] of edges) {
@@ -51,12 +52,11 @@ function depthsOf({ names, edges }) {
       if (--waiting[next] === 0) ready.push(next);
     }
   }
-  return depths;
+  return ready.length === names.length ? depths : null;
 }
 
 /** Ranks in which each node sits near its earlier neighbours, so that few edges cross. */
-function ranksOf(network) {
-  const depths = depthsOf(network);
+function ranksOf(network, depths) {
   const ranks = Array.from({ length: Math.max(...depths) + 1 }, () => []);
   depths.forEach((depth, node) => ranks[depth].push(node));
   const offsets = new Map();
@@ -71,8 +71,10 @@ function ranksOf(network) {
   return { ranks, offsets };
 }
 
-export function layers(network) {
-  const { ranks, offsets } = ranksOf(network);
+export function layers(network, isDirected) {
+  const depths = isDirected && depthsOf(network);
+  if (!depths) return spread(network);
+  const { ranks, offsets } = ranksOf(network, depths);
   const widest = Math.max(...ranks.map((rank) => rank.length));
   const steps = Math.max(ranks.length - 1, 1);
   return (width) => {
@@ -88,6 +90,6 @@ export function layers(network) {
           : { x: width * offsets.get(node), y: along(height), room: width / rank.length };
       }
     });
-    return { height, places, isDirected: true };
+    return { height, places };
   };
 }
