@@ -16,7 +16,14 @@ from pfws_engine.costs import costs_of
 from pfws_engine.definition.changes import Blueprint, Buildable, Change
 from pfws_engine.definition.fields import Arm, require_unique
 from pfws_engine.definition.question import Definition
-from pfws_engine.errors import InvalidInput, NoActionLeft, RetiredArm, describe_errors, quoted
+from pfws_engine.errors import (
+    InvalidInput,
+    NoActionLeft,
+    RetiredArm,
+    combined,
+    describe_errors,
+    quoted,
+)
 from pfws_engine.estimation.tally import WeightedTally
 from pfws_engine.measurement import choose_measurement
 from pfws_engine.sampling.choice import choose_sampler
@@ -229,7 +236,7 @@ class Problem:
         """Like `measured_mask`, and it raises `InvalidInput` unless the arms are an action."""
         require_unique(names, where)
         if not self.measured.has(self.positions(names, where)):
-            raise InvalidInput(f"{where}: [{quoted(names)}] is not an action of the structure")
+            raise InvalidInput(f"{where}: {combined(names)} is not an action of the structure")
         return self.measured_mask(names, where)
 
     def admit_total(self, reward: float) -> float:

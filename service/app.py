@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 
 from service.api import (
     activity,
+    arm_files,
     arms,
     assignments,
     events,
@@ -19,6 +20,7 @@ from service.api import (
     exports,
     feedback,
     health,
+    me,
     methods,
     observations,
     ofrep,
@@ -82,6 +84,8 @@ def _routes() -> list[BaseRoute]:
         exports,
         activity,
         plans,
+        arm_files,
+        me,
         health,
         pages,
     )

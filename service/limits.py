@@ -20,6 +20,7 @@ MAX_EXCLUDED = 100  # arms, for one visitor
 MAX_RESTRICTED_CELLS = 1_000_000  # a batch's size times the arms: each draw may need the oracle
 MAX_TEAMS = 100  # named by one request
 MAX_PAGE = 500
+MAX_SEARCH_LENGTH = 200
 MAX_DESCRIPTION_LENGTH = 2_000
 MAX_SECONDS = 366 * 24 * 3600
 MAX_ROUNDS = 10**15

@@ -2,10 +2,13 @@
 // A layout takes the network, and returns a function from a width to `{ height, places }`.
 
 import { componentsOf } from "./network.js";
+import { spread } from "./spread.js";
+import { LINE_HEIGHT, linesOf, widthOf } from "./wrapping.js";
 
 const MARGIN = 30;
 const NARROWEST_LAYER = 85;
 const LEAST_HEIGHT = 290;
+const [LABEL_GAP, ROW_GAP] = [14, 8];
 
 const centred = (index, total) => (index + 0.5) / total;
 
@@ -15,22 +18,27 @@ export function columns(network) {
     const nodes = [...component.keys()].sort((a, b) => a - b);
     for (const node of nodes) sides[component.get(node) % 2].push(node);
   }
-  const rows = Math.max(sides[0].length, sides[1].length);
+  const longest = Math.max(...network.names.map(widthOf));
   return (width) => {
-    const height = Math.max(rows * 19, LEAST_HEIGHT);
-    const room = Math.min(width * 0.27, 150);
+    const margin = Math.min(Math.max(Math.ceil(longest) + LABEL_GAP + 1, width * 0.15), width * 0.34);
+    const room = margin - LABEL_GAP;
+    const heightOf = (node) => linesOf(network.names[node], room).length * LINE_HEIGHT + ROW_GAP;
+    const needed = sides.map((nodes) => nodes.reduce((sum, node) => sum + heightOf(node), 0));
+    const height = Math.max(...needed, LEAST_HEIGHT);
     const places = [];
-    sides.forEach((nodes, side) =>
-      nodes.forEach((node, row) => {
-        const [x, y] = [side ? width - room : room, height * centred(row, nodes.length)];
-        places[node] = { x, y, labelSide: side ? "right" : "left", room: room - 12 };
-      }),
-    );
+    sides.forEach((nodes, side) => {
+      let top = 0;
+      for (const node of nodes) {
+        const y = (height * (top + heightOf(node) / 2)) / needed[side];
+        places[node] = { x: side ? width - margin : margin, y, labelSide: side ? "right" : "left", room };
+        top += heightOf(node);
+      }
+    });
     return { height, places };
   };
 }
 
-/** Each node one layer past its furthest predecessor. */
+/** Each node one layer past its furthest predecessor, or null if there is a cycle. */
 function depthsOf({ names, edges }) {
   const [depths, waiting, successors] = [names.map(() => 0), names.map(() => 0), names.map(() => [])];
   for (const [from, to] of edges) {
@@ -44,12 +52,11 @@ function depthsOf({ names, edges }) {
       if (--waiting[next] === 0) ready.push(next);
     }
   }
-  return depths;
+  return ready.length === names.length ? depths : null;
 }
 
 /** Ranks in which each node sits near its earlier neighbours, so that few edges cross. */
-function ranksOf(network) {
-  const depths = depthsOf(network);
+function ranksOf(network, depths) {
   const ranks = Array.from({ length: Math.max(...depths) + 1 }, () => []);
   depths.forEach((depth, node) => ranks[depth].push(node));
   const offsets = new Map();
@@ -64,8 +71,10 @@ function ranksOf(network) {
   return { ranks, offsets };
 }
 
-export function layers(network) {
-  const { ranks, offsets } = ranksOf(network);
+export function layers(network, isDirected) {
+  const depths = isDirected && depthsOf(network);
+  if (!depths) return spread(network);
+  const { ranks, offsets } = ranksOf(network, depths);
   const widest = Math.max(...ranks.map((rank) => rank.length));
   const steps = Math.max(ranks.length - 1, 1);
   return (width) => {
@@ -81,6 +90,6 @@ export function layers(network) {
           : { x: width * offsets.get(node), y: along(height), room: width / rank.length };
       }
     });
-    return { height, places, isDirected: true };
+    return { height, places };
   };
 }
