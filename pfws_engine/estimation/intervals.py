@@ -11,7 +11,9 @@ from pfws_engine.structures.challengers import Challengers
 NEWTON_STEPS = 4
 
 
-def confidence_bounds(fit: Fit, mixture: Mixture, signs: Floats, threshold: float) -> Floats:
+def confidence_bounds(
+    fit: Fit, mixture: Mixture, signs: Floats, threshold: float, steps: int = NEWTON_STEPS
+) -> Floats:
     """One side of each arm's confidence interval, by inverting the arm's own test.
 
     The bound is the mean against which the arm's rewards give ln E = `threshold`. By Ville's
@@ -22,6 +24,7 @@ def confidence_bounds(fit: Fit, mixture: Mixture, signs: Floats, threshold: floa
         mixture: Built from `fit` with the same `signs`.
         signs: Shape (K,). +1 for a lower bound, and -1 for an upper bound.
         threshold: The log-evidence at the bound.
+        steps: Of Newton's method. Fewer give a slightly wider bound.
 
     Returns:
         Shape (K,). The bounds, within the model's range. An untestable arm gets the range's end.
@@ -31,6 +34,6 @@ def confidence_bounds(fit: Fit, mixture: Mixture, signs: Floats, threshold: floa
     radius = np.sqrt(2 * (threshold + mixture.overhead) * fit.variance_of_mean)
     radius += 2 * MEAN_ROUNDING * np.abs(fit.mean)
     each_arm = Challengers.of(np.arange(size), np.ones(size, dtype=np.intp))
-    slack = mixture.slack_to_reach(each_arm, threshold, radius - signs * fit.mean, NEWTON_STEPS)
+    slack = mixture.slack_to_reach(each_arm, threshold, radius - signs * fit.mean, steps)
     slack[fit.untestable] = np.inf
     return np.asarray(np.clip(-signs * slack, fit.model.low, fit.model.high))

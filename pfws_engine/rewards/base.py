@@ -93,7 +93,7 @@ class Fit:
     mean: Floats
     reward_variance: Floats
     untestable: Mask
-    bets: Callable[[Floats], Sequence[Bets]]
+    bets: Callable[[Floats], Bets]
 
     @property
     def variance_of_mean(self) -> Floats:

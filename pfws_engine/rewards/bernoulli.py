@@ -9,14 +9,17 @@ from pfws_engine.arrays import Floats
 from pfws_engine.definition.fields import Arm
 from pfws_engine.errors import InvalidInput
 from pfws_engine.estimation.moments import Moments, ratio
-from pfws_engine.evidence.bets import Bets, NormalBets, PoissonBets
+from pfws_engine.evidence.priors import GammaPriors
+from pfws_engine.evidence.ranged import RangeBets
 from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or_one, refuse_sigmas
 
 PRIOR_HITS = 2  # and as many misses, so that an arm with no click yet still looks noisy
+# Two rates meet halfway, so the best tilt is half their log odds ratio. This is for a lift of 10%.
+PRIORS = GammaPriors(usual=0.05)
 
 
 class Bernoulli(RewardModel):
-    """Averages three families of bets, which are tight for rates near 0, 1 and a half."""
+    """The bets are likelihood ratios, and so are tight at every rate."""
 
     low, high = 0.0, 1.0
 
@@ -33,14 +36,8 @@ class Bernoulli(RewardModel):
         mean = moments.mean
         rate = (count * mean + PRIOR_HITS) / (count + 2 * PRIOR_HITS)
 
-        def bets(signs: Floats) -> list[Bets]:
-            # A reward in [0, 1] is sub-Gaussian with σ = 1/2, by Hoeffding's lemma.
-            half = np.full(len(count), 0.5)
-            return [
-                PoissonBets(count, mean, signs),
-                PoissonBets(count, mean, signs, mirrored=True),
-                NormalBets.mixed(count, mean, signs, half, half),
-            ]
+        def bets(signs: Floats) -> RangeBets:
+            return RangeBets(count, mean, self.assumed_variance(mean), signs, 0, 1, PRIORS)
 
         return Fit(self, count, mean, rate * (1 - rate), unseen, bets)
 

@@ -10,10 +10,13 @@ from pfws_engine.definition import limits
 from pfws_engine.definition.fields import Arm, Number
 from pfws_engine.errors import InvalidInput
 from pfws_engine.estimation.moments import Moments, ratio
-from pfws_engine.evidence.bets import BernsteinBets
+from pfws_engine.evidence.priors import GammaPriors
+from pfws_engine.evidence.ranged import RangeBets
 from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or_one, refuse_sigmas
 
 PRIOR_REWARDS = 16  # imagined at the range's ends, so that a few equal ones still look noisy
+# The best tilt is gap·range/(2·variance), and most rewards vary less than clicks of the same mean.
+PRIORS = GammaPriors(usual=0.2)
 
 
 class Bounded(RewardModel):
@@ -33,7 +36,9 @@ class Bounded(RewardModel):
             mean,
             (squares + PRIOR_REWARDS * widest) / (count + PRIOR_REWARDS),
             unseen,
-            lambda signs: [BernsteinBets(count, mean, squares, signs, self.low, self.high)],
+            lambda signs: RangeBets(
+                count, mean, squares / count, signs, self.low, self.high, PRIORS
+            ),
         )
 
     def simulated_variance(self, mean: Floats, sigma: Floats) -> Floats:

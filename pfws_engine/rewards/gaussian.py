@@ -12,10 +12,10 @@ from pfws_engine.definition.fields import Arm, Scale
 from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.evidence.bets import NormalBets
+from pfws_engine.evidence.self_normalised import Region, SelfNormalisedBets
 from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or_one
 
 VARIANCE_DELTA_SHARE = 0.1
-LEAST_SQUARES = 1e-60  # below this, rewards count as constant
 
 
 class _Gaussian(RewardModel):
@@ -44,7 +44,7 @@ class KnownSigma(_Gaussian):
             mean,
             sigma**2,
             unseen,
-            lambda signs: [NormalBets.mixed(count, mean, signs, sigma, sigma)],
+            lambda signs: NormalBets.mixed(count, mean, signs, sigma),
         )
 
     def assumed_variance(self, mean: Floats) -> Floats:
@@ -55,14 +55,10 @@ class KnownSigma(_Gaussian):
 
 
 class UnknownSigma(_Gaussian):
-    """Spends a share δ' of δ on an interval for each σ, and tests with its less helpful end.
+    """Bets against the rewards' own squared errors, so that σ only sets the prior's scale.
 
-    An arm's centred squares V are σ² times a sum of chi-square steps. So with probability 1 - δ',
-    for all K arms and at every count N, t = (V/σ² + 2)/(N + 1) satisfies
-
-        t - 1 - ln t ≤ 2·(ln(K/δ') + ln((N + 1)/2)/2 + 1/12)/(N + 1)
-
-    An arm is untestable while that leaves σ unbounded, or while its rewards are all equal.
+    A share of δ goes to a region for each arm's mean and σ, which bounds those errors. An arm is
+    untestable while its region leaves σ unbounded, or while its rewards are all equal.
     """
 
     delta_share = 1 - VARIANCE_DELTA_SHARE
@@ -73,36 +69,20 @@ class UnknownSigma(_Gaussian):
 
     def fit(self, moments: Moments) -> Fit:
         count, _ = counts_or_one(moments)
-        excess = 2 * (self._log_odds + np.log((count + 1) / 2) / 2 + 1 / 12) / (count + 1)
-        # The least and the greatest that V/σ² can be.
-        fewest, most = (count + 1) * _ratio_bounds(excess) - 2
-        untestable = (fewest <= 0) | (moments.squares < LEAST_SQUARES)
-        squares = np.where(untestable, 1.0, moments.squares)
-        low, high = np.sqrt(squares / most), np.sqrt(squares / np.where(untestable, 1.0, fewest))
-        mean = moments.mean
+        region, mean = Region.of(count, moments.squares, self._log_odds), moments.mean
         return Fit(
             self,
             count,
             mean,
-            high**2,
-            untestable,
-            lambda signs: [NormalBets.mixed(count, mean, signs, low, high)],
+            region.errors.max(axis=0) / count,
+            region.unbounded,
+            lambda signs: SelfNormalisedBets(count, mean, signs, region),
         )
 
     def simulated_variance(self, mean: Floats, sigma: Floats) -> Floats:
         if np.isnan(sigma).any():
             raise InvalidInput("this reward's sigma is estimated, so give a guess of it in sigmas")
         return sigma**2
-
-
-def _ratio_bounds(excess: Floats) -> Floats:
-    """Shape (2, K). The roots of t - 1 - ln t = excess, approached safely from outside."""
-    spread = np.sqrt(2 * excess)
-    log_t = np.array([-spread - excess, np.log1p(spread + excess)])
-    for _ in range(4):
-        growth = np.expm1(log_t)
-        log_t -= (growth - log_t - excess) / growth
-    return np.asarray(np.exp(log_t))
 
 
 class GaussianSpec(BaseRewardSpec):

@@ -16,10 +16,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask, lowest
+from pfws_engine.evidence.bets import NormalBets
 from pfws_engine.problem import Problem
 from pfws_engine.rewards.base import Fit
 from pfws_engine.simulation.truth import Truth
-from pfws_engine.stopping.pooled.boundaries import Threshold, likelihood_ratio
+from pfws_engine.stopping.pooled.boundaries import Threshold
 from pfws_engine.stopping.pooled.candidates import refresh_candidates
 from pfws_engine.stopping.pooled.hypotheses import Hypotheses
 from pfws_engine.stopping.pooled.search import search
@@ -144,7 +145,11 @@ class _ChallengerMixture:
         """The tests as they would stand with these counts and exact estimates."""
         problem = self._problem
         nothing = np.zeros(problem.size, dtype=bool)
-        fit = Fit(problem.model, counts, self._means, self._variances, nothing, lambda _: [])
+
+        def bets(signs: Floats) -> NormalBets:
+            return NormalBets.plain(signs * self._means, self._variances / counts)
+
+        fit = Fit(problem.model, counts, self._means, self._variances, nothing, bets)
         return Hypotheses(
             structure=problem.structure,
             fit=fit,
@@ -152,7 +157,7 @@ class _ChallengerMixture:
             leader=self._leader,
             signs=self._signs,
             epsilon=problem.question.epsilon,
-            mixture=likelihood_ratio(fit, self._signs),
+            mixture=fit.mixture(self._signs),
             threshold=Threshold(0.0),
         )
 

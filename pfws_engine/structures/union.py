@@ -1,7 +1,8 @@
 """How δ is shared among the challengers. See "The union bound" in docs/stopping.md."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,12 +18,22 @@ PAIRWISE_ACTIONS = 2_000  # past this, comparing all pairs of actions is too slo
 class UnionBound:
     """A challenger that differs in n arms must reach ln E ≥ base + n·per_arm + ln(1/δ).
 
-    For any one challenger, the threshold is lower by `relief`.
+    For any one challenger, the threshold is lower by `relief`. If the rule has a second test, with
+    its own part of δ, `second` is the bound for that.
     """
 
     base: float
     per_arm: float = 0.0
     relief: float = 0.0
+    second: "UnionBound | None" = None
+
+    def sharing(self, share: float, second: "UnionBound") -> "UnionBound":
+        """This bound, after `share` of δ has gone to a second test."""
+        return replace(
+            self,
+            base=self.base - math.log1p(-share),
+            second=replace(second, base=second.base - math.log(share)),
+        )
 
 
 def weighted_union(log_challengers: float, log_mass: Callable[[Floats], Floats]) -> UnionBound:

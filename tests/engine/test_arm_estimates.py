@@ -8,7 +8,7 @@ from pfws_engine.loop import absorb
 from tests.engine import cases
 from tests.engine.cases import REWARDS
 from tests.engine.data import state_with
-from tests.engine.reference import gaussian_gap_needed, sigma_bounds
+from tests.engine.reference import gaussian_gap_needed, unknown_sigma_evidence
 
 MEANS = np.array([0.01, 0.3, 0.5, 0.97])
 
@@ -31,15 +31,20 @@ def test_intervals_hold_together_at_every_look_and_shrink(model):
     assert misses <= 0.1 * runs
 
 
-@pytest.mark.parametrize(
-    ("model", "delta", "sigmas"),
-    [("known_sigma", 0.1, [0.5]), ("unknown_sigma", 0.09, sigma_bounds(500, 125, 4, 0.01))],
-)
-def test_each_side_of_each_interval_gets_its_share_of_delta(model, delta, sigmas):
-    problem = cases.top(1, 4).problem(reward=REWARDS[model], delta=0.1)
-    radius = gaussian_gap_needed(np.log(2 * 4 / delta), 1, 500, *sigmas)
+def test_each_side_of_each_interval_gets_its_share_of_delta():
+    problem = cases.top(1, 4).problem(delta=0.1)
+    radius = gaussian_gap_needed(np.log(2 * 4 / 0.1), 1, 500)
     for arm in estimates(problem, state_with(problem, 500, MEANS, 0.25)):
         assert [arm.mean - arm.lower, arm.upper - arm.mean] == pytest.approx([radius] * 2, rel=1e-4)
+
+
+def test_an_unknown_sigma_leaves_the_intervals_nine_tenths_of_delta():
+    """The engine's polygon is a little larger than the region, which costs a little evidence."""
+    problem = cases.top(1, 4).problem(reward=REWARDS["unknown_sigma"], delta=0.1)
+    arm = estimates(problem, state_with(problem, 500, MEANS, 0.25))[0]
+    for radius in (arm.mean - arm.lower, arm.upper - arm.mean):
+        evidence = unknown_sigma_evidence(radius, 1, 500, 0.25, np.log(4 / 0.01))
+        assert 0 <= evidence - np.log(2 * 4 / 0.09) <= 0.08
 
 
 def test_an_arm_without_rewards_has_no_figures():

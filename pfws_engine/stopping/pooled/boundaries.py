@@ -15,12 +15,19 @@ from pfws_engine.structures.union import UnionBound
 class Threshold:
     """A challenger that differs from the leader in n arms must reach base + n·per_arm.
 
-    Any one challenger, and only one, may fall short of that by `relief`.
+    Any one challenger, and only one, may fall short of that by `relief`. `second` is the threshold
+    of the rule's second test, if it has one.
     """
 
     base: float
     per_arm: float = 0.0
     relief: float = 0.0
+    second: "Threshold | None" = None
+
+    @classmethod
+    def of(cls, union: UnionBound, delta: float) -> "Threshold":
+        second = None if union.second is None else cls.of(union.second, delta)
+        return cls(union.base - math.log(delta), union.per_arm, union.relief, second)
 
 
 class Boundary(ABC):
@@ -49,8 +56,7 @@ class ProvenBoundary(Boundary):
         return fit.mixture(signs)
 
     def threshold(self, rounds: int) -> Threshold:
-        union = self.union
-        return Threshold(union.base - math.log(self.delta), union.per_arm, union.relief)
+        return Threshold.of(self.union, self.delta)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,4 +77,4 @@ def likelihood_ratio(fit: Fit, signs: Floats) -> Mixture:
 
     It has the form of a mixture so that the same code can test and search with it.
     """
-    return Mixture([NormalBets.plain(signs * fit.mean, fit.variance_of_mean)], overhead=0.0)
+    return Mixture(NormalBets.plain(signs * fit.mean, fit.variance_of_mean))

@@ -106,9 +106,7 @@ class _Search:
         easing = np.zeros(len(nodes))
         easing[eased] = 2 * (reached[eased] - np.sqrt(wanted * abs(reached))[eased]) / slope[eased]
         at = hypotheses.mixture.evaluate(sets, hypotheses.epsilon - easing)
-        constants, costs = hypotheses.mixture.linear_bounds(
-            at, hypotheses.epsilon, len(hypotheses.leader)
-        )
+        constants, costs = hypotheses.mixture.linear_bounds(at, hypotheses.epsilon)
         costs = (costs - hypotheses.threshold.per_arm) * hypotheses.structure.contested
         for node, constant, cost, was_eased in zip(nodes, constants, costs, eased, strict=True):
             self._expand(node, float(constant), cost, bool(was_eased))

@@ -14,10 +14,10 @@ MODELS = REWARDS | {"correlated": GAUSSIAN | {"correlated": True}}
     ("kind", "model", "fields", "low", "rounds"),
     [
         ("top_m", "known_sigma", {}, 0.05, 28),
-        ("slots", "bernoulli", {"epsilon": 0.2}, 0.05, 18),
+        ("slots", "bernoulli", {"epsilon": 0.2}, 0.05, 20),
         ("tree", "known_sigma", {"sampler": "pfws_paper"}, 0.05, 27),
-        ("forest", "unknown_sigma", {"sampler": "uniform"}, 0.05, 94),
-        ("matching", "bounded", {"seasonal": True}, 0.05, 120),
+        ("forest", "unknown_sigma", {"sampler": "uniform"}, 0.05, 61),
+        ("matching", "bounded", {"seasonal": True}, 0.05, 60),
         ("path", "known_sigma", {"seasonal": True, "sampler": "uniform"}, 0.05, 160),
         ("explicit", "correlated", {}, -0.9, 9),
         ("oracle", "known_sigma", {"threshold": "heuristic", "goal": "minimize"}, -0.9, 8),

@@ -24,24 +24,22 @@ FAMILIES = {
 def least_evidence(hypotheses, actions):
     """The minimum as the engine tests one action, and with a wider choice of η.
 
-    The first keeps η short of the poles. The search may go past them, which is just as valid.
+    The first takes a few priors, and an η that is only close to the best. The search may use
+    others, which is just as valid.
     """
     sets, slack = Challengers.against(hypotheses.leader, actions), hypotheses.epsilon
-    tested, widened = [], []
-    for family in hypotheses.mixture.families:
-        tested.append(family.maximise(sets, slack)[1])
-        trials = [
-            eta * slack + sets.collect(family.dual(sets.arms, np.full(len(sets.arms), eta)))
-            for eta in np.geomspace(100, 1e8, 60)
-        ]
-        widened.append(np.max([tested[-1], *trials], axis=0))
+    bets = hypotheses.mixture.bets
+    priors, _, found = bets.maximise(sets, slack)
+    every, etas = np.arange(len(bets.log_weights))[:, None], np.geomspace(0.1, 1e8, 400)
+    widened = (sets.total(bets.duals(every, etas + 0.0 * every)) + slack * etas[:, None]).max(1)
+    tested = np.full_like(widened, -np.inf)
+    tested[priors, np.arange(len(sets))] = found
     return [
         (
-            logsumexp(levels, axis=0)
-            - np.log(len(levels))
+            logsumexp(levels + bets.log_weights[:, None], axis=0)
             - hypotheses.threshold.per_arm * sets.sizes
         ).min()
-        for levels in (np.vstack(tested), np.vstack(widened))
+        for levels in (tested, np.maximum(tested, widened))
     ]
 
 
