@@ -6,16 +6,19 @@ from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
+from scipy.special import gammaln
 
 from pfws_engine.arrays import Action, Floats, Ints, Mask
 from pfws_engine.definition.fields import Arm, Name, Spec
 from pfws_engine.errors import InvalidInput, quoted
 from pfws_engine.structures.base import Matroid
 from pfws_engine.structures.challengers import Challengers
-from pfws_engine.structures.union import UnionBound
+from pfws_engine.structures.union import UnionBound, weighted_union
 
 CLOSEST_SHARE = 0.25  # of δ, for the closest swap of each group
 LEAST_RELIEF = 1.0  # a smaller gain is not worth the rise in the other swaps' threshold
+JOINT_SHARE = 0.1  # of δ, for the test of many swaps at once
+FEWEST_JOINT_SWAPS = 3  # in an action; with fewer, splitting ε loses next to nothing
 
 
 class Groups(Matroid):
@@ -60,16 +63,33 @@ class Groups(Matroid):
         # In each group, the worst arm of the best action against each of the others.
         return int((self._sizes - 1)[self._quotas < self._sizes].sum())
 
+    def log_count(self) -> float:
+        sizes, quotas = self._sizes, self._quotas
+        return float((gammaln(sizes + 1) - gammaln(quotas + 1) - gammaln(sizes - quotas + 1)).sum())
+
+    def log_mass(self, discounts: Floats) -> Floats:
+        """Each arm on a group's smaller side stays, or is swapped with one on its larger side."""
+        fewer, more = np.sort([self._quotas, self._sizes - self._quotas], axis=0)
+        exponent = np.log1p(discounts[:, None] ** 2 * more) @ fewer
+        return np.asarray(exponent + np.log(-np.expm1(-exponent)))
+
     def union_bound(self, with_epsilon: bool) -> UnionBound:
+        swaps = super().union_bound(with_epsilon)
+        if not with_epsilon:
+            return self._with_relief(swaps)
+        if np.minimum(self._quotas, self._sizes - self._quotas).sum() < FEWEST_JOINT_SWAPS:
+            return swaps
+        return swaps.sharing(JOINT_SHARE, weighted_union(self.log_count(), self.log_mass))
+
+    def _with_relief(self, flat: UnionBound) -> UnionBound:
         """In large groups, lower the threshold of the one closest swap.
 
         With G groups of n arms each, that swap needs ln(G/share), and all others need
         ln(Σ(2n - 4)/(1 - share)). See "Relief for the closest swap" in docs/stopping.md.
         """
-        flat = super().union_bound(with_epsilon)
         sizes = self._sizes[self._quotas < self._sizes]
         closest = math.log(len(sizes) / CLOSEST_SHARE)
-        if with_epsilon or flat.base - closest < LEAST_RELIEF:
+        if flat.base - closest < LEAST_RELIEF:
             return flat
         others = math.log((2 * sizes - 4).sum() / (1 - CLOSEST_SHARE))
         return UnionBound(others, relief=others - closest)

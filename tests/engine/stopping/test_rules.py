@@ -109,7 +109,7 @@ def test_epsilon_is_for_the_whole_action_and_not_for_each_swap():
 
 @pytest.mark.parametrize("kind", ["top_m", "slots", "tree", "forest"])
 def test_an_epsilon_stop_leaves_no_action_that_could_gain_more(kind):
-    """However far it is, its swaps' gains, each at its own confidence limit, sum to at most ε."""
+    """Its swaps' gains, each at its confidence limit, sum to at most ε, or it is beaten whole."""
     problem, actions = CASES[kind].problem(epsilon=0.1), CASES[kind].actions()
     rng = np.random.default_rng(0)
     for _ in range(5):
@@ -123,7 +123,11 @@ def test_an_epsilon_stop_leaves_no_action_that_could_gain_more(kind):
         worst = -swaps.least(-np.maximum(gains, 0), problem.size)
         for action in actions:
             dropped, added = hypotheses.leader & ~action, action & ~hypotheses.leader
-            assert min(worst[dropped].sum(), worst[added].sum()) <= 0.1 + 1e-9
+            if min(worst[dropped].sum(), worst[added].sum()) > 0.1 + 1e-9:
+                whole = Challengers.against(hypotheses.leader, action[None])
+                evidence = hypotheses.mixture.evaluate(whole, 0.1).log_evidence
+                joint = hypotheses.threshold.second
+                assert evidence >= joint.base + joint.per_arm * whole.sizes
 
 
 def test_only_one_swap_gets_the_relief():
