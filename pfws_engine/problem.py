@@ -105,7 +105,7 @@ class Problem:
                 that this problem's rule needs.
         """
         state = state.for_arms(self.names)
-        if not isinstance(state.tally, self.rule.tally_type):
+        if not self.rule.tally_type.can_resume(state.tally):
             raise InvalidInput(
                 "the state does not belong to this problem: it lacks statistics that the stopping"
                 " rule needs, as when seasonal is switched on midway; use the definition that it"

@@ -15,6 +15,7 @@ from pfws_engine.definition.fields import require_unique
 from pfws_engine.diagnostics.arrivals import ArrivalMonitor
 from pfws_engine.errors import InvalidInput, describe_errors
 from pfws_engine.estimation.moments import Moments
+from pfws_engine.estimation.pairs import PairedTally, pair_count
 from pfws_engine.estimation.tally import Tally, WeightedTally
 from pfws_engine.sampling.deck import Deck
 
@@ -68,6 +69,24 @@ class _PlainTally(_Part):
 
     def build(self) -> Tally:
         return Tally(load_moments(self.plain))
+
+
+class _PairedTally(_Part):
+    kind: Literal["paired"]
+    plain: _Moments
+    pairs: _Moments
+
+    @model_validator(mode="after")
+    def _has_every_pair(self) -> Self:
+        if any(len(row) != pair_count(len(self.plain[0])) for row in self.pairs):
+            raise InvalidInput("it does not have figures for each pair of arms")
+        return self
+
+    def rows(self) -> list[list[float]]:
+        return [*self.plain]
+
+    def build(self) -> Tally:
+        return PairedTally(load_moments(self.plain), load_moments(self.pairs))
 
 
 class _WeightedTally(_Part):
@@ -140,7 +159,7 @@ class SavedState(_Part):
     arms: Annotated[tuple[str, ...], Field(fail_fast=True)] | None
     rounds: _Count
     issued: _Count
-    tally: _PlainTally | _WeightedTally = Field(discriminator="kind")
+    tally: _PlainTally | _PairedTally | _WeightedTally = Field(discriminator="kind")
     pending: _Amounts = Field(min_length=2)
     lost: _Amounts
     deck: _Deck

@@ -8,6 +8,7 @@ MAX_LISTED_ACTIONS = 10_000
 MAX_LISTED_CELLS = 2_000_000  # explicit actions times arms
 MAX_COVER_CELLS = 200_000  # arms played in one pass over all arms, which the state stores
 MAX_PAPER_ARMS = 500  # the pfws_paper sampler, which explores with one action for each arm
+MAX_PAIRED_ARMS = 50  # with `correlated`, up to here the state holds every pair's differences
 MAX_PLANNED_ARMS = 500  # in a forecast
 
 MAX_NAME_LENGTH = 200

@@ -29,6 +29,11 @@ class Tally:
         return cls(Moments.empty(size))
 
     @classmethod
+    def can_resume(cls, tally: "Tally") -> bool:
+        """Whether a rule that keeps this type can go on from `tally`."""
+        return isinstance(tally, cls)
+
+    @classmethod
     def of_feedback(
         cls, size: int, arms: Ints, rewards: Floats, feedback: Sequence[Feedback]
     ) -> Self:

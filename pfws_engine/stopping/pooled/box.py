@@ -1,10 +1,11 @@
 """The rule for correlated arms. See "Correlated arms" in docs/stopping.md."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from pfws_engine.arrays import Action
+from pfws_engine.arrays import Action, Floats
 from pfws_engine.estimation.intervals import confidence_bounds
 from pfws_engine.stopping.base import Look
 from pfws_engine.stopping.pooled.hypotheses import Hypotheses
@@ -14,6 +15,16 @@ from pfws_engine.structures.challengers import Challengers
 from pfws_engine.structures.union import UnionBound
 
 LARGEST_RATIO = 1e6  # keeps the statistic finite when the radii are next to nothing
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Margins:
+    """Each of the C `sets` is beaten once gap + slack ≥ radius. The arrays have shape (C,)."""
+
+    sets: Challengers
+    gaps: Floats
+    radii: Floats
+    slack: Floats | float
 
 
 class BoxRule(PooledRule):
@@ -33,18 +44,12 @@ class BoxRule(PooledRule):
     def _test(
         self, hypotheses: Hypotheses, sets: Challengers, candidates: tuple[Action, ...], budget: int
     ) -> Look:
-        fit, mixture, signs = hypotheses.fit, hypotheses.mixture, hypotheses.signs
-        threshold, contested = hypotheses.threshold.base, self.structure.contested
-        bounds = confidence_bounds(fit, mixture, signs, threshold)
-        radii = np.clip(np.where(contested, signs * (fit.mean - bounds), 0), 1e-100, 1e100)
-        # One oracle call finds the worst case among all actions, so no search is needed.
-        worst = self.structure.best(hypotheses.scores * contested - self.direction * signs * radii)
-        sets += Challengers.against(hypotheses.leader, worst[None])
-
+        margins, threshold = self._margins(hypotheses, sets), hypotheses.threshold.base
+        sets, overhead = margins.sets, hypotheses.mixture.overhead
         # The square of this ratio grows like the number of rounds, and reaches 1 at the stop.
-        ratios = np.maximum(hypotheses.gaps(sets) + self.epsilon, 0) / sets.total(radii)
+        ratios = np.maximum(margins.gaps + margins.slack, 0) / margins.radii
         closest, ratios = int(ratios.argmin()), np.minimum(ratios, LARGEST_RATIO)
-        gaps_needed = np.sqrt(2 * (threshold + mixture.overhead) * hypotheses.variances(sets))
+        gaps_needed = np.sqrt(2 * (threshold + overhead) * hypotheses.variances(sets))
         comparisons = hypotheses.comparisons(
             sets,
             effective_gaps=ratios * gaps_needed,
@@ -53,3 +58,13 @@ class BoxRule(PooledRule):
             statistic=threshold * float(ratios[closest]) ** 2,
         )
         return look_at(hypotheses, comparisons, candidates, stop=comparisons.all_beaten)
+
+    def _margins(self, hypotheses: Hypotheses, sets: Challengers) -> Margins:
+        """`sets`, and then the worst case among all actions, unless that is the leader."""
+        fit, signs, contested = hypotheses.fit, hypotheses.signs, self.structure.contested
+        bounds = confidence_bounds(fit, hypotheses.mixture, signs, hypotheses.threshold.base)
+        radii = np.clip(np.where(contested, signs * (fit.mean - bounds), 0), 1e-100, 1e100)
+        # One oracle call finds the worst case, so no search is needed.
+        worst = self.structure.best(hypotheses.scores * contested - self.direction * signs * radii)
+        sets += Challengers.against(hypotheses.leader, worst[None])
+        return Margins(sets, hypotheses.gaps(sets), sets.total(radii), self.epsilon)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pfws_engine.arrays import Floats, Mask
+from pfws_engine.estimation.moments import Moments
 from pfws_engine.evidence.mixture import Mixture
 from pfws_engine.rewards.base import Fit
 from pfws_engine.stopping.base import Comparisons
@@ -24,6 +25,7 @@ class Hypotheses:
         epsilon: How much better than the leader a challenger may be.
         mixture: Gives the log-evidence ln E against a hypothesis.
         threshold: What ln E must reach.
+        pairs: The differences of rewards that came together, if the rule keeps them.
     """
 
     structure: Structure
@@ -34,6 +36,7 @@ class Hypotheses:
     epsilon: float
     mixture: Mixture
     threshold: Threshold
+    pairs: Moments | None = None
 
     def gaps(self, sets: Challengers) -> Floats:
         """Shape (C,). The leader's estimated advantage: Σ sign·mean over the arms that differ."""

@@ -15,6 +15,7 @@ from tests.engine.reference import gaussian_evidence, gaussian_gap_needed
 
 DELTA = 0.05
 CORRELATED = {"reward": REWARDS["known_sigma"] | {"correlated": True}}
+PAIRED = {"reward": REWARDS["bernoulli"] | {"correlated": True}}
 COMPLETE_GRAPH = cases.tree(list(combinations(range(5), 2)))  # 4 chosen edges and 6 unchosen
 MATCHING = SEARCHED["searched_matching"]
 DERANGEMENTS = {2: 1, 3: 2, 4: 9, 5: 44, 6: 265, 7: 1854}
@@ -26,8 +27,9 @@ DERANGEMENTS = {2: 1, 3: 2, 4: 9, 5: 44, 6: 265, 7: 1854}
         (cases.top(1, 2), {}, 2),
         (cases.top(1, 2), {"epsilon": 0.1}, 1),
         (cases.top(3, 8), {}, 7),
-        (cases.top(3, 8), {"epsilon": 0.1}, 3 * 5),
-        (cases.top(5, 50), {"epsilon": 0.1}, 5 * 45),
+        (cases.top(2, 8), {"epsilon": 0.1}, 2 * 6),
+        (cases.top(3, 8), {"epsilon": 0.1}, 3 * 5 / 0.9),
+        (cases.top(5, 50), {"epsilon": 0.1}, 5 * 45 / 0.9),
         (cases.slots("xxxyyyyz"), {}, 2 + 3),
         (COMPLETE_GRAPH, {}, 6 + 4 * 3 / 2),
         (COMPLETE_GRAPH, {"epsilon": 0.1}, 4 * 6),
@@ -37,6 +39,9 @@ DERANGEMENTS = {2: 1, 3: 2, 4: 9, 5: 44, 6: 265, 7: 1854}
         (cases.top(5, 50), CORRELATED, 50),
         (cases.slots("xxxyyyyz"), CORRELATED, 7),
         (MATCHING, CORRELATED, 49),
+        (cases.top(5, 12), PAIRED, 12 / 0.75),
+        (cases.top(5, 51), PAIRED, 51),
+        (MATCHING, PAIRED, 49),
     ],
 )
 def test_the_threshold_shares_delta_among_the_ways_to_be_wrong(case, fields, ways):
@@ -114,7 +119,9 @@ def test_an_oracles_action_count_is_paid_for_in_full():
     [
         (cases.explicit([(0, 1), (2, 3)], 4), 4, 1, 1),
         (cases.top(1, 4), 2, 3, 1),  # every swap drops the same arm, which has all of ε
-        (cases.slots("xxyyzz"), 2, 3, 3),
+        (cases.slots("xxyy"), 2, 2, 2),
+        (cases.slots("xxyyzz"), 6, 8 / 0.1, 1),  # the joint test, of all three swaps at once
+        (cases.slots("uvwxyz" * 2), 12, 64 / 0.1, 1),
     ],
 )
 def test_tied_arms_stop_at_exactly_the_epsilon_that_the_evidence_supports(case, arms, ways, parts):
