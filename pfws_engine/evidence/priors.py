@@ -11,28 +11,21 @@ import numpy as np
 from pfws_engine.arrays import Floats, Ints
 from pfws_engine.evidence.bets import nearest
 
+NARROW_SHARE = 0.8  # of the weight
 NEAREST = 3  # rungs of each ladder that a test counts; the others would add next to nothing
 
 
 @dataclass(frozen=True, slots=True)
 class _Ladder:
-    """Gamma priors of one shape, with the means ratioⁿ for n in `powers`.
-
-    Their weights sum to `share`, and fall off like Student's t₃ in ln(mean/usual)/spread.
-    """
+    """Gamma priors of one shape, with the means ratioⁿ for n in `powers`."""
 
     shape: float
     ratio: float
     powers: range
-    share: float
-    spread: float
 
-    def columns(self, usual: float) -> Floats:
-        """Shape (3, rungs). Each prior's shape, mean and log weight."""
-        means = self.ratio ** np.array(self.powers)
-        heights = (1 + (np.log(means / usual) / self.spread) ** 2 / 3) ** -2
-        weights = self.share * heights / heights.sum()
-        return np.array([np.full(len(means), self.shape), means, np.log(weights)])
+    @property
+    def means(self) -> Floats:
+        return np.asarray(self.ratio ** np.array(self.powers))
 
     def near(self, log_tilts: Floats) -> Ints:
         return nearest(log_tilts / math.log(self.ratio) - self.powers[0], NEAREST, len(self.powers))
@@ -40,12 +33,15 @@ class _Ladder:
 
 # The best bets on a set's arms are in inverse proportion to their counts. Narrow priors bet alike
 # on all of them, and so pay about once for not knowing the gap. Wide ones suit unlike counts.
-_NARROW = _Ladder(shape=16, ratio=2.0, powers=range(-7, 1), share=0.8, spread=0.8)
-_WIDE = _Ladder(shape=1, ratio=4.0, powers=range(-7, 2), share=0.2, spread=3.0)
+_NARROW = _Ladder(shape=16, ratio=2.0, powers=range(-9, 2))
+_WIDE = _Ladder(shape=1, ratio=4.0, powers=range(-7, 2))
 
 
 class GammaPriors:
-    """L gamma distributions of the tilt θ, with the most weight near θ = `usual`.
+    """L gamma distributions of the tilt θ.
+
+    The narrow ones' weights fall off like Student's t₃ in ln(mean/`usual`)/`spread`. The wide ones
+    have equal weights, so that no gap is much worse served than another.
 
     Attributes:
         shapes: Shape (L,). α, which is at least 1.
@@ -53,9 +49,13 @@ class GammaPriors:
         log_weights: Shape (L,). The logarithms of weights that sum to 1.
     """
 
-    def __init__(self, usual: float) -> None:
-        columns = np.hstack([_NARROW.columns(usual), _WIDE.columns(usual)])
-        self.shapes, self.means, self.log_weights = columns
+    def __init__(self, usual: float, spread: float) -> None:
+        narrow, wide = len(_NARROW.powers), len(_WIDE.powers)
+        heights = (1 + (np.log(_NARROW.means / usual) / spread) ** 2 / 3) ** -2
+        weights = NARROW_SHARE * heights / heights.sum(), np.full(wide, (1 - NARROW_SHARE) / wide)
+        self.shapes: Floats = np.repeat([float(_NARROW.shape), _WIDE.shape], [narrow, wide])
+        self.means: Floats = np.concatenate([_NARROW.means, _WIDE.means])
+        self.log_weights: Floats = np.log(np.concatenate(weights))
 
     def near(self, tilts: Floats) -> Ints:
         """Shape (M, C). The priors whose means are nearest to each of C tilts."""

@@ -15,7 +15,7 @@ from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or
 
 PRIOR_HITS = 2  # and as many misses, so that an arm with no click yet still looks noisy
 # Two rates meet halfway, so the best tilt is half their log odds ratio. This is for a lift of 10%.
-PRIORS = GammaPriors(usual=0.05)
+PRIORS = GammaPriors(usual=0.05, spread=0.8)
 
 
 class Bernoulli(RewardModel):

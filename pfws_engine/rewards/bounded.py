@@ -15,8 +15,8 @@ from pfws_engine.evidence.ranged import RangeBets
 from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or_one, refuse_sigmas
 
 PRIOR_REWARDS = 16  # imagined at the range's ends, so that a few equal ones still look noisy
-# The best tilt is gap·range/(2·variance), and most rewards vary less than clicks of the same mean.
-PRIORS = GammaPriors(usual=0.2)
+# The best tilt is gap·range/(2·variance), which is larger than for clicks, and harder to guess.
+PRIORS = GammaPriors(usual=0.2, spread=1.5)
 
 
 class Bounded(RewardModel):

@@ -51,16 +51,11 @@ def unknown_sigma_evidence(gap, arms, count, variance, log_odds):
     return logsumexp((etas * gap + arms * duals).max(axis=1)) - math.log(len(RHO))
 
 
-def tilt_priors(usual):
+def tilt_priors(usual, spread):
     """A row for each gamma prior: its shape, mean and weight."""
-    rows = []
-    for shape, means, share, spread in (
-        (16, [2.0**n for n in range(-7, 1)], 0.8, 0.8),
-        (1, [4.0**n for n in range(-7, 2)], 0.2, 3),
-    ):
-        heights = [(3 + (math.log(mean / usual) / spread) ** 2) ** -2 for mean in means]
-        rows += [(shape, m, share * h / sum(heights)) for m, h in zip(means, heights, strict=True)]
-    return np.array(rows)
+    heights = {2.0**n: (3 + (math.log(2.0**n / usual) / spread) ** 2) ** -2 for n in range(-9, 2)}
+    narrow = [(16, mean, 0.8 * height / sum(heights.values())) for mean, height in heights.items()]
+    return np.array(narrow + [(1, 4.0**n, 0.2 / 9) for n in range(-7, 2)])
 
 
 def log_wealth(values, times, truths, shape, mean):

@@ -24,11 +24,11 @@ SAMPLES = {  # on [0, 1]
 }
 
 
-@pytest.mark.parametrize("usual", [0.05, 0.2])
-def test_the_priors_are_the_documented_ones_and_their_weights_sum_to_one(usual):
-    priors = GammaPriors(usual)
+@pytest.mark.parametrize("centre", [(0.05, 0.8), (0.2, 1.5)])
+def test_the_priors_are_the_documented_ones_and_their_weights_sum_to_one(centre):
+    priors = GammaPriors(*centre)
     found = np.array([priors.shapes, priors.means, np.exp(priors.log_weights)])
-    assert pytest.approx(tilt_priors(usual)) == found.T
+    assert pytest.approx(tilt_priors(*centre)) == found.T
     assert found[2].sum() == pytest.approx(1)
 
 
@@ -37,7 +37,7 @@ def test_the_priors_are_the_documented_ones_and_their_weights_sum_to_one(usual):
 @pytest.mark.parametrize("sign", [1.0, -1.0])
 def test_the_dual_is_below_the_wealth_at_every_mean_and_multiplier(kind, count, sign):
     scaled = SAMPLES[kind](np.random.default_rng(count), count)
-    rewards, priors = LOW + (HIGH - LOW) * scaled, GammaPriors(0.2)
+    rewards, priors = LOW + (HIGH - LOW) * scaled, GammaPriors(0.2, 1.5)
     figures = np.array([[count], [rewards.mean()], [rewards.var()], [sign]])
     etas = count * np.geomspace(1e-5, 1e3, 33)
     every = np.arange(len(priors.means))[:, None]
@@ -61,7 +61,7 @@ def exact_evidence(counts, clicks):
 
         return minimize_scalar(total, bounds=(0, 1), options={"xatol": 1e-7}).fun
 
-    return logsumexp([np.log(weight) + least(*prior) for *prior, weight in tilt_priors(0.05)])
+    return logsumexp([np.log(weight) + least(*prior) for *prior, weight in tilt_priors(0.05, 0.8)])
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ MODELS = REWARDS | {"correlated": GAUSSIAN | {"correlated": True}}
     ("kind", "model", "fields", "low", "rounds"),
     [
         ("top_m", "known_sigma", {}, 0.05, 28),
-        ("slots", "bernoulli", {"epsilon": 0.2}, 0.05, 20),
+        ("slots", "bernoulli", {"epsilon": 0.2}, 0.05, 18),
         ("tree", "known_sigma", {"sampler": "pfws_paper"}, 0.05, 27),
         ("forest", "unknown_sigma", {"sampler": "uniform"}, 0.05, 61),
         ("matching", "bounded", {"seasonal": True}, 0.05, 60),

@@ -52,11 +52,11 @@ def test_a_pair_stops_soon_after_its_differences_have_a_quarter_of_delta(case, g
     wealth = logsumexp(
         [
             math.log(weight) + log_wealth([0, 0.5, 1], [100, 1800, first], 0.5, shape, mean)
-            for shape, mean, weight in tilt_priors(0.2)
+            for shape, mean, weight in tilt_priors(0.2, 1.5)
         ]
     )
     assert assessment.leader == (winner,)
-    assert 0 <= wealth - math.log(4 / 0.05) <= 1
+    assert 0 <= wealth - math.log(4 / 0.05) <= 1.3
 
 
 def test_rewards_that_come_apart_count_only_in_the_box():
