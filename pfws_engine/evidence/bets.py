@@ -21,7 +21,7 @@ from pfws_engine.structures.challengers import Challengers
 # Fixed before any data. They affect how soon a stop comes, never its validity.
 # Each Gaussian prior does best at about ρ rewards.
 RHO: Floats = 4.0 ** np.arange(1, 11, dtype=float)[:, None]  # shape (L, 1)
-KAPPA = 1.5  # the tilt: how many standard deviations each bet's prior leans toward its sign
+KAPPA = 1.5  # how many standard deviations each bet's prior leans toward its sign
 NORMAL_OVERHEAD = 3.1
 
 MEAN_ROUNDING = 1e-15  # relative; a few units in the last place

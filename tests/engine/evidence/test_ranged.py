@@ -6,8 +6,10 @@ from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp
 
 from pfws_engine import assess, estimates
+from pfws_engine.evidence.mixture import Mixture
 from pfws_engine.evidence.priors import GammaPriors
 from pfws_engine.evidence.ranged import RangeBets
+from pfws_engine.structures.challengers import Challengers
 from tests.engine import cases
 from tests.engine.adversary import best_expected_evidence
 from tests.engine.cases import REWARDS
@@ -95,3 +97,19 @@ def test_rewards_near_one_end_are_not_charged_the_whole_range_toward_it():
     least = 1 - (problem.question.delta / 4) ** (1 / 1000)
     assert 0.02 * least < arm.mean - arm.lower < 3 * 0.02 * least
     assert 0.98 * least < arm.upper - arm.mean < 3 * 0.98 * least
+
+
+@pytest.mark.parametrize("width", [1e-12, 1, 2e15])
+def test_extreme_figures_give_finite_evidence_and_none_for_a_tie(width):
+    rng, size = np.random.default_rng(0), 4000
+    pairs, signs = Challengers.pairs(np.arange(size)), np.tile([1.0, -1.0], size // 2)
+    share = rng.choice([0, 1e-13, 1e-6, 0.5, 1 - 1e-9, 1], size // 2).repeat(2)
+    variance = share * (1 - share) * rng.choice([0, 1e-20, 1e-6, 1], size) * width**2
+    figures = 10 ** rng.uniform(0, 13, size), width * (share - 0.5), variance, signs
+    mixture = Mixture(RangeBets(*figures, -width / 2, width / 2, GammaPriors(0.2, 1.5)))
+    assert (mixture.evaluate(pairs, 0.0).log_evidence < 0).all()
+    for slack in (-1e15, 5e-324, width / 3, 1e15):
+        at = mixture.evaluate(pairs.take(np.arange(200)), slack)
+        assert np.isfinite(at.log_evidence).all()
+        some = mixture.evaluate(pairs.take(np.arange(10)), slack)
+        assert np.isfinite(mixture.linear_bounds(some, slack)[1]).all()
