@@ -18,7 +18,7 @@ from pfws_engine.structures.union import UnionBound, weighted_union
 CLOSEST_SHARE = 0.25  # of δ, for the closest swap of each group
 LEAST_RELIEF = 1.0  # a smaller gain is not worth the rise in the other swaps' threshold
 JOINT_SHARE = 0.1  # of δ, for the test of many swaps at once
-FEWEST_JOINT_SWAPS = 3  # in an action; with fewer, splitting ε loses next to nothing
+FEWEST_JOINT_GROUPS = 3  # with fewer, splitting ε loses next to nothing
 
 
 class Groups(Matroid):
@@ -77,7 +77,7 @@ class Groups(Matroid):
         swaps = super().union_bound(with_epsilon)
         if not with_epsilon:
             return self._with_relief(swaps)
-        if np.minimum(self._quotas, self._sizes - self._quotas).sum() < FEWEST_JOINT_SWAPS:
+        if (self._quotas < self._sizes).sum() < FEWEST_JOINT_GROUPS:
             return swaps
         return swaps.sharing(JOINT_SHARE, weighted_union(self.log_count(), self.log_mass))
 

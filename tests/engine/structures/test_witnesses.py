@@ -77,12 +77,12 @@ def test_relief_spends_exactly_delta():
 
 def test_epsilon_pays_for_every_swap_and_gets_no_relief():
     union = cases.top(10, 60).problem(epsilon=0.1).rule.boundary.union
-    assert (union.base, union.relief) == (pytest.approx(math.log(500 / 0.9)), 0)
+    assert (union.base, union.relief) == (pytest.approx(math.log(500)), 0)
 
 
 @pytest.mark.parametrize(
     "case",
-    [cases.top(3, 8), cases.top(6, 9), cases.slots("xxxyyzzzzw", z=2), cases.slots("xyz" * 4)],
+    [cases.slots("xxyyzzzzz", z=4), cases.slots("xxxyyzzzzw", z=2), cases.slots("xyz" * 4)],
 )
 def test_the_swaps_and_the_joint_test_spend_at_most_delta(case):
     problem, actions = case.problem(epsilon=0.1), case.actions()
