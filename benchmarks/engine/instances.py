@@ -119,3 +119,5 @@ def unequal_paths(per_hop, shortfall):
 
 
 TOP_10_OF_60 = top(10, np.linspace(0, 9, 60))
+A_B = top(1, [0.044, 0.04]).but(reward=BERNOULLI)
+EIGHT_VARIANTS = top(1, [0.05, 0.046, 0.044, 0.042, 0.04, 0.04, 0.036, 0.032]).but(reward=BERNOULLI)

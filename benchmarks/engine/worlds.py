@@ -1,0 +1,83 @@
+"""Rewards that a mean and a variance do not describe: skewed orders, and rows of a table."""
+
+import csv
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import lognorm
+
+from pfws_engine import Feedback, Problem, assign, observe, start
+from pfws_engine.estimation.moments import Moments
+from pfws_engine.loop import step
+from pfws_engine.simulation.runs import Run
+from pfws_engine.simulation.truth import Truth
+from pfws_engine.simulation.world import World
+
+ORDER, LARGEST_ORDER = lognorm(0.8, scale=50), 500
+MEAN_ORDER = ORDER.expect(ub=LARGEST_ORDER) + LARGEST_ORDER * ORDER.sf(LARGEST_ORDER)
+REVENUE = {"model": "bounded", "low": 0, "high": LARGEST_ORDER}
+BATCH_SHARE = 0.02
+
+
+class RevenueWorld(World):
+    """Most visitors spend nothing, and the others place a lognormal order, which is capped."""
+
+    def rewards(self, deck, times, issued, rng):
+        size = self.problem.size
+        count = deck.plays(times, size)
+        buyers = rng.binomial(count.astype(int), self.means / MEAN_ORDER)
+        orders = np.minimum(ORDER.rvs(buyers.sum(), random_state=rng), LARGEST_ORDER)
+        bought = Moments.of(size, np.arange(size).repeat(buyers), orders, np.ones(len(orders)))
+        return bought + Moments(count - buyers, np.zeros(size), np.zeros(size))
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each round draws one of the `rows`, which has a reward for every arm, with its `chance`."""
+
+    problem: Problem
+    rows: np.ndarray
+    chances: np.ndarray
+
+    def run(self, seed, max_rounds=math.inf):
+        """One experiment, round by round through the public loop."""
+        problem, rng = self.problem, np.random.default_rng(seed)
+        state, rows = start(problem), self.rows.tolist()
+        while True:
+            batch = max(int(BATCH_SHARE * state.issued), 8)
+            result = step(problem, state, rng, batch)
+            if result.assessment.stop or state.issued >= max_rounds:
+                break
+            assignments, state = assign(problem, result.applied_to(state), rng, batch)
+            drawn = rng.choice(len(rows), batch, p=self.chances)
+            feedback = [
+                Feedback({name: rows[row][problem.index[name]] for name in each.action}, each)
+                for each, row in zip(assignments, drawn, strict=True)
+            ]
+            state = observe(problem, state, feedback)
+        leader, decided = result.assessment.leader, result.assessment.stop
+        is_wrong = Truth(problem, self.chances @ self.rows).is_wrong(problem.mask(leader, "leader"))
+        return Run(state.issued, decided, leader, decided and is_wrong)
+
+
+def per_question(folder, **definition):
+    """The models' marks on each question of MMLU-Pro."""
+    with (folder / "mmlupro_per_question.csv").open(newline="") as file:
+        names, *lines = csv.reader(file)
+    rows = np.array([line[2:] for line in lines], dtype=float)
+    return Table(
+        Problem({"arms": names[2:], **definition}), rows, np.full(len(rows), 1 / len(rows))
+    )
+
+
+def two_models(first, second, correlation, **definition):
+    """Two models with these accuracies, which are both asked each question."""
+    spread = math.sqrt(first * (1 - first) * second * (1 - second))
+    both = first * second + correlation * spread
+    structures = {"structure": {"kind": "top_m", "m": 1}, "exploration": {"kind": "top_m", "m": 2}}
+    return Table(
+        Problem({"arms": ["a", "b"], **structures, **definition}),
+        np.array([[1.0, 1], [1, 0], [0, 1], [0, 0]]),
+        np.array([both, first - both, second - both, 1 - first - second + both]),
+    )
