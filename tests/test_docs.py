@@ -9,9 +9,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psycopg
 import pytest
 
-from tests.harness.experiment import ok
+from tests.harness.experiment import ONE, Experiment, ok
 from tests.harness.server import Server, environment
 from tests.released.editions import TODAY, blocks, editions, in_each_edition, name_of
 
@@ -26,6 +27,12 @@ def empty_server(tmp_path):
 
 def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def run_script(script, server, folder):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    variables = environment(PFWS_URL=server.url, PATH=path, no_proxy="127.0.0.1")
+    subprocess.run(["sh", "-ec", script], cwd=folder, env=variables, check=True)
 
 
 def anchors(page):
@@ -74,9 +81,7 @@ def test_the_readmes_calls(root, empty_server):
 @in_each_edition("docs/cli.md")
 def test_the_command_line_walkthrough(root, empty_server, tmp_path):
     (script,) = blocks(root / "docs/cli.md", "sh")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    variables = environment(PFWS_URL=empty_server.url, PATH=path, no_proxy="127.0.0.1")
-    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=variables, check=True)
+    run_script(script, empty_server, tmp_path)
     assert len((tmp_path / "rewards.csv").read_text().splitlines()) == 4
 
 
@@ -98,3 +103,38 @@ def test_the_library_pages_of_releases_run():
     for root in editions("docs/library.md"):
         if root != TODAY:
             exec("\n".join(blocks(root / "docs/library.md", "python")), {})
+
+
+@needs("curl")
+def test_the_recipes(empty_server, tmp_path):
+    run_script("\n".join(blocks(TODAY / "docs/recipes.md", "sh")), empty_server, tmp_path)
+    items = ok(empty_server.http.get("/activity"))["items"]
+    assert [item["type"] for item in items] == ["created", "amended", "inconclusive"]
+    assert (tmp_path / "assignments.csv").read_text().startswith("assignment_id,")
+
+
+def test_the_warehouse_query(postgres):
+    (query,) = blocks(TODAY / "docs/recipes.md", "sql")
+    with Server(postgres.create_database()) as server, psycopg.connect(server.database) as sql:
+        experiment = Experiment.create(server.http, structure=ONE)
+        served = experiment.next(unit="visitor ü")
+        experiment.answer([served], lambda _: 1)
+        export = server.http.get(f"{experiment.path}/assignments").text
+        kinds = {
+            name: "timestamptz" if name.endswith("_at") else "text"
+            for name in export.split()[0].split(",")
+        }
+        sql.execute(f"CREATE TABLE assignments ({', '.join(map(' '.join, kinds.items()))})")
+        with sql.cursor().copy("COPY assignments FROM STDIN (FORMAT csv, HEADER)") as copy:
+            copy.write(export)
+        sql.execute("CREATE TABLE orders (visitor_id text, amount int, placed_at timestamptz)")
+        sql.execute("INSERT INTO orders VALUES (' visitor ü', 5, now())")
+        rows = sql.execute(query.replace(":'salt'", f"'{experiment.view()['salt']}'")).fetchall()
+    assert rows == [(json.dumps(served["action"]), "false", 1, 5)]
+
+
+def test_the_example_alerts_use_metrics_that_exist(http):
+    used = set(re.findall(r"pfws_[a-z_]+", (TODAY / "deploy/alerts.yml").read_text()))
+    exposed = set(re.findall(r"# TYPE (\w+)", http.get("/metrics").text))
+    assert used
+    assert used <= exposed

@@ -61,7 +61,7 @@ class PairedTally(Tally):
         return cls(Moments.of(size, arms, rewards, np.ones(len(arms))), pairs)
 
     @classmethod
-    def of_moments(cls, moments: Moments, weights: Floats | None) -> Self:
+    def of_moments(cls, moments: Moments) -> Self:
         """Simulated rewards have no rounds to pair them by."""
         return cls(moments, Moments.empty(pair_count(len(moments.count))))
 

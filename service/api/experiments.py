@@ -54,7 +54,7 @@ async def create_experiment(
     definition = definition.model_copy(update={"id": experiment_id})
     runtime = runtime_of(request)
     runtime.repertoire.require(definition.model_dump_json(), "the definition")
-    if not await runtime.registry.create(definition):
+    if not await runtime.registry.create(definition, caller_of(request).actor):
         response.status_code = 200
     response.headers["Location"] = f"/experiments/{experiment_id}"
     return await get_experiment(experiment_id, request)
@@ -84,9 +84,12 @@ async def get_experiment(id: ExperimentId, request: Request) -> ExperimentView:
     runtime = runtime_of(request)
     experiment, record = await runtime.catalog.current(id)
     is_long = experiment.problem.size > LONG_VIEW
-    return await runtime.preparations.run_if(
+    view = await runtime.preparations.run_if(
         is_long, views.view_of, experiment, record, time.time()
     )
+    if caller_of(request).role == "admin":
+        view.salt = experiment.conventions.salt
+    return view
 
 
 @router.get("/{id}/history", **guarded("reader", errors=(404, 422)))
@@ -105,7 +108,7 @@ async def get_history(id: ExperimentId, request: Request) -> History:
 async def amend_experiment(
     id: ExperimentId, amendment: Amendment, request: Request
 ) -> ExperimentView:
-    """Change the description or the budget. Raising a spent budget restarts the experiment."""
+    """Change the description, budget, traffic or off switch. A larger budget can restart it."""
     runtime_of(request).repertoire.require(amendment.description, "the description")
     return await _change(id, lifecycle.AMEND, (amendment, caller_of(request).actor), request)
 
@@ -131,7 +134,7 @@ async def stop_experiment(id: ExperimentId, request: Request) -> ExperimentView:
 @router.delete("/{id}", status_code=204, **guarded(errors=(404, 422)))
 async def delete_experiment(id: ExperimentId, request: Request) -> None:
     """Delete it, with all its rounds. The id can then be used again."""
-    await runtime_of(request).registry.delete(id)
+    await runtime_of(request).registry.delete(id, caller_of(request).actor)
 
 
 async def _change(

@@ -4,14 +4,15 @@ The command line reads them too, so this module imports nothing that is slow to 
 """
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, SkipValidation
 
+from service.experiments.activity import ActivityType
 from service.experiments.intake import IgnoreReason, Overlap
 from service.experiments.status import Ending, Status
 
-Guarantee = Literal["proven", "asymptotic", "heuristic"]
+Guarantee = Literal["proven", "conditional", "asymptotic", "heuristic"]
 Payloads = Annotated[dict[str, JsonValue], SkipValidation]  # checked when they were defined
 
 
@@ -103,6 +104,18 @@ class Receipts(BaseModel):
     results: list[Receipt | ProblemDetails] = Field(description="In the order of the items.")
 
 
+class EventResult(BaseModel):
+    """What each experiment that uses the metric did with one event, by its id."""
+
+    counted: list[str]
+    ignored: dict[str, IgnoreReason | Literal["duplicate", "other_team"]]
+    refused: dict[str, ProblemDetails]
+
+
+class EventResults(BaseModel):
+    results: list[EventResult | ProblemDetails] = Field(description="In the order of the events.")
+
+
 class Evidence(BaseModel):
     """The test of the leader against its closest challenger."""
 
@@ -113,6 +126,21 @@ class Evidence(BaseModel):
     rounds_left: int | None = Field(description="A rough guess, if the present gaps hold.")
 
 
+class Difference(BaseModel):
+    """One value less another, with its interval."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    value: float
+    lower: float | None
+    upper: float | None
+    relative: float | None = Field(
+        description="`value` as a share of the other value. Null unless that is surely positive."
+    )
+    relative_lower: float | None = None
+    relative_upper: float | None = None
+
+
 class Decision(BaseModel):
     action: list[str]
     value: float | None = Field(description="The sum of its arms' means, when it was decided.")
@@ -120,6 +148,10 @@ class Decision(BaseModel):
     decided_at: datetime
     guarantee: Guarantee
     warnings: list[Concern] = Field(default=[], description="Those that stood at the decision.")
+    baseline: list[str] | None = None
+    lift: Difference | None = Field(
+        default=None, description="Over that baseline, as it stood then."
+    )
 
 
 class ArmEstimate(BaseModel):
@@ -135,15 +167,59 @@ class ArmEstimate(BaseModel):
     allocation: float | None = Field(description="The share of rounds with a reward for this arm.")
 
 
-class Difference(BaseModel):
-    """One action's value less another's, with its interval."""
+class Standing(BaseModel):
+    """Which variant leads in one slot."""
 
     model_config = ConfigDict(from_attributes=True)
 
-    value: float
+    slot: str
+    leader: list[str]
+    runner_up: str | None
+    lead: float | None = Field(description="The leader's mean less the runner-up's.")
     lower: float | None
     upper: float | None
-    relative: float | None = Field(description="`value` as a share of the other action's value.")
+    settled: bool = Field(description="Whether no other variant can gain more than epsilon here.")
+
+
+class Outlook(BaseModel):
+    """Rough guesses, from the recent traffic and the present gaps."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    rounds_per_day: float | None
+    ends_at: datetime | None
+    earliest_at: datetime | None = Field(description="What `min_duration_seconds` allows.")
+    budget_warning: str | None = Field(description="Null unless `max_rounds` looks too few.")
+
+
+class Comparison(BaseModel):
+    """Served traffic against the holdout, on average over one phase."""
+
+    served_rounds: int
+    holdout_rounds: int
+    served_mean: float | None
+    holdout_mean: float | None
+    difference: Difference | None
+
+
+class HoldoutResult(BaseModel):
+    share: float
+    active: bool = Field(description="Whether new units can still be held out.")
+    guarantee: Guarantee
+    during: Comparison = Field(description="What the test cost or earned.")
+    after: Comparison | None = Field(description="The decision's lift, on new units.")
+    lift: Literal["confirmed", "refuted"] | None = Field(
+        description="Set once `after` has shown the decision to be surely better, or surely worse."
+    )
+
+
+class GuardrailResult(BaseModel):
+    metric: str
+    verdict: Literal["safe", "harmed", "unknown"]
+    guarantee: Guarantee
+    difference: Difference | None = Field(description="In the current phase.")
+    during: Comparison
+    after: Comparison | None
 
 
 class ExperimentSummary(BaseModel):
@@ -159,6 +235,11 @@ class ExperimentSummary(BaseModel):
     challenger: list[str] | None
     evidence: Evidence
     decision: Decision | None
+    serve: list[str] | None = Field(default=None, description="What everyone gets, if it is set.")
+    serve_reason: str | None = None
+    warnings: list[Concern] = Field(
+        description="In a list, they can trail the experiment's own by half a minute."
+    )
 
 
 class ExperimentResults(ExperimentSummary):
@@ -167,12 +248,16 @@ class ExperimentResults(ExperimentSummary):
     arms: list[ArmEstimate]
     margin: Difference | None = Field(description="The leader's value less the challenger's.")
     lift: Difference | None = Field(description="The leader's value less the baseline's.")
+    slots: list[Standing] = []
+    outlook: Outlook | None = Field(default=None, description="Null once it has ended.")
+    holdout: HoldoutResult | None = None
+    guardrails: list[GuardrailResult] = []
     unused_arms: list[str]
     notes: list[str] = Field(default=[], description="How the definition was understood.")
     ignored: dict[IgnoreReason, int] = Field(
         default={}, description="Rewards that did not count, by the reason."
     )
-    warnings: list[Concern]
+    salt: str | None = Field(default=None, description="Of units' digests. Only admins see it.")
 
 
 class ExperimentPage(BaseModel):
@@ -195,3 +280,31 @@ class HistoryPoint(BaseModel):
 
 class History(BaseModel):
     points: list[HistoryPoint]
+
+
+def _if_any(description: str) -> Any:
+    return Field(default=None, description=description, exclude_if=lambda value: value is None)
+
+
+class ActivityItem(BaseModel):
+    id: str = Field(description="Also the webhook's `webhook-id`.")
+    type: ActivityType
+    experiment_id: str
+    at: datetime
+    by: Literal["caller", "service"]
+    key_id: str | None = Field(description="The caller's key, if the service has keys.")
+    text: str = Field(description="One line for people. It can mention nobody in a chat.")
+    action: list[str] | None = _if_any("The decision.")
+    warnings: list[str] | None = _if_any("The codes of the warnings at the decision.")
+    ended_by: Ending | None = _if_any("Why it is inconclusive.")
+    changes: dict[str, JsonValue] | None = _if_any("The new values of an amendment.")
+    arms: list[str] | None = _if_any("Those added or retired.")
+    rewards: int | None = _if_any("How many were imported.")
+    code: str | None = _if_any("The warning's.")
+    detail: str | None = _if_any("The warning's.")
+    metric: str | None = _if_any("The guardrail's.")
+
+
+class ActivityPage(BaseModel):
+    items: list[ActivityItem]
+    next_cursor: str = Field(description="Give it as `cursor`, now or later, for what follows.")

@@ -1,15 +1,19 @@
 """An experiment's record, put into the replies that show it."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from pydantic import Field, JsonValue, field_serializer
 
-from pfws_engine import Problem, estimates
-from pfws_engine.estimation.estimates import difference
+from pfws_engine import Problem, difference, estimates, standings
+from pfws_engine.estimation.differences import Difference
 from service.api import replies
+from service.experiments import holdout, policy
 from service.experiments.definition import ExperimentDefinition, as_amended
 from service.experiments.experiment import Experiment
-from service.experiments.record import Decision, Point, Record, Summary
+from service.experiments.outlook import outlook_of
+from service.experiments.record import Decision, Holdout, Point, Record, Summary
+from service.experiments.rounds import Phase
 from service.experiments.warnings import warnings_of
 
 ONE_WAY = "Links are one-way: a route uses each only from its source to its target."
@@ -52,7 +56,15 @@ def summary_of(record: Summary) -> replies.ExperimentSummary:
             rounds_left=None if record.status == "inconclusive" else assessment.rounds_left,
         ),
         decision=None if record.decision is None else _decision(record.decision),
+        serve=None if record.serve is None else list(record.serve.action),
+        serve_reason=None if record.serve is None else record.serve.reason,
+        warnings=[replies.Concern.model_validate(concern) for concern in record.warnings],
     )
+
+
+def _notes(experiment: Experiment) -> list[str]:
+    structure = experiment.definition.structure
+    return [ONE_WAY] if structure.kind == "path" and structure.directed is not False else []
 
 
 def _decision(decision: Decision) -> replies.Decision:
@@ -63,6 +75,8 @@ def _decision(decision: Decision) -> replies.Decision:
         decided_at=moment(decision.decided_at),
         guarantee=decision.guarantee,
         warnings=[replies.Concern.model_validate(concern) for concern in decision.warnings],
+        baseline=None if decision.baseline is None else list(decision.baseline),
+        lift=_difference(decision.lift),
     )
 
 
@@ -71,23 +85,90 @@ def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentVie
     arms = estimates(problem, record.state)
 
     def lead_over(other: tuple[str, ...] | None) -> replies.Difference | None:
-        lead = difference(arms, assessment.leader, other) if other and assessment.rounds else None
-        return None if lead is None else replies.Difference.model_validate(lead)
+        if not other or not assessment.rounds:
+            return None
+        # A stop says nothing of the rewards that came after it.
+        is_current = record.snapshot.revision == record.state.revision
+        known = assessment if is_current else replace(assessment, stop=False)
+        lead = difference(problem, record.state, assessment.leader, other, known)
+        return _difference(lead)
+
+    outlook = outlook_of(experiment, record, now)
 
     return ExperimentView(
-        **dict(summary_of(record)),
+        **dict(summary_of(replace(record, warnings=tuple(warnings_of(experiment, record, now))))),
         definition=as_amended(experiment.definition, record),
         arms=[replies.ArmEstimate.model_validate(arm) for arm in arms],
         margin=lead_over(assessment.challenger),
         lift=lead_over(problem.baseline),
-        unused_arms=list(problem.unused_arms),
-        notes=[ONE_WAY] if experiment.definition.structure.kind == "path" else [],
-        ignored=dict(record.intake.ignored),
-        warnings=[
-            replies.Concern.model_validate(concern)
-            for concern in warnings_of(experiment, record, now)
+        slots=[
+            replies.Standing.model_validate(one)
+            for one in standings(problem, record.state, assessment)
         ],
+        outlook=None if outlook is None else replies.Outlook.model_validate(outlook),
+        holdout=_holdout(experiment, record),
+        guardrails=_guardrails(experiment, record),
+        unused_arms=list(problem.unused_arms),
+        notes=_notes(experiment),
+        ignored=dict(record.intake.ignored),
     )
+
+
+def _difference(found: Difference | None) -> replies.Difference | None:
+    return None if found is None else replies.Difference.model_validate(found)
+
+
+def _holdout(experiment: Experiment, record: Record) -> replies.HoldoutResult | None:
+    held, definition = record.holdout, experiment.definition
+    if held is None or definition.holdout is None:
+        return None
+    guarantee: replies.Guarantee = "conditional" if definition.window is None else "proven"
+    during, after = _phases(experiment, record, held, holdout.REWARD)
+    return replies.HoldoutResult(
+        share=definition.holdout,
+        active=policy.is_testing(record) or policy.is_confirming(record),
+        guarantee="asymptotic" if definition.reward.model == "gaussian" else guarantee,
+        during=during,
+        after=after,
+        lift=held.lift,
+    )
+
+
+def _guardrails(experiment: Experiment, record: Record) -> list[replies.GuardrailResult]:
+    held, definition = record.holdout, experiment.definition
+    if held is None:
+        return []
+    results = []
+    for guardrail in definition.guardrails:
+        during, after = _phases(experiment, record, held, guardrail.metric)
+        has_every_round = definition.window is not None and guardrail.default is not None
+        results.append(
+            replies.GuardrailResult(
+                metric=guardrail.metric,
+                verdict=holdout.verdict(experiment, held, guardrail, holdout.current_phase(record)),
+                guarantee="proven" if has_every_round else "conditional",
+                difference=(after or during).difference,
+                during=during,
+                after=after,
+            )
+        )
+    return results
+
+
+def _phases(
+    experiment: Experiment, record: Record, held: Holdout, metric: str
+) -> tuple[replies.Comparison, replies.Comparison | None]:
+    def compared(phase: Phase) -> replies.Comparison:
+        split = holdout.split_of(held, phase, metric)
+        return replies.Comparison(
+            served_rounds=split.served.count,
+            holdout_rounds=split.held_out.count,
+            served_mean=split.served.mean,
+            holdout_mean=split.held_out.mean,
+            difference=_difference(holdout.difference(experiment, held, phase, metric)),
+        )
+
+    return compared("during"), None if record.decision is None else compared("after")
 
 
 def history_of(problem: Problem, points: list[Point]) -> replies.History:

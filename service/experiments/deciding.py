@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pfws_engine import Assessment, Problem, State, assess
-from pfws_engine.estimation.estimates import estimated_value
+from pfws_engine import Assessment, Problem, State, assess, difference
+from pfws_engine.errors import quoted
+from pfws_engine.estimation.estimates import arm_counts, estimated_value
 from pfws_engine.loop import Step, step
 from pfws_engine.sampling.horizon import SHORTEST_FOR_VISITORS
-from service.experiments import history, policy
+from service.experiments import history, monitoring, policy
+from service.experiments.activity import SERVICE
 from service.experiments.record import Decision, Record, Snapshot
-from service.experiments.status import SERVICE
 from service.experiments.use_case import UseCase, one_by_one
-from service.experiments.warnings import warnings_of
 from service.experiments.workspace import Workspace
 
 # Under heavy traffic, assessing after every commit would cost more than it could save.
@@ -31,14 +31,17 @@ class Analysis:
 
 
 def snapshot_of(problem: Problem, state: State, assessment: Assessment, at: float) -> Snapshot:
-    value = estimated_value(problem, state, assessment.leader) if assessment.stop else None
-    counts = state.counts
-    return Snapshot(assessment, at, sum(counts), counts, value)
+    value = lift = None
+    if assessment.stop:
+        value = estimated_value(problem, state, assessment.leader)
+        if problem.baseline is not None:
+            lift = difference(problem, state, assessment.leader, problem.baseline, assessment)
+    return Snapshot(assessment, at, state.revision, arm_counts(problem, state), value, lift)
 
 
 def is_stale(record: Record) -> bool:
     """Whether some rewards are still to be assessed."""
-    return policy.is_assessed(record) and record.snapshot.rewards != sum(record.state.counts)
+    return policy.is_assessed(record) and record.snapshot.revision != record.state.revision
 
 
 def is_budget_spent(record: Record) -> bool:
@@ -54,18 +57,25 @@ def review(work: Workspace, at_once: bool = False) -> None:
         stale = False
     if stale:
         work.needs_attention(work.now + CATCH_UP_SECONDS)
-    if not policy.may_conclude(record):
-        return
+    if policy.is_testing(record):
+        _conclude_if_over(work, stale)
+    monitoring.check_warnings_if_due(work)
+
+
+def _conclude_if_over(work: Workspace, stale: bool) -> None:
+    record = work.record
     if record.snapshot.assessment.stop:
         _decide_if_allowed(work, stale)
     elif is_budget_spent(record) and not stale and not _awaits_parts_of_rounds(record):
-        work.change_status("inconclusive", SERVICE, ended_by="budget")
+        monitoring.check_warnings(work)
+        summary = f"spent its budget of {record.max_rounds:,} rounds with no decision."
+        work.change_status("inconclusive", SERVICE, summary, ended_by="budget")
         history.add_point(work)
 
 
 def needs_analysis(record: Record) -> bool:
     """For an experiment that is not light: whether the background has work to do on it."""
-    return is_stale(record) or (policy.is_enrolling(record) and record.state.needs_step)
+    return is_stale(record) or (policy.is_testing(record) and record.state.needs_step)
 
 
 def analyse(
@@ -83,7 +93,7 @@ def apply_analysis(work: Workspace, analysis: Analysis) -> None:
     if not record.state.needs_step:  # another replica was quicker
         result = replace(result, deck=None)
     record.state = result.applied_to(record.state)
-    if analysis.snapshot.rewards >= record.snapshot.rewards:
+    if analysis.snapshot.revision >= record.snapshot.revision:
         _adopt(work, analysis.snapshot)
     review(work)
 
@@ -103,7 +113,8 @@ def _is_assessment_due(work: Workspace) -> bool:
 
 
 def _awaits_parts_of_rounds(record: Record) -> bool:
-    return record.pending > record.unanswered
+    aside = 0 if record.holdout is None else record.holdout.pending
+    return record.pending - aside > record.unanswered
 
 
 def _decide_if_allowed(work: Workspace, stale: bool) -> None:
@@ -116,18 +127,29 @@ def _decide_if_allowed(work: Workspace, stale: bool) -> None:
     if work.now < earliest:
         work.needs_attention(earliest)
     elif not stale or snapshot.at >= earliest:
-        work.change_status("decided", SERVICE)
-        assessment = snapshot.assessment
-        record.decision = Decision(
-            action=assessment.leader,
-            value=snapshot.value,
-            rounds=assessment.rounds,
-            decided_at=work.now,
-            guarantee=assessment.guarantee,
-            # Later data can hide their signs, but cannot mend the data that decided.
-            warnings=tuple(warnings_of(work.experiment, record, work.now)),
-        )
-        history.add_point(work)
+        _decide(work)
+
+
+def _decide(work: Workspace) -> None:
+    record, assessment = work.record, work.record.snapshot.assessment
+    monitoring.check_warnings(work)
+    decision = record.decision = Decision(
+        action=assessment.leader,
+        value=record.snapshot.value,
+        rounds=assessment.rounds,
+        decided_at=work.now,
+        guarantee=assessment.guarantee,
+        warnings=record.warnings,  # later data can hide their signs, but not mend what decided
+        lift=record.snapshot.lift,
+        baseline=work.problem.baseline,
+    )
+    codes = [concern.code for concern in decision.warnings]
+    summary = (
+        f"decided for {quoted(decision.action)} after {decision.rounds:,} rounds"
+        f" ({decision.guarantee}){', but read its warnings first' if codes else ''}."
+    )
+    work.change_status("decided", SERVICE, summary, action=[*decision.action], warnings=[*codes])
+    history.add_point(work)
 
 
 APPLY_ANALYSIS = UseCase(one_by_one(apply_analysis))

@@ -1,9 +1,11 @@
 """Counts of what clients sent and what became of it, from which warnings are drawn."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Literal
+
+DAY = 86_400
 
 IgnoreReason = Literal[
     "late",  # after its window closed
@@ -14,6 +16,10 @@ IgnoreReason = Literal[
     "default",  # a window's default, after another value
     "interrupted",  # for a void window, or for the action that an interruption showed
     "not_enrolling",  # while visitors were getting no assignments
+    "not_enrolled",  # a unit that was left out, or an event of one that never came
+    "outside_window",  # an event that happened before or after it
+    "superseded",  # an event that is not the first, or not the largest
+    "refused_event",
 ]
 
 
@@ -51,14 +57,22 @@ class Intake:
     accepted_signals: int = 0
     ignored: Mapping[IgnoreReason, int] = field(default_factory=dict)
     ignored_signals: Mapping[IgnoreReason, int] = field(default_factory=dict)
+    late_signals: Mapping[str, int] = field(default_factory=dict)  # by arm
+    conflicts: int = 0  # signals that got a 409, having come after a blank reward
+    placeholder_visits: int = 0
     heard: int = 0  # assignments before the last accepted reward
     unheard: int = 0  # assignments since the last accepted reward
     unheard_since: float | None = None  # when they became too many to be chance
     first_assigned_at: float | None = None
     last_assigned_at: float | None = None
+    marks: tuple[tuple[float, int], ...] = ()  # two recent times, with the test's assignments then
     voided_at: float | None = None  # the last time
     withdrawals: Withdrawals = Withdrawals()
     overlap: Overlap = Overlap()
+
+    @property
+    def assigned(self) -> int:
+        return self.heard + self.unheard
 
 
 @dataclass(slots=True)
@@ -70,14 +84,20 @@ class RewardCounts:
     accepted_signals: int = 0
     ignored: Counter[IgnoreReason] = field(default_factory=Counter)
     ignored_signals: Counter[IgnoreReason] = field(default_factory=Counter)
+    late_signals: Counter[str] = field(default_factory=Counter)
+    conflicts: int = 0
 
     def accept(self, rewards: list[float]) -> None:
         self.accepted += len(rewards)
         self.accepted_signals += len(rewards) - rewards.count(self.blank)
 
-    def ignore(self, reason: IgnoreReason, reward: float) -> None:
+    def ignore(self, reason: IgnoreReason, reward: float | None, arms: Iterable[str] = ()) -> None:
+        """`arms` would have been credited with it."""
         self.ignored[reason] += 1
-        self.ignored_signals[reason] += reward != self.blank
+        if reward not in (None, self.blank):
+            self.ignored_signals[reason] += 1
+            if reason == "late":
+                self.late_signals.update(arms)
 
     def added_to(self, intake: Intake) -> Intake:
         if self.ignored:
@@ -85,7 +105,10 @@ class RewardCounts:
                 intake,
                 ignored=dict(self.ignored + Counter(intake.ignored)),
                 ignored_signals=dict(self.ignored_signals + Counter(intake.ignored_signals)),
+                late_signals=dict(self.late_signals + Counter(intake.late_signals)),
             )
+        if self.conflicts:
+            intake = replace(intake, conflicts=intake.conflicts + self.conflicts)
         if self.accepted:
             intake = replace(
                 intake,
@@ -98,8 +121,17 @@ class RewardCounts:
         return intake
 
 
-def after_assigning(intake: Intake, count: int, now: float, suspect_after: float) -> Intake:
-    """`suspect_after` so many assignments with no reward, the silence starts to be timed."""
+def after_assigning(
+    intake: Intake, count: int, in_test: int, now: float, suspect_after: float
+) -> Intake:
+    """The counts after `count` more assignments, which bring the test's own to `in_test`.
+
+    `suspect_after` so many with no reward, the silence starts to be timed.
+    """
+    # The pace is taken over the last day or two, or while it is young, about its later half.
+    marks, age = intake.marks, now - (intake.first_assigned_at or now)
+    if not marks or now - marks[-1][0] > min(age / 3, DAY):
+        marks = (*marks[-1:], (now, in_test))
     unheard = intake.unheard + count
     return replace(
         intake,
@@ -107,4 +139,5 @@ def after_assigning(intake: Intake, count: int, now: float, suspect_after: float
         unheard_since=intake.unheard_since or (now if unheard >= suspect_after else None),
         first_assigned_at=intake.first_assigned_at or now,
         last_assigned_at=now,
+        marks=marks,
     )

@@ -1,12 +1,16 @@
 """The part of an experiment that changes: its status, its counters and the engine's state."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from operator import attrgetter
+from typing import Literal
 
 from pfws_engine import Assessment, State
 from pfws_engine.diagnostics.warnings import Concern
+from pfws_engine.estimation.differences import Difference
+from pfws_engine.estimation.split import Split
 from pfws_engine.stopping.base import Guarantee
 from service.experiments.intake import Intake
+from service.experiments.rounds import Phase
 from service.experiments.status import Ending, Status
 
 
@@ -16,9 +20,10 @@ class Snapshot:
 
     assessment: Assessment
     at: float
-    rewards: int
+    revision: int  # the state's
     counts: list[int]  # rewards of each arm
     value: float | None  # the leader's, if the assessment says stop
+    lift: Difference | None = None  # likewise, over the baseline
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +36,8 @@ class Decision:
     decided_at: float
     guarantee: Guarantee
     warnings: tuple[Concern, ...] = ()
+    lift: Difference | None = None
+    baseline: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +53,32 @@ class Point:
     counts: list[int]
 
 
+@dataclass(frozen=True, slots=True)
+class Override:
+    """An action that everyone gets, whatever the status."""
+
+    action: tuple[str, ...]
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """The last look for warnings, and the codes that were ever found."""
+
+    at: float = 0.0
+    news: int = -1
+    announced: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Holdout:
+    splits: dict[Phase, dict[str, Split]] = field(default_factory=dict)  # by metric
+    pending: int = 0  # of the record's, those that are outside the test
+    harmed: tuple[str, ...] = ()  # guardrails' metrics
+    lift: Literal["confirmed", "refuted"] | None = None
+    has_ended: bool = False
+
+
 @dataclass(slots=True)
 class Summary:
     """A record without the parts that a list of experiments does not need."""
@@ -57,13 +90,16 @@ class Summary:
     description: str | None
     created_at: float
     max_rounds: int | None
+    traffic: float
+    serve: Override | None
     snapshot: Snapshot
     decision: Decision | None
+    warnings: tuple[Concern, ...]  # as last checked
     attention_at: float | None  # when upkeep should next look at it
     next_due_at: float | None  # no pending assignment is due before this
     rounds: int
     pending: int
-    unanswered: int  # pending assignments that are not yet rounds
+    unanswered: int  # pending assignments of the test that are not yet rounds
     void: int
     charted_rounds: int  # at the last point of the history
 
@@ -71,6 +107,8 @@ class Summary:
 @dataclass(slots=True)
 class Record(Summary):
     intake: Intake
+    checked: Checked
+    holdout: Holdout | None
     state: State
 
     def copy(self) -> "Record":

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
-from pfws_engine import release
+from pfws_engine.estimation.estimates import arm_totals
 from pfws_engine.loop import forget_lost
 from service.errors import Conflict, Refusal, unknown_assignment
+from service.experiments import monitoring
+from service.experiments.counting import give_up
 from service.experiments.intake import Withdrawals
 from service.experiments.rounds import Round
 from service.experiments.use_case import Lookups, UseCase, one_by_one
@@ -22,16 +24,19 @@ def withdraw(work: Workspace, assignment_id: str) -> Refusal | None:
     if round.status == "withdrawn":
         return None
     record.intake = replace(record.intake, withdrawals=_noted(work, round))
+    monitoring.check_warnings_if_due(work)
     if round.counted_at is not None:
         return Conflict("assignment_has_reward", "this assignment's rewards are already counted")
     if round.status == "pending":
         work.leave_pending(round, "withdrawn")
-        record.state = release(work.problem, record.state, round.action, lost=False)
-    elif round.status == "expired":
-        record.state = forget_lost(work.problem, record.state, round.action)
-    else:
+        give_up(work, [round], lost=False)
+    elif round.status == "void":
         record.void -= 1
+    elif round.is_in_test:
+        lost = [arm for arm in round.action if arm not in round.extras.unshown]
+        record.state = forget_lost(work.problem, record.state, lost)
     round.status, round.unit_key, round.rewards = "withdrawn", None, {}
+    round.extras = replace(round.extras, events=(), metrics={})
     work.save(round)
     return None
 
@@ -42,8 +47,10 @@ def _noted(work: Workspace, round: Round) -> Withdrawals:
         return before  # the clock alone says which are refused
     if round.counted_at is None:
         return replace(before, granted=before.granted + 1)
-    moments = work.record.state.tally.plain
-    arms = list(work.problem.positions(round.rewards, "rewards"))
+    moments = arm_totals(work.problem, work.record.state).rewards
+    # A total reward is set against the mean of one arm that shared in it.
+    names = round.action[:1] if work.experiment.has_total_reward else round.rewards
+    arms = list(work.problem.positions(names, "rewards"))
     return replace(
         before,
         refused=before.refused + 1,

@@ -52,6 +52,10 @@ class Dialect(ABC):
         """Begin a transaction that excludes other migrations, however long they take."""
 
     @abstractmethod
+    def lock_activity(self, connection: Connection) -> None:
+        """In a writing transaction, exclude the others that call this."""
+
+    @abstractmethod
     def narrow_encoding(self, connection: Connection) -> str | None:
         """The name of the database's encoding, if it lacks some characters."""
 
@@ -128,6 +132,9 @@ class SQLite(Dialect):
         return None
 
     def exclude_readers(self, connection: Connection, table: str) -> None:
+        """The one write lock has done so already."""
+
+    def lock_activity(self, connection: Connection) -> None:
         """The one write lock has done so already."""
 
     def now(self, connection: Connection) -> float:
@@ -219,6 +226,9 @@ class Postgres(Dialect):
 
     def exclude_readers(self, connection: Connection, table: str) -> None:
         connection.exec_driver_sql(f"LOCK TABLE {table} IN ACCESS EXCLUSIVE MODE")
+
+    def lock_activity(self, connection: Connection) -> None:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({self._SCHEMA_LOCK + 1})")
 
     def now(self, connection: Connection) -> float:
         return float(connection.exec_driver_sql(f"SELECT {self._CLOCK}").scalar_one())

@@ -3,18 +3,18 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 from unicodedata import normalize
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic_core import to_json
 
 from pfws_engine.definition.limits import MAX_NAME_LENGTH
 from service import limits
 from service.errors import TooLarge
-from service.experiments.feedback import Report
+from service.experiments.checking import Report
 from service.experiments.names import whole_number
-from service.experiments.rounds import Round
+from service.experiments.rounds import TOTAL, Round
 from service.tabular import cells
 from service.tabular.table import IN_PARTS, SEPARATORS, bad_file, read_table
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from service.storage.encoding import Repertoire
 
 HEADER = "event_id,arm,reward,at\r\n"
+TOTALS_HEADER = "event_id,action,reward,at\r\n"
 
 
 class Layout(BaseModel):
@@ -112,10 +113,16 @@ def render(rounds: Iterable[Round]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     for round in rounds:
-        if round.counted_at is not None:
+        if round.counted_at is not None and round.is_in_test:
             event = cells.as_text(round.id)
-            at = datetime.fromtimestamp(round.issued_at, UTC).isoformat().replace("+00:00", "Z")
+            at = cells.time_text(round.issued_at)
             writer.writerows(
-                (event, cells.as_text(arm), reward, at) for arm, reward in round.rewards.items()
+                (
+                    event,
+                    to_json(round.action).decode() if arm == TOTAL else cells.as_text(arm),
+                    reward,
+                    at,
+                )
+                for arm, reward in round.rewards.items()
             )
     return text.getvalue()

@@ -1,6 +1,7 @@
 """Prometheus metrics. No label holds an id or other text of the caller's."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cache
 
 from prometheus_client import Counter, Histogram, generate_latest
@@ -22,6 +23,9 @@ REQUESTS_PER_COMMIT = Histogram(
 ASSIGNMENTS = Counter("pfws_assignments", "Assignments issued.")
 REWARDS = Counter("pfws_rewards", "Rewards counted.")
 REWARDS_IGNORED = Counter("pfws_rewards_ignored", "Rewards that did not count.", ["reason"])
+EVENTS = Counter("pfws_events", "Events, by what each experiment did with them.", ["outcome"])
+ACTIVITY = Counter("pfws_activity", "Items added to the activity log.", ["type"])
+DELIVERIES = Counter("pfws_webhook_deliveries", "Attempts to post to the webhook.", ["outcome"])
 WINDOWS_VOIDED = Counter("pfws_windows_voided", "Windows lost to a pause or an outage.")
 
 
@@ -36,17 +40,33 @@ def _series(method: str, route: str, status: int) -> tuple[Counter, Histogram]:
     return _REQUESTS.labels(method, route, status), _DURATIONS.labels(method, route)
 
 
-class _Experiments(Collector):
-    def __init__(self, by_status: Mapping[str, int]) -> None:
-        self._by_status = by_status
+@dataclass(frozen=True)
+class Stored(Collector):
+    """What the database holds, which is the same on every replica."""
+
+    by_status: Mapping[str, int]
+    with_warnings: int
+    switched_off: int
+    undelivered: int
 
     def collect(self) -> Iterable[Metric]:
-        gauge = GaugeMetricFamily("pfws_experiments", "Experiments stored.", labels=["status"])
-        for status, count in self._by_status.items():
-            gauge.add_metric([status], count)
-        return [gauge]
+        statuses = GaugeMetricFamily("pfws_experiments", "Experiments stored.", labels=["status"])
+        for status, count in self.by_status.items():
+            statuses.add_metric([status], count)
+        return [
+            statuses,
+            GaugeMetricFamily(
+                "pfws_experiments_warned", "Running experiments with a warning.", self.with_warnings
+            ),
+            GaugeMetricFamily(
+                "pfws_experiments_switched_off", "Experiments with serve set.", self.switched_off
+            ),
+            GaugeMetricFamily(
+                "pfws_webhook_backlog", "Activity that the webhook has not taken.", self.undelivered
+            ),
+        ]
 
 
-def exposition(experiments_by_status: Mapping[str, int]) -> bytes:
-    collectors = [*workers.collectors(), _Experiments(experiments_by_status)]
+def exposition(stored: Stored | None) -> bytes:
+    collectors = [*workers.collectors(), *([] if stored is None else [stored])]
     return b"".join(map(generate_latest, collectors))

@@ -6,6 +6,11 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from pfws_engine.estimation.estimates import arm_totals
+from pfws_engine.estimation.split import Split
+from service.experiments.definition import ExperimentDefinition
+from service.experiments.experiment import Experiment
+from service.experiments.rounds import TOTAL
 from service.storage import definitions, experiments, rounds
 from service.storage.database import Database
 
@@ -15,29 +20,51 @@ def audit(database_url, experiment_id):
         stored = definitions.find(connection, experiment_id)
         experiments.lock(connection, [stored.uid], wait=True)
         record = experiments.find(connection, experiment_id)
-        every_round = rounds.page(connection, stored.uid, "", 10**7)
-    recount([arm["name"] for arm in stored.definition["arms"]], record, every_round)
+        every_round, _ = rounds.page(connection, stored.uid, "", 10**7)
+    definition = ExperimentDefinition.model_validate(stored.definition)
+    recount(Experiment(stored.uid, definition, stored.conventions).problem, record, every_round)
 
 
-def recount(names, record, every_round):
-    rewards, awaited, lost = defaultdict(list), Counter(), Counter()
-    for round in every_round:
+def recount(problem, record, every_round):
+    _recount_test(problem, record, [round for round in every_round if round.is_in_test])
+    statuses = Counter(round.status for round in every_round)
+    assert (record.pending, record.void) == (statuses["pending"], statuses["void"])
+    if record.holdout is not None:
+        _recount_holdout(record.holdout, [round for round in every_round if round.assignment])
+
+
+def _recount_test(problem, record, rounds):
+    rewards, missing = defaultdict(list), defaultdict(Counter)
+    for round in rounds:
         counted = round.rewards if round.counted_at is not None else {}
+        if TOTAL in counted:
+            counted = dict.fromkeys(round.action, counted[TOTAL])
         for arm, reward in counted.items():
             rewards[arm].append(reward)
-        if round.status == "pending":
-            awaited.update(arm for arm in round.assignment.action if arm not in counted)
-        if round.status == "expired":
-            lost.update(arm for arm in round.assignment.action if arm not in counted)
+        missing[round.status].update(set(round.action) - {*counted, *round.extras.unshown})
 
-    state, statuses = record.state, Counter(round.status for round in every_round)
-    moments, values = state.tally.plain, [np.array(rewards[name] or [0.0]) for name in names]
+    names, state, totals = problem.names, record.state, arm_totals(problem, record.state)
+    moments, values = totals.rewards, [np.array(rewards[name] or [0.0]) for name in names]
     assert moments.count.tolist() == [len(rewards[name]) for name in names]
     assert moments.mean.tolist() == pytest.approx([one.mean() for one in values])
     assert moments.variance.tolist() == pytest.approx([one.var() for one in values])
-    assert state.pending.tolist() == [awaited[name] for name in names]
-    assert state.lost.tolist() == [lost[name] for name in names]
-    assert state.issued == sum(round.assignment is not None for round in every_round)
-    assert state.rounds == record.rounds == sum(r.counted_at is not None for r in every_round)
-    assert (record.pending, record.void) == (statuses["pending"], statuses["void"])
-    assert record.unanswered == sum(r.status == "pending" and not r.counted_at for r in every_round)
+    assert totals.pending.tolist() == [missing["pending"][name] for name in names]
+    assert totals.lost.tolist() == [missing["expired"][name] for name in names]
+    assert state.issued == sum(round.assignment is not None for round in rounds)
+    assert state.rounds == record.rounds == sum(r.counted_at is not None for r in rounds)
+    assert record.unanswered == sum(r.status == "pending" and not r.counted_at for r in rounds)
+
+
+def _recount_holdout(held, rounds):
+    assert held.pending == sum(r.status == "pending" and not r.is_in_test for r in rounds)
+    for phase, splits in held.splits.items():
+        for is_held_out in (False, True):
+            values = [
+                sum(round.rewards.values())
+                for round in rounds
+                if (round.extras.phase, round.extras.is_held_out) == (phase, is_held_out)
+                and round.status == "counted"
+            ]
+            split = splits.get("", Split())
+            group = split.held_out if is_held_out else split.served
+            assert (group.count, group.total) == (len(values), pytest.approx(sum(values)))

@@ -4,20 +4,24 @@ import copy
 
 import numpy as np
 
+from service.api.views import view_of
 from service.errors import Refusal
 from service.experiments import (
     assigning,
     closing,
     deciding,
+    events,
     feedback,
     importing,
     lifecycle,
     withdrawing,
 )
+from service.experiments.activity import Actor
+from service.experiments.checking import Report
 from service.experiments.definition import Amendment, ExperimentDefinition
 from service.experiments.experiment import Conventions, Experiment
 from service.experiments.interruptions import Interruption
-from service.experiments.status import Actor
+from service.experiments.rounds import TOTAL
 from service.experiments.warnings import warnings_of
 from service.experiments.workspace import Workspace
 from tests.harness.audit import recount
@@ -34,8 +38,8 @@ class InProcess:
         defined = ExperimentDefinition(**definition(**fields))
         self.experiment = Experiment("uid", defined, Conventions(trims_units))
         self.now = self.heartbeat = START
-        self.record = lifecycle.first_record(self.experiment, self.now)
-        self.rounds, self.points, self.interruptions, self.status_changes = {}, [], [], []
+        self.record = lifecycle.begin(self.experiment, self.now, self, ADMIN).record
+        self.rounds, self.points, self.interruptions, self.activity = {}, [], [], []
         self._id_of_unit = {}
 
     def pending_due_by(self, time, limit):
@@ -69,7 +73,7 @@ class InProcess:
         self.rounds |= work.changed_rounds
         self._id_of_unit |= {r.unit_key: r.id for r in work.changed_rounds.values() if r.unit_key}
         self.points += work.points
-        self.status_changes += work.status_changes
+        self.activity += work.activity
         if work.was_interrupted:
             self.interruptions.append(Interruption(self.now, self.now, is_pause=True))
         return outcomes
@@ -110,24 +114,37 @@ class InProcess:
     def withdraw(self, served):
         self.run(withdrawing.WITHDRAW, served.assignment_id)
 
-    def report(self, rewards, served=None, unit=None, event_id=None):
+    def report(self, rewards, served=None, unit=None, event_id=None, **more):
+        """`rewards` is by arm, or else the action's one reward."""
+        rewards = rewards if isinstance(rewards, dict) else {TOTAL: rewards}
         round_id = served.assignment_id if served else event_id or ""
-        return self.run(feedback.TAKE, feedback.Report(rewards, round_id, unit, bool(event_id)))
+        return self.run(feedback.TAKE, Report(rewards, round_id, unit, bool(event_id), **more))
 
     def answer(self, assignments, reward_of):
         reports = [
-            feedback.Report({arm: reward_of(arm) for arm in one.action}, one.assignment_id)
+            Report({arm: reward_of(arm) for arm in one.action}, one.assignment_id)
             for one in assignments
         ]
         return self.run_all(feedback.TAKE, reports)
 
+    def event(self, unit, value=1.0, metric="purchase", **fields):
+        return self.run(events.TAKE, events.Event(unit, metric, value, **fields))
+
+    def happened(self):
+        return [one.type for one in self.activity]
+
     def upload(self, rows):
         """Import rows of an event id, an arm, a reward and perhaps a time."""
         reports = [
-            feedback.Report({arm: reward}, str(event), is_event=True, at=at[0] if at else None)
+            Report(
+                {arm: reward}, str(event), is_event=True, at=at[0] if at else None, lines={arm: 1}
+            )
             for event, arm, reward, *at in rows
         ]
-        return self.run(importing.TAKE_FILE, reports)
+        return self.run(importing.TAKE_FILE, (reports, ADMIN))
+
+    def view(self):
+        return view_of(self.experiment, self.record, self.now)
 
     def warnings(self):
         """Each code, with its details."""
@@ -161,12 +178,12 @@ class InProcess:
         return {
             (round.id, arm): reward
             for round in self.rounds.values()
-            if round.counted_at is not None
+            if round.counted_at is not None and round.is_in_test
             for arm, reward in round.rewards.items()
         }
 
     def audit(self):
-        recount(self.experiment.problem.names, self.record, list(self.rounds.values()))
+        recount(self.experiment.problem, self.record, list(self.rounds.values()))
 
 
 def _loaded(round):
