@@ -183,7 +183,7 @@ class Problem:
             )
         if state.form != self.measured.form or len(state.pending) != self.measured.size:
             cause = "it measures other things, as when feedback or interactions is changed midway"
-        elif not isinstance(state.tally, self.rule_for(state).tally_type):
+        elif not self.rule_for(state).tally_type.can_resume(state.tally):
             cause = (
                 "it lacks statistics that the stopping rule needs, as when seasonal is switched on"
                 " midway"

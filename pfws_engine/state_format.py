@@ -14,6 +14,7 @@ from pfws_engine.definition import limits
 from pfws_engine.definition.fields import require_unique
 from pfws_engine.diagnostics.arrivals import ArrivalMonitor
 from pfws_engine.errors import InvalidInput, describe_errors
+from pfws_engine.estimation.pairs import PairedTally, pair_count
 from pfws_engine.estimation.tally import Tally, WeightedTally
 from pfws_engine.sampling.deck import Deck
 from pfws_engine.sampling.lottery import TICKETS, ActionLottery, GroupLottery
@@ -68,6 +69,24 @@ class _PlainTally(Part):
 
     def build(self) -> Tally:
         return Tally(load_moments(self.plain))
+
+
+class _PairedTally(Part):
+    kind: Literal["paired"]
+    plain: SavedMoments
+    pairs: SavedMoments
+
+    @model_validator(mode="after")
+    def _has_every_pair(self) -> Self:
+        if any(len(row) != pair_count(len(self.plain[0])) for row in self.pairs):
+            raise InvalidInput("it does not have figures for each pair of arms")
+        return self
+
+    def rows(self) -> list[list[float]]:
+        return [*self.plain]
+
+    def build(self) -> Tally:
+        return PairedTally(load_moments(self.plain), load_moments(self.pairs))
 
 
 class _WeightedTally(Part):
@@ -200,7 +219,9 @@ class SavedState(Part):
     form: str = "arms"
     rounds: Count
     issued: Count
-    tally: _PlainTally | _WeightedTally | SavedScoredTally = Field(discriminator="kind")
+    tally: _PlainTally | _PairedTally | _WeightedTally | SavedScoredTally = Field(
+        discriminator="kind"
+    )
     pending: Amounts = Field(min_length=2)
     lost: Amounts
     deck: _AnyDeck

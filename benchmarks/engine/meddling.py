@@ -107,7 +107,7 @@ def times_it(live, level):
 
 
 def composes(live, level):
-    """Adds an action of the luckiest arms and a better one of the unluckiest, and leaves no other."""
+    """Adds an action of the luckiest arms and a better one of the unluckiest; leaves no other."""
     ranked, actions = live.by_luck(), live.problem.question.structure.actions
     size = len(actions[0])
     if len(ranked) < live.problem.size:
@@ -143,9 +143,9 @@ def run(case, seed):
     live, looks = Live(problem, start(problem, patient=True), case.instance.means), 0
     while (verdict := live.verdict()) is None and live.state.issued < case.budget:
         level = SHIFT * (case.has_busy_times and looks // 10 % 2)
-        if (moved := case.operator(live, level)).problem is not live.problem:
-            if (verdict := moved.verdict()) is not None:
-                return True, verdict
+        moved = case.operator(live, level)
+        if moved.problem is not live.problem and (verdict := moved.verdict()) is not None:
+            return True, verdict
         live, looks = moved, looks + 1
         count = round(
             live.traffic * max(GROWTH * live.age, 20 * len(live.problem.exploration.cover))

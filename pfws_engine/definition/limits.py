@@ -11,6 +11,7 @@ MAX_LISTING_WORK = 10_000_000  # oracle calls times arms, to list actions: some 
 MAX_COVER_CELLS = 200_000  # arms played in one pass over all arms, which the state stores
 MAX_PERIOD_CELLS = 500_000  # of Q, which the randomised rule keeps again for each addition
 MAX_PAPER_ARMS = 500  # the pfws_paper sampler, which explores with one action for each arm
+MAX_PAIRED_ARMS = 50  # with `correlated`, up to here the state holds every pair's differences
 MAX_PLANNED_ARMS = 500  # in a forecast
 
 MAX_NAME_LENGTH = 200

@@ -3,6 +3,7 @@
 import math
 
 from pfws_engine.definition.question import Question
+from pfws_engine.estimation.pairs import PairedTally
 from pfws_engine.estimation.tally import Tally, WeightedTally
 from pfws_engine.measurement import Factorial, Measurement
 from pfws_engine.rewards.base import RewardModel
@@ -11,6 +12,7 @@ from pfws_engine.scores.scoring import PageScoring, Scoring
 from pfws_engine.stopping.base import Guarantee, StoppingRule
 from pfws_engine.stopping.pooled.boundaries import Boundary, HeuristicBoundary, ProvenBoundary
 from pfws_engine.stopping.pooled.box import BoxRule
+from pfws_engine.stopping.pooled.paired import PairedRule
 from pfws_engine.stopping.pooled.product import ProductRule
 from pfws_engine.stopping.randomised.challenges import choose_challenge
 from pfws_engine.stopping.randomised.rule import RandomisedRule
@@ -35,6 +37,10 @@ def pooled_rule(question: Question, measured: Measurement, model: RewardModel) -
     structure, lineage = measured.structure, measured.lineage
     changed = None if lineage is None else PooledShares(structure, lineage)
     rule = BoxRule if question.reward.correlated and question.feedback == "arms" else ProductRule
+    tally_type: type[Tally] = WeightedTally if question.seasonal else Tally
+    is_proven = question.threshold == "proven" and not question.seasonal
+    if rule is BoxRule and is_proven and PairedRule.serves(structure, model):
+        rule, tally_type = PairedRule, PairedTally
     boundary: Boundary
     guarantee: Guarantee
     if question.threshold == "heuristic":
@@ -53,7 +59,7 @@ def pooled_rule(question: Question, measured: Measurement, model: RewardModel) -
         epsilon=question.epsilon,
         boundary=boundary,
         shares=changed or Shares(structure),
-        tally_type=WeightedTally if question.seasonal else Tally,
+        tally_type=tally_type,
         guarantee=guarantee,
     )
 

@@ -104,7 +104,7 @@ def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentVie
         leader_value=(
             estimated_value(problem, record.state, assessment.leader) if assessment.rounds else None
         ),
-        fallback=list(policy.unassigned_action(record, problem)),
+        fallback=list(policy.fallback(record, problem)),
         places_left=policy.places_left(record),
         margin=lead_over(assessment.challenger),
         lift=lead_over(problem.baseline),
