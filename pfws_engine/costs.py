@@ -46,10 +46,11 @@ def costs_of(question: Question, measured: Measurement) -> Costs | None:
     if missing := [arm.name for arm in question.arms if arm.cost is None]:
         raise InvalidInput(f"arms: give every arm a cost, or none: {quoted(missing)}")
     holders, held = measured.memberships()
-    costs = np.bincount(holders, np.array(list(by_name.values()))[held], measured.size).astype(
-        float
-    )
-    return Costs(by_name, costs, float(costs @ measured.exploration.best(costs)))
+    own = np.array(list(by_name.values()))
+    costs = np.asarray(np.bincount(holders, own[held], measured.size), dtype=float)
+    # A baseline is handed out too, and need not be among the actions that are explored.
+    played = [measured.exploration, *[measured.structure] * (question.baseline is not None)]
+    return Costs(by_name, costs, max(float(costs @ one.best(costs)) for one in played))
 
 
 def best_for_its_cost(structure: Structure, gains: Floats, costs: Floats) -> Mask:

@@ -10,6 +10,7 @@ from pfws_engine.definition.fields import Name, Number, Scale, Spec
 from pfws_engine.definition.limits import MIN_SCALE
 from pfws_engine.simulation.forecast import Forecast
 from service.errors import invalid_definition
+from service.experiments.budget import budgets
 from service.experiments.definition import ExperimentDefinition, prepare
 from service.experiments.intake import DAY
 
@@ -54,7 +55,7 @@ class Plan(Forecast):
 
     A figure with no finite value is null, and `explanation` says why. The days need
     `visitors_per_day`, and allow for the traffic, holdout, window and minimum duration.
-    `budget_warning` is null unless `max_rounds` may be too few.
+    `budget_warning` is null unless `max_rounds` or `max_cost` may be too little.
     """
 
     expected_days: float | None
@@ -91,17 +92,20 @@ def _days(request: PlanRequest, rounds: int | None) -> float | None:
 
 
 def _budget_warning(definition: ExperimentDefinition, found: Forecast) -> str | None:
-    budget = definition.max_rounds
-    needed = found.uniform_rounds if definition.sampler == "uniform" else found.expected_rounds
-    if budget is None:
-        return None
-    start = f"The budget of {budget:,} rounds"
-    if found.allocation is None:
-        return f"{start} is unlikely to be enough, since the best actions tie."
-    if needed is None or budget >= SCATTER * needed:
-        return None
-    verdict = "is unlikely to be enough" if budget < needed else "may not be enough"
-    return (
-        f"{start} {verdict}: a typical run takes about {needed:,}, and some take twice that. Raise"
-        " max_rounds or epsilon, or test fewer arms."
-    )
+    is_uniform = definition.sampler == "uniform"
+    needs = {
+        "max_rounds": found.uniform_rounds if is_uniform else found.expected_rounds,
+        "max_cost": found.uniform_cost if is_uniform else found.expected_cost,
+    }
+    for budget in budgets(definition.max_rounds, definition.max_cost):
+        start, needed = f"The budget of {budget}", needs[budget.field]
+        if found.allocation is None:
+            return f"{start} is unlikely to be enough, since the best actions tie."
+        if needed is None or budget.amount >= SCATTER * needed:
+            continue
+        verdict = "is unlikely to be enough" if budget.amount < needed else "may not be enough"
+        return (
+            f"{start} {verdict}: a typical run takes about {needed:,.12g}, and some take twice"
+            f" that. Raise {budget.field} or epsilon, or test fewer arms."
+        )
+    return None

@@ -36,9 +36,13 @@ def _extend_experiments() -> None:
     op.execute("ALTER TABLE pfws_experiments RENAME COLUMN judgement TO snapshot")
     for name in ("decision", "intake", "serve", "warnings", "checked", "holdout"):
         op.add_column("pfws_experiments", sa.Column(name, sa.Text))
-    traffic = sa.Column("traffic", sa.Double, nullable=False, server_default="1")
-    op.add_column("pfws_experiments", traffic)
-    op.add_column("pfws_experiments", sa.Column("changed_at", sa.Double))
+    for column in (
+        sa.Column("traffic", sa.Double, nullable=False, server_default="1"),
+        sa.Column("changed_at", sa.Double),
+        sa.Column("max_cost", sa.Double),
+        sa.Column("spent", sa.Double, nullable=False, server_default="0"),
+    ):
+        op.add_column("pfws_experiments", column)
     _record_decisions()
     op.execute("ALTER TABLE pfws_experiments DROP COLUMN decided_at")
     # Revisions were random, and now grow. Upkeep looks at each experiment once, for warnings.

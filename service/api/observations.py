@@ -35,8 +35,9 @@ async def import_observations(
     experiment, _ = await runtime.catalog.current(id)
     entry = await runtime.catalog.get(id)
     data = await request.body()
+    arms, has_actions = experiment.problem.names, experiment.has_total_reward
     entries, reading = await runtime.preparations.run_if(
-        len(data) > LONG_FILE, observations.parse, data, layout, experiment.problem.names
+        len(data) > LONG_FILE, observations.parse, data, layout, arms, has_actions
     )
     observations.require_storable(entries, runtime.repertoire)
     imported = await runtime.writer.submit_one(

@@ -195,7 +195,7 @@ class Outlook(BaseModel):
     rounds_per_day: float | None
     ends_at: datetime | None
     earliest_at: datetime | None = Field(description="What `min_duration_seconds` allows.")
-    budget_warning: str | None = Field(description="Null unless `max_rounds` looks too few.")
+    budget_warning: str | None = Field(description="Null unless a budget looks too small.")
 
 
 class Comparison(BaseModel):
@@ -255,7 +255,10 @@ class ExperimentResults(ExperimentSummary):
     leader_value: float | None = Field(default=None, description="Its estimate, by all rewards.")
     fallback: list[str] = Field(default=[], description="What a visitor with no assignment gets.")
     places_left: int | None = Field(
-        default=None, description="The assignments that `max_rounds` still allows."
+        default=None, description="The assignments that the budgets surely still allow."
+    )
+    spent: float | None = Field(
+        default=None, description="The cost of all that was handed out, if the arms have costs."
     )
     margin: Difference | None = Field(description="The leader's value less the challenger's.")
     lift: Difference | None = Field(description="The leader's value less the baseline's.")

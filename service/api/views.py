@@ -10,7 +10,7 @@ from pfws_engine import Problem, difference, estimates, standings
 from pfws_engine.estimation.differences import Difference
 from pfws_engine.estimation.estimates import ArmEstimate, estimated_value
 from service.api import replies
-from service.experiments import holdout, policy
+from service.experiments import budget, holdout, policy
 from service.experiments.definition import ExperimentDefinition, as_amended
 from service.experiments.experiment import Experiment
 from service.experiments.outlook import outlook_of
@@ -105,7 +105,8 @@ def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentVie
             estimated_value(problem, record.state, assessment.leader) if assessment.rounds else None
         ),
         fallback=list(policy.fallback(record, problem)),
-        places_left=policy.places_left(record),
+        places_left=budget.places_left(record, problem),
+        spent=None if problem.costs is None else record.spent,
         margin=lead_over(assessment.challenger),
         lift=lead_over(problem.baseline),
         slots=[

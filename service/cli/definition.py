@@ -36,8 +36,10 @@ FLAGS: dict[str, tuple[str, Any, str]] = {
     "threshold": ("threshold", str, "proven (the default), or heuristic, which is unproven."),
 }
 PANEL = "Definition (these override the file)"
-
-
+# Only on request, since a file may well use that title for something else, such as a link's metric.
+Costs = Annotated[
+    bool, typer.Option("--costs", help="Read a CSV file's `cost` column: what one reward costs.")
+]
 Changes = list[tuple[str, Any]]  # a definition's fields, by their dotted names
 
 
@@ -79,8 +81,10 @@ def takes_definition(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the file and the flags, in place of its first parameter, a `Source`."""
 
     @functools.wraps(command)
-    def with_source(changes: Changes, file: Path, decimal: files.Decimal, **given: Any) -> None:
-        source = read_source(file, decimal, changes)
+    def with_source(
+        changes: Changes, file: Path, decimal: files.Decimal, costs: bool, **given: Any
+    ) -> None:
+        source = read_source(file, decimal, changes, costs)
         for flag, choices in (("structure", STRUCTURES), ("reward", REWARDS)):
             part, tag = FLAGS[flag][0].split(".")
             if isinstance(found := source.definition.get(part, {}), dict) and tag not in found:
@@ -95,6 +99,7 @@ def takes_definition(command: Callable[..., None]) -> Callable[..., None]:
             _parameter("file", Annotated[Path, file], inspect.Parameter.empty),
             *_after_the_first(command),
             _parameter("decimal", files.Decimal),
+            _parameter("costs", Costs, False),
         )
     )
 
@@ -115,7 +120,9 @@ def _signed(command: Callable[..., None], *parameters: inspect.Parameter) -> Cal
     return command
 
 
-def read_source(path: Path, decimal: files.Decimal, changes: Changes) -> Source:
+def read_source(
+    path: Path, decimal: files.Decimal, changes: Changes, use_costs: bool = False
+) -> Source:
     data = files.read(path)
     if files.is_json(path, data):
         content = files.json_object(path, data)
@@ -124,7 +131,7 @@ def read_source(path: Path, decimal: files.Decimal, changes: Changes) -> Source:
         return Source(apply(changes, definition), plan_fields, decimal)
     if (format := files.graph_format(path, data)) is None:
         with files.blaming(path):
-            definition = apply(changes, {"arms": parse_arms(data, decimal)})
+            definition = apply(changes, {"arms": parse_arms(data, decimal, use_costs)})
         guesses = functools.partial(parse_guesses, data, decimal)
         return Source(definition, {}, decimal, files.blaming(path)(guesses))
 

@@ -51,7 +51,12 @@ def amend(
     traffic: Annotated[
         float | None, typer.Option(help="The share of new units to enrol, from 0 to 1.")
     ] = None,
-    max_rounds: Annotated[int | None, typer.Option(min=0, help="The budget; 0 removes it.")] = None,
+    max_rounds: Annotated[
+        int | None, typer.Option(min=0, help="The budget of rounds; 0 removes it.")
+    ] = None,
+    max_cost: Annotated[
+        float | None, typer.Option(min=0, help="The budget of cost; 0 removes it.")
+    ] = None,
     description: Annotated[str | None, typer.Option(help="Free text.")] = None,
     serve: Annotated[
         list[str] | None,
@@ -68,12 +73,12 @@ def amend(
     given = {
         "traffic": traffic,
         "max_rounds": max_rounds,
+        "max_cost": max_cost,
         "description": description,
         "serve": serve,
     }
     changes: dict[str, Any] = {field: value for field, value in given.items() if value is not None}
-    if max_rounds == 0:
-        changes["max_rounds"] = None
+    changes |= {budget: None for budget in ("max_rounds", "max_cost") if given[budget] == 0}
     if end_serve:
         changes["serve"] = None
     if not changes:

@@ -69,6 +69,7 @@ def _show(result: "Plan", scenario: Scenario) -> None:
             "Best, by these guesses": ", ".join(result.best_action),
             "Expect": _length(expected, result.expected_days),
             "With an even split": _length(even, result.uniform_days) + ratio,
+            "Cost": _cost(result),
             "Lower bound": None
             if bound is None
             else f"{number(bound)} rounds (no correct method averages fewer)",
@@ -95,6 +96,12 @@ def _show(result: "Plan", scenario: Scenario) -> None:
 def _warn(result: "Plan") -> None:
     if result.budget_warning:
         say(result.budget_warning, "yellow")
+
+
+def _cost(result: "Plan") -> str | None:
+    if result.expected_cost is None:
+        return None
+    return f"about {number(result.expected_cost)}, or {number(result.uniform_cost)} split evenly"
 
 
 def _length(rounds: int | None, days: float | None) -> str:

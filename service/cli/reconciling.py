@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from pfws_engine import InvalidInput
+from pfws_engine import InvalidInput, Problem
 from pfws_engine.definition.changes import Change
 from pfws_engine.errors import quoted
 from service.api.replies import ExperimentResults
@@ -14,7 +14,7 @@ from service.cli.output import counted
 from service.experiments.definition import ExperimentDefinition, prepare
 from service.limits import MAX_BODY_BYTES, MEBIBYTE
 
-AMENDABLE = ("description", "max_rounds", "traffic")
+AMENDABLE = ("description", "max_rounds", "max_cost", "traffic")
 LISTS = ("structure", "exploration")  # which may list actions
 START_AGAIN = "undo that in the file, or give it a new id"
 
@@ -60,7 +60,7 @@ def from_live(live: Live, wanted: ExperimentDefinition, retire: bool) -> Differe
     _check_fixed_fields(live, wanted, difference)
     changes = _changes_of_arms(live, wanted, retire, difference)
     _check_status(live, changes, difference)
-    _check_budget(live, wanted.max_rounds, difference)
+    _check_budgets(live, wanted, difference)
     if not difference.obstacles:
         changes = _with_baseline(live, wanted, changes, difference)
     if not difference.obstacles:
@@ -139,21 +139,38 @@ def _check_status(live: Live, changes: list[Change], difference: Difference) -> 
             )
 
 
-def _check_budget(live: Live, budget: int | None, difference: Difference) -> None:
+def _check_budgets(live: Live, wanted: ExperimentDefinition, difference: Difference) -> None:
     """A change of budget can be a change of status, which is for a person to make."""
-    if budget == live.definition.max_rounds:
+    changed = {
+        name: getattr(wanted, name)
+        for name in ("max_rounds", "max_cost")
+        if getattr(wanted, name) != getattr(live.definition, name)
+    }
+    if not changed:
         return
-    is_spent = budget is not None and budget <= live.rounds
-    if live.ended_by == "budget" and not is_spent:
+    spent = _exhausting(live, wanted)
+    if live.ended_by == "budget" and spent is None:
         effect = "restart it"
-    elif live.status in ("running", "paused") and is_spent:
-        effect = f"end it, since it has {counted(live.rounds, 'round')}"
+    elif live.status in ("running", "paused") and spent is not None:
+        effect = f"end it, since it has {spent}"
     else:
         return
+    values = " and ".join(f"{name} {_brief(value)}" for name, value in changed.items())
+    flags = " ".join(f"--{name.replace('_', '-')} {value or 0}" for name, value in changed.items())
     difference.obstacles.append(
-        f"max_rounds {_brief(budget)} would {effect}; if you mean that, run `pfws amend {live.id}"
-        f" --max-rounds {budget or 0}`"
+        f"{values} would {effect}; if you mean that, run `pfws amend {live.id} {flags}`"
     )
+
+
+def _exhausting(live: Live, wanted: ExperimentDefinition) -> str | None:
+    """What the experiment has used, if that leaves nothing of a wanted budget."""
+    if wanted.max_rounds is not None and wanted.max_rounds <= live.rounds:
+        return counted(live.rounds, "round")
+    if wanted.max_cost is None or live.spent is None:
+        return None
+    costs = Problem(live.definition).costs
+    assert costs is not None
+    return None if costs.rounds_within(wanted.max_cost - live.spent) else f"spent {live.spent:,g}"
 
 
 def _with_baseline(

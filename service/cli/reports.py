@@ -37,6 +37,7 @@ class Outline(BaseModel):
     delta: float
     epsilon: float
     traffic: float = 1.0
+    max_cost: float | None = None
 
 
 class View(ExperimentResults):
@@ -124,6 +125,7 @@ def _decided(view: View, decision: Decision) -> dict[str, str | None]:
         "Estimated value": number(decision.value),
         "Over the baseline": _difference(decision.lift or view.lift),
         "Rounds": f"{decision.rounds:,} to decide, {view.rounds:,} in all",
+        "Spent": _spent(view),
     }
 
 
@@ -143,9 +145,17 @@ def _undecided(view: View) -> dict[str, str | None]:
         "Traffic": share(view.definition.traffic) if view.definition.traffic < 1 else None,
         "Aim": _promise(view),
         "Rounds": f"{view.rounds:,}, and {view.pending:,} pending",
+        "Spent": _spent(view),
         "Void windows": f"{view.void:,}" if view.void else None,
         "Ignored rewards": ", ".join(f"{n:,} {why}" for why, n in view.ignored.items()) or None,
     }
+
+
+def _spent(view: View) -> str | None:
+    if view.spent is None:
+        return None
+    budget = view.definition.max_cost
+    return number(view.spent) + ("" if budget is None else f" of {number(budget)}")
 
 
 def _promise(view: View) -> str:

@@ -1,5 +1,6 @@
 """`pfws simulate`."""
 
+import math
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -59,13 +60,14 @@ def simulate(
     is_tied = scenario.world.truth.tied_action() is not None
     budget = max_rounds or scenario.request.definition.max_rounds
     budget = budget or (TIED_ROUNDS if is_tied else UNLIMITED_ROUNDS)
+    max_cost = scenario.request.definition.max_cost
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bar:
         task = bar.add_task("Simulating", total=runs)
-        conditions = trials.Conditions(scenario.world, delay, loss, budget)
+        conditions = trials.Conditions(scenario.world, delay, loss, budget, max_cost or math.inf)
         results = trials.play_all(conditions, runs, seed, lambda: bar.advance(task))
     summary, problem = trials.summarize(results), scenario.world.problem
     guarantee = problem.rule.guarantee_with_losses if loss else problem.guarantee
@@ -76,7 +78,7 @@ def simulate(
     show_facts(
         {
             "Runs": f"{runs:,}, with seed {seed}",
-            **_facts(summary, budget),
+            **_facts(summary, budget, max_cost is not None),
             "Accepted": f"{_percent(problem.question.delta)} wrong (delta)",
             "Stopping rule": guarantee_label(guarantee),
         }
@@ -90,12 +92,12 @@ def simulate(
     elif summary.undecided:
         say(
             "Undecided runs count as not wrong, and at the rounds where they were cut off. With a"
-            " larger --max-rounds, both figures can rise.",
+            " larger budget, both figures can rise.",
             "yellow",
         )
 
 
-def _facts(summary: "Summary", budget: int) -> dict[str, str]:
+def _facts(summary: "Summary", budget: int, has_cost_budget: bool) -> dict[str, str | None]:
     rounds, errors = summary.rounds, summary.error_rate
     mean = number(rounds.mean)
     if summary.undecided:
@@ -104,16 +106,20 @@ def _facts(summary: "Summary", budget: int) -> dict[str, str]:
         mean += f" (95% interval {number(rounds.lower)} to {number(rounds.upper)})"
 
     def reached(count: int) -> str:
-        return f"{'at least ' if summary.undecided and count >= budget else ''}{count:,}"
+        may_be_cut = summary.undecided and (count >= budget or has_cost_budget)
+        return f"{'at least ' if may_be_cut else ''}{count:,}"
+
+    limit = "at a budget" if has_cost_budget else f"after {counted(budget, 'round')}"
 
     return {
         "Mean rounds": mean,
         "Median": reached(rounds.median),
         "90th percentile": reached(rounds.p90),
+        "Mean cost": None if summary.mean_spent is None else number(summary.mean_spent),
         "Wrong": f"{summary.wrong:,} of {summary.runs:,}: {_percent(errors.value)}"
         f" (95% interval {_percent(errors.lower)} to {_percent(errors.upper)})",
         "Undecided": f"{summary.undecided:,} of {summary.runs:,}"
-        + (f", after {counted(budget, 'round')}" if summary.undecided else ""),
+        + (f", {limit}" if summary.undecided else ""),
     }
 
 

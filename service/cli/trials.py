@@ -23,10 +23,16 @@ class Conditions:
     delay: int
     loss: float
     max_rounds: int
+    max_cost: float
 
     def play(self, seed: int) -> Run:
         run, _ = play(
-            self.world, seed, delay=self.delay, loss=self.loss, max_rounds=self.max_rounds
+            self.world,
+            seed,
+            delay=self.delay,
+            loss=self.loss,
+            max_rounds=self.max_rounds,
+            max_cost=self.max_cost,
         )
         return run
 
@@ -56,6 +62,7 @@ class Summary:
     undecided: int
     rounds: Rounds
     error_rate: Rate
+    mean_spent: float | None
 
 
 def play_all(conditions: Conditions, runs: int, seed: int, on_run: Callable[[], None]) -> list[Run]:
@@ -87,12 +94,14 @@ def summarize(runs: Sequence[Run]) -> Summary:
         reach = float(special.stdtrit(len(runs) - 1, 1 - TAIL) * error)
         lower, upper = max(mean - reach, 0.0), mean + reach
     median, p90 = map(int, np.quantile(rounds, [0.5, 0.9], method="inverted_cdf"))
+    spends = [run.spent for run in runs if run.spent is not None]
     return Summary(
         len(runs),
         wrong,
         undecided,
         Rounds(mean, lower, upper, median, p90),
         _rate(wrong, len(runs)),
+        float(np.mean(spends)) if spends else None,
     )
 
 

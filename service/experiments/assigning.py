@@ -12,7 +12,16 @@ import pfws_engine as engine
 from pfws_engine.errors import quoted
 from pfws_engine.loop import deal
 from service.errors import Invalid, Refusal
-from service.experiments import holdout, intake, monitoring, names, policy, substituting, warnings
+from service.experiments import (
+    budget,
+    holdout,
+    intake,
+    monitoring,
+    names,
+    policy,
+    substituting,
+    warnings,
+)
 from service.experiments.experiment import Experiment
 from service.experiments.rounds import Extras, Round
 from service.experiments.status import Status
@@ -114,7 +123,14 @@ def _unassigned(work: Workspace, visitor: Visitor) -> Served:
 def _issue(work: Workspace, visitors: list[Visitor]) -> list[Round]:
     """New assignments for the first visitors, as far as the budget goes."""
     experiment, record = work.experiment, work.record
-    if not (drawn := _draw(work, visitors)):
+    drawn: list[tuple[engine.Assignment, Extras]] = []
+    # A budget of cost allows for the dearest action, so cheaper ones leave room for more.
+    while more := _draw(work, visitors[len(drawn) :], record.intake.assigned + len(drawn)):
+        drawn += more
+        if (costs := work.problem.costs) is not None:
+            record.spent += sum(costs.of(assignment.action) for assignment, _ in more)
+        record.unanswered += sum(extras.is_in_test for _, extras in more)
+    if not drawn:
         return []
     due, issued = work.now + experiment.assignment_seconds, []
     for round_id, visitor, (assignment, extras) in zip(
@@ -129,7 +145,6 @@ def _issue(work: Workspace, visitors: list[Visitor]) -> list[Round]:
     in_test = sum(round.is_in_test for round in issued)
     work.assignments_issued += len(issued)
     record.pending += len(issued)
-    record.unanswered += in_test
     if (held := record.holdout) is not None:
         record.holdout = replace(held, pending=held.pending + len(issued) - in_test)
     suspect_after = warnings.suspect_silence(experiment, record)
@@ -143,21 +158,23 @@ def _issue(work: Workspace, visitors: list[Visitor]) -> list[Round]:
     return issued
 
 
-def _draw(work: Workspace, visitors: list[Visitor]) -> list[tuple[engine.Assignment, Extras]]:
-    """For the first visitors, the holdout's action, the decision or the sampler's choice."""
+def _draw(
+    work: Workspace, visitors: list[Visitor], earlier: int
+) -> list[tuple[engine.Assignment, Extras]]:
+    """For the first visitors, the holdout's action, the decision or the sampler's choice.
+
+    `earlier` assignments have been drawn before these.
+    """
     experiment, record, baseline = work.experiment, work.record, work.problem.baseline or ()
     if not visitors:
         return []
-    rng, share = experiment.rng(record.intake.assigned), experiment.definition.holdout
+    rng, share = experiment.rng(earlier), experiment.definition.holdout
     held_out = [False] * len(visitors)
     if share is not None:
         held_out = (rng.random(len(visitors)) < share).tolist()
-    # Enrolment ends with the test's last place, so that the holdout keeps its share to the end.
-    if record.decision is None and (places := policy.places_left(record)) is not None:
-        before_each = accumulate((not out for out in held_out), initial=0)
-        held_out = [
-            out for out, taken in zip(held_out, before_each, strict=False) if taken < places
-        ]
+    if record.decision is None:
+        for limit in budget.budgets(record.max_rounds, record.max_cost):
+            held_out = _within(limit, work, held_out)
     enrolled = list(zip(visitors, held_out, strict=False))
     others = [visitor for visitor, out in enrolled if not out]
     if record.decision is None:
@@ -171,6 +188,17 @@ def _draw(work: Workspace, visitors: list[Visitor]) -> list[tuple[engine.Assignm
         else (next(chosen), served)
         for visitor, out in enrolled
     ]
+
+
+def _within(limit: budget.Budget, work: Workspace, held_out: list[bool]) -> list[bool]:
+    """The first visitors' entries, as far as the budget goes. The holdout costs, but is no round.
+
+    Enrolment ends with the test's last place, so that the holdout keeps its share to the end.
+    """
+    places = budget.places_within(limit, work.record, work.problem)
+    takes_place = (limit.field == "max_cost" or not out for out in held_out)
+    before_each = accumulate(takes_place, initial=0)
+    return [out for out, taken in zip(held_out, before_each, strict=False) if taken < places]
 
 
 def _sample(

@@ -7,7 +7,7 @@ from typing import Literal
 from pfws_engine import InvalidInput
 from pfws_engine.errors import combined, quoted
 from service.errors import Conflict, Invalid, unknown_assignment
-from service.experiments import names, policy
+from service.experiments import budget, names, policy
 from service.experiments.intake import IgnoreReason
 from service.experiments.rounds import NO_EXTRAS, TOTAL, Extras, Round
 from service.experiments.workspace import Workspace
@@ -174,7 +174,7 @@ def _explained(work: Workspace, report: Report, reason: IgnoreReason) -> IgnoreR
         return reason
     if not policy.is_testing(record):
         return "not_enrolling"
-    if reason == "unknown_unit" and policy.places_left(record) == 0:
+    if reason == "unknown_unit" and budget.places_left(record, work.problem) == 0:
         return "not_enrolling"
     if reason == "unknown_unit" and not policy.admits(work.experiment, record, report.unit):
         return "not_enrolled"

@@ -9,7 +9,7 @@ from pfws_engine.errors import combined
 from pfws_engine.estimation.estimates import arm_counts, estimated_value, ranking
 from pfws_engine.loop import Step, step
 from pfws_engine.sampling.horizon import SHORTEST_FOR_VISITORS
-from service.experiments import history, monitoring, policy
+from service.experiments import budget, history, monitoring, policy
 from service.experiments.activity import SERVICE
 from service.experiments.record import Decision, Record, Snapshot
 from service.experiments.use_case import UseCase, one_by_one
@@ -68,10 +68,6 @@ def is_stale(record: Record) -> bool:
     return policy.is_assessed(record) and record.snapshot.revision != record.state.revision
 
 
-def is_budget_spent(record: Record) -> bool:
-    return record.max_rounds is not None and record.rounds >= record.max_rounds
-
-
 def review(work: Workspace, at_once: bool = False) -> None:
     """Assess a light experiment if that is due, or wanted `at_once`. Then end it if it is over."""
     record, problem = work.record, work.problem
@@ -87,12 +83,12 @@ def review(work: Workspace, at_once: bool = False) -> None:
 
 
 def _conclude_if_over(work: Workspace, stale: bool) -> None:
-    record = work.record
+    record, spent = work.record, budget.exhausted(work.record, work.problem)
     if record.snapshot.assessment.stop:
         _decide_if_allowed(work, stale)
-    elif is_budget_spent(record) and not stale and not _awaits_parts_of_rounds(record):
+    elif not stale and spent is not None and not _awaits_parts_of_rounds(record):
         monitoring.check_warnings(work)
-        summary = f"spent its budget of {record.max_rounds:,} rounds with no decision."
+        summary = f"spent its budget of {spent} with no decision."
         work.change_status("inconclusive", SERVICE, summary, ended_by="budget")
         history.add_point(work)
 
@@ -134,7 +130,7 @@ def _is_assessment_due(work: Workspace) -> bool:
     return (
         record.rounds - record.snapshot.assessment.rounds >= REASSESS_SHARE * record.rounds
         or work.now - record.snapshot.at >= REASSESS_SECONDS
-        or is_budget_spent(record)
+        or budget.exhausted(record, work.problem) is not None
     )
 
 

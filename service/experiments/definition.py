@@ -13,7 +13,7 @@ from pydantic import (
 
 from pfws_engine import InvalidInput, Problem
 from pfws_engine.definition.changes import Change
-from pfws_engine.definition.fields import Name, Number, Spec, require_unique, storable
+from pfws_engine.definition.fields import Name, Number, Scale, Spec, require_unique, storable
 from pfws_engine.definition.limits import MAX_ARMS
 from pfws_engine.definition.question import Definition
 from pfws_engine.rewards.base import RewardModel
@@ -24,6 +24,7 @@ from service.experiments.record import Summary
 
 ID_PATTERN = r"^[A-Za-z0-9_-][A-Za-z0-9._~-]{0,63}$"
 NO_BASELINE_FOR_TRAFFIC = "traffic below 1 needs a baseline, for the visitors who are left out"
+NO_COSTS_FOR_BUDGET = "max_cost needs a cost on every arm"
 
 Aggregate = Literal["first", "sum", "max"]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -122,6 +123,9 @@ class ExperimentDefinition(Definition):
     max_rounds: Budget | None = Field(
         default=None, description="A budget, pending rounds included."
     )
+    max_cost: Scale | None = Field(
+        default=None, description="A budget for the arms' `cost`, over all that is handed out."
+    )
     seed: int | None = Field(default=None, ge=0, lt=2**63, description="Makes draws reproducible.")
 
     @property
@@ -144,6 +148,7 @@ class Amendment(Spec):
 
     description: Description | None = None
     max_rounds: Budget | None = None
+    max_cost: Scale | None = None
     traffic: Share = 1.0
     serve: list[Name] | None = Field(
         default=None,
@@ -157,6 +162,7 @@ def as_amended(definition: ExperimentDefinition, record: Summary) -> ExperimentD
     amended = {
         "description": record.description,
         "max_rounds": record.max_rounds,
+        "max_cost": record.max_cost,
         "traffic": record.traffic,
     }
     return definition.model_copy(update=amended)
@@ -173,6 +179,8 @@ def prepare(
         raise InvalidInput("metric needs a window, which says how long to wait for a unit's events")
     if definition.traffic < 1 and definition.baseline is None:
         raise InvalidInput(NO_BASELINE_FOR_TRAFFIC)
+    if definition.max_cost is not None:
+        _check_max_cost(problem, definition.max_cost)
     if definition.holdout is not None and definition.baseline is None:
         raise InvalidInput("holdout needs a baseline, which is what the holdout gets")
     if definition.guardrails and definition.holdout is None:
@@ -189,6 +197,14 @@ def prepare(
         if definition.window is not None and guardrail.default is not None:
             _check_default(model, guardrail.default, f"guardrails[{place}].default")
     return problem
+
+
+def _check_max_cost(problem: Problem, amount: float) -> None:
+    if (costs := problem.costs) is None:
+        raise InvalidInput(NO_COSTS_FOR_BUDGET)
+    # After a change, this is the first definition's budget, which may since have been raised.
+    if not problem.history and not costs.rounds_within(amount):
+        raise InvalidInput(f"max_cost must pay for the dearest action, at {costs.dearest:,.12g}")
 
 
 def _check_default(model: RewardModel, default: float, where: str) -> None:

@@ -16,7 +16,7 @@ from service.experiments.checking import Checked, Report, check
 from service.experiments.counting import Counting
 from service.experiments.feedback import Receipt
 from service.experiments.intake import DAY, Overlap, RewardCounts
-from service.experiments.rounds import Total
+from service.experiments.rounds import TOTAL, Total
 from service.experiments.use_case import Lookups, UseCase, one_by_one
 from service.experiments.warnings import crowding_warnings, overlap_warnings
 from service.experiments.workspace import Workspace
@@ -119,7 +119,7 @@ def _refuse_totals_as_clicks(work: Workspace, entry: Entry) -> None:
     if model.model != "bernoulli" or model.clip or entry.lines is None:
         return
     for arm, reward in entry.rewards.items():
-        if reward is not None and reward > 1:
+        if arm != TOTAL and reward is not None and reward > 1:
             raise Invalid("invalid_reward", totals.not_a_click(entry.lines[arm], arm, reward))
 
 

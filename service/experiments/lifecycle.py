@@ -8,9 +8,9 @@ from pydantic_core import to_json
 from pfws_engine import InvalidInput, assess, start
 from pfws_engine.errors import RetiredArm
 from service.errors import Conflict, Invalid
-from service.experiments import closing, deciding, history, monitoring, policy
+from service.experiments import budget, closing, deciding, history, monitoring, policy
 from service.experiments.activity import Actor
-from service.experiments.definition import NO_BASELINE_FOR_TRAFFIC, Amendment
+from service.experiments.definition import NO_BASELINE_FOR_TRAFFIC, NO_COSTS_FOR_BUDGET, Amendment
 from service.experiments.experiment import Experiment
 from service.experiments.intake import Intake
 from service.experiments.record import Checked, Holdout, Override, Record
@@ -36,6 +36,8 @@ def _first_record(experiment: Experiment, now: float) -> Record:
         created_at=now,
         changed_at=None,
         max_rounds=experiment.definition.max_rounds,
+        max_cost=experiment.definition.max_cost,
+        spent=0.0,
         traffic=experiment.definition.traffic,
         serve=None,
         warnings=(),
@@ -93,6 +95,8 @@ def amend(work: Workspace, request: tuple[Amendment, Actor]) -> None:
     serve = _override(work, amendment.serve) if "serve" in given else record.serve
     if amendment.traffic < 1 and work.problem.baseline is None:
         raise Invalid("invalid_request", NO_BASELINE_FOR_TRAFFIC)
+    if amendment.max_cost is not None and work.problem.costs is None:
+        raise Invalid("invalid_request", NO_COSTS_FOR_BUDGET)
     if "serve" in given and before["serve"] != (serve and [*serve.action]):
         work.serve(serve)
     for name in given - {"serve"}:
@@ -107,7 +111,7 @@ def amend(work: Workspace, request: tuple[Amendment, Actor]) -> None:
         work.note("amended", by, f"now has {listed}.", changes=changes)
     closing.void_if_interrupted(work)
     # The test holds at all times, so going on with a larger budget is valid.
-    if record.ended_by == "budget" and not deciding.is_budget_spent(record):
+    if record.ended_by == "budget" and budget.exhausted(record, work.problem) is None:
         work.change_status("running", by, "goes on, with a larger budget.")
     deciding.review(work, at_once=True)
 
@@ -116,6 +120,7 @@ def _amendable(record: Record) -> dict[str, JsonValue]:
     return {
         "description": record.description,
         "max_rounds": record.max_rounds,
+        "max_cost": record.max_cost,
         "traffic": record.traffic,
         "serve": None if record.serve is None else [*record.serve.action],
     }
@@ -136,7 +141,7 @@ def _override(work: Workspace, names: list[str] | None) -> Override | None:
 
 def _refuse_if_ended(record: Record, verb: str) -> None:
     if not policy.is_assessed(record):
-        remedy = "raise max_rounds to go on" if record.ended_by == "budget" else "create a new one"
+        remedy = "raise its budget to go on" if record.ended_by == "budget" else "create a new one"
         raise Conflict(
             "experiment_ended", f"an experiment that is {record.status} cannot be {verb}; {remedy}"
         )

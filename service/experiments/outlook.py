@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from service.experiments import policy
+from service.experiments import budget, policy
 from service.experiments.experiment import Experiment
 from service.experiments.intake import DAY
 from service.experiments.record import Record
@@ -53,16 +53,17 @@ def _rate(record: Record, now: float) -> float | None:
 
 
 def _budget_warning(record: Record) -> str | None:
-    assessment, budget = record.snapshot.assessment, record.max_rounds
-    if budget is None or assessment.stop or not record.rounds:
+    assessment = record.snapshot.assessment
+    if assessment.stop or not record.rounds:
         return None
-    if assessment.rounds_left is not None:
-        needed = record.rounds + assessment.rounds_left
-        if needed <= budget:
-            return None
-        cause = f"at the present gaps it takes about {float(f'{needed:.2g}'):,.0f}"
-    elif assessment.challenger is not None and 2 * record.rounds >= budget:
-        cause = "half of it is spent, and the leader is barely ahead"
-    else:
-        return None
-    return f"The budget of {budget:,} rounds is unlikely to be enough: {cause}. Raise max_rounds."
+    for limit in budget.budgets(record.max_rounds, record.max_cost):
+        needed = budget.expected_use(limit, record, assessment.rounds_left or 0)
+        is_unknown = assessment.rounds_left is None
+        if not is_unknown and needed > limit.amount:
+            cause = f"at the present gaps it takes about {float(f'{needed:.2g}'):,.12g}"
+        elif is_unknown and assessment.challenger is not None and 2 * needed >= limit.amount:
+            cause = "half of it is spent, and the leader is barely ahead"
+        else:
+            continue
+        return f"The budget of {limit} is unlikely to be enough: {cause}. Raise {limit.field}."
+    return None

@@ -27,13 +27,6 @@ def admits(experiment: Experiment, record: Record, unit: str | None) -> bool:
     return record.traffic == 1 or experiment.place_in_traffic(unit) < record.traffic
 
 
-def places_left(record: Record) -> int | None:
-    """How many more assignments the budget allows, or None if there is no budget."""
-    if record.max_rounds is None:
-        return None
-    return max(record.max_rounds - record.rounds - record.unanswered, 0)
-
-
 def serves_decision(record: Record) -> bool:
     """Whether a visitor who gets no assignment gets the decision."""
     return record.decision is not None and record.serve is None

@@ -93,6 +93,8 @@ class Summary:
     created_at: float
     changed_at: float | None  # its arms, the last time
     max_rounds: int | None
+    max_cost: float | None
+    spent: float  # on all assignments, whatever became of them
     traffic: float
     serve: Override | None
     snapshot: Snapshot

@@ -42,6 +42,10 @@ class Extras:
     action: tuple[str, ...] = ()  # that earned an outside event's total reward
     totals: tuple[Total, ...] = ()
 
+    @property
+    def is_in_test(self) -> bool:
+        return not self.is_held_out and self.phase == "during"
+
 
 NO_EXTRAS = Extras()
 
@@ -67,7 +71,7 @@ class Round:
     @property
     def is_in_test(self) -> bool:
         """Whether it is the engine's. The others are only compared with the holdout."""
-        return not self.extras.is_held_out and self.extras.phase == "during"
+        return self.extras.is_in_test
 
     def credited(self, key: str) -> tuple[str, ...]:
         """The test's arms that a value under this key would count for."""

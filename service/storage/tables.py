@@ -49,6 +49,8 @@ experiments = Table(
     Column("attention_at", Double),
     Column("next_due_at", Double),
     Column("max_rounds", BigInteger),
+    Column("max_cost", Double),
+    Column("spent", Double, nullable=False, server_default="0"),
     Column("rounds", BigInteger, nullable=False),
     Column("pending", BigInteger, nullable=False),
     Column("unanswered", BigInteger, nullable=False),
@@ -81,9 +83,8 @@ rounds = Table(
     Column("weights", Text),
     Column("number", BigInteger),
     Column("extras", Text),
-    Column(
-        "revision", BigInteger, nullable=False, server_default="0"
-    ),  # its experiment's, when saved
+    # Its experiment's revision, when it was saved.
+    Column("revision", BigInteger, nullable=False, server_default="0"),
     Column("rewards", Text, nullable=False),
     Column("issued_at", Double, nullable=False),
     Column("due_at", Double),

@@ -39,15 +39,18 @@ class _Sheet:
         return [None if math.isnan(value) else value for value in values]
 
 
-def parse_arms(data: bytes, decimal: DecimalMark | None = None) -> list[dict[str, Any]]:
+def parse_arms(
+    data: bytes, decimal: DecimalMark | None = None, use_costs: bool = True
+) -> list[dict[str, Any]]:
     """The `arms` of a definition. A blank cell leaves its field out."""
-    sheet = _read(data, ARM_COLUMNS)
+    sheet = _read(data, (*ARM_COLUMNS, "cost") if use_costs else ARM_COLUMNS)
     fields: dict[str, list[Any]] = {"name": sheet.names}
     for column in TEXT_COLUMNS:
         if column in sheet.columns:
             fields[column] = [cells.from_text(cell) or None for cell in sheet.columns[column]]
-    if "sigma" in sheet.columns:
-        fields["sigma"] = sheet.numbers("sigma", decimal)
+    for column in ("sigma", "cost"):
+        if column in sheet.columns:
+            fields[column] = sheet.numbers(column, decimal)
     if "payload" in sheet.columns:
         fields["payload"] = list(map(_payload, sheet.columns["payload"], sheet.lines))
     return [

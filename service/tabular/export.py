@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from pydantic_core import to_json
 
 from service.experiments.rounds import TOTAL, Round
-from service.tabular import cells
+from service.tabular import actions, cells
 from service.tabular.layout import EXPORTED_TRIALS
 
 
 def header(has_actions: bool = False, with_trials: bool = False) -> str:
-    titles = ["event_id", "action" if has_actions else "arm", "reward", "at"]
+    titles = ["event_id", actions.COLUMN if has_actions else "arm", "reward", "at"]
     return ",".join(titles + [EXPORTED_TRIALS] * with_trials) + "\r\n"
 
 

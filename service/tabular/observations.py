@@ -16,7 +16,7 @@ from service import limits
 from service.errors import TooLarge
 from service.experiments.importing import Entry
 from service.experiments.rounds import Total
-from service.tabular import cells
+from service.tabular import actions, cells
 from service.tabular.header import bad_file, folded
 from service.tabular.layout import Layout
 from service.tabular.log import Log
@@ -36,9 +36,20 @@ class Reading:
     repeats: int = 0  # rewards that were merged into an earlier one
 
 
-def parse(data: bytes, layout: Layout, arms: Sequence[str]) -> tuple[list[Entry], Reading]:
-    """One entry for each event."""
-    log = recognise(Table(io.BytesIO(data), layout.first_line), layout, ArmNames(arms))
+def parse(
+    data: bytes, layout: Layout, arms: Sequence[str], has_actions: bool = False
+) -> tuple[list[Entry], Reading]:
+    """One entry for each event. With `has_actions`, a row has the reward of a whole action."""
+    if not has_actions:
+        return _parse(data, layout, ArmNames(arms))
+    if layout.arm_column == Layout().arm_column:
+        layout = layout.model_copy(update={"arm_column": actions.COLUMN})
+    entries, reading = _parse(data, layout, actions.ActionNames(arms))
+    return list(map(actions.as_total, entries)), reading
+
+
+def _parse(data: bytes, layout: Layout, arms: ArmNames) -> tuple[list[Entry], Reading]:
+    log = recognise(Table(io.BytesIO(data), layout.first_line), layout, arms)
     most_rows = limits.MAX_IMPORT_ROUNDS if log.event is None else limits.MAX_IMPORT_ROWS
     most_rows = min(most_rows, limits.MAX_IMPORT_CELLS // len(log.shape.used))
     block = log.table.whole(log.header, log.used, most_rows)
@@ -50,7 +61,7 @@ def parse(data: bytes, layout: Layout, arms: Sequence[str]) -> tuple[list[Entry]
 
     kept = merged([rows], layout.repeats, log.arms)
     assert kept is not None
-    entries = _by_event(kept, _first_spellings(rows), arms)
+    entries = _by_event(kept, _first_spellings(rows), arms.names)
     for entry in entries:
         entry.yields_to_earlier = layout.repeats == "first"
     return entries, Reading(log.description, rows.count - kept.count)

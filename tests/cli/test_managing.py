@@ -41,3 +41,19 @@ def test_exporting_assignments_gives_the_next_cursor(online, http):
     experiment.next()
     online(f"export {experiment.id} new.csv --assignments --since {cursor}")
     assert [len(Path(name).read_text().splitlines()) for name in ("all.csv", "new.csv")] == [4, 2]
+
+
+def test_a_budget_of_cost_is_shown_and_changed(online, http):
+    experiment = Experiment.create(http, arms=[{"name": arm, "cost": 2.5} for arm in "abc"])
+    experiment.batch(3)
+    assert "15 of 40" in online(f"amend {experiment.id} --max-cost 40").text
+    assert "max_cost" not in online(f"amend {experiment.id} --max-cost 0 --json").json["definition"]
+
+
+def test_an_undirected_network_is_not_called_one_way(online):
+    Path("links.csv").write_text("source,target\ns,a\nb,s\na,t\nt,b\n")
+    line = "create links.csv --structure path --source s --target t --reward bernoulli --json"
+    view = online(f"{line} --no-directed").json
+    assert (view["unused_arms"], view["notes"]) == ([], [])
+    Path("links.csv").write_text("source,target\ns,a\ns,t\na,t\n")
+    assert "one-way" in online(line).json["notes"][0]

@@ -91,3 +91,15 @@ def test_weights_are_the_guesses_of_edges(pfws):
     Path("edges.csv").write_text("Source,Target,weight\np,q,3\nq,r,1\np,r,2\n")
     plan = pfws("plan edges.csv --structure spanning_tree --reward gaussian --sigma 1 --json").json
     assert sorted(plan["best_action"]) == ["p-q", "p-r"]
+
+
+def test_costs_are_read_only_on_request(pfws):
+    Path("priced.csv").write_text("name,mean,cost\na,1,100\nb,0,1\n")
+    line = f"priced.csv {TOP} --sigma 1"
+    assert pfws(f"plan {line} --json").json["expected_cost"] is None
+    plan = pfws(f"plan {line} --costs --json").json
+    assert plan["expected_rounds"] < plan["expected_cost"] < plan["uniform_cost"]
+    assert "split evenly" in pfws(f"plan {line} --costs").text
+    cut = pfws(f"simulate {line} --costs --set max_cost=300 --runs 1 --json").json
+    assert cut["undecided"] == 1
+    assert 200 < cut["mean_spent"] <= 300
