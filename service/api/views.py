@@ -104,7 +104,7 @@ def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentVie
         leader_value=(
             estimated_value(problem, record.state, assessment.leader) if assessment.rounds else None
         ),
-        fallback=list(policy.fallback(record, problem)),
+        fallback=list(_unassigned_action(record, problem)),
         places_left=budget.places_left(record, problem),
         spent=None if problem.costs is None else record.spent,
         margin=lead_over(assessment.challenger),
@@ -120,6 +120,12 @@ def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentVie
         notes=_notes(experiment),
         ignored=dict(record.intake.ignored),
     )
+
+
+def _unassigned_action(record: Record, problem: Problem) -> tuple[str, ...]:
+    if record.decision is not None and policy.serves_decision(record):
+        return record.decision.action
+    return policy.fallback(record, problem)
 
 
 def _arm(experiment: Experiment, estimate: ArmEstimate) -> replies.ArmEstimate:

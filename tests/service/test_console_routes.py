@@ -59,12 +59,19 @@ def test_the_view_says_what_visitors_get_without_an_assignment(create, http):
     experiment = create(structure=ONE, max_rounds=3)
     experiment.batch(2)
     assert experiment.view().items() >= {"places_left": 1, "leader_value": None}.items()
-    experiment.answer(experiment.batch(1), lambda _: 0.25)
+    # An arm with no reward would tie with this one, and "a" wins ties.
+    experiment.answer([experiment.next(exclude=["b", "c"])], lambda _: 0.25)
     eventually(lambda: experiment.view()["leader"])
     view = experiment.view()
     assert (view["places_left"], view["leader_value"]) == (0, 0.25)
     assert view["fallback"] == experiment.next()["action"]
     assert ok(http.patch(experiment.path, json={"serve": ["c"]}))["fallback"] == ["c"]
+
+
+def test_once_decided_the_fallback_is_the_decision_and_not_the_baseline(create):
+    experiment = create(structure=ONE, baseline=["a"])
+    view = experiment.play({"a": 0, "b": 5, "c": 0})
+    assert view["fallback"] == experiment.next()["action"] == ["b"]
 
 
 def test_a_file_of_arms_is_read_as_the_command_reads_it(http):
