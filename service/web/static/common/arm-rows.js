@@ -2,7 +2,7 @@
 
 import { send } from "../shell/api.js";
 import { html } from "../shell/dom.js";
-import { checkbox, input } from "./fields.js";
+import { checkbox, input, numberInput, numberOf } from "./fields.js";
 import { capitalized, count } from "./format.js";
 import { button, note } from "./parts.js";
 
@@ -19,17 +19,18 @@ export const blankArm = () => ({ name: "" });
 export const readArmsFile = (file) => send("POST", "files/arms", file);
 
 /** The rows as a definition has them. What a file gave besides the columns stays. */
-export const armsOf = (rows, kind) =>
+export const armsOf = (rows, kind, hasCosts) =>
   rows
     .filter((row) => isFilled(row, kind))
     .map(({ payload, sigma, ...row }) => ({
       ...Object.fromEntries(columnsOf(kind).map((column) => [column, row[column]?.trim() ?? ""])),
       payload,
       sigma,
+      cost: hasCosts ? numberOf(row.cost) : undefined,
     }));
 
 /** `baseline` adds a column to tick it in, for `one` arm or `many`. */
-export function armRows(rows, kind, redraw, { baseline, extra }) {
+export function armRows(rows, kind, redraw, { baseline, hasCosts, extra }) {
   const columns = columnsOf(kind);
 
   function baselineBox(row, place) {
@@ -45,6 +46,7 @@ export function armRows(rows, kind, redraw, { baseline, extra }) {
       const label = `${capitalized(column)} of arm ${index + 1}`;
       return html("td", {}, input(row, column, { "aria-label": label, maxlength: 200, required: isFilled(row, kind) }));
     };
+    const costBox = numberInput(row, "cost", { "aria-label": `Cost of arm ${index + 1}`, min: 0, required: isFilled(row, kind) });
     function remove() {
       rows.splice(index, 1);
       redraw();
@@ -53,6 +55,7 @@ export function armRows(rows, kind, redraw, { baseline, extra }) {
       "tr",
       {},
       columns.map(cell),
+      hasCosts && html("td", { class: "cost" }, costBox),
       baseline && baselineBox(row, index + 1),
       html("td", { class: "tick" }, button("×", remove, { class: "quiet", "aria-label": `Remove arm ${index + 1}` })),
     );
@@ -71,7 +74,7 @@ export function armRows(rows, kind, redraw, { baseline, extra }) {
     html(
       "table",
       { "aria-label": "Arms" },
-      html("thead", {}, html("tr", {}, ["Arm", ...columns.slice(1).map(capitalized)].map(heading), baseline && heading("Baseline"), html("td", {}))),
+      html("thead", {}, html("tr", {}, ["Arm", ...columns.slice(1).map(capitalized)].map(heading), hasCosts && heading("Cost"), baseline && heading("Baseline"), html("td", {}))),
       html("tbody", {}, rows.slice(0, MOST_ROWS).map(line)),
     ),
     rows.length > MOST_ROWS && note(`The file’s other ${count(rows.length - MOST_ROWS)} arms are included too.`),

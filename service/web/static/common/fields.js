@@ -5,7 +5,7 @@ import { tidy } from "./format.js";
 import { name } from "./parts.js";
 
 const bound = (state, key) => ({
-  value: state[key] ?? "",
+  value: `${state[key] ?? ""}`,
   oninput: (event) => (state[key] = event.target.value),
 });
 

@@ -19,6 +19,7 @@ export const compact = formatter({ notation: "compact", maximumSignificantDigits
 export const roughly = figure({ maximumSignificantDigits: 2 });
 export const amount = figure({ maximumSignificantDigits: 3 });
 export const exact = figure({ maximumSignificantDigits: 15 });
+export const cost = figure({ maximumSignificantDigits: 6, maximumFractionDigits: 2, roundingPriority: "morePrecision" });
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 /** Without the noise that binary fractions add, which would otherwise be rounded outward. */

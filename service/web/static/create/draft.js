@@ -54,7 +54,7 @@ function fromForm(draft) {
     id: draft.id.trim(),
     description: draft.description?.trim() || undefined,
     structure: structureOf(draft),
-    arms: armsOf(draft.arms, draft.kind),
+    arms: armsOf(draft.arms, draft.kind, draft.hasCosts),
     baseline: baseline.length ? baseline : undefined,
     reward: rewardOf(draft),
     goal: draft.goal,
@@ -64,6 +64,7 @@ function fromForm(draft) {
     delta: tidy((100 - draft.confidence) / 100),
     epsilon: numberOf(draft.epsilon, factorOf(draft.model)),
     max_rounds: numberOf(draft.budget),
+    max_cost: draft.hasCosts ? numberOf(draft.maxCost) : undefined,
     min_duration_seconds: numberOf(draft.days, DAY),
     seasonal: draft.seasonal || undefined,
     traffic: numberOf(draft.traffic, 0.01),
@@ -100,7 +101,7 @@ export async function loadFile(draft, file) {
     draft.guesses = guessesOf(content, definition.reward?.model);
   } else {
     const { arms, means } = await readArmsFile(file);
-    Object.assign(draft, { json: null, arms, kind: kindFor(arms, draft.kind) });
+    Object.assign(draft, { json: null, arms, kind: kindFor(arms, draft.kind), hasCosts: arms.some((arm) => arm.cost) });
     if (Object.values(means).some((mean) => Math.abs(mean) > 1) && draft.model === "bernoulli") {
       setModel(draft, "gaussian");
     }

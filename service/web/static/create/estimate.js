@@ -61,18 +61,20 @@ export function guessFields(definition, guesses) {
 }
 
 export function planResult(plan, { sampler }) {
-  const [rounds, days] =
-    sampler === "uniform" ? [plan.uniform_rounds, plan.uniform_days] : [plan.expected_rounds, plan.expected_days];
+  const [rounds, days, cost] = ["rounds", "days", "cost"].map(
+    (what) => plan[`${sampler === "uniform" ? "uniform" : "expected"}_${what}`],
+  );
+  const [own, even] = cost == null ? [rounds, plan.uniform_rounds] : [cost, plan.uniform_cost];
   const length = rounds != null && `About ${roughly(rounds)} rounds${days == null ? "" : `, or ${duration(days * DAY, roughly)}`}`;
   return html(
     "div",
     { class: "plan", "data-key": "plan" },
-    html("p", { class: "value" }, length || "No length can be given"),
+    html("p", { class: "value" }, length || "No length can be given", cost != null && `, at a cost of ${roughly(cost)}`),
     length
       ? note(
           ["That is if your guesses are right, and ", action(plan.best_action), " is the best. "],
           "Some runs take twice as long, and half the gap takes about four times the rounds.",
-          sampler !== "uniform" && plan.uniform_rounds > 1.1 * rounds && ` An even split would take about ${roughly(plan.uniform_rounds)}.`,
+          even > 1.1 * own && ` An even split would ${cost == null ? "take" : "cost"} about ${roughly(even)}.`,
         )
       : html("p", {}, plan.explanation),
     length && plan.budget_warning && html("p", { class: "caveat" }, plan.budget_warning),

@@ -49,8 +49,9 @@ function comparing(draft, redraw) {
         field("Links go", select(draft, "links", LINKS)),
       ],
     ),
-    armRows(draft.arms, draft.kind, redraw, { baseline: draft.kind === "one" ? "one" : "many" }),
+    armRows(draft.arms, draft.kind, redraw, { baseline: draft.kind === "one" ? "one" : "many", hasCosts: draft.hasCosts }),
     note("An arm is one variant. The baseline is what you have today: the lift is measured against it, and it is served during a pause."),
+    field("Each try has a cost", checkbox(draft, "hasCosts"), "As a model’s call does. The test then spends as little as it can."),
   );
 }
 
@@ -94,6 +95,7 @@ const stopping = (draft) =>
         "A difference too small to matter. Without one, a tie never ends.",
       ),
       field("Budget, in rounds", numberInput(draft, "budget", { min: 1, step: 1 }), "Optional. A round is one visitor."),
+      draft.hasCosts && field("Budget for costs", numberInput(draft, "maxCost", { min: 0 }), "Optional. In the unit of the arms’ costs."),
       field("Shortest run, in days", numberInput(draft, "days", { min: 0, max: 366 }), "Optional. A week sees every weekday."),
     ),
     field("Outcomes follow the hour or the weekday", checkbox(draft, "seasonal"), "Without this, such cycles can crown the wrong arm. It often takes more rounds, and allows no imports."),

@@ -26,7 +26,8 @@ export function addArms(context) {
     structure.kind === "explicit" && ["actions", "New actions"],
     exploration?.kind === "explicit" && ["exploration_actions", "New actions to explore"],
   ].filter(Boolean);
-  const added = () => armsOf(draft.arms, structure.kind);
+  const hasCosts = context.view.spent != null;
+  const added = () => armsOf(draft.arms, structure.kind, hasCosts);
 
   function submit() {
     const body = { arms: added(), ...(newBaseline.size && { baseline: [...newBaseline] }) };
@@ -44,6 +45,7 @@ export function addArms(context) {
     isWide: true,
     draw: (redraw, task) => [
       armRows(draft.arms, structure.kind, redraw, {
+        hasCosts,
         extra: fileButton("Load a CSV file", ".csv,.tsv,.txt", (file) =>
           task.run(async () => (draft.arms = (await readArmsFile(file)).arms)),
         ),

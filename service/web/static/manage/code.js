@@ -133,7 +133,8 @@ export function showCode({ view, page }) {
       note(
         "Run it on your server, with each visitor’s own id as the unit. It counts as a real visit. ",
         facts.needsKey && ["For a key, run ", html("code", {}, "pfws keys create --role client"), ". "],
-        view.guardrails.length > 0 && "Send the guardrails’ metrics too, as events or with the feedback.",
+        view.guardrails.length > 0 && "Send the guardrails’ metrics too, as events or with the feedback. ",
+        "The Python and TypeScript clients add a fallback, retries and batching.",
       ),
     ],
   });

@@ -1,8 +1,8 @@
 // The budget, the share of traffic, and the off switch.
 
 import { field, numberInput, numberOf, picker } from "../common/fields.js";
-import { count, tidy } from "../common/format.js";
-import { action, button } from "../common/parts.js";
+import { cost, count, tidy } from "../common/format.js";
+import { action, button, note } from "../common/parts.js";
 import { isInPlay, isOneOfMany } from "../results/standing.js";
 import { openDialog } from "../shell/dialog.js";
 import { html } from "../shell/dom.js";
@@ -11,21 +11,27 @@ import { change, voidsWindows } from "./change.js";
 const amend = (context, fields, done) => change(context, "PATCH", "", fields, done);
 
 export function setBudget(context) {
-  const { definition, rounds } = context.view;
-  const typed = { budget: `${definition.max_rounds ?? ""}` };
+  const { definition, rounds, spent } = context.view;
+  const budgets = [
+    { key: "max_rounds", label: "Budget, in rounds", used: rounds, soFar: `${count(rounds)} have counted`, min: 1, step: 1 },
+    spent != null && { key: "max_cost", label: "Budget for costs", used: spent, soFar: `${cost(spent)} is spent`, min: 0 },
+  ].filter(Boolean);
+  const typed = Object.fromEntries(budgets.map(({ key }) => [key, `${definition[key] ?? ""}`]));
+  const changes = () =>
+    budgets.map(({ key }) => [key, numberOf(typed[key]) ?? null]).filter(([key, to]) => to !== (definition[key] ?? null));
   openDialog({
     title: "Change the budget",
     draw: () => [
-      field(
-        "Budget, in rounds",
-        numberInput(typed, "budget", { min: 1, step: 1 }),
-        `So far ${count(rounds)} have counted. Leave it blank for no limit. Raising it does not weaken the guarantee.`,
+      budgets.map(({ key, label, soFar, min, step = "any" }) =>
+        field(label, numberInput(typed, key, { min, step }), `So far ${soFar}. Leave it blank for no limit.`),
       ),
-      numberOf(typed.budget) <= rounds &&
+      note("Raising a budget does not weaken the guarantee."),
+      budgets.some(({ key, used }) => numberOf(typed[key]) <= used) &&
         html("p", { class: "caveat" }, "That much is spent, so the test will stand ended until you raise it."),
     ],
     verb: "Save",
-    submit: () => amend(context, { max_rounds: numberOf(typed.budget) ?? null }, "Budget changed."),
+    isReady: () => changes().length > 0,
+    submit: () => amend(context, Object.fromEntries(changes()), "Budget changed."),
   });
 }
 

@@ -1,6 +1,6 @@
 // What happened to the experiment, newest first, and who asked for it.
 
-import { capitalized, count, exactShare, moment, plural, spaced } from "../common/format.js";
+import { capitalized, cost, count, exactShare, moment, plural, spaced } from "../common/format.js";
 import { action, button, card, listed, name, note, scroller } from "../common/parts.js";
 import { get } from "../shell/api.js";
 import { html } from "../shell/dom.js";
@@ -11,6 +11,7 @@ const MOST_NAMED = 8;
 const AMENDMENTS = {
   description: () => "Description changed.",
   max_rounds: (budget) => (budget ? `Budget set to ${plural(budget, "round")}.` : "Budget removed."),
+  max_cost: (budget) => (budget ? `Budget for costs set to ${cost(budget)}.` : "Budget for costs removed."),
   traffic: (share) => `Traffic set to ${exactShare(share)}.`,
   serve: (names) => (names ? ["Switched off, to ", action(names), "."] : "Switched back on."),
 };
@@ -32,6 +33,8 @@ const SENTENCES = {
   arms_retired: (item) => armsChanged("Retired", item),
   warning: ({ code }) => `Warned of ${spaced(code)}.`,
   guardrail_harmed: ({ metric }) => ["The guardrail ", name(metric), " was harmed."],
+  lift_confirmed: () => "The holdout confirmed the lift.",
+  lift_refuted: () => "The holdout showed the decision to be worse than the baseline.",
 };
 
 const sentenceOf = (item) =>

@@ -1,6 +1,6 @@
 // The top of the page: the answer, its figures, what visitors get, the next step, and warnings.
 
-import { UNKNOWN, capitalized, compact, count, moment, progress, roughly, spaced } from "../common/format.js";
+import { UNKNOWN, capitalized, compact, cost, count, moment, progress, roughly, spaced } from "../common/format.js";
 import { card, chips } from "../common/parts.js";
 import { commandButton } from "../manage/toolbar.js";
 import { copyButton } from "../shell/clipboard.js";
@@ -8,6 +8,8 @@ import { html } from "../shell/dom.js";
 import { caveat, decisionFigures, headline, paragraphs, reportText, unnamed } from "./report.js";
 import { nextStep, whatVisitorsGet } from "./situation.js";
 import { isMeasurable, isOpen, isTesting, valueName } from "./standing.js";
+
+const OVERDUE_MS = 60_000; // allows for a clock that is a little fast
 
 export function answerPanel(context) {
   const { view, standing } = context;
@@ -29,7 +31,7 @@ export function answerPanel(context) {
     ),
     caveat(view) && html("p", { class: "caveat", "data-key": "caveat" }, caveat(view)),
     situation(context),
-    html("dl", { class: "figures" }, view.decision ? decided(view, standing) : undecided(view), losses(view)),
+    html("dl", { class: "figures" }, view.decision ? decided(view, standing) : undecided(view), spend(view), losses(view)),
   );
 }
 
@@ -93,11 +95,18 @@ function likelyEnd({ outlook: { ends_at, earliest_at, rounds_per_day, budget_war
   const earliest = isHeldBack && `not before ${moment(earliest_at)}`;
   if (!ends_at) return [UNKNOWN, earliest || "needs traffic and a clear gap"];
   const end = new Date(ends_at);
+  if (Date.now() - end > OVERDUE_MS) return [UNKNOWN, "traffic has slowed or stopped"];
   const isToday = end.toDateString() === new Date().toDateString();
   const year = end.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
   const style = isToday ? { timeStyle: "short" } : { month: "short", day: "numeric", year };
   const pace = `at ${compact(rounds_per_day)} rounds a day${budget_warning ? ", with a larger budget" : ""}`;
   return [`around ${end.toLocaleString(undefined, style)}`, ends_at === earliest_at ? earliest || pace : pace];
+}
+
+function spend({ spent, decision, definition: { max_cost } }) {
+  // A holdout goes on spending after the decision, when the budget no longer applies.
+  const remark = max_cost && !decision ? `of a budget of ${cost(max_cost)}` : "on all assignments";
+  return spent != null && figure("Spent", cost(spent), remark);
 }
 
 function losses(view) {

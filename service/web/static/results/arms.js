@@ -1,6 +1,6 @@
 // Each arm's mean, interval and traffic, as a table to sort and filter.
 
-import { capitalized, confidence, count, folded, moment, plural, share } from "../common/format.js";
+import { capitalized, confidence, cost, count, folded, moment, plural, share } from "../common/format.js";
 import { button, card, name, note, whisker } from "../common/parts.js";
 import { html } from "../shell/dom.js";
 import { about } from "./report.js";
@@ -124,6 +124,7 @@ function row(arm, scale, { labels, units }) {
       name(arm.name),
       labels[arm.role] && tag(labels[arm.role], arm.retired_at),
       arm.added_at && tag("Added later", arm.added_at),
+      arm.cost && html("span", { class: "note cost" }, ` costs ${cost(arm.cost)}`),
     ),
     html("td", { class: "mean" }, units.value(arm.mean)),
     html("td", { class: "interval" }, units.interval(arm)),

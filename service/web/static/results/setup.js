@@ -1,6 +1,6 @@
 // What the experiment was asked, in words.
 
-import { capitalized, confidence, duration, exact, exactShare, moment, plural } from "../common/format.js";
+import { capitalized, confidence, cost, duration, exact, exactShare, moment, plural } from "../common/format.js";
 import { action, card, chips, name, note } from "../common/parts.js";
 import { tolerance } from "../common/units.js";
 import { html } from "../shell/dom.js";
@@ -31,6 +31,7 @@ export function setupPanel({ view, standing }) {
     Window: window && `${duration(window.seconds)}, then silence counts as ${exact(window.default_reward)}`,
     "Shortest run": definition.min_duration_seconds > 0 && duration(definition.min_duration_seconds),
     Budget: definition.max_rounds && plural(definition.max_rounds, "round"),
+    "Budget for costs": definition.max_cost && cost(definition.max_cost),
     Traffic: `${exactShare(definition.traffic)} of new visitors`,
     Note: view.notes.join(" "),
     Created: moment(view.created_at),

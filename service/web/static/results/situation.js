@@ -104,8 +104,7 @@ function whileRunning({ definition, outlook, evidence, rounds, pending, places_l
   if (places_left === 0) return { text: `Wait for the rewards of ${plural(pending, "pending assignment")}.` };
   if (!rounds && !pending) return { text: "Connect your code, so that visitors reach the test.", command: "code" };
   if (outlook.budget_warning) {
-    const budget = plural(definition.max_rounds, "round");
-    return { text: `Raise the budget: ${budget} are unlikely to be enough.`, command: "budget" };
+    return { text: "Raise the budget, which is unlikely to be enough for a decision.", command: "budget" };
   }
   return { text: "Let it run. It stops by itself, and looking does no harm." };
 }

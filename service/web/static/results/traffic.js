@@ -8,6 +8,7 @@ import { isEnrolling, ordered } from "./standing.js";
 const MOST_ARMS = 10;
 const MOST_PERIODS = 16;
 const SHORTEST_PERIOD = 20; // rounds; shorter ones show only noise
+const isLong = (arm) => arm.name.length > 30;
 
 export function trafficPanel({ view, points, standing }) {
   const [periods, isLive] = [periodsOf(points), isEnrolling(view)];
@@ -35,7 +36,7 @@ export function trafficPanel({ view, points, standing }) {
     busiest.length
       ? html(
           "table",
-          { "aria-labelledby": "traffic-title" },
+          { "aria-labelledby": "traffic-title", class: busiest.some(isLong) && "long-names" },
           html("thead", {}, html("tr", {}, headings.map(heading))),
           html("tbody", {}, busiest.map(row)),
         )
@@ -52,9 +53,9 @@ export function trafficPanel({ view, points, standing }) {
 
 function policy(view) {
   if (!isEnrolling(view)) return "No new visitors enter the test now.";
-  return view.definition.sampler === "uniform"
-    ? "The uniform sampler plays the least sampled arms first."
-    : "Traffic goes where the ranking is in doubt, so a busy arm need not be a good one.";
+  if (view.definition.sampler === "uniform") return "The uniform sampler plays the least sampled arms first.";
+  const aim = view.spent == null ? "the ranking is in doubt" : "it settles the most doubt for its cost";
+  return `Traffic goes where ${aim}, so a busy arm need not be a good one.`;
 }
 
 /** Pairs of history points that split the run into stretches of similar length. */
