@@ -57,8 +57,8 @@ def unknown_experiment(experiment_id: str) -> NotFound:
 def unknown_assignment(assignment_id: str) -> NotFound:
     return NotFound(
         "unknown_assignment",
-        f"this experiment has no assignment {assignment_id!r}; for rewards observed outside the"
-        " service, use event_id",
+        f"this experiment has no assignment {assignment_id!r}; send an assignment_id that /next"
+        " gave. event_id is only for rewards observed outside the service",
     )
 
 

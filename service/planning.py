@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Annotated
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from pfws_engine import InvalidInput, Problem, forecast
 from pfws_engine.definition.fields import Name, Number, Scale, Spec
@@ -18,21 +18,6 @@ SCATTER = 2  # times the expected rounds, which few runs pass
 
 
 class PlanRequest(Spec):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "definition": {
-                        "structure": {"kind": "top_m", "m": 1},
-                        "arms": ["old", "new"],
-                        "reward": {"model": "bernoulli"},
-                    },
-                    "means": {"old": 0.10, "new": 0.12},
-                }
-            ]
-        }
-    )
-
     definition: ExperimentDefinition
     means: dict[Name, Number] = Field(fail_fast=True, description="A guess of each arm's mean.")
     sigmas: Scale | Annotated[dict[Name, Scale], Field(fail_fast=True)] | None = Field(

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Path, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import BaseModel, Field, TypeAdapter, model_validator
 from pydantic_core import to_json
 
 from pfws_engine.definition.fields import Name, Spec
@@ -26,7 +26,7 @@ NEXT_PARAMETERS = [
         "name": "id",
         "in": "path",
         "required": True,
-        "schema": {"type": "string", "examples": ["homepage"]},
+        "schema": {"type": "string"},
     },
     {
         "name": "unit",
@@ -41,8 +41,6 @@ router = APIRouter(prefix="/experiments", tags=["Assignments"], route_class=Guar
 
 class AssignmentRequest(Spec):
     """Either `count` or `units`."""
-
-    model_config = ConfigDict(json_schema_extra={"examples": [{"count": 100}]})
 
     count: int | None = Field(default=None, ge=1, le=limits.MAX_BATCH)
     units: list[Unit] | None = Field(

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
-from pydantic import ConfigDict, Field, SkipValidation, ValidationError
+from pydantic import Field, SkipValidation, ValidationError
 
 from pfws_engine.definition.fields import Name, Spec
 from service import access, limits
@@ -37,14 +37,6 @@ class Event(Spec):
 
 
 class EventBatch(Spec):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {"events": [{"unit": "visitor-17", "metric": "purchase", "event_id": "order-5"}]}
-            ]
-        }
-    )
-
     # Validated one by one, so that a bad event fails alone.
     events: list[SkipValidation[Event]] = Field(max_length=limits.MAX_BATCH)
     teams: list[Annotated[str, Field(pattern=f"^{access.TEAM_PATTERN}$")]] = Field(

@@ -24,7 +24,7 @@ MOST_POINTS = 200
 MOST_ALLOCATIONS = 40_000  # points times arms
 LONG_VIEW = 1_000  # arms
 
-ExperimentId = Annotated[str, Path(description="The experiment's id.", examples=["homepage"])]
+ExperimentId = Annotated[str, Path(description="The experiment's id.")]
 router = APIRouter(prefix="/experiments", tags=["Experiments"], route_class=GuardedRoute)
 
 

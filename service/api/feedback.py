@@ -5,7 +5,6 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Request, Response
 from pydantic import (
     AfterValidator,
-    ConfigDict,
     Field,
     SkipValidation,
     ValidationError,
@@ -40,18 +39,6 @@ def _trimmed(event_id: str) -> str:
 
 class Feedback(Spec):
     """Rewards of one round, named by exactly one of `assignment_id`, `unit` and `event_id`."""
-
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "experiment_id": "homepage",
-                    "assignment_id": "a1a2f3c4d5e69b7e01c45d2f8a63",
-                    "rewards": {"news": 0.4, "video": 1.7},
-                }
-            ]
-        }
-    )
 
     experiment_id: Id
     assignment_id: Name | None = None

@@ -14,7 +14,7 @@ from service.tabular.layout import Layout
 
 LONG_FILE = 100_000  # bytes
 ASSESSMENT_WAIT = 10.0  # seconds
-CSV = {"text/csv": {"schema": {"type": "string"}, "example": "event_id,arm,reward\n17,news,0.4\n"}}
+CSV = {"text/csv": {"schema": {"type": "string"}}}
 
 router = APIRouter(prefix="/experiments", tags=["Observations"], route_class=GuardedRoute)
 

@@ -36,8 +36,6 @@ class Context(BaseModel):
 
 
 class EvaluationRequest(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"context": {"targetingKey": "u1"}}]})
-
     context: Context
 
 

@@ -20,10 +20,10 @@ class ProblemDetails(BaseModel):
     """An error, as RFC 9457 describes it."""
 
     type: str = "about:blank"
-    title: str = Field(examples=["Unprocessable Entity"])
-    status: int = Field(examples=[422])
-    code: str = Field(description="Stable: programs may rely on it.", examples=["unknown_arm"])
-    detail: str = Field(examples=["unknown arm 'spot'; the arms are 'news', 'sport', 'video'"])
+    title: str
+    status: int
+    code: str = Field(description="Stable: programs may rely on it.")
+    detail: str
 
 
 class Concern(BaseModel):
@@ -36,21 +36,6 @@ class Concern(BaseModel):
 
 
 class Assignment(BaseModel):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "experiment_id": "homepage",
-                    "status": "running",
-                    "assignment_id": "a1a2f3c4d5e69b7e01c45d2f8a63",
-                    "action": ["news", "video"],
-                    "payloads": {"video": {"url": "/v"}},
-                    "expires_at": "2027-01-05T10:00:00Z",
-                }
-            ]
-        }
-    )
-
     experiment_id: str
     status: Status
     assignment_id: str | None = Field(
@@ -72,12 +57,7 @@ class Assignments(BaseModel):
 class Receipt(BaseModel):
     """Sent only after the commit."""
 
-    model_config = ConfigDict(
-        from_attributes=True,
-        json_schema_extra={
-            "examples": [{"status": "running", "accepted": 2, "duplicates": 0, "ignored": 0}]
-        },
-    )
+    model_config = ConfigDict(from_attributes=True)
 
     status: Status
     accepted: int = Field(description="New rewards.")
@@ -86,8 +66,6 @@ class Receipt(BaseModel):
 
 
 class ImportReceipt(Receipt):
-    model_config = ConfigDict(json_schema_extra=None)
-
     overlap: Overlap = Field(default=Overlap(), description="Events that may count twice.")
     warnings: list[Concern] = Field(default=[], description="The overlap and other doubts.")
     columns: str | None = Field(default=None, description="Those that were read, in words.")

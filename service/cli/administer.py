@@ -81,4 +81,4 @@ def migrated(url: str | None) -> Iterator[tuple["Database", str]]:
 
 def _welcome(url: str) -> None:
     say("pfws is serving. Ctrl-C stops it.", "bold")
-    show_facts({"Results": f"{url}/", "API reference": f"{url}/docs"})
+    show_facts({"Console": f"{url}/", "API reference": f"{url}/docs"})

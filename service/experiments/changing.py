@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pydantic import ConfigDict, Field, JsonValue
+from pydantic import Field, JsonValue
 
 from pfws_engine import InvalidInput
 from pfws_engine.changing import carry_over
@@ -40,8 +40,6 @@ class _Request(Spec):
 class Addition(_Request):
     """New arms, in the definition's form."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"arms": ["weather"]}]})
-
     arms: list[NamedArm] = Field(default=[], max_length=MAX_ARMS, fail_fast=True)
     actions: list[NamedAction] = Field(
         default=[],
@@ -53,8 +51,6 @@ class Addition(_Request):
 
 class Retirement(_Request):
     """Arms never to serve again."""
-
-    model_config = ConfigDict(json_schema_extra={"examples": [{"arms": ["sport"]}]})
 
     arms: list[Name] = Field(min_length=1, max_length=MAX_ARMS, fail_fast=True)
 

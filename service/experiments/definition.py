@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
-    ConfigDict,
     Field,
     SerializerFunctionWrapHandler,
     model_serializer,
@@ -76,20 +75,6 @@ class Guardrail(Spec):
 class ExperimentDefinition(Definition):
     """What to compare, and how sure to be."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "id": "homepage",
-                    "structure": {"kind": "top_m", "m": 2},
-                    "arms": ["news", "sport", {"name": "video", "payload": {"url": "/v"}}],
-                    "reward": {"model": "gaussian", "sigma": 1.0},
-                    "delta": 0.05,
-                }
-            ]
-        }
-    )
-
     id: str | None = Field(default=None, pattern=ID_PATTERN, description="Generated if absent.")
     description: Description | None = None
     window: Window | None = None
@@ -143,8 +128,6 @@ class ExperimentDefinition(Definition):
 
 class Amendment(Spec):
     """What the guarantee rests on never changes. Null removes a value."""
-
-    model_config = ConfigDict(json_schema_extra={"examples": [{"max_rounds": 50_000}]})
 
     description: Description | None = None
     max_rounds: Budget | None = None

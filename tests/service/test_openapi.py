@@ -5,6 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from jsonschema import Draft202012Validator
+
+from service.api import examples
 from tests.harness.experiment import Experiment, ok
 from tests.harness.server import Server, environment
 
@@ -13,6 +16,26 @@ CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"
     "response_headers_conformance,response_schema_conformance"
 )
+
+
+def operations_of(document):
+    return {
+        operation["operationId"]: {**operation, "method": method, "path": path}
+        for path, methods in document["paths"].items()
+        for method, operation in methods.items()
+    }
+
+
+def send_example(http, operation):
+    def given(place):
+        wanted = (one for one in operation.get("parameters", ()) if one["in"] == place)
+        return {one["name"]: one["example"] for one in wanted if "example" in one}
+
+    body = {}
+    for media_type, content in operation.get("requestBody", {}).get("content", {}).items():
+        body = {"json" if media_type == "application/json" else "content": content["example"]}
+    path = operation["path"].format(**given("path"))
+    return http.request(operation["method"], path, params=given("query"), **body)
 
 
 def test_operations_have_clean_ids_and_describe_their_errors(http):
@@ -27,31 +50,46 @@ def test_operations_have_clean_ids_and_describe_their_errors(http):
             assert "application/problem+json" in operation["responses"]["503"]["content"]
 
 
-def test_the_examples_are_accepted(http):
-    schemas = ok(http.get("/openapi.json"))["components"]["schemas"]
+def test_creation_comes_first_and_each_title_names_its_roles(http):
+    operations = operations_of(ok(http.get("/openapi.json")))
+    assert next(iter(operations)) == "create_experiment"
+    assert operations["send_feedback"]["summary"] == "Send feedback (admin, client)"
+    assert operations["check_liveness"]["summary"] == "Check liveness (anyone)"
 
-    def example(name):
-        return schemas[name]["examples"][0]
 
-    experiment = Experiment(http, "homepage")
-    ok(http.post("/experiments", json=example("ExperimentDefinition")), 201)
-    ok(http.patch(experiment.path, json=example("Amendment")))
-    ok(http.post("/ofrep/v1/evaluate/flags/homepage", json=example("EvaluationRequest")))
-    ok(http.post("/plans", json=example("PlanRequest")))
-    feedback = example("Feedback")
-    assignment = next(
-        one
-        for one in experiment.batch(**example("AssignmentRequest"))
-        if set(one["action"]) == set(feedback["rewards"])
-    )
-    assert assignment.keys() == example("Assignment").keys()
-    feedback["assignment_id"] = assignment["assignment_id"]
-    assert ok(http.post("/feedback", json=feedback)) == example("Receipt")
+def test_each_example_of_a_request_works_as_it_stands(http):
+    operations = operations_of(ok(http.get("/openapi.json")))
+    first = ("create_experiment", "get_next_assignment", "create_assignments")
+    last = ("pause_experiment", "resume_experiment", "stop_experiment", "delete_experiment")
+    others = [name for name in operations if name not in (*first, *last, "withdraw_assignment")]
+    replies = {name: send_example(http, operations[name]) for name in (*first, *others, *last)}
+    assert {name: reply.text for name, reply in replies.items() if reply.is_error} == {}
+
+    def shown(name):
+        [content] = operations[name]["responses"]["200"]["content"].values()
+        return content["example"]
+
+    # A 200 can also say that the reward was ignored.
+    for name in ("send_feedback", "send_feedback_batch", "send_events", "read_arms_file"):
+        assert replies[name].json() == shown(name)
+    for name in ("export_observations", "export_assignments"):
+        assert replies[name].text.splitlines()[0] == shown(name).splitlines()[0]
+
+
+def test_each_reply_has_an_example_that_fits_its_schema_and_status(http):
+    document = ok(http.get("/openapi.json"))
+    for operation in operations_of(document).values():
+        for status, reply in operation["responses"].items():
+            for media_type, content in reply.get("content", {}).items():
+                schema = {**content["schema"], "components": document["components"]}
+                Draft202012Validator(schema).validate(content["example"])
+                if media_type == "application/problem+json":
+                    assert content["example"]["status"] == int(status)
 
 
 def test_schemathesis_finds_no_reply_outside_the_document(database, tmp_path):
     with Server(database, key=KEY) as server:
-        experiment = Experiment.create(server.http, id="homepage")
+        experiment = Experiment.create(server.http, id=examples.ID)
         experiment.answer(experiment.batch(10), lambda _: 0.5)
         command = [Path(sys.executable).with_name("schemathesis"), "run", "--seed", "0"]
         command += [f"{server.url}/openapi.json", "--header", f"X-API-Key: {KEY}"]

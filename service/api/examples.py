@@ -1,0 +1,159 @@
+"""The OpenAPI document's examples. They follow one web test, and each works as it stands."""
+
+from typing import Any
+
+ID, UNIT = "signup-button", "visitor-17"
+ASSIGNMENT_ID = "a1a2f3c4d5e69b7e01c45d2f8a63"
+STARTED, DECIDED = "2027-01-05T09:00:00Z", "2027-01-08T14:20:00Z"
+
+# With one reward for the whole action, feedback is right whichever arm was drawn.
+_DEFINITION = {
+    "id": ID,
+    "structure": {"kind": "top_m", "m": 1},
+    "arms": ["control", {"name": "green", "payload": {"color": "#12744f"}}],
+    "baseline": ["control"],
+    "reward": {"model": "bernoulli"},
+    "feedback": "total",
+    "window": {"seconds": 3600, "default_reward": 0},
+    "metric": "signup",
+}
+_MEANS = {"control": 0.10, "green": 0.13}
+_ROUNDS_FILE = 'event_id,action,reward\n1,"[""control""]",0\n2,"[""green""]",1\n'
+
+PARAMETERS = {"id": ID, "unit": UNIT, "assignment_id": ASSIGNMENT_ID}
+
+# By operation.
+REQUESTS: dict[str, Any] = {
+    "create_experiment": _DEFINITION,
+    "amend_experiment": {"max_rounds": 50_000},
+    "add_arms": {"arms": ["red"]},
+    "retire_arms": {"arms": ["red"]},
+    "create_assignments": {"units": ["visitor-18", "visitor-19"]},
+    "send_feedback": {"experiment_id": ID, "unit": UNIT, "reward": 1},
+    "send_feedback_batch": {"items": [{"experiment_id": ID, "unit": "visitor-18", "reward": 1}]},
+    "send_events": {"events": [{"unit": "visitor-19", "metric": "signup", "event_id": "form-5"}]},
+    "evaluate_flag": {"context": {"targetingKey": UNIT}},
+    "import_observations": _ROUNDS_FILE,
+    "create_plan": {"definition": _DEFINITION, "means": _MEANS, "visitors_per_day": 2_000},
+    "read_arms_file": "name,mean\ncontrol,0.10\ngreen,0.13\n",
+}
+
+_ASSIGNMENT = {
+    "experiment_id": ID,
+    "status": "running",
+    "assignment_id": ASSIGNMENT_ID,
+    "action": ["green"],
+    "payloads": {"green": {"color": "#12744f"}},
+    "expires_at": "2027-01-05T10:00:00Z",
+}
+_RECEIPT = {"status": "running", "accepted": 1, "duplicates": 0, "ignored": 0}
+_EVIDENCE = {"statistic": 1.81, "threshold": 3.69, "progress": 0.49}
+_SUMMARY = {
+    "id": ID,
+    "status": "running",
+    "ended_by": None,
+    "description": None,
+    "created_at": STARTED,
+    "rounds": 4_000,
+    "pending": 83,
+    "void": 0,
+    "leader": ["green"],
+    "challenger": ["control"],
+    "evidence": {**_EVIDENCE, "guarantee": "proven", "rounds_left": 1_500},
+    "decision": None,
+    "warnings": [],
+}
+_LIFT = {"value": 0.03, "lower": -0.008, "upper": 0.068, "relative": 0.3}
+_ARMS = [
+    {"name": name, "count": 2_000, "mean": mean, "lower": lower, "upper": upper, "allocation": 0.5}
+    for name, mean, lower, upper in (("control", 0.1, 0.076, 0.128), ("green", 0.13, 0.103, 0.161))
+]
+_POINT = {"at": "2027-01-07T09:00:00Z", "rounds": 4_000, **_EVIDENCE, "leader": ["green"]}
+_DECIDED = {
+    "id": "act_066387509e32fc00000bc7cc236",
+    "type": "decided",
+    "experiment_id": ID,
+    "at": DECIDED,
+    "by": "service",
+    "key_id": None,
+    "text": f"{ID} decided for 'green' after 6,400 rounds (proven).",
+    "action": ["green"],
+    "warnings": [],
+}
+
+# By schema.
+REPLIES: dict[str, Any] = {
+    "ExperimentView": {
+        **_SUMMARY,
+        "arms": _ARMS,
+        "fallback": ["control"],
+        "margin": _LIFT,
+        "lift": _LIFT,
+        "unused_arms": [],
+        "definition": _DEFINITION,
+    },
+    "ExperimentPage": {
+        "experiments": [_SUMMARY],
+        "next_cursor": None,
+        "counts": {"all": 1, "running": 1, "warnings": 0},
+    },
+    "History": {"points": [{**_POINT, "allocation": {"control": 0.5, "green": 0.5}}]},
+    "Assignment": _ASSIGNMENT,
+    "Assignments": {"status": "running", "assignments": [_ASSIGNMENT]},
+    "Receipt": _RECEIPT,
+    "Receipts": {"results": [_RECEIPT]},
+    "ImportReceipt": {**_RECEIPT, "accepted": 2, "warnings": []},
+    "EventResults": {"results": [{"counted": [ID], "ignored": {}, "refused": {}}]},
+    "Evaluation": {
+        "key": ID,
+        "value": {"action": ["green"], "payloads": _ASSIGNMENT["payloads"]},
+        "variant": "green",
+        "reason": "SPLIT",
+        "metadata": {"status": "running", "assignment_id": ASSIGNMENT_ID},
+    },
+    "ActivityPage": {"items": [_DECIDED], "next_cursor": "2"},
+    "Plan": {
+        "best_action": ["green"],
+        "characteristic_time": 899.7,
+        "lower_bound_rounds": None,
+        "expected_rounds": 5_361,
+        "uniform_rounds": 5_199,
+        "allocation": {"control": 0.47, "green": 0.53},
+        "explanation": "A lower bound is known only for independent Gaussian rewards.",
+        "expected_cost": None,
+        "uniform_cost": None,
+        "expected_days": 2.72,
+        "uniform_days": 2.64,
+        "budget_warning": None,
+    },
+    "ArmsFile": {"arms": [{"name": name} for name in _MEANS], "means": _MEANS},
+    "Identity": {"role": "reader", "team": "shop", "key_id": "5d2f8a63"},
+    "Health": {"status": "ok"},
+}
+
+# By operation, for the replies that are not JSON.
+TEXTS = {
+    "export_observations": f'event_id,action,reward,at\n1,"[""green""]",1.0,{STARTED}\n',
+    "export_assignments": (
+        "assignment_id,unit_digest,action,positions,probabilities,holdout,phase,status,"
+        "assigned_at,due_at,counted_at,reward,rewards,metrics\n"
+    ),
+    "get_metrics": 'pfws_http_requests_total{method="GET",route="/readyz",status="200"} 1.0\n',
+}
+
+# By status: a code, and its detail.
+PROBLEMS = {
+    401: ("invalid_key", "this API key is unknown or revoked"),
+    403: ("forbidden", "a client key may not do this; it takes the role admin"),
+    404: ("unknown_experiment", "there is no experiment 'signup'"),
+    409: ("experiment_ended", "an experiment that is decided takes no new arms; create a new one"),
+    413: ("body_too_large", "the body may have at most 4,194,304 bytes; send it in parts"),
+    415: ("unsupported_media_type", "send the body with Content-Type: application/json"),
+    422: ("unknown_arm", "unknown arm 'gren'; the arms are 'control' and 'green'"),
+    500: ("internal_error", "the service failed; its log has the cause under this X-Request-ID"),
+    503: ("busy", "too many requests are waiting; retry shortly"),
+}
+FLAG_FAILURES = {
+    400: ("TARGETING_KEY_MISSING", "context.targetingKey: Field required"),
+    404: ("FLAG_NOT_FOUND", PROBLEMS[404][1]),
+}
