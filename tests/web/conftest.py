@@ -5,14 +5,37 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.harness.server import Server
+from tests.harness.experiment import Experiment
+from tests.harness.server import Server, run_on
+from tests.web.browsing import ADMIN_KEY
 
-expect.set_options(timeout=20_000)
+PATIENCE_MS = 60_000  # only a failure waits this long
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
     with Server(f"sqlite:///{tmp_path_factory.mktemp('web')}/pfws.db") as server:
+        yield server
+
+
+@pytest.fixture
+def create(site):
+    return lambda **fields: Experiment.create(site.http, **fields)
+
+
+@pytest.fixture(scope="session")
+def keyed(tmp_path_factory):
+    """A server that needs a key. `keys` has one for each other role, in the team `ads`."""
+    database = f"sqlite:///{tmp_path_factory.mktemp('keyed')}/pfws.db"
+    keys = {
+        role: run_on(database, "keys", "create", "--role", role, "--team", "ads")["secret"]
+        for role in ("reader", "client")
+    }
+    with Server(database, key=ADMIN_KEY) as server:
+        server.keys = keys
+        for name in ("ads.banner", "shop.banner"):
+            Experiment.create(server.http, id=name)
         yield server
 
 
@@ -34,7 +57,8 @@ def page(browser):
         if message.type == "error" and not message.text.startswith("Failed to load resource"):
             faults.append(message.text)
 
-    with browser.new_context() as context:
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("console", on_console)

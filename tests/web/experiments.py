@@ -3,8 +3,14 @@
 import random
 import secrets
 
-from tests.harness.experiment import edges
+from tests.harness.experiment import CLICKS, ONE, edges, ok
 
+WEB_TEST = {
+    "structure": ONE,
+    "arms": ["control", "green"],
+    "baseline": ["control"],
+    "reward": CLICKS,
+}
 STRUCTURES = {
     "top_m": {"structure": {"kind": "top_m", "m": 2}, "arms": ["news", "sport", "video", "food"]},
     "slots": {
@@ -45,5 +51,23 @@ def observe(experiment, rounds, means=None):
                 event_id=secrets.token_hex(8),
             )
             for _ in range(rounds)
+        ]
+    )
+
+
+def import_clicks(experiment, visitors, **clicks):
+    """So many visitors to each arm, of whom exactly so many clicked."""
+    rows = "".join(f"{arm},{visitors},{count}\n" for arm, count in clicks.items())
+    ok(experiment.upload(f"arm,visitors,reward\n{rows}", trials_column="visitors"))
+
+
+def serve_visitors(experiment, count, feedback_for):
+    """`feedback_for(action)` gives the fields of each visitor's feedback."""
+    experiment.report_all(
+        [
+            {"experiment_id": experiment.id, "assignment_id": one["assignment_id"]}
+            | feedback_for(one["action"])
+            for one in experiment.batch(count)
+            if one["assignment_id"]
         ]
     )

@@ -31,12 +31,25 @@ function show(spec) {
     spec: { ...spec, servers: [{ url: new URL(".", location).href.replace(/\/$/, "") }] },
     validatorUrl: null,
     deepLinking: true,
+    tryItOutEnabled: true,
     defaultModelsExpandDepth: 0,
     plugins: [withoutSignIn],
     requestInterceptor: withKey,
     showMutatedRequest: false,
     onComplete: () => key.get() && swagger.preauthorizeApiKey("apiKey", PLACEHOLDER),
   });
+}
+
+/** Swagger UI would open the introduction's links to operations in a new tab. */
+function followInPlace(event) {
+  const target = event.target.closest(".info a")?.getAttribute("href");
+  if (!target?.startsWith("#/")) return;
+  event.preventDefault();
+  const operation = document.getElementById(`operations${target.slice(1).replaceAll("/", "-")}`);
+  const heading = operation?.querySelector(".opblock-summary-control");
+  if (heading?.ariaExpanded === "false") heading.click();
+  heading?.focus();
+  operation?.scrollIntoView();
 }
 
 function fail(error) {
@@ -51,6 +64,7 @@ function start() {
     .then(show, fail);
 }
 
+addEventListener("click", followInPlace);
 dark.addEventListener("change", followColorScheme);
 followColorScheme();
 start();

@@ -1,0 +1,155 @@
+"""An admin's commands on an experiment."""
+
+from playwright.sync_api import expect
+
+from tests.harness.experiment import ONE, refused
+from tests.web.browsing import (
+    PHONE,
+    button,
+    choose_file,
+    command,
+    confirm,
+    expect_to_fit,
+    figure,
+)
+from tests.web.experiments import STRUCTURES, WEB_TEST
+
+
+def test_pausing_switching_off_and_traffic_reach_visitors_and_the_activity(page, create, show):
+    experiment = create(**WEB_TEST)
+    show(experiment)
+    toolbar, serving = page.locator(".toolbar"), page.locator(".serving")
+    button(toolbar, "Pause").click()
+    expect(button(toolbar, "Resume")).to_be_focused()
+    assert experiment.next()["status"] == "paused"
+    button(toolbar, "Resume").click()
+    expect(serving).to_contain_text("Visitors are split")
+
+    dialog = command(page, "Change traffic…")
+    dialog.get_by_label("New visitors to enrol").fill("7")
+    confirm(dialog, "Save")
+    expect(serving).to_contain_text("7% of new visitors")
+    assert experiment.view()["definition"]["traffic"] == 0.07
+
+    button(toolbar, "Switch off…").click()
+    dialog.get_by_label("green").check()
+    confirm(dialog, "Switch off")
+    expect(serving).to_contain_text("Everyone gets green.")
+    assert experiment.next().items() >= {"action": ["green"], "assignment_id": None}.items()
+    button(toolbar, "Switch on…").click()
+    confirm(dialog, "Switch on")
+    newest_first = ["back on", "Switched off, to green", "7%", "Resumed", "Paused", "Created"]
+    expect(page.locator(".activity li")).to_contain_text(newest_first)
+
+
+def test_a_pause_asks_first_if_it_would_void_windows(page, create, show):
+    experiment = create(**WEB_TEST, window={"seconds": 3_600, "default_reward": 0})
+    experiment.batch(3)
+    show(experiment)
+    button(page, "Pause").click()
+    expect(page.get_by_role("dialog")).to_contain_text("This voids 3 open windows")
+    confirm(page.get_by_role("dialog"), "Cancel")
+    assert experiment.view()["status"] == "running"
+
+
+def test_the_spend_shows_against_its_budget_which_can_be_raised(page, create, show):
+    arms = [{"name": name, "cost": 2.5} for name in "ab"]
+    experiment = create(structure=ONE, arms=arms, max_cost=10)
+    experiment.answer(experiment.batch(4), lambda _: 0.0)
+    show(experiment)
+    expect(page.locator(".headline")).to_contain_text("the budget ran out")
+    expect(figure(page, "Spent").locator("dd")).to_have_text(["10", "of a budget of 10"])
+
+    dialog = command(page, "Change budget…")
+    dialog.get_by_label("Budget for costs").fill("1250.75")
+    dialog.get_by_label("Budget, in rounds").fill("900")
+    confirm(dialog, "Save")
+    expect(figure(page, "Spent")).to_contain_text("of a budget of 1,250.75")
+    expect(figure(page, "Rounds")).to_contain_text("of a budget of 900")
+    assert experiment.next()["assignment_id"]
+
+    command(page, "Add arms…").get_by_label("Name of arm 1").fill("c")
+    dialog.get_by_label("Cost of arm 1").fill("0.004")
+    confirm(dialog, "Add")
+    expect(page.locator(".arms tr[data-key=c]")).to_contain_text("costs 0.004")
+
+
+def test_arms_are_added_and_the_baseline_retired_on_a_phone(page, create, show):
+    experiment = create(**WEB_TEST)
+    page.set_viewport_size(PHONE)
+    show(experiment)
+    dialog = command(page, "Add arms…")
+    choose_file(dialog, "arms.csv", 'name,payload\nred,"{""hex"": ""f00""}"\n')
+    expect(dialog.get_by_label("Name of arm 1")).to_have_value("red")
+    expect_to_fit(page)
+    confirm(dialog, "Add")
+    expect(page.locator(".arms tr[data-key=red]")).to_contain_text("Added later")
+
+    command(page, "Retire arms…").get_by_label("control").check()
+    expect(button(dialog, "Retire for good")).to_be_disabled()
+    dialog.get_by_role("group", name="The new baseline").get_by_label("green").check()
+    confirm(dialog, "Retire for good")
+    expect(page.locator(".arms tr[data-key=control]")).to_contain_text("Retired")
+    expect(page.locator(".serving")).to_contain_text("split among green and red.")
+    expect(page.locator(".activity")).to_contain_text("Retired control. The baseline is now green.")
+    assert experiment.view()["definition"]["arms"][2] == {"name": "red", "payload": {"hex": "f00"}}
+
+
+def test_a_new_slot_takes_a_new_baseline(page, create, show):
+    arms = [{"name": name, "slot": "title"} for name in ("plain", "bold")]
+    experiment = create(structure={"kind": "slots"}, arms=arms, baseline=["plain"])
+    show(experiment)
+    dialog = command(page, "Add arms…")
+    dialog.get_by_label("Name of arm 1").fill("photo")
+    dialog.get_by_label("Slot of arm 1").fill("image")
+    for name in ("plain", "photo"):
+        dialog.get_by_role("checkbox", name=name).check()
+    confirm(dialog, "Add")
+    assert experiment.view()["definition"]["baseline"] == ["plain", "photo"]
+
+
+def test_a_list_of_actions_takes_new_ones(page, create, show):
+    experiment = create(**STRUCTURES["explicit"])
+    show(experiment)
+    dialog = command(page, "Add arms…")
+    dialog.get_by_label("New actions").fill("a + idle")
+    confirm(dialog, "Add")
+    expect(page.locator(".structure h2")).to_have_text("One of 4 actions")
+    assert experiment.view()["unused_arms"] == []
+
+
+def test_a_file_is_refused_with_its_line_then_imported_and_exported(page, create, show):
+    experiment = create(**WEB_TEST)
+    show(experiment)
+    dialog = command(page, "Import rewards…")
+    choose_file(dialog, "log.csv", "event_id,arm,reward\n1,control,0\n2,gren,1\n")
+    button(dialog, "Import").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("Line 3")
+
+    choose_file(dialog, "log.csv", "event_id,arm,paid\n1,control,no\n2,green,yes\n")
+    dialog.get_by_text("Columns and format").click()
+    dialog.get_by_label("Reward column").fill("paid")
+    button(dialog, "Import").click()
+    expect(dialog).to_contain_text("Imported 2 rewards")
+    confirm(dialog, "Close")
+    assert experiment.observations() == {("1", "control"): 0, ("2", "green"): 1}
+    with page.expect_download() as download:
+        command(page, "Export rewards")
+    assert download.value.path().read_bytes() == experiment.export()
+
+
+def test_stopping_and_deleting_ask_first(page, site, create, show):
+    experiment = create(**WEB_TEST)
+    show(experiment)
+    dialog = command(page, "Stop…")
+    page.keyboard.press("Enter")  # a second press, by accident
+    expect(dialog).to_have_count(0)
+    assert experiment.view()["status"] == "running"
+    confirm(command(page, "Stop…"), "Stop for good")
+    expect(page.locator(".headline")).to_contain_text("it was stopped by hand")
+
+    expect(button(command(page, "Delete…"), "Delete for good")).to_be_disabled()
+    dialog.get_by_label("Type its id").fill(experiment.id)
+    confirm(dialog, "Delete for good")
+    expect(page.locator("h1")).to_have_text("Experiments")
+    refused(site.http.get(experiment.path), 404)
