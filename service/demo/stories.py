@@ -155,4 +155,18 @@ def _landing_page() -> Story:
     return Story(definition, effects, _yes_or_no, rounds_per_second=16)
 
 
-STORIES = (_homepage(), _landing_page(), _route(), _menu(), _wireless())
+def _checkout() -> Story:
+    rates = {"Proceed to checkout": 0.085, "Buy now": 0.135, "Continue": 0.105}
+    definition = {
+        "id": "demo.checkout-button",
+        "description": "Which label brings the most orders? Simulated visitors.",
+        "structure": {"kind": "top_m", "m": 1},
+        "arms": list(rates),
+        "reward": {"model": "bernoulli"},
+        "baseline": ["Proceed to checkout"],
+        "seed": 6,
+    }
+    return Story(definition, rates, _yes_or_no, rounds_per_second=40)
+
+
+STORIES = (_homepage(), _landing_page(), _route(), _menu(), _wireless(), _checkout())

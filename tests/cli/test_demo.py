@@ -33,7 +33,7 @@ def test_the_first_story_is_decided_rightly(http):
 
 
 @pytest.mark.parametrize(
-    ("story", "sigma"), list(zip(STORIES, (None, None, None, 0.85, 12), strict=True))
+    ("story", "sigma"), list(zip(STORIES, (None, None, None, 0.85, 12, None), strict=True))
 )
 def test_one_story_is_short_and_the_others_go_on(story, sigma):
     seconds = (15, 45) if story is STORIES[0] else (60, 900)
