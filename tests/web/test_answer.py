@@ -192,3 +192,4 @@ def test_a_harmed_guardrail_says_why_the_test_is_off(page, create, show):
     expect_situation(page, "Everyone gets control. The guardrail 'refund'", "what harmed refund")
     expect(page.locator("tr[data-key='during refund']")).to_contain_text("Harmed")
     expect(page.locator(".activity")).to_contain_text("The guardrail refund was harmed.")
+    assert "The holdout showed harm to refund." in copied(page, "Copy answer")

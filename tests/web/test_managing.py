@@ -102,6 +102,8 @@ def test_a_new_slot_takes_a_new_baseline(page, create, show):
     dialog = command(page, "Add arms…")
     dialog.get_by_label("Name of arm 1").fill("photo")
     dialog.get_by_label("Slot of arm 1").fill("image")
+    button(dialog, "Add an arm").click()
+    page.keyboard.type("sketch")  # the new row has the focus, and the same slot
     for name in ("plain", "photo"):
         dialog.get_by_role("checkbox", name=name).check()
     confirm(dialog, "Add")

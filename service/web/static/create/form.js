@@ -51,7 +51,7 @@ function comparing(draft, redraw) {
     ),
     armRows(draft.arms, draft.kind, redraw, { baseline: draft.kind === "one" ? "one" : "many", hasCosts: draft.hasCosts }),
     note("An arm is one variant. The baseline is what you have today: the lift is measured against it, and it is served during a pause."),
-    field("Each try has a cost", checkbox(draft, "hasCosts"), "As a model’s call does. The test then spends as little as it can."),
+    field("Each try has a cost", checkbox(draft, "hasCosts"), "Such as the price of a call to a model. The test then aims for the least spend, and not the fewest rounds."),
   );
 }
 

@@ -28,6 +28,7 @@ export function addArms(context) {
   ].filter(Boolean);
   const hasCosts = context.view.spent != null;
   const added = () => armsOf(draft.arms, structure.kind, hasCosts);
+  const addedNames = () => added().map((arm) => arm.name).filter(Boolean);
 
   function submit() {
     const body = { arms: added(), ...(newBaseline.size && { baseline: [...newBaseline] }) };
@@ -54,7 +55,7 @@ export function addArms(context) {
         field(label, textArea(draft, key, { rows: 3 }), "One on each line, such as: news + video"),
       ),
       baseline && added().some(mayOutgrow) && [
-        picker(BASELINE_PICKER, [...new Set([...liveNames(context), ...added().map((arm) => arm.name)])], newBaseline),
+        picker(BASELINE_PICKER, [...new Set([...liveNames(context), ...addedNames()])], newBaseline),
         note("Leave it blank if the old baseline is still a whole action."),
       ],
       note("The data so far stays, and so do visitors’ assignments. The decision takes longer. An arm can be retired, but never removed."),

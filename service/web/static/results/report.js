@@ -110,7 +110,7 @@ function comparison(view, standing, most) {
     standing.direction > 0 ? "." : "; lower is better.",
     view.holdout?.lift !== "confirmed" && [
       figures.mayBeWorse && " The baseline may still be slightly better.",
-      figures.mayBeEqual && " It may be no better than the baseline.",
+      figures.mayBeEqual && " The true gain may be next to nothing.",
     ],
   ];
 }
@@ -133,7 +133,8 @@ function doubts(view) {
   return [
     harmed.length > 0 && ["The holdout showed harm to ", listed(harmed.map(({ metric }) => name(metric))), ". "],
     codes.length > 0 && ["There are warnings of ", listed(codes), ". "],
-    promise(view) &&
+    view.decision &&
+      promise(view) &&
       (harmed.length > 0 || codes.length > 0) &&
       `The test found it to be ${promise(view)}, but that holds only if its assumptions do.`,
   ];
@@ -149,11 +150,10 @@ function onceDecided(view, standing, most) {
       ". A winner’s estimate tends to flatter it.",
     ],
     confirmation(view),
-    doubts(view),
   ];
 }
 
-function whileUndecided(view, { lead }) {
+function whileUndecided(view, { lead }, most) {
   if (view.status === "running" && !view.serve) {
     const warning = lead === "unknown" ? "" : "This is not a decision, and it can still change. ";
     return [[warning, promise(view) && `The test stops once one choice is ${promise(view)}.`]];
@@ -161,13 +161,13 @@ function whileUndecided(view, { lead }) {
   const rounds = plural(view.rounds, "round");
   if (lead === "level") return [`After ${rounds}, the best choices had the same estimate.`];
   if (lead === "unknown") return [`After ${rounds}, it was too early to say what was ahead.`];
-  return [[`After ${rounds}, `, action(view.leader), " had the best estimate, which may be chance."]];
+  return [[`After ${rounds}, `, action(view.leader, most), " had the best estimate, which may be chance."]];
 }
 
 /** The paragraphs under the headline. Actions are named up to their `most` first arms. */
 export function paragraphs(view, standing, most) {
-  const all = view.decision ? onceDecided(view, standing, most) : whileUndecided(view, standing);
-  return all.filter((paragraph) => textOf(paragraph));
+  const all = view.decision ? onceDecided(view, standing, most) : whileUndecided(view, standing, most);
+  return [...all, doubts(view)].filter((paragraph) => textOf(paragraph));
 }
 
 export function caveat({ decision, evidence, definition }) {
