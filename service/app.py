@@ -3,10 +3,13 @@
 import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from copy import copy
 from functools import cache
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
+from fastapi.routing import APIRoute
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp
 
@@ -27,7 +30,6 @@ from service.api import (
     openapi,
     pages,
     plans,
-    problems,
 )
 from service.api.gateway import Gateway
 from service.api.guard import GuardedRoute
@@ -38,6 +40,19 @@ from service.telemetry import logs, metrics, workers
 # More than the requests in flight hold. At the default of 700 they would pass for long-lived, and
 # set off a full collection, over every cached experiment, about once a second.
 YOUNG_OBJECTS = 20_000
+
+
+class _LeanFastAPI(FastAPI):
+    """With only the middleware that is added to it.
+
+    FastAPI's own five layers cost a tenth of a request, and `Gateway` does their work.
+    """
+
+    def build_middleware_stack(self) -> ASGIApp:
+        app: ASGIApp = self.router
+        for layer, arguments, options in reversed(self.user_middleware):
+            app = layer(app, *arguments, **options)
+        return app
 
 
 def create_app(settings: Settings | None = None) -> ASGIApp:
@@ -57,7 +72,7 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
             yield {"runtime": runtime}
         logs.flush()  # uvicorn ends a worker by a signal
 
-    app = FastAPI(
+    app = _LeanFastAPI(
         title="pfws",
         version=version("pfws"),
         routes=_routes(),
@@ -67,8 +82,8 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
         openapi_url=None,  # `pages` serves it, behind a key
     )
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
-    problems.install(app)
-    return Gateway(app)
+    app.add_middleware(Gateway)
+    return app
 
 
 def _routes() -> list[BaseRoute]:
@@ -91,5 +106,14 @@ def _routes() -> list[BaseRoute]:
     )
     routers = (*(module.router for module in modules), health.probes, pages.shells)
     routes = [route for router in routers for route in router.routes]
-    routes.sort(key=lambda route: not (isinstance(route, GuardedRoute) and route.is_bare))
+    bare = [route for route in routes if isinstance(route, GuardedRoute) and route.is_bare]
+    routes = [*bare, *(_with_exit_stack(route) for route in routes if route not in bare)]
     return [*routes, *methods.head_routes(routes)]
+
+
+def _with_exit_stack(route: BaseRoute) -> APIRoute:
+    """FastAPI's argument handling needs this one of its layers."""
+    assert isinstance(route, APIRoute)
+    route = copy(route)
+    route.app = AsyncExitStackMiddleware(route.app)
+    return route

@@ -1,4 +1,4 @@
-"""Around every request: its id, its log line and metrics, and the last resort for errors."""
+"""Around every request: its id, its log line and metrics, and the reply to any error."""
 
 import random
 import re
@@ -51,11 +51,10 @@ class Gateway:
         except ClientDisconnect:
             pass
         except Exception as error:
-            problem = problems.details_of(problems.logged_failure(scope, error))
-            status = problem.status
-            # Once a reply has begun, the server tells the client by breaking the connection.
             if sent is None:
-                await problems.respond(problem)(scope, receive, send_marked)
+                await problems.response_to(scope, error)(scope, receive, send_marked)
+            else:  # the server tells the client by breaking the connection
+                status = problems.details_of(problems.logged_failure(scope, error)).status
         finally:
             _record(scope, status, time.perf_counter() - started)
 

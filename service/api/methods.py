@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from copy import copy
 
-from fastapi import Request
 from fastapi.routing import APIRoute
 from starlette.routing import BaseRoute, Match
 from starlette.types import Message, Receive, Scope, Send
@@ -15,9 +14,9 @@ def head_routes(routes: Sequence[BaseRoute]) -> list[APIRoute]:
     return [_as_head(route) for route in _taking("GET", routes) if route.path not in own]
 
 
-def allowed(request: Request) -> str:
+def allowed(scope: Scope) -> str:
     """Starlette would name only those of the first route with this path."""
-    matching = (one for one in request.app.routes if one.matches(request.scope)[0] != Match.NONE)
+    matching = (one for one in scope["app"].routes if one.matches(scope)[0] != Match.NONE)
     return ", ".join(sorted({method for route in matching for method in route.methods}))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
@@ -120,21 +120,11 @@ def _from_validation(error: RequestValidationError) -> errors.Refusal:
     return invalid_request([{**one, "loc": one["loc"][1:]} for one in error.errors()])
 
 
-async def _handle(request: Request, error: Exception) -> Response:
-    if refusal := as_refusal(error):
-        return respond(details_of(refusal))
-    assert isinstance(error, HTTPException)
+def response_to(scope: Scope, error: Exception) -> Response:
+    """For whatever a route or the router raised."""
+    if not isinstance(error, HTTPException) or as_refusal(error):
+        return respond(details_of(as_refusal(error) or logged_failure(scope, error)))
     code = {404: "unknown_route", 405: "method_not_allowed"}.get(error.status_code, "bad_request")
     detail = f"{error.detail}; /docs lists the routes"
-    headers = {"Allow": methods.allowed(request)} if error.status_code == 405 else None
+    headers = {"Allow": methods.allowed(scope)} if error.status_code == 405 else None
     return respond(details(error.status_code, code, detail), headers)
-
-
-async def _leave_to_gateway(_: Request, error: Exception) -> Response:
-    raise error
-
-
-def install(app: FastAPI) -> None:
-    app.add_exception_handler(Exception, _leave_to_gateway)
-    for kind in (errors.Refusal, RequestValidationError, HTTPException):
-        app.add_exception_handler(kind, _handle)

@@ -40,6 +40,7 @@ class Restricted:
 
 
 Visit = str | Restricted | None
+ANYONE = Visitor(None)
 
 
 @dataclass(slots=True)
@@ -56,7 +57,7 @@ class Served:
 
 def assign(work: Workspace, visits: list[Visit]) -> list[Served | Refusal]:
     """One action for each visit: a unit's own if it has one, else a new one."""
-    checked = [_visitor(work.experiment, visit) for visit in visits]
+    checked = [ANYONE if visit is None else _visitor(work.experiment, visit) for visit in visits]
     served = iter(_serve(work, [one for one in checked if isinstance(one, Visitor)]))
     return [next(served) if isinstance(one, Visitor) else one for one in checked]
 
@@ -124,12 +125,14 @@ def _issue(work: Workspace, visitors: list[Visitor]) -> list[Round]:
     """New assignments for the first visitors, as far as the budget goes."""
     experiment, record = work.experiment, work.record
     drawn: list[tuple[engine.Assignment, Extras]] = []
+    in_test = 0
     # A budget of cost allows for the dearest action, so cheaper ones leave room for more.
     while more := _draw(work, visitors[len(drawn) :], record.intake.assigned + len(drawn)):
         drawn += more
         if (costs := work.problem.costs) is not None:
             record.spent += sum(costs.of(assignment.action) for assignment, _ in more)
-        record.unanswered += sum(extras.is_in_test for _, extras in more)
+        tested = sum([extras.is_in_test for _, extras in more])
+        in_test, record.unanswered = in_test + tested, record.unanswered + tested
     if not drawn:
         return []
     due, issued = work.now + experiment.assignment_seconds, []
@@ -142,7 +145,6 @@ def _issue(work: Workspace, visitors: list[Visitor]) -> list[Round]:
         )
         work.save(issued[-1])
 
-    in_test = sum(round.is_in_test for round in issued)
     work.assignments_issued += len(issued)
     record.pending += len(issued)
     if (held := record.holdout) is not None:

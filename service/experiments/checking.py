@@ -1,6 +1,6 @@
 """Sorting a report's values into new, repeated and ignored ones, before anything is changed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -190,20 +190,36 @@ def _may_have_seen_fallback(work: Workspace, round: Round) -> bool:
     )
 
 
-def _admit_rewards(work: Workspace, report: Report) -> dict[str, float | None]:
-    problem, admitted = work.problem, dict[str, float | None]()
+def _admit_rewards(work: Workspace, report: Report) -> Mapping[str, float | None]:
+    try:
+        return _admitted(work, report.rewards)
+    except InvalidInput:
+        raise next(_faults(work, report)) from None
+
+
+def _admitted(work: Workspace, rewards: Mapping[str, float | None]) -> Mapping[str, float | None]:
+    # A null has no value to check, but its arm and its form must be right.
+    stand_in = work.experiment.any_reward
+    values = {arm: stand_in if reward is None else reward for arm, reward in rewards.items()}
+    total = values.pop(TOTAL, None)
+    admitted = work.problem.admit(values)
+    if total is not None:
+        admitted[TOTAL] = work.problem.admit_total(total)
+    if None in rewards.values():
+        return {arm: None if reward is None else admitted[arm] for arm, reward in rewards.items()}
+    return admitted
+
+
+def _faults(work: Workspace, report: Report) -> Iterator[Invalid]:
+    """Checks the rewards one by one, which is slower, to name those at fault."""
     for arm, reward in report.rewards.items():
-        # A null has no value to check, but its arm and its form must be right.
-        value = work.experiment.any_reward if reward is None else reward
         try:
-            value = problem.admit_total(value) if arm == TOTAL else problem.admit({arm: value})[arm]
+            _admitted(work, {arm: reward})
         except InvalidInput as error:
-            code = "invalid_reward" if arm == TOTAL or arm in problem.index else "unknown_arm"
+            code = "invalid_reward" if arm == TOTAL or arm in work.problem.index else "unknown_arm"
             is_wrong_form = (arm == TOTAL) != work.experiment.has_total_reward
             detail = f"{_place(report, arm)}{error}"
-            raise Invalid("invalid_request" if is_wrong_form else code, detail) from None
-        admitted[arm] = None if reward is None else value
-    return admitted
+            yield Invalid("invalid_request" if is_wrong_form else code, detail)
 
 
 def _admit_metrics(work: Workspace, report: Report) -> dict[str, float]:
