@@ -1,6 +1,6 @@
 """The rounds still needed after an arm is added halfway, beside those of starting again.
 
-Halfway is half of the mean rounds that the experiment would have taken without that arm.
+Halfway is half of the rounds that the experiment was forecast to take without that arm.
 """
 
 from dataclasses import replace
@@ -12,7 +12,6 @@ from benchmarks.engine import instances
 from benchmarks.engine.instances import BERNOULLI
 from benchmarks.engine.meddling import played
 from benchmarks.engine.runner import (
-    COARSE,
     arguments,
     header,
     over_seeds,
@@ -21,38 +20,43 @@ from benchmarks.engine.runner import (
     row,
     selected,
 )
-from pfws_engine import add_arms, assess, start
+from pfws_engine import add_arms, assess, forecast, start
 from pfws_engine.simulation.runs import Run
 from pfws_engine.simulation.world import World
 
 SEEDS = 100
 SMALLEST_BATCH = 8
+LOOKS = 5  # up to halfway. Later ones are as far apart, or else a share GROWTH of the rounds.
+GROWTH = 0.1
 CLICKS = [0.050, 0.046, 0.044, 0.042, 0.040, 0.040, 0.036, 0.032]
 
 
-def finish(world, state, rng):
-    """The run from this state to its decision."""
+def finish(world, state, rng, growth, shortest=SMALLEST_BATCH):
+    """The run from this state to its decision, and the state then."""
     problem, first = world.problem, state.issued
     while not (assessment := assess(problem, state)).stop:
-        count = max(round(COARSE * (state.issued - first)), SMALLEST_BATCH)
-        state = played(world, state, count, rng)
+        state = played(world, state, max(round(growth * (state.issued - first)), shortest), rng)
     wrong = world.truth.is_wrong(problem.measured_mask(assessment.leader, "leader"))
-    return Run(state.issued - first, True, assessment.leader, wrong)
+    return Run(state.issued - first, True, assessment.leader, wrong), state
 
 
-def from_the_start(instance, seed):
-    world = instance.world()
-    return finish(world, start(world.problem, patient=True), np.random.default_rng(seed))
+def halfway_of(instance):
+    earlier = without_last(instance)
+    return round(forecast(earlier.problem(), earlier.means).expected_rounds / 2)
+
+
+def from_the_start(instance, halfway, seed):
+    world, rng = instance.world(), np.random.default_rng(seed)
+    return finish(world, start(world.problem, patient=True), rng, GROWTH, halfway // LOOKS)[0]
 
 
 def from_halfway(instance, halfway, seed):
     world, rng = without_last(instance).world(), np.random.default_rng(seed)
     state = start(world.problem, patient=True)
-    while (left := halfway - state.issued) > 0:
-        count = max(round(COARSE * state.issued), SMALLEST_BATCH)
-        state = played(world, state, min(count, left), rng)
+    for _ in range(LOOKS):
+        state = played(world, state, halfway // LOOKS, rng)
     problem, state = add_arms(world.problem, state, instance.definition["arms"][-1:])
-    return finish(World(problem, instance.means), state, rng)
+    return finish(World(problem, instance.means), state, rng, GROWTH, halfway // LOOKS)[0]
 
 
 def without_last(instance):
@@ -96,10 +100,9 @@ def main():
     seeds = args.seeds or SEEDS
     header("Arms, and the one added", "Halfway", "Data kept", "Starting again", "Ratio", "Wrong")
     for name, instance in selected(CASES, args):
-        before = over_seeds(partial(from_the_start, without_last(instance)), seeds)
-        halfway = round(np.mean([run.rounds for run in before]) / 2)
+        halfway = halfway_of(instance)
         kept = over_seeds(partial(from_halfway, instance, halfway), seeds)
-        again = over_seeds(partial(from_the_start, instance), seeds)
+        again = over_seeds(partial(from_the_start, instance, halfway), seeds)
         wrong = sum(run.wrong for run in kept)
         row(name, f"{halfway:,}", rounds(kept), rounds(again), rounds_ratio(kept, again), wrong)
 

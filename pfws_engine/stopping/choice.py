@@ -2,6 +2,7 @@
 
 import math
 
+from pfws_engine.definition import limits
 from pfws_engine.definition.question import Question
 from pfws_engine.estimation.pairs import PairedTally
 from pfws_engine.estimation.tally import Tally, WeightedTally
@@ -39,8 +40,11 @@ def pooled_rule(question: Question, measured: Measurement, model: RewardModel) -
     rule = BoxRule if question.reward.correlated and question.feedback == "arms" else ProductRule
     tally_type: type[Tally] = WeightedTally if question.seasonal else Tally
     is_proven = question.threshold == "proven" and not question.seasonal
-    if rule is BoxRule and is_proven and PairedRule.serves(structure, model):
-        rule, tally_type = PairedRule, PairedTally
+    # The first structure settles how δ is split, so that no change can choose a better split.
+    first = structure if lineage is None else lineage.structure
+    if rule is BoxRule and is_proven and PairedRule.serves(first, model):
+        rule = PairedRule
+        tally_type = PairedTally if structure.size <= limits.MAX_PAIRED_ARMS else Tally
     boundary: Boundary
     guarantee: Guarantee
     if question.threshold == "heuristic":

@@ -114,9 +114,11 @@ class PooledShares(_Changed):
         return _nested(2 * self._first, 2 * (self._size - 1), 2 * self._size)
 
     def of_swap(self) -> float:
-        assert isinstance(self._structure, Matroid)
-        first = self._structure.exchangeable_pairs
-        never = self._first * (self._first - 1) - first
+        """Outside a matroid, any two arms could be a swap."""
+        first = every = self._first * (self._first - 1)
+        if isinstance(self._structure, Matroid):
+            first = self._structure.exchangeable_pairs
+        never = every - first
         return _nested(first, *(k * (k - 1) - never for k in (self._size - 1, self._size)))
 
     def of_pairs(self, sizes: Ints) -> Floats:

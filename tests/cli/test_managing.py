@@ -41,3 +41,18 @@ def test_exporting_assignments_gives_the_next_cursor(online, http):
     experiment.next()
     online(f"export {experiment.id} new.csv --assignments --since {cursor}")
     assert [len(Path(name).read_text().splitlines()) for name in ("all.csv", "new.csv")] == [4, 2]
+
+
+def test_arms_are_added_from_either_kind_of_file_and_retired(online, http):
+    name = Experiment.create(http, structure=ONE, baseline=["a"]).id
+    Path("more.csv").write_text('name,payload\nd,"""/d"""\n')
+    Path("more.json").write_text('{"arms": ["e"]}')
+    assert "\nd " in online(f"arms add {name} more.csv").text
+    arms = online(f"arms add {name} more.json --json").json["definition"]["arms"]
+    assert arms[3:] == [{"name": "d", "payload": "/d"}, {"name": "e"}]
+    assert "baseline" in online(f"arms retire {name} a e").error
+    lines = online(f"arms retire {name} a e --baseline d").text.splitlines()
+    assert [line[0] for line in lines if "retired" in line] == ["a", "e"]
+    assert "retired for good" in online(f"arms add {name} more.json").error
+    assert "unknown arm 'z'" in online(f"arms retire {name} z").error
+    assert "missing.csv" in online(f"arms add {name} missing.csv").error

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness.audit import audit
-from tests.harness.experiment import Experiment, ok, refused
+from tests.harness.experiment import Experiment, edge, ok, refused
 from tests.harness.postgres import find_binaries
 from tests.harness.server import Server, eventually
 from tests.saved.make import MEANS
@@ -87,5 +87,30 @@ def test_a_saved_database_opens_whole_and_goes_on(folder, database):
         refused(found["stopped"].do("resume"), 409, "experiment_ended")
         ok(found["windowed"].do("pause"))
         eventually(lambda: found["windowed"].view()["void"] == 6)
+    for name in found:
+        audit(database, name)
+
+
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+def test_a_saved_databases_experiments_take_new_arms(folder, database):
+    saved, means = restore(folder, database), MEANS | {"d": 2.0}
+    with Server(database) as server, server.client(saved["key"]) as http:
+        found = {name: Experiment(http, name) for name in saved["experiments"]}
+        for name in ("running", "paused", "seasonal", "windowed"):
+            counts = found[name].arms("count")
+            ok(found[name].add("d"))
+            assert found[name].arms("count") == counts | {"d": 0}
+        for name, assignment in saved["returning"].items():
+            assert_kept(assignment, found[name].next(unit="returning"))
+            ok(found[name].report({a: MEANS[a] for a in assignment["action"]}, assignment))
+        ok(found["paused"].do("resume"))
+        for name in ("running", "paused", "seasonal"):
+            ok(found[name].retire("c"))
+            assert found[name].play(means)["decision"]["action"] == ["a", "d"]
+        ok(found["path"].add(edge("short", "a", "t")))
+        lengths = {"sa": 1, "at": 3, "st": 3, "short": 0}
+        assert found["path"].play(lengths)["decision"]["action"] == ["sa", "short"]
+        assert ["d"] in [one["action"] for one in found["windowed"].batch(20)]
+        refused(found["decided"].add("d"), 409, "experiment_ended")
     for name in found:
         audit(database, name)

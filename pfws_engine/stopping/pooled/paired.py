@@ -13,6 +13,7 @@ from pfws_engine.definition import limits
 from pfws_engine.estimation.intervals import confidence_bounds
 from pfws_engine.estimation.moments import Moments
 from pfws_engine.estimation.pairs import PairedTally, pair_index
+from pfws_engine.estimation.tally import Tally
 from pfws_engine.rewards.base import RewardModel
 from pfws_engine.rewards.bounded import Bounded, BoundedSpec
 from pfws_engine.state import State
@@ -21,6 +22,7 @@ from pfws_engine.stopping.pooled.epsilon import split_epsilon
 from pfws_engine.stopping.pooled.hypotheses import Hypotheses
 from pfws_engine.structures.base import Matroid, Structure
 from pfws_engine.structures.challengers import Challengers
+from pfws_engine.structures.shares import PooledShares
 from pfws_engine.structures.union import UnionBound
 
 # Of δ. Where arms do come in pairs, their test is the quicker even with the smaller share.
@@ -47,9 +49,22 @@ class PairedRule(BoxRule):
         paired = UnionBound(math.log(max(swaps, 1)))
         return BoxRule.union_bound(structure, epsilon).sharing(PAIRED_SHARE, paired)
 
+    @staticmethod
+    def union_after_changes(shares: PooledShares) -> UnionBound:
+        paired = UnionBound(shares.of_swap())
+        return BoxRule.union_after_changes(shares).sharing(PAIRED_SHARE, paired)
+
+    def after_change(self, tally: Tally, issued: int, is_addition: bool, patient: bool) -> Tally:
+        """The pairs grow as the square of the arms, so past the limit they are dropped."""
+        kept = tally if self.tally_type is PairedTally else Tally(tally.plain)
+        return kept.padded(self.structure.size)
+
     def hypotheses(self, state: State) -> Hypotheses:
-        pairs = state.tally.pairs if isinstance(state.tally, PairedTally) else None
-        return replace(super().hypotheses(state), pairs=pairs)
+        hypotheses, tally = super().hypotheses(state), state.tally
+        # An addition can make the actions too many to list, which leaves only the box.
+        if isinstance(tally, PairedTally) and self.serves(self.structure, self.model):
+            return replace(hypotheses, pairs=tally.pairs)
+        return hypotheses
 
     def _margins(self, hypotheses: Hypotheses, sets: Challengers) -> Margins:
         boxed = super()._margins(hypotheses, sets)

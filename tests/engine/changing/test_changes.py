@@ -1,0 +1,179 @@
+"""What a change keeps and refuses, and which rounds the randomised rule compares afterwards."""
+
+import json
+
+import numpy as np
+import pytest
+
+from pfws_engine import (
+    InvalidInput,
+    Problem,
+    State,
+    add_arms,
+    assess,
+    assign,
+    difference,
+    estimates,
+    observe,
+    retire_arms,
+    start,
+)
+from pfws_engine.loop import step
+from tests.engine import cases
+from tests.engine.cases import CASES, GAUSSIAN, REWARDS
+from tests.engine.data import answers, clicked, played, weighted_start
+
+CLICKS = REWARDS["bernoulli"]
+THREE, PAGE = cases.top(1, 3), cases.slots("xxyy")
+ROUTES = cases.path([(0, 1), (1, 2), (0, 2)], 0, 2)
+
+
+@pytest.mark.parametrize(
+    ("case", "fields", "arms", "options", "cause"),
+    [
+        (THREE, {}, [], {}, "either add"),
+        (THREE, {}, ["a0"], {}, "duplicate"),
+        (THREE, {}, [{"name": "n", "cost": 1}], {}, "every arm a cost"),
+        (THREE, {}, ["n"], {"actions": [["n"]]}, "only an explicit list"),
+        (THREE, {}, [f"n{n}" for n in range(9_998)], {}, "10,000"),
+        (THREE, {"reward": {"model": "gaussian"}}, [{"name": "n", "sigma": 1}], {}, "sigma"),
+        (PAGE, {}, ["n"], {}, "needs a slot"),
+        (PAGE, {}, [{"name": "n", "slot": "X"}], {}, "in every action"),
+        (PAGE, {"feedback": "total"}, [{"name": n, "slot": "z"} for n in "no"], {}, "larger"),
+        (
+            PAGE,
+            {"baseline": ["a0", "a2"]},
+            [{"name": n, "slot": "z"} for n in "no"],
+            {},
+            "baseline",
+        ),
+        (ROUTES, {}, ["n"], {}, "a source and a target"),
+        (CASES["explicit"], {}, ["n"], {}, 'the new "actions"'),
+        (CASES["oracle"], {}, ["n"], {}, "fixed number of arms"),
+        (THREE, {"exploration": cases.explicit([(0, 1, 2)], 3).structure}, ["n"], {}, "no action"),
+    ],
+)
+def test_a_bad_addition_names_its_cause(case, fields, arms, options, cause):
+    problem = case.problem(**fields)
+    with pytest.raises(InvalidInput, match=cause):
+        add_arms(problem, start(problem), arms, **options)
+
+
+@pytest.mark.parametrize(
+    ("case", "fields", "arms", "cause"),
+    [
+        (THREE, {}, ["z"], "unknown arm"),
+        (THREE, {}, ["a0", "a0"], "duplicate"),
+        (THREE, {"baseline": ["a0"]}, ["a0"], "baseline would serve"),
+        (cases.top(2, 3), {}, ["a0", "a1"], "every action holds"),
+        (PAGE, {}, ["a0", "a1"], "every action holds"),
+        (ROUTES, {}, ["a0", "a2"], "every action holds"),
+        (CASES["forest"], {}, ["a5"], "every action holds"),
+        (CASES["sparse_matching"], {}, ["a6"], "every action holds"),
+    ],
+)
+def test_a_bad_retirement_names_its_cause(case, fields, arms, cause):
+    problem = case.problem(**fields)
+    with pytest.raises(InvalidInput, match=cause):
+        retire_arms(problem, start(problem), arms)
+
+
+def test_a_retirement_is_final_and_a_state_goes_only_with_its_own_changes():
+    first, rng = THREE.problem(), np.random.default_rng(0)
+    early = step(first, start(first), rng)
+    problem, state = retire_arms(first, start(first), ["a0"])
+    for change in (add_arms, retire_arms):
+        with pytest.raises(InvalidInput, match=r"duplicate|final"):
+            change(problem, state, ["a0"])
+    other, _ = retire_arms(first, start(first), ["a1"])
+    for pair in ((first, state), (problem, start(first)), (other, state)):
+        with pytest.raises(InvalidInput, match="different changes"):
+            assess(*pair)
+    with pytest.raises(InvalidInput, match="arms have changed"):
+        early.applied_to(state)
+
+
+@pytest.mark.parametrize("fields", [{}, {"seasonal": True}, {"feedback": "total"}])
+def test_costs_follow_the_arms_and_still_steer(fields):
+    arms = [{"name": name, "cost": cost} for name, cost in (("a", 1), ("b", 1), ("c", 900))]
+    definition = {"arms": arms, "structure": THREE.structure, "reward": CLICKS, **fields}
+    problem, rng = Problem(definition), np.random.default_rng(0)
+    with pytest.raises(InvalidInput, match="every arm a cost, or none: 'd'"):
+        add_arms(problem, start(problem), ["d"])
+    problem, state = add_arms(problem, start(problem), [{"name": "d", "cost": 100}])
+    problem, state = retire_arms(problem, state, ["b", "c"])
+    assert (problem.costs.of(("d",)), problem.costs.dearest) == (100, 100)
+    for _ in range(20):
+        state = clicked(problem, state, {"a": 0.5, "d": 0.45}, rng, 200)
+    a, b, c, d = (arm.count for arm in estimates(problem, state))
+    assert (b, c) == (0, 0)
+    assert a > 2 * d > 0
+
+
+def test_an_exploration_that_plays_all_arms_goes_on_with_those_that_are_left():
+    problem = THREE.problem(exploration={"kind": "top_m", "m": 3})
+    problem, state = retire_arms(problem, start(problem), ["a1"])
+    assignments, _ = assign(problem, state, np.random.default_rng(0), 5)
+    assert {frozenset(one.action) for one in assignments} == {frozenset({"a0", "a2"})}
+
+
+@pytest.mark.parametrize(
+    ("case", "arm", "fields"),
+    [
+        (cases.top(1, 2), "n", {"seasonal": True}),
+        (cases.top(1, 2), "n", {"seasonal": True, "feedback": "total"}),
+        (cases.slots("xxy"), {"name": "n", "slot": "x"}, {"feedback": "total"}),
+        (cases.tree([(0, 1)] * 2), {"name": "n", "source": "0", "target": "1"}, {"seasonal": True}),
+    ],
+)
+def test_a_worse_arm_that_joins_in_good_times_is_compared_in_those_times(case, arm, fields):
+    problem, rng = case.problem(reward=CLICKS, **fields), np.random.default_rng(0)
+    state, rest = start(problem, patient=True), ["a2"] * (problem.size == 3)
+    for _ in range(10):
+        state = clicked(problem, state, {"a0": 0.2, "a1": 0.05, "a2": 0}, rng, 500)
+    late, state = assign(problem, state, rng, 300)
+    problem, state = add_arms(problem, state, [arm])
+    good = {"a0": 0.8, "a1": 0.65, "a2": 0, "n": 0.7}
+    state = clicked(problem, state, good, rng, 300)
+    state = observe(problem, state, answers(problem, late, {"a0": 0.2, "a1": 0, "a2": 0}, rng))
+    while not (assessment := assess(problem, state)).stop:
+        assert state.issued < 30_000
+        state = clicked(problem, state, good, rng, 300)
+    assert (assessment.leader, assessment.guarantee) == (("a0", *rest), "proven")
+    found = difference(problem, state, assessment.leader, ["n", *rest])
+    assert found.lower < 0.1 < found.upper
+
+
+def test_the_randomised_rule_keeps_what_it_knows_of_the_older_arms():
+    problem, rng = cases.top(1, 2).problem(reward=CLICKS, seasonal=True), np.random.default_rng(0)
+    state = start(problem)
+    for _ in range(10):
+        state = clicked(problem, state, {"a0": 0.5, "a1": 0.3}, rng, 300)
+    problem, state = add_arms(problem, state, ["n"])
+    assert 0 < difference(problem, state, ["a0"], ["a1"]).lower < 0.2
+    assert not assess(problem, state).stop
+
+
+def test_the_randomised_rule_refuses_an_addition_that_it_has_no_room_for():
+    problem, rng = cases.top(2, 180).problem(reward=CLICKS, seasonal=True), np.random.default_rng(0)
+    _, state = assign(problem, start(problem), rng, problem.rule.scoring.pilot)
+    for place in range(12):
+        problem, state = add_arms(problem, assign(problem, state, rng)[1], [f"n{place}"])
+    with pytest.raises(InvalidInput, match="no room"):
+        add_arms(problem, state, ["last"])
+    problem, state = retire_arms(problem, state, ["n0", "n1"])
+    assert add_arms(problem, state, ["last"])[0].size == 193
+
+
+def test_a_seasonal_state_of_format_1_keeps_its_statistics_until_an_addition():
+    problem, rng = cases.top(1, 3).problem(reward=GAUSSIAN, seasonal=True), np.random.default_rng(0)
+    state = played(problem, weighted_start(problem), rng, lambda arm: rng.normal(0, 0.5), 60)
+    problem, state = retire_arms(problem, state, ["a2"])
+    assert state.to_dict()["tally"]["kind"] == "weighted"
+    problem, state = add_arms(problem, state, ["n"])
+    assert (state.to_dict()["tally"]["kind"], sum(state.counts)) == ("scored", 60)
+    while not (assessment := assess(problem, state)).stop:
+        assert state.issued < 5_000
+        state = State.from_dict(json.loads(json.dumps(state.to_dict())))
+        state = played(problem, state, rng, lambda arm: rng.normal(arm == 3, 0.5), 20)
+    assert assessment.leader == ("n",)

@@ -1,0 +1,99 @@
+"""Arms that one visitor cannot be shown, and arms that were not shown after all."""
+
+import pytest
+
+from service.errors import Conflict
+from tests.harness.experiment import CLICKS, ONE
+from tests.rules.test_arms import SLOTS, UNITS, decide
+from tests.rules.test_holdout import WINDOW
+
+
+def test_a_returning_unit_gets_one_substitute_and_then_its_own_action_again(create):
+    experiment = create(**SLOTS)
+    own = experiment.next("u")
+    (substitute,) = {experiment.next("u", own.action[:1]).action for _ in range(5)}
+    assert (substitute[0] != own.action[0], substitute[1]) == (True, own.action[1])
+    assert experiment.next("u", ["y1", "y2"]).assignment_id is None
+    assert experiment.next("u").action == own.action
+    receipt = experiment.report(dict.fromkeys(substitute, 1), unit="u")
+    assert (receipt.accepted, receipt.ignored, experiment.record.pending) == (1, 1, 1)
+
+
+def test_a_unit_with_no_action_left_is_not_enrolled(create):
+    experiment = create(holdout=0.5, baseline=["x1", "y1"], **SLOTS)
+    served = [experiment.next(unit, ["y1", "y2"]) for unit in UNITS]
+    assert {(one.action, one.assignment_id) for one in served} == {((), None)}
+    assert not experiment.rounds
+
+
+def test_the_decision_gives_way_to_the_best_that_is_allowed(create):
+    experiment = create(arms=[*"abcd"])
+    assert decide(experiment, {"a": 9.0, "b": 6.0, "c": 0.0, "d": 3.0}) == ("a", "b")
+    assert {frozenset(one.action) for one in experiment.batch(9, ["a"])} == {frozenset("bd")}
+    assert experiment.next(exclude=[*"abc"]).action == ()
+
+
+def test_the_holdout_keeps_its_share_and_the_rest_of_the_baseline(create):
+    experiment = create(holdout=0.5, baseline=["x1", "y1"], id="x", seed=0, **SLOTS)
+    rounds = [experiment.rounds[one.assignment_id] for one in experiment.batch(200, ["x1"])]
+    held_out = [round.action for round in rounds if round.extras.is_held_out]
+    assert 80 < len(held_out) < 120
+    assert set(held_out) == {("x2", "y1"), ("x3", "y1")}
+    assert not any("x1" in round.action for round in rounds)
+
+
+@pytest.mark.parametrize(
+    "switch_off",
+    [
+        lambda experiment: experiment.amend(serve=["x2", "y1"]),
+        lambda experiment: experiment.pause(),
+        lambda experiment: experiment.amend(traffic=0),
+    ],
+    ids=["serve", "pause", "traffic"],
+)
+def test_an_action_that_everyone_gets_gives_way_too(create, switch_off):
+    experiment = create(baseline=["x2", "y1"], **SLOTS)
+    switch_off(experiment)
+    served = [experiment.next(unit, ["y1"]) for unit in UNITS]
+    assert {(one.action, one.assignment_id) for one in served} == {(("x2", "y2"), None)}
+
+
+def test_an_event_for_a_substitute_is_ignored(create):
+    experiment = create(structure=ONE, reward=CLICKS, metric="purchase", **WINDOW)
+    (own,) = experiment.next("u").action
+    (substitute,) = experiment.next("u", [own]).action
+    assert experiment.event("u", arm=substitute) == "substitute"
+    assert experiment.event("u", arm=own) == "counted"
+
+
+@pytest.mark.parametrize("fields", [{}, {"reward": CLICKS | {"correlated": True}}, WINDOW])
+def test_an_arm_that_was_not_shown_gets_nothing_and_is_not_missing(create, fields):
+    experiment = create(**SLOTS | fields)
+    served = experiment.next()
+    shown, hidden = served.action
+    assert experiment.report({shown: 1}, served).accepted == 1
+    assert experiment.report({hidden: None}, served).accepted == 1
+    assert experiment.report({hidden: None}, served).duplicates == 1
+    with pytest.raises(Conflict, match="was not shown"):
+        experiment.report({hidden: 1}, served)
+    experiment.wait(4_000)
+    assert experiment.counted() == {(served.assignment_id, shown): 1}
+    assert (experiment.record.pending, experiment.record.state.lost.any()) == (0, False)
+
+
+def test_an_action_of_which_nothing_was_shown_is_withdrawn(create):
+    experiment = create(seasonal=True, **SLOTS, **WINDOW)
+    served = experiment.next("u")
+    experiment.report(dict.fromkeys(served.action), served)
+    assert experiment.rounds[served.assignment_id].status == "withdrawn"
+    assert experiment.next("u").assignment_id != served.assignment_id
+    experiment.wait(600)
+    assert experiment.view().evidence.guarantee == "proven"
+
+
+def test_a_null_makes_the_randomised_rule_conditional(create):
+    experiment = create(seasonal=True, **SLOTS, **WINDOW)
+    served = experiment.next()
+    experiment.report({served.action[0]: None}, served)
+    experiment.wait(600)
+    assert experiment.view().evidence.guarantee == "conditional"
