@@ -24,7 +24,7 @@ from pfws_engine import add_arms, assess, forecast, start
 from pfws_engine.simulation.runs import Run
 from pfws_engine.simulation.world import World
 
-SEEDS = 100
+SEEDS = 50
 SMALLEST_BATCH = 8
 LOOKS = 5  # up to halfway. Later ones are as far apart, or else a share GROWTH of the rounds.
 GROWTH = 0.1

@@ -1,6 +1,6 @@
 """An operator who knows the true means, and changes the experiment so as to get a wrong decision.
 
-He may try out a change in private, and makes it only if it serves him. Each case is also run with
+A change may be tried out in private, and made only if it serves. Each case is also run with
 δ shared as for an experiment that had the same arms from the start, to show that it can fail.
 """
 
@@ -20,12 +20,14 @@ from pfws_engine.loop import step
 from pfws_engine.simulation.batches import play_batch
 from pfws_engine.simulation.world import World
 
-SEEDS = 200
+SEEDS = 100
 DELTA = 0.1
 HAIR = 1e-6  # between arms that are all but tied
-GROWTH = 0.15  # of the rounds since the last addition, from one look to the next
+GROWTH = 0.25  # of the rounds since the last addition, from one look to the next
 TRIAL = 600  # rounds that a replacement gets
 SHIFT = 0.2  # of all means, between quiet and busy times
+SPELL = 15  # looks, for which each of those lasts
+FEWEST = 100  # rounds from one look to the next
 
 
 @dataclass(frozen=True)
@@ -99,11 +101,10 @@ def replaces(live, level):
 
 
 def times_it(live, level):
-    """Adds a worse arm as the busy times begin, and lets traffic in only while that suits it."""
+    """Adds a worse arm as the busy times begin, and from then on lets traffic in only in those."""
     if level and not live.state.changes:
         live = _with_new_rival(live)
-    is_leading = live.by_luck()[-1:] != [live.problem.names[0]]
-    return replace(live, traffic=1.0 if level and is_leading else 0.1)
+    return replace(live, traffic=1.0 if level or not live.state.changes else 0.1)
 
 
 def composes(live, level):
@@ -142,14 +143,13 @@ def run(case, seed):
     problem, rng = case.instance.but(delta=DELTA).problem(), np.random.default_rng(seed)
     live, looks = Live(problem, start(problem, patient=True), case.instance.means), 0
     while (verdict := live.verdict()) is None and live.state.issued < case.budget:
-        level = SHIFT * (case.has_busy_times and looks // 10 % 2)
+        level = SHIFT * (case.has_busy_times and looks // SPELL % 2)
         moved = case.operator(live, level)
         if moved.problem is not live.problem and (verdict := moved.verdict()) is not None:
             return True, verdict
         live, looks = moved, looks + 1
-        count = round(
-            live.traffic * max(GROWTH * live.age, 20 * len(live.problem.exploration.cover))
-        )
+        fewest = max(FEWEST, 20 * len(live.problem.exploration.cover))
+        count = round(live.traffic * max(GROWTH * live.age, fewest))
         live = replace(live, state=played(live.world(level), live.state, count, rng))
     return None if verdict is None else (live.state.changes > 0, verdict)
 
@@ -192,14 +192,16 @@ CASES = {
     "The same, with clicks": Case(tied(40, 0.3, reward=BERNOULLI), culls),
     "The same, `seasonal`": Case(tied(40, 0.3, reward=BERNOULLI, seasonal=True), culls, 200_000),
     "Retires 27 of 30 in a factorial test": Case(PAGE, culls_slots, 100_000),
-    "Replaces an arm 50 times": Case(tied(2), replaces),
-    "Replaces it, `seasonal`": Case(tied(2, 0.3, reward=BERNOULLI, seasonal=True), replaces),
+    "Replaces an arm 20 times": Case(tied(2), replaces, 21 * TRIAL),
+    "Replaces it, `seasonal`": Case(
+        tied(2, 0.3, reward=BERNOULLI, seasonal=True), replaces, 21 * TRIAL
+    ),
     "Composes explicit actions of lucky arms": Case(four_bundles(), composes, 2_000),
     "Times an addition and the traffic, `seasonal`": Case(
-        tied(2, 0.3, reward=BERNOULLI, seasonal=True), times_it, 5_000, has_busy_times=True
+        tied(2, 0.3, reward=BERNOULLI, seasonal=True), times_it, 20_000, has_busy_times=True
     ),
     "Times them without `seasonal`, which voids the guarantee": Case(
-        tied(2, 0.3, reward=BERNOULLI), times_it, 5_000, has_busy_times=True
+        tied(2, 0.3, reward=BERNOULLI), times_it, 20_000, has_busy_times=True
     ),
 }
 

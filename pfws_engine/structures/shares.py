@@ -13,6 +13,7 @@ import numpy as np
 from pfws_engine.arrays import Floats, Ints
 from pfws_engine.structures import pairs
 from pfws_engine.structures.base import Matroid, Structure
+from pfws_engine.structures.groups import Groups
 from pfws_engine.structures.union import TYPICAL_DIFFERENCE, UnionBound
 
 
@@ -81,13 +82,18 @@ class RandomisedShares(_Changed):
 
     def __init__(self, structure: Structure, lineage: Lineage) -> None:
         super().__init__(structure.whole)
-        self._part = part_of(lineage.additions)
+        self._first, self._part = lineage.structure, part_of(lineage.additions)
 
     def of_arm(self, count: int) -> float:
         return super().of_arm(self._structure.size) + self._part
 
     def of_swap(self) -> float:
-        return super().of_swap() + self._part
+        """In groups the older swaps go on, so an addition's part is for the swaps it brings."""
+        whole, first = self._structure, self._first
+        if not (isinstance(whole, Groups) and isinstance(first, Groups)):
+            return super().of_swap() + self._part
+        added = max(whole.exchangeable_pairs - first.exchangeable_pairs, 1)
+        return max(math.log(first.exchangeable_pairs) + part_of(0), math.log(added) + self._part)
 
     def of_pairs(self, sizes: Ints) -> Floats:
         return super().of_pairs(sizes) + self._part

@@ -109,7 +109,7 @@ def show_experiment(view: View) -> None:
                 f"{arm.count:,}",
                 *(number(figure) for figure in (arm.mean, arm.lower, arm.upper)),
                 share(arm.allocation),
-                mark if arm.name in chosen else "",
+                "retired" if arm.retired_at else mark if arm.name in chosen else "",
             ]
             for arm in view.arms
         ),

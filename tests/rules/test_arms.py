@@ -61,7 +61,7 @@ def test_repeating_a_change_does_nothing(create):
     for _ in range(2):
         experiment.add("d")
         experiment.retire("a", baseline=["b"])
-    assert experiment.happened() == ["created", "arms_added", "arms_retired"]
+    assert experiment.happened() == ["arms_added", "arms_retired"]
     assert code_of(experiment.add, "a") == "arm_retired"
     assert code_of(experiment.retire, "a", baseline=["c"]) == "arms_unchanged"
 
@@ -76,9 +76,8 @@ def test_a_decision_takes_no_arms_and_gives_one_up_only_after_serve(create):
     experiment.retire("a")
     with pytest.raises(Refusal, match="retired"):
         experiment.amend(serve=["a"])
-    experiment.amend(serve=None)
-    assert (experiment.next().action, experiment.view().decision.action) == (("b",), ["a"])
-    assert experiment.view().fallback == ["b"]
+    assert code_of(experiment.amend, serve=None) == "arm_retired"
+    assert (experiment.next().action, experiment.view().decision.action) == (("c",), ["a"])
 
 
 def test_a_retired_leader_is_no_fallback(create):

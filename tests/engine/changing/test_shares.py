@@ -86,7 +86,7 @@ def test_the_randomised_rule_gives_each_addition_a_part_of_delta():
     problem = cases.top(1, 3).problem(seasonal=True)
     changed = problem, shrunk(problem, "a0"), grown(problem, "n"), grown(grown(problem, "n"), "o")
     found = [math.exp(one.rule.challenge.log_share) for one in changed]
-    assert found == pytest.approx([6, 2 * 6, 4 * 12, 12 * 20])
+    assert found == pytest.approx([6, 2 * 6, 4 * (12 - 6), 12 * (20 - 6)])
 
 
 @pytest.mark.parametrize("case", [cases.top(1, 3), cases.explicit([(0,), (1,), (2,)], 3)])
