@@ -174,8 +174,9 @@ WALKS = {
 }
 
 
+@pytest.mark.parametrize("seed", [0])
 @pytest.mark.parametrize("kind", WALKS)
-def test_a_random_walk_serves_no_barred_arm_and_keeps_the_recount(create, kind, seed=0):
+def test_a_random_walk_serves_no_barred_arm_and_keeps_the_recount(create, kind, seed):
     experiment = create(**SLOTS | WALKS[kind], baseline=["x1", "y1"], id="x", seed=seed)
     rng, served, retired = np.random.default_rng(seed), [], set()
 
