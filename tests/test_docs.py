@@ -7,14 +7,16 @@ import shlex
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import psycopg
 import pytest
 
+from service import cli
 from tests.harness.experiment import ONE, Experiment, ok
 from tests.harness.server import Server, environment
-from tests.released.editions import TODAY, blocks, editions, in_each_edition, name_of
+from tests.released.editions import RELEASES, TODAY, blocks, editions, in_each_edition, name_of
 
 PAGES = [TODAY / "README.md", *sorted(TODAY.glob("docs/*.md"))]
 
@@ -59,17 +61,36 @@ def test_the_readmes_first_commands_have_their_targets(root):
             assert (TODAY / target).exists()
 
 
-@needs("curl")
-@in_each_edition("README.md")
-def test_the_readmes_calls(root, empty_server):
-    def curl(call):
-        _, url, *options = shlex.split(call, comments=True)
-        url = empty_server.url + url.removeprefix("localhost:8000")
-        command = ["curl", "--silent", "--fail", "--noproxy", "*", url, *options]
-        return json.loads(subprocess.check_output(command))
+def readme_calls(root):
+    return re.split(r"^(?=curl)", blocks(root / "README.md", "sh")[1], flags=re.MULTILINE)[1:]
 
-    calls = re.split(r"^(?=curl)", blocks(root / "README.md", "sh")[1], flags=re.MULTILINE)
-    create, ask, report, read = calls[1:]
+
+def curl_on(server, call):
+    _, url, *options = shlex.split(call, comments=True)
+    url = server.url + url.removeprefix("localhost:8000")
+    command = ["curl", "--silent", "--fail", "--noproxy", "*", url, *options]
+    return json.loads(subprocess.check_output(command))
+
+
+@needs("curl")
+def test_the_readmes_web_test(empty_server):
+    created, served, sent, view = (curl_on(empty_server, call) for call in readme_calls(TODAY))
+    assert (created["status"], view["pending"]) == ("running", 1)
+    assert served["action"] in (["control"], ["one-page"])
+    assert sent["results"][0]["counted"] == ["checkout"]
+
+
+def test_the_readmes_analysis_prints_what_it_shows(capsys, monkeypatch):
+    command, *shown = blocks(TODAY / "README.md", "console")[0].splitlines()
+    monkeypatch.chdir(TODAY)
+    assert cli.run(command.removeprefix("$ pfws").split()) == 0
+    assert set(shown) <= set(capsys.readouterr().out.splitlines())
+
+
+@needs("curl")
+def test_the_first_releases_readme_calls(empty_server):
+    curl = partial(curl_on, empty_server)
+    create, ask, report, read = readme_calls(RELEASES[0])
     assert curl(create)["status"] == "running"
     served = curl(ask)
     own = dict(zip(("video", "news"), served["action"], strict=True))

@@ -53,8 +53,8 @@ def status(
     if experiment_id is None:
         found = every_experiment(client)
         if as_json:
-            left_out = {"next_cursor"} if found.damaged else {"next_cursor", "damaged"}
-            show_json(found.model_dump(mode="json", exclude=left_out))
+            shown = {"experiments", "damaged"} if found.damaged else {"experiments"}
+            show_json(found.model_dump(mode="json", include=shown))
         else:
             reports.show_list(found)
         return

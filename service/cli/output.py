@@ -105,6 +105,11 @@ def _text(line: str, style: str = "") -> Text:
 
 def _show(content: RenderableType) -> None:
     console = Console()
-    if not console.is_terminal:
-        console.width = UNLIMITED_WIDTH  # a row stays on one line, for grep
-    console.print(content)
+    if console.is_terminal:
+        console.print(content)
+        return
+    console.width = UNLIMITED_WIDTH  # a row stays on one line, for grep
+    with console.capture() as capture:
+        console.print(content)
+    for line in capture.get().splitlines():
+        print(line.rstrip())

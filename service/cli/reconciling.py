@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from pfws_engine import InvalidInput, Problem
 from pfws_engine.definition.changes import Change
-from pfws_engine.errors import quoted
+from pfws_engine.errors import combined, quoted
 from service.api.replies import ExperimentResults
 from service.cli.output import counted
 from service.experiments.definition import ExperimentDefinition, prepare
@@ -106,7 +106,7 @@ def _changes_of_arms(
         actions[name] = [[*one] for one in after if one not in before and not retired & {*one}]
         if lacking := [one for one in before if one not in after and not gone & {*one}]:
             difference.obstacles.append(
-                f"the action [{quoted(lacking[0])}] can be neither reordered nor taken out of"
+                f"the action {combined(lacking[0])} can be neither reordered nor taken out of"
                 f" {name}, except by retiring an arm; {START_AGAIN}"
             )
 
@@ -179,7 +179,7 @@ def _with_baseline(
     """The changes with any new baseline, checked as the service will check them."""
     baseline, options = wanted.baseline, [changes]
     if baseline and not set(live.retired).isdisjoint(baseline):
-        difference.notes.append(f"its baseline stays [{quoted(live.definition.baseline or ())}]")
+        difference.notes.append(f"its baseline stays {combined(live.definition.baseline or ())}")
     elif set(baseline or ()) != set(live.definition.baseline or ()):
         if baseline is None or not changes:
             difference.obstacles.append(
@@ -223,7 +223,7 @@ def _step_for(live: Live, change: Change) -> Step:
     if count := len(change.actions) + len(change.exploration_actions):
         parts.append(f"list {counted(count, 'new action')}")
     if change.baseline:
-        parts.append(f"make [{quoted(change.baseline)}] the baseline")
+        parts.append(f"make {combined(change.baseline)} the baseline")
     path = f"/experiments/{live.id}/arms{'/retire' if change.retire else ''}"
     return Step("; ".join(parts), "POST", path, body)
 

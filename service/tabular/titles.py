@@ -14,7 +14,7 @@ ARM = _words(
 REWARD = _words(
     "reward outcome result score success successes converted conversion conversions convert click"
     " clicks clicked bought purchase purchases purchased signup signups returned retained revenue"
-    " correct rating value y"
+    " correct rating value y orders"
 )
 TRIALS = _words(
     "trials views pageviews impressions visitors visits users sessions exposures sent attempts n"

@@ -138,8 +138,8 @@ def test_it_adds_arms_retires_only_when_told_and_revives_none(applied):
     experiment.converge("--retire", arms=[*"bde"], baseline=["e"])
     assert experiment.retired() == ["a", "c"]
     printed = experiment.converge()
-    assert "retired for good, though in the file: 'a', 'c'" in printed
-    assert "its baseline stays ['e']" in printed
+    assert "retired for good, though in the file: 'a' and 'c'" in printed
+    assert "its baseline stays 'e'" in printed
 
 
 @pytest.mark.parametrize(
@@ -182,7 +182,7 @@ def test_what_cannot_change_is_named(applied):
         "delta cannot change, from 0.05 to 0.1": {"delta": 0.1},
         "structure cannot change": {"structure": ONE},
         "as those of 'a' do": {"arms": [{"name": "a", "payload": True}, "b", "c"]},
-        "action ['a', 'b'] can be neither": {"structure": explicit("ba", "c", "b")},
+        "action 'a' + 'b' can be neither": {"structure": explicit("ba", "c", "b")},
         "baseline can only be replaced": {"baseline": ["b"]},
         "that hold 'd'": {"arms": [*arms, "d"]},
         "baseline": {"arms": arms[:2], "structure": explicit("ab", "b")},

@@ -24,6 +24,8 @@ ROUTES = {
     "POST /experiments/{id}/pause": [],
     "POST /experiments/{id}/resume": [],
     "POST /experiments/{id}/stop": [],
+    "POST /experiments/{id}/arms": [],
+    "POST /experiments/{id}/arms/retire": [],
     "GET /experiments/{id}/next": ["client"],
     "POST /experiments/{id}/assignments": ["client"],
     "DELETE /experiments/{id}/assignments/{assignment_id}": ["client"],

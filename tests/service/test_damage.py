@@ -62,7 +62,7 @@ def test_the_list_names_a_damaged_experiment_and_shows_the_others(server, create
     broken, healthy = Experiment.create(server.http, id="0"), create(id="1")
     damage(server, broken, tables.experiments, snapshot="{")
     first = ok(server.http.get("/experiments?limit=1"))
-    assert first == {"experiments": [], "damaged": ["0"], "next_cursor": "0"}
+    assert (first["experiments"], first["damaged"], first["next_cursor"]) == ([], ["0"], "0")
     whole = ok(server.http.get("/experiments"))
     assert (whole["damaged"], whole["experiments"][0]["id"]) == (["0"], healthy.id)
 
