@@ -13,6 +13,7 @@ from benchmarks.service.setting import (
 )
 
 SECONDS = 2
+PASSES = 7
 ROUNDS = 5_000  # played before the load
 
 
@@ -22,22 +23,27 @@ def rates(server, experiment):
     return asked.rate, answered.rate
 
 
+def compare(titles, sides, passes):
+    """Each side is a server and an experiment. The last is what the first is set against."""
+    # They take turns, so that a slow spell of the machine falls on both.
+    results = [[rates(*side) for side in sides] for _ in range(passes)]
+    header(*titles, "Median ratio")
+    for place, route in enumerate(("`/next`", "`/feedback`")):
+        pairs = [(mine[place], other[place]) for mine, other in results]
+        medians = (f"{median(side):,.0f}" for side in zip(*pairs, strict=True))
+        row(route, *medians, f"{median(mine / other for mine, other in pairs):.2f}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", help="the path of the other `pfws` command")
     parser.add_argument("--only", choices=DATABASES)
-    parser.add_argument("--passes", type=int, default=7)
+    parser.add_argument("--passes", type=int, default=PASSES)
     args = parser.parse_args()
     for name in [args.only] if args.only else DATABASES:
         with serving(name) as ours, serving(name, command=[args.other]) as theirs:
             sides = [(server, new_experiment(server, ROUNDS)) for server in (ours, theirs)]
-            # They take turns, so that a slow spell of the machine falls on both.
-            passes = [[rates(*side) for side in sides] for _ in range(args.passes)]
-        header(name, "This, requests/s", "The other", "Median ratio")
-        for place, route in enumerate(("`/next`", "`/feedback`")):
-            pairs = [(mine[place], other[place]) for mine, other in passes]
-            medians = (f"{median(side):,.0f}" for side in zip(*pairs, strict=True))
-            row(route, *medians, f"{median(mine / other for mine, other in pairs):.2f}")
+            compare((name, "This, requests/s", "The other"), sides, args.passes)
 
 
 if __name__ == "__main__":

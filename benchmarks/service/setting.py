@@ -53,10 +53,12 @@ def reward(_arm):
     return round(_rng.gauss(), 4)
 
 
-def new_experiment(server, rounds):
+def new_experiment(server, rounds, kind=Experiment, **fields):
     """Five slots of five variants, after so many rounds."""
     arms = [{"name": name, "slot": slot} for slot, names in SLOTS.items() for name in names]
-    experiment = Experiment.create(server.http, structure={"kind": "slots"}, arms=arms, delta=1e-9)
+    experiment = kind.create(
+        server.http, structure={"kind": "slots"}, arms=arms, delta=1e-9, **fields
+    )
     play(experiment, rounds)
     return experiment
 
