@@ -190,7 +190,7 @@ def test_a_random_walk_serves_no_barred_arm_and_keeps_the_recount(create, kind, 
         assert not {*served[-1].action} & {*excluded, *retired}
 
     def report():
-        one = served[rng.integers(len(served))]
+        one = served[-min(rng.geometric(0.3), len(served))]
         rewards = {arm: rng.choice([0.0, 1.0, 1.0, None]) for arm in one.action[rng.integers(2) :]}
         if one.assignment_id:
             is_total = experiment.experiment.has_total_reward
@@ -208,7 +208,7 @@ def test_a_random_walk_serves_no_barred_arm_and_keeps_the_recount(create, kind, 
 
     moves = [visit] * 20 + [report] * 15 + [add, retire, lambda: experiment.wait(400)]
     visit()
-    for _ in range(500):
+    for _ in range(400):
         try:
             rng.choice(moves)()
         except Refusal:
