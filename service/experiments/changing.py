@@ -174,7 +174,9 @@ def _require_unique(names: list[str]) -> None:
 
 def _require_room(experiment: Experiment, change: Change) -> None:
     history = experiment.problem.history
-    if change.is_addition and sum(one.is_addition for one in history) >= limits.MAX_ADDITIONS:
+    if experiment.problem.size + len(change.add) > MAX_ARMS:
+        what = f"{MAX_ARMS:,} arms, retired ones included"
+    elif change.is_addition and sum(one.is_addition for one in history) >= limits.MAX_ADDITIONS:
         what = f"{limits.MAX_ADDITIONS} additions"
     elif len(history) >= limits.MAX_CHANGES:
         what = f"{limits.MAX_CHANGES:,} changes to its arms"

@@ -146,6 +146,16 @@ def test_changes_past_the_limits_are_refused_before_anything_is_prepared(create,
     assert refusal(changing.Retirement(arms=["b"])) == "too_many_changes"
 
 
+def test_a_budget_of_cost_holds_when_a_dearer_arm_joins(create):
+    experiment = create(structure=ONE, arms=[{"name": a, "cost": 1} for a in "ab"], max_cost=100)
+    experiment.batch(10)
+    experiment.add({"name": "dear", "cost": 20})
+    costs = {"a": 1, "b": 1, "dear": 20}
+    given = [one for _ in range(20) for one in experiment.batch(10) if one.assignment_id]
+    assert ("dear",) in {one.action for one in given}
+    assert 80 < experiment.view().spent == 10 + sum(costs[one.action[0]] for one in given) <= 100
+
+
 def test_a_new_baseline_restarts_the_holdout_without_its_open_rounds(create):
     experiment = create(guardrails=[REFUNDS], **SHOP, **WINDOW)
     experiment.add("newer")

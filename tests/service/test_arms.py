@@ -6,6 +6,7 @@ from service import limits
 from tests.harness.experiment import ONE, Experiment, definition, ok, refused
 
 MEANS = {"a": 1.0, "b": 0.0, "c": 0.0, "d": 3.0}
+MANY = [f"n{place}" for place in range(10_001)]
 
 
 def test_an_added_arm_wins_and_everything_is_kept(create, http):
@@ -63,6 +64,11 @@ def test_an_export_with_retired_arms_can_be_imported_again(create):
         ("arms", {"arms": ["d"], "actions": [["d"]]}, 422, "invalid_definition"),
         ("arms", {"arms": ["d"], "baseline": ["d"]}, 422, "invalid_definition"),
         ("arms", {"arms": [{"name": "a", "payload": 1}]}, 409, "arm_exists"),
+        ("arms", {"arms": [{"name": "d", "cost": 1}]}, 422, "invalid_definition"),
+        ("arms", {"arms": MANY[:9_998]}, 409, "too_many_changes"),
+        ("arms", {"arms": MANY}, 422, "invalid_request"),
+        ("arms", {"actions": [["a"]] * len(MANY)}, 422, "invalid_request"),
+        ("arms/retire", {"arms": MANY}, 422, "invalid_request"),
         ("arms/retire", {"arms": []}, 422, "invalid_request"),
         ("arms/retire", {"arms": ["z"]}, 422, "unknown_arm"),
         ("arms/retire", {"arms": ["a"]}, 409, "arm_retired"),
@@ -82,6 +88,11 @@ def test_additions_end_where_the_definition_could_not_be_posted_again(create):
     ok(experiment.add(*arms[:140]))
     assert "bytes" in refused(experiment.add(*arms[140:]), 409, "too_many_changes")
     ok(experiment.retire("n0"))
+
+
+def test_an_addition_that_makes_the_actions_too_many_to_list_is_refused(create):
+    experiment = create(feedback="total")
+    assert "more than 10,000" in refused(experiment.add(*MANY[:5_000]), 422, "invalid_definition")
 
 
 def test_each_way_of_asking_can_exclude(create, http):
@@ -104,6 +115,17 @@ def test_each_way_of_asking_can_exclude(create, http):
     assert ok(experiment.report({"a": 1.0}, unit="u"))["ignored"] == 1
     for bad in ("a", "", [None], ["a"] * (limits.MAX_EXCLUDED + 1)):
         assert ok(evaluate(bad), 400)["errorCode"] == "INVALID_CONTEXT"
+
+
+def test_a_batch_and_openfeature_exclude_from_serve_too(create, http):
+    experiment = create()
+    ok(http.patch(experiment.path, json={"serve": ["a", "b"]}))
+    served = experiment.batch(units=[*"uvw"], exclude=["a"])
+    assert {(*sorted(one["action"]), one["assignment_id"]) for one in served} == {("b", "c", None)}
+    for exclude, action in ((["b"], ["a", "c"]), (["a", "b"], [])):
+        context = {"targetingKey": "u", "pfws_exclude": exclude}
+        reply = http.post(f"/ofrep/v1/evaluate/flags/{experiment.id}", json={"context": context})
+        assert sorted(ok(reply)["value"]["action"]) == action
 
 
 def test_bad_exclusions_draw_nothing(create, http):
