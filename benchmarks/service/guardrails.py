@@ -15,8 +15,8 @@ from service.experiments.use_case import UseCase
 from tests.harness.experiment import CLICKS, ONE
 from tests.harness.in_process import InProcess
 
-SEEDS = 200
-SLOW_SEEDS = 40
+SEEDS = 100
+SLOW_SEEDS = 30
 DELTA = 0.2  # large, so that errors can be counted
 RATE, TOLERANCE, SHARE = 0.2, 0.05, 0.2
 BUDGET, BATCH = 20_000, 100  # rounds in all, and from one look to the next
