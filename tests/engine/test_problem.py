@@ -50,6 +50,9 @@ BAD_FIELDS = {
     "at most 500 arms": {"arms": cases.names(501), "sampler": "pfws_paper"},
     "must be above low": {"reward": {"model": "bounded", "low": 1, "high": 1}},
     "no range to clip to": {"reward": {"model": "gaussian", "clip": True}},
+    "expected_rates are equal": {"reward": {"model": "bernoulli", "expected_rates": [0.1, 0.1]}},
+    "expected_rates.* less than 1": {"reward": {"model": "bernoulli", "expected_rates": [4, 5]}},
+    "expected_rates.* at least 2": {"reward": {"model": "bernoulli", "expected_rates": [0.1]}},
     "NUL": {"arms": ["a", "b\0"]},
     "have a sigma, but not 'b'": {
         "arms": [{"name": "a", "sigma": 1}, "b"],

@@ -90,6 +90,24 @@ def test_no_sampler_and_no_stop_can_expect_more_evidence_than_one(model, values,
     assert 0.1 < best_expected_evidence(model, values, chance, block=8, blocks=6) <= 1
 
 
+def guessing(rates):
+    return cases.top(1, 2).problem(reward={"model": "bernoulli", "expected_rates": rates})
+
+
+@pytest.mark.parametrize("rates", [[0.3, 0.7], [0.5, 0.5001], [1e-300, 1 - 1e-16]])
+def test_no_guess_of_the_rates_lets_a_tie_expect_more_evidence_than_one(rates):
+    assert best_expected_evidence(guessing(rates).model, (0, 1), 0.5, block=8, blocks=6) <= 1
+
+
+def test_a_good_guess_of_the_rates_adds_evidence_in_either_order():
+    def evidence(rates):
+        problem = guessing(rates)
+        return assess(problem, state_with(problem, 3000, np.array([0.06, 0.04]))).statistic
+
+    assert evidence([0.04, 0.06]) == evidence([0.06, 0.04]) > evidence(None) + 1
+    assert evidence([0.04, 0.0401]) < evidence(None)
+
+
 def test_rewards_near_one_end_are_not_charged_the_whole_range_toward_it():
     """Constant rewards y have the wealth (y/μ)ᴺ at best, and ((1 - y)/(1 - μ))ᴺ the other way."""
     problem = cases.top(1, 2).problem(reward={"model": "bounded", "low": 0, "high": 1})
