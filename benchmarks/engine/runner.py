@@ -17,13 +17,17 @@ CHUNK = 5
 COMPARISON = ("`pfws`", "Wrong", "`uniform`", "Wrong", "Ratio")
 
 
-def arguments(description, *, data=False):
-    parser = argparse.ArgumentParser(description=description)
+def parser(description, *, data=False):
+    options = argparse.ArgumentParser(description=description)
     if data:
-        parser.add_argument("--data", type=Path, required=True, help="folder of instance CSVs")
-    parser.add_argument("--seeds", type=int, help="runs in each cell, in place of the default")
-    parser.add_argument("--only", default="", help="run the rows whose name contains this")
-    return parser.parse_args()
+        options.add_argument("--data", type=Path, required=True, help="folder of instance CSVs")
+    options.add_argument("--seeds", type=int, help="runs in each cell, in place of the default")
+    options.add_argument("--only", default="", help="run the rows whose name contains this")
+    return options
+
+
+def arguments(description, *, data=False):
+    return parser(description, data=data).parse_args()
 
 
 def selected(cases, args):

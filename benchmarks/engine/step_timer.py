@@ -1,0 +1,53 @@
+"""Times the steps of whichever engine is on the path, for `against.py`. It must suit old ones too.
+
+Each line of input is a JSON case to run, or else blank, to time that run's steps again.
+"""
+
+import json
+import sys
+import time
+from unittest.mock import patch
+
+import numpy as np
+
+from pfws_engine import Feedback, Problem, assign, loop, observe, start
+
+BATCHES = 40
+
+
+def draw(reward, means, rng):
+    if reward["model"] == "gaussian":
+        return rng.normal(means)
+    low, high = reward.get("low", 0), reward.get("high", 1)
+    return np.where(rng.uniform(low, high, len(means)) < means, high, low) * 1.0
+
+
+def states_with_a_step_due(problem, definition, means, rounds):
+    """From the second half of a run of so many rounds."""
+    rng, state, count = np.random.default_rng(0), start(problem), rounds // BATCHES
+    with patch.object(loop, "step", wraps=loop.step) as step:
+        for _ in range(BATCHES):
+            assignments, state = assign(problem, state, rng, count)
+            feedback = []
+            for one in assignments:
+                values = draw(definition["reward"], [means[arm] for arm in one.action], rng)
+                feedback.append(Feedback(dict(zip(one.action, values.tolist(), strict=True)), one))
+            state = observe(problem, state, feedback)
+    states = [call.args[1] for call in step.call_args_list]
+    return states[len(states) // 2 :]
+
+
+def main():
+    for line in sys.stdin:
+        if line.strip():
+            case = json.loads(line)
+            problem, rng = Problem(case["definition"]), np.random.default_rng(0)
+            states = states_with_a_step_due(problem, **case)
+        began = time.process_time()
+        for state in states:
+            loop.step(problem, state, rng)
+        print((time.process_time() - began) / len(states), flush=True)
+
+
+if __name__ == "__main__":
+    main()
