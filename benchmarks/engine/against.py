@@ -12,7 +12,7 @@ from benchmarks.engine import instances
 from benchmarks.engine.instances import BERNOULLI, DEFAULTS, RATINGS, UNKNOWN_SIGMA
 from benchmarks.engine.runner import header, parser, row, selected
 
-TURNS = 9
+TURNS = 25
 TIMER = Path(__file__).with_name("step_timer.py")
 
 

@@ -30,6 +30,10 @@ class Instance:
     def spread(self, sigmas):
         return replace(self, sigmas=sigmas)
 
+    def priced(self, costs):
+        arms = zip(self.definition["arms"], costs, strict=True)
+        return self.but(arms=[arm | {"cost": cost} for arm, cost in arms])
+
     def problem(self):
         return Problem(DEFAULTS | self.definition)
 

@@ -14,7 +14,6 @@ from benchmarks.engine.runner import (
     header,
     over_seeds,
     rounds,
-    rounds_ratio,
     row,
     selected,
 )
@@ -41,15 +40,18 @@ def runs_in(case, movement, seeds, **options):
     return over_seeds(partial(judged_run, world, options), seeds)
 
 
-def daily_cycle(seeds):
+def daily_cycle(args):
     case = instances.top(4, CLICK_RATES).but(reward=instances.BERNOULLI)
     movement = {"swing": 0.3 * CLICK_RATES, "shape": cycle, "span": DAY}
-    header("Daily cycle", "Rounds", "Wrong", "Over `uniform`")
-    even = runs_in(case.but(sampler="uniform"), movement, seeds, batch_share=COARSE)
-    row("`uniform`", rounds(even), errors(even), "")
-    for name, variant in (("`pfws`, `seasonal`", case.but(seasonal=True)), ("`pfws`", case)):
-        runs = runs_in(variant, movement, seeds)
-        row(name, rounds(runs), errors(runs), rounds_ratio(runs, even))
+    variants = {
+        "daily cycle, `seasonal`": (case.but(seasonal=True), {}),
+        "daily cycle, pooled": (case, {"batch_share": COARSE}),
+        "daily cycle, `uniform`": (case.but(sampler="uniform"), {"batch_share": COARSE}),
+    }
+    header("Movement", "Rounds", "Wrong")
+    for name, (variant, options) in selected(variants, args):
+        runs = runs_in(variant, movement, args.seeds or SEEDS, **options)
+        row(name, rounds(runs), errors(runs))
 
 
 def other_movements():
@@ -70,8 +72,7 @@ def other_movements():
 def main():
     args = arguments(__doc__)
     seeds = args.seeds or SEEDS
-    if args.only in "daily cycle":
-        daily_cycle(seeds)
+    daily_cycle(args)
     header("Movement", "`seasonal`", "Wrong", "Pooled", "Wrong")
     for name, (case, movement) in selected(other_movements(), args):
         weighted = runs_in(case.but(seasonal=True), movement, seeds, max_rounds=BUDGET)

@@ -39,8 +39,10 @@ MODELS = {
 }
 
 
-def tied_world(arms, reward, mean, sigma):
+def tied_world(arms, reward, mean, sigma, costs=None):
     case = instances.top(1, np.full(arms, mean)).but(reward=reward, delta=DELTA).spread(sigma)
+    if costs:
+        case = case.priced(costs)
     return case.world(worlds.RevenueWorld) if reward == worlds.REVENUE else case.world()
 
 
@@ -81,6 +83,10 @@ def experiments():
         )
         for name, model in MODELS.items()
     }
+    priced = tied_world(2, *MODELS["clicks at 50%"], costs=(100, 1))
+    rows["A/A, clicks at 50%, costs of 100 and 1"] = undeserved(
+        partial(runs_of, priced, max_rounds=BUDGET, batch_share=ROUGH)
+    )
     for correlation in (0.7, -0.9):
         reward = BERNOULLI | {"correlated": True}
         table = worlds.two_models(0.5, 0.5, correlation, reward=reward, delta=DELTA)
