@@ -2,7 +2,8 @@
 
 A bet on an arm gains when its rewards overshoot a hypothesised mean in the direction of its sign:
 upward for +1, and downward for -1. A family has L weighted priors on the size of the bet, and all
-the arms of a set take their bets from the same prior.
+the arms of a set take their bets from the same prior. An arm's bets may all be shrunk by a factor
+in (0, 1], its `shrink`, which is fixed before any data too.
 
 Take a set S of arms, and the hypothesis that Σ_S sign·mean ≤ -slack. A prior's log-evidence
 against it is the maximum over η ≥ 0 of η·slack + Σ_S g_k(η). Here η is a Lagrange multiplier, and
@@ -64,17 +65,20 @@ class NormalBets(Bets):
         self.log_weights, self.overhead = np.full(len(cost), -math.log(len(cost))), overhead
 
     @classmethod
-    def mixed(cls, count: Floats, mean: Floats, signs: Floats, sigma: Floats) -> Self:
+    def mixed(
+        cls, count: Floats, mean: Floats, signs: Floats, sigma: Floats, shrink: Floats | float = 1.0
+    ) -> Self:
         """The likelihood ratio, mixed over a normal prior with mean κ/√ρ and variance 1/ρ.
 
         Every argument has shape (K,). With sign s, mean u and count N,
 
             g = sηu + κ√ρ·ση/N - σ²η²(N + ρ)/(2N²) - κ²/2 - ln(1 + N/ρ)/2
         """
+        rho = RHO / shrink**2
         return cls(
-            least_signed(mean, signs) + KAPPA * np.sqrt(RHO) * (sigma / count),
-            (sigma / count) ** 2 * (count + RHO),
-            (KAPPA**2 + np.log1p(count / RHO)) / 2,
+            least_signed(mean, signs) + KAPPA * np.sqrt(rho) * (sigma / count),
+            (sigma / count) ** 2 * (count + rho),
+            (KAPPA**2 + np.log1p(count / rho)) / 2,
             NORMAL_OVERHEAD,
         )
 

@@ -42,12 +42,14 @@ class RangeBets(Bets):
         low: float,
         high: float,
         priors: GammaPriors,
+        shrink: Floats | float = 1.0,
     ) -> None:
         self.log_weights, self._priors, self._width = priors.log_weights, priors, high - low
         self._signed_mean = least_signed(mean, signs)
         y = np.maximum(np.where(signs > 0, mean - low, high - mean) / self._width, LEAST_MEAN)
         reach = np.maximum(variance, 0) / self._width**2 / y
-        self._samples = np.array([count, y, reach, y + reach, np.maximum(4 / count, TINY)])
+        cushion = np.maximum(4 / count, TINY)
+        self._samples = np.array([count, y, reach, y + reach, cushion, np.full_like(y, shrink)])
 
     def maximise(self, sets: Challengers, slack: Floats | float) -> tuple[Ints, Floats, Floats]:
         """Find the best η with no prior, and move from there to each prior's own.
@@ -94,6 +96,7 @@ class _TwoPoints:
         reach: t - y, which is v/y.
         top: t.
         cushion: About 4/N, which acts like one more reward of 0.
+        shrink: What the priors' means are multiplied by.
     """
 
     count: Floats
@@ -101,6 +104,7 @@ class _TwoPoints:
     reach: Floats
     top: Floats
     cushion: Floats
+    shrink: Floats
 
     def null_mean(self, stake: Floats) -> tuple[Floats, Floats]:
         """The mean μ₀ against which b is the best stake, and the square root in its formula.
@@ -122,7 +126,7 @@ class _TwoPoints:
 
         For any Q, ln E_P[wealth] ≥ E_Q[ln wealth] - KL(Q‖P). Here z = ln(1 + cμ₀) is gamma under
         Q, with the shape a, and the mean z̄ at which the average stake is b. With F = ln(1 + ct),
-        r = steepness·θ, and all of them taken at z̄,
+        r = steepness·θ/shrink, and all of them taken at z̄,
 
             g = ημ₀ + H(F - (F - z̄F′)/a) - Nz̄ - KL
             KL ≤ r - α·ln(r/a) + ln Γ(α) - a - ln Γ(a) + (a - α)·ψ(a) - ln(z̄θ′/θ)
@@ -138,7 +142,7 @@ class _TwoPoints:
         gain, tangent = _log_wealth(z, rise, ratio)
         growth = hits * (gain - (gain - tangent) / a) - self.count * z
         tilt, tangent = _log_wealth(z, rise, 1 / null)
-        r = steepness * tilt
+        r = steepness * tilt / self.shrink
         entropy = a + gammaln(a) - (a - alpha) * digamma(a) + np.log(tangent / tilt)
         return np.asarray(eta * (self.mean - null) - growth + r - alpha * np.log(r / a) - entropy)
 
@@ -157,7 +161,7 @@ def _without_priors(
     It is Newton's method on ln(shift) against ln η, kept inside a shrinking bracket.
 
     Returns:
-        η; the total shift there, and its derivative in η; and the sum of the arms' tilts θ.
+        η; the total shift there, and its derivative in η; and the sum of the arms' θ/shrink.
     """
     room = sets.collect(sample.mean)
     fraction = np.minimum(np.maximum(gap / room, TINY), 0.999)
@@ -180,4 +184,4 @@ def _without_priors(
         guess = eta * np.exp(np.copysign(step, error))
         guess = np.where((guess <= low) | (guess >= high), (low + high) / 2, guess)
         guess = np.where(unsettled, guess, eta)
-    return eta, shift, slope, sets.collect(np.log1p(stake / (1 - stake * null)))
+    return eta, shift, slope, sets.collect(np.log1p(stake / (1 - stake * null)) / sample.shrink)

@@ -81,10 +81,18 @@ class SelfNormalisedBets(Bets):
     log_weights = np.full(len(RHO), -math.log(len(RHO)))
     overhead = NORMAL_OVERHEAD
 
-    def __init__(self, count: Floats, mean: Floats, signs: Floats, region: Region) -> None:
+    def __init__(
+        self,
+        count: Floats,
+        mean: Floats,
+        signs: Floats,
+        region: Region,
+        shrink: Floats | float = 1.0,
+    ) -> None:
         self._signed_mean = least_signed(mean, signs)
+        sigmas = region.sigmas / shrink  # σ only sets the size of the bets
         # σ/N and Q/σ², with shape (2, J, K).
-        self._corners = np.array([region.sigmas / count, region.errors / region.sigmas**2])
+        self._corners = np.array([sigmas / count, region.errors / sigmas**2])
 
     def maximise(self, sets: Challengers, slack: Floats | float) -> tuple[Ints, Floats, Floats]:
         """Takes the best η for one corner, where both σ and Q are large. It is seldom far off."""

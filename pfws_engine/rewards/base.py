@@ -85,7 +85,7 @@ class Fit:
         reward_variance: The estimated variance of one reward. It steers sampling and searching,
             and no proven stop rests on it.
         untestable: Arms with too little data to test, whose other figures are placeholders.
-        bets: Given the arms' signs, builds the model's test martingales.
+        bets: Given the arms' signs and shrinks, builds the model's test martingales.
     """
 
     model: RewardModel
@@ -93,7 +93,7 @@ class Fit:
     mean: Floats
     reward_variance: Floats
     untestable: Mask
-    bets: Callable[[Floats], Bets]
+    bets: Callable[[Floats, Floats | float], Bets]
 
     @property
     def variance_of_mean(self) -> Floats:
@@ -102,7 +102,7 @@ class Fit:
 
     def mixture(self, signs: Floats) -> Mixture:
         """The e-value for these signs, which are +1 to show that a mean is high and -1 low."""
-        return Mixture(self.bets(signs))
+        return Mixture(self.bets(signs, 1.0))
 
 
 def counts_or_one(moments: Moments) -> tuple[Floats, Mask]:

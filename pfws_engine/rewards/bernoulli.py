@@ -43,8 +43,9 @@ class Bernoulli(RewardModel):
         mean = moments.mean
         rate = (count * mean + PRIOR_HITS) / (count + 2 * PRIOR_HITS)
 
-        def bets(signs: Floats) -> RangeBets:
-            return RangeBets(count, mean, self.assumed_variance(mean), signs, 0, 1, self._priors)
+        def bets(signs: Floats, shrink: Floats | float) -> RangeBets:
+            variance = self.assumed_variance(mean)
+            return RangeBets(count, mean, variance, signs, 0, 1, self._priors, shrink)
 
         return Fit(self, count, mean, rate * (1 - rate), unseen, bets)
 

@@ -36,8 +36,8 @@ class Bounded(RewardModel):
             mean,
             (squares + PRIOR_REWARDS * widest) / (count + PRIOR_REWARDS),
             unseen,
-            lambda signs: RangeBets(
-                count, mean, squares / count, signs, self.low, self.high, PRIORS
+            lambda signs, shrink: RangeBets(
+                count, mean, squares / count, signs, self.low, self.high, PRIORS, shrink
             ),
         )
 

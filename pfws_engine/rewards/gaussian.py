@@ -44,7 +44,7 @@ class KnownSigma(_Gaussian):
             mean,
             sigma**2,
             unseen,
-            lambda signs: NormalBets.mixed(count, mean, signs, sigma),
+            lambda signs, shrink: NormalBets.mixed(count, mean, signs, sigma, shrink),
         )
 
     def assumed_variance(self, mean: Floats) -> Floats:
@@ -76,7 +76,7 @@ class UnknownSigma(_Gaussian):
             mean,
             region.errors.max(axis=0) / count,
             region.unbounded,
-            lambda signs: SelfNormalisedBets(count, mean, signs, region),
+            lambda signs, shrink: SelfNormalisedBets(count, mean, signs, region, shrink),
         )
 
     def simulated_variance(self, mean: Floats, sigma: Floats) -> Floats:

@@ -148,7 +148,7 @@ class _ChallengerMixture:
         problem = self._problem
         nothing = np.zeros(problem.measured.size, dtype=bool)
 
-        def bets(signs: Floats) -> NormalBets:
+        def bets(signs: Floats, _shrink: Floats | float) -> NormalBets:
             return NormalBets.plain(signs * self._means, self._variances / counts)
 
         fit = Fit(problem.model, counts, self._means, self._variances, nothing, bets)

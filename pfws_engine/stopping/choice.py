@@ -2,6 +2,10 @@
 
 import math
 
+import numpy as np
+
+from pfws_engine.arrays import Floats
+from pfws_engine.costs import costs_of
 from pfws_engine.definition.question import Question
 from pfws_engine.estimation.pairs import PairedTally
 from pfws_engine.estimation.tally import Tally, WeightedTally
@@ -18,6 +22,8 @@ from pfws_engine.stopping.randomised.challenges import choose_challenge
 from pfws_engine.stopping.randomised.rule import RandomisedRule
 from pfws_engine.structures.groups import Groups
 from pfws_engine.structures.shares import PooledShares, RandomisedShares, Shares
+
+LEAST_SHRINK = 1e-3
 
 
 def choose_rule(
@@ -50,7 +56,8 @@ def pooled_rule(question: Question, measured: Measurement, model: RewardModel) -
             union = rule.union_bound(structure, question.epsilon)
         else:
             union = rule.union_after_changes(changed)
-        boundary = ProvenBoundary(union, question.delta * model.delta_share)
+        shrink = _shrink_for_costs(question, measured) if rule is ProductRule else None
+        boundary = ProvenBoundary(union, question.delta * model.delta_share, shrink)
         guarantee = "asymptotic" if question.seasonal else "proven"
     return rule(
         structure=structure,
@@ -62,6 +69,19 @@ def pooled_rule(question: Question, measured: Measurement, model: RewardModel) -
         tally_type=tally_type,
         guarantee=guarantee,
     )
+
+
+def _shrink_for_costs(question: Question, measured: Measurement) -> Floats | None:
+    """Shape (K,). The best bet is inverse to an arm's count, which the sampler makes 1/√cost.
+
+    The unit is the dearest of the first arms, since a later arm must not alter the others' bets.
+    """
+    if (costs := costs_of(question, measured)) is None:
+        return None
+    first = measured.structure if measured.lineage is None else measured.lineage.structure
+    dearest = costs.measured[: first.size][first.contested].max()
+    shrink = np.sqrt(costs.measured / dearest).clip(LEAST_SHRINK, 1)
+    return None if (shrink == 1).all() else shrink
 
 
 def _randomised_rule(

@@ -6,8 +6,9 @@ import pytest
 from pfws_engine import InvalidInput, Problem, forecast, simulate
 from pfws_engine.costs import best_for_its_cost
 from pfws_engine.simulation.runs import play, plays_in
-from pfws_engine.simulation.world import World
-from tests.engine.cases import CASES
+from pfws_engine.simulation.world import NoiselessWorld, World
+from tests.engine.cases import CASES, REWARDS
+from tests.engine.data import state_with
 
 MEANS = {"large": 1.0, "small": 0.8, "tiny": 0.7, "old": 0.5}
 COSTS = [100.0, 1.0, 1.0, 3.0]
@@ -46,6 +47,38 @@ def test_knowing_the_costs_spends_less(fields):
         return sum(plays_in(play(world, seed, batch_share=0.05)[1]) @ COSTS for seed in range(12))
 
     assert spend(COSTS) < 0.85 * spend([None] * 4)
+
+
+@pytest.mark.parametrize("reward", REWARDS.values(), ids=REWARDS)
+def test_the_bets_suit_unlike_counts_under_every_reward_model(reward):
+    means = dict(zip(MEANS, [0.75, 0.7, 0.65, 0.6], strict=True))
+
+    def spend(costs):
+        world = NoiselessWorld(models(costs, reward=reward), means, 0.4)
+        return plays_in(play(world, 0, batch_share=0.1)[1]) @ COSTS
+
+    assert spend(COSTS) < 0.8 * spend([None] * 4)
+
+
+@pytest.mark.parametrize("reward", REWARDS.values(), ids=REWARDS)
+def test_costs_take_at_most_half_the_evidence_and_its_linear_bound_stays_exact(reward):
+    found = []
+    for costs in (COSTS, [None] * 4):
+        problem = models(costs, reward=reward)
+        state = state_with(problem, 5000, np.array([0.75, 0.7, 0.65, 0.6]), 0.2)
+        tests = problem.rule.hypotheses(state)
+        sets = problem.structure.challengers(tests.leader)
+        at = tests.mixture.evaluate(sets, 0.01)
+        constants, duals = tests.mixture.linear_bounds(at, 0.01)
+        assert constants + sets.total(duals).diagonal() == pytest.approx(at.log_evidence)
+        found.append(at.log_evidence)
+    assert (found[0] >= found[1] - np.log(2)).all()
+
+
+def test_a_dearer_new_arm_leaves_the_bets_on_the_others_alone():
+    problem = models()
+    grown = problem.with_change({"add": [{"name": "huge", "cost": 1e4}]})
+    assert grown.rule.boundary.shrink.tolist() == [*problem.rule.boundary.shrink, 1]
 
 
 def test_equal_costs_change_nothing():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pfws_engine.arrays import Floats
 from pfws_engine.evidence.bets import NormalBets
+from pfws_engine.evidence.blend import Blend
 from pfws_engine.evidence.mixture import Mixture
 from pfws_engine.rewards.base import Fit
 from pfws_engine.structures.union import UnionBound
@@ -42,18 +43,22 @@ class Boundary(ABC):
         """What the statistic must reach after so many rounds."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class ProvenBoundary(Boundary):
     """The reward model's e-value E must reach m/δ, where the union bound gives m.
 
     By Ville's inequality, a true null hypothesis ever gets there with probability at most δ/m.
+    With `shrink`, of shape (K,), half of the weight goes to bets that are shrunk by it.
     """
 
     union: UnionBound
     delta: float
+    shrink: Floats | None = None
 
     def mixture(self, fit: Fit, signs: Floats) -> Mixture:
-        return fit.mixture(signs)
+        if self.shrink is None:
+            return fit.mixture(signs)
+        return Mixture(Blend(fit.bets(signs, 1.0), fit.bets(signs, self.shrink)))
 
     def threshold(self, rounds: int) -> Threshold:
         return Threshold.of(self.union, self.delta)

@@ -36,17 +36,17 @@ def test_the_priors_are_the_documented_ones_and_their_weights_sum_to_one(centre)
 
 @pytest.mark.parametrize("kind", SAMPLES)
 @pytest.mark.parametrize("count", [1, 12, 200])
-@pytest.mark.parametrize("sign", [1.0, -1.0])
-def test_the_dual_is_below_the_wealth_at_every_mean_and_multiplier(kind, count, sign):
+@pytest.mark.parametrize(("sign", "shrink"), [(1.0, 1.0), (-1.0, 1.0), (1.0, 0.05)])
+def test_the_dual_is_below_the_wealth_at_every_mean_and_multiplier(kind, count, sign, shrink):
     scaled = SAMPLES[kind](np.random.default_rng(count), count)
     rewards, priors = LOW + (HIGH - LOW) * scaled, GammaPriors(0.2, 1.5)
     figures = np.array([[count], [rewards.mean()], [rewards.var()], [sign]])
     etas = count * np.geomspace(1e-5, 1e3, 33)
     every = np.arange(len(priors.means))[:, None]
-    duals = RangeBets(*figures, LOW, HIGH, priors).duals(every, etas + 0.0 * every)[..., 0]
+    duals = RangeBets(*figures, LOW, HIGH, priors, shrink).duals(every, etas + 0.0 * every)[..., 0]
     truths = np.linspace(0, 1, 41)
     signed, signed_truths = (each if sign > 0 else 1 - each for each in (scaled, truths))
-    for dual, shape, mean in zip(duals, priors.shapes, priors.means, strict=True):
+    for dual, shape, mean in zip(duals, priors.shapes, shrink * priors.means, strict=True):
         wealth = log_wealth(*np.unique(signed, return_counts=True), signed_truths, shape, mean)
         primal = wealth + sign * etas[:, None] * (LOW + (HIGH - LOW) * truths)
         assert (dual <= primal.min(axis=1) + 1e-6).all()
