@@ -36,17 +36,17 @@ def test_the_priors_are_the_documented_ones_and_their_weights_sum_to_one(centre)
 
 @pytest.mark.parametrize("kind", SAMPLES)
 @pytest.mark.parametrize("count", [1, 12, 200])
-@pytest.mark.parametrize("sign", [1.0, -1.0])
-def test_the_dual_is_below_the_wealth_at_every_mean_and_multiplier(kind, count, sign):
+@pytest.mark.parametrize(("sign", "shrink"), [(1.0, 1.0), (-1.0, 1.0), (1.0, 0.05)])
+def test_the_dual_is_below_the_wealth_at_every_mean_and_multiplier(kind, count, sign, shrink):
     scaled = SAMPLES[kind](np.random.default_rng(count), count)
     rewards, priors = LOW + (HIGH - LOW) * scaled, GammaPriors(0.2, 1.5)
     figures = np.array([[count], [rewards.mean()], [rewards.var()], [sign]])
     etas = count * np.geomspace(1e-5, 1e3, 33)
     every = np.arange(len(priors.means))[:, None]
-    duals = RangeBets(*figures, LOW, HIGH, priors).duals(every, etas + 0.0 * every)[..., 0]
+    duals = RangeBets(*figures, LOW, HIGH, priors, shrink).duals(every, etas + 0.0 * every)[..., 0]
     truths = np.linspace(0, 1, 41)
     signed, signed_truths = (each if sign > 0 else 1 - each for each in (scaled, truths))
-    for dual, shape, mean in zip(duals, priors.shapes, priors.means, strict=True):
+    for dual, shape, mean in zip(duals, priors.shapes, shrink * priors.means, strict=True):
         wealth = log_wealth(*np.unique(signed, return_counts=True), signed_truths, shape, mean)
         primal = wealth + sign * etas[:, None] * (LOW + (HIGH - LOW) * truths)
         assert (dual <= primal.min(axis=1) + 1e-6).all()
@@ -88,6 +88,24 @@ def test_the_evidence_for_clicks_is_just_below_the_exact_mixture(counts, clicks)
 def test_no_sampler_and_no_stop_can_expect_more_evidence_than_one(model, values, chance):
     model = cases.top(1, 2).problem(reward=REWARDS[model]).model
     assert 0.1 < best_expected_evidence(model, values, chance, block=8, blocks=6) <= 1
+
+
+def guessing(rates):
+    return cases.top(1, 2).problem(reward={"model": "bernoulli", "expected_rates": rates})
+
+
+@pytest.mark.parametrize("rates", [[0.3, 0.7], [0.5, 0.5001], [1e-300, 1 - 1e-16]])
+def test_no_guess_of_the_rates_lets_a_tie_expect_more_evidence_than_one(rates):
+    assert best_expected_evidence(guessing(rates).model, (0, 1), 0.5, block=8, blocks=6) <= 1
+
+
+def test_a_good_guess_of_the_rates_adds_evidence_in_either_order():
+    def evidence(rates):
+        problem = guessing(rates)
+        return assess(problem, state_with(problem, 3000, np.array([0.06, 0.04]))).statistic
+
+    assert evidence([0.04, 0.06]) == evidence([0.06, 0.04]) > evidence(None) + 1
+    assert evidence([0.04, 0.0401]) < evidence(None)
 
 
 def test_rewards_near_one_end_are_not_charged_the_whole_range_toward_it():
