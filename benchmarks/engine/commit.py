@@ -19,9 +19,9 @@ PARTS = ("deal", "observe", "assess", "save", "step")
 
 
 def measure(problem):
-    """Median milliseconds for each part, over the run's second half, and the saved bytes."""
+    """Median milliseconds for each part, over the run's second half, and each save's bytes."""
     rng, state, waiting = np.random.default_rng(0), start(problem, patient=True), deque()
-    seconds = defaultdict(list)
+    seconds, sizes = defaultdict(list), []
 
     def timed(part, function, *args):
         began = time.process_time()
@@ -37,10 +37,11 @@ def measure(problem):
         if commit % 10 == 0:
             timed("assess", assess, problem, state)
             saved = timed("save", lambda state: to_json(state.to_dict()), state)
+            sizes.append(len(saved))
         if state.needs_step:
             state = timed("step", step, problem, state, rng, ROUNDS).applied_to(state)
     halves = (seconds[part][len(seconds[part]) // 2 :] for part in PARTS)
-    return [f"{1e3 * np.median(half):.2f}" for half in halves], len(saved)
+    return [f"{1e3 * np.median(half):.2f}" for half in halves], sizes
 
 
 def _click(problem, assignment, rng):
@@ -63,10 +64,12 @@ def main():
         for rule, fields in rules.items()
         if "slots" in shape or rule != "factorial"
     }
-    header("Milliseconds", *(part.capitalize() for part in PARTS), "Saved")
+    header(
+        "Milliseconds", *(part.capitalize() for part in PARTS), "Saved, a fifth in", "At the end"
+    )
     for name, case in selected(cases, args):
-        times, size = measure(case.problem())
-        row(name, *times, f"{size / 1e3:,.1f} kB")
+        times, sizes = measure(case.problem())
+        row(name, *times, *(f"{sizes[at] / 1e3:,.1f} kB" for at in (len(sizes) // 5, -1)))
 
 
 if __name__ == "__main__":

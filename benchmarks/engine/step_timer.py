@@ -25,7 +25,7 @@ def draw(reward, means, rng):
 def states_with_a_step_due(problem, definition, means, rounds):
     """From the second half of a run of so many rounds."""
     rng, state, count = np.random.default_rng(0), start(problem), rounds // BATCHES
-    with patch.object(loop, "step", wraps=loop.step) as step:
+    with patch(f"{assign.__module__}.step", wraps=loop.step) as step:
         for _ in range(BATCHES):
             assignments, state = assign(problem, state, rng, count)
             feedback = []
