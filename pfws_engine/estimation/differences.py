@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -90,6 +90,8 @@ def difference(
             lower, upper = within_epsilon(problem, lower, upper)
 
     absolute = value, finite(lower), finite(upper)
+    # The level may have moved since an arm was added, and a ratio needs both from the same rounds.
+    state = replace(state, tally=problem.rule_for(state).compared_on(state.tally, differs))
     base = estimated_value(problem, state, other)
     if base is None or not second.any() or None in absolute:
         return Difference(*absolute)

@@ -129,6 +129,10 @@ class StoppingRule(ABC):
         """Shape (K,). Estimates that sum to an action's value. 0 for an arm with no reward."""
         return tally.means
 
+    def compared_on(self, tally: Tally, arms: Mask) -> Tally:
+        """The tally of just the rounds that a comparison of these arms uses. It is only to read."""
+        return tally
+
     @property
     def guarantee_with_losses(self) -> Guarantee:
         """What `guarantee` becomes once some rewards are lost."""

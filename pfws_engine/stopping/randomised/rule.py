@@ -110,6 +110,13 @@ class RandomisedRule(StoppingRule):
     def means(self, tally: Tally) -> Floats:
         return self._aligned(self._spans(_scored(tally)))
 
+    def compared_on(self, tally: Tally, arms: Mask) -> Tally:
+        tally = _scored(tally)
+        start = tally.joined[arms].max(initial=0)
+        period = next((one for one in tally.periods if one.start >= start), tally.periods[-1])
+        joined = np.maximum(tally.joined, period.start)
+        return replace(tally.since(period), periods=(period,), joined=joined)
+
     def errors(self, tally: Tally) -> Floats:
         variances = self._fit(tally).reward_variance
         return np.asarray(np.sqrt(variances / self._counts(self._spans(_scored(tally)), variances)))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from pfws_engine import (
+    Feedback,
     InvalidInput,
     Problem,
     State,
@@ -177,3 +178,25 @@ def test_a_seasonal_state_of_format_1_keeps_its_statistics_until_an_addition():
         state = State.from_dict(json.loads(json.dumps(state.to_dict())))
         state = played(problem, state, rng, lambda arm: rng.normal(arm == 3, 0.5), 20)
     assert assessment.leader == ("n",)
+
+
+def test_a_new_arms_relative_lift_is_over_the_baseline_of_its_own_period():
+    problem = cases.top(1, 2).problem(
+        reward={"model": "bounded", "low": 0, "high": 1}, seasonal=True, baseline=["a0"]
+    )
+    state, rng = start(problem), np.random.default_rng(0)
+
+    def after(state, means):
+        for _ in range(8):
+            dealt, state = assign(problem, state, rng, 500)
+            state = observe(
+                problem, state, [Feedback({a: means[a] for a in x.action}, x) for x in dealt]
+            )
+        return state
+
+    state = after(state, {"a0": 0.1, "a1": 0.1})
+    problem, state = add_arms(problem, state, ["new"])
+    state = after(state, {"a0": 0.5, "a1": 0.5, "new": 0.75})
+    lift = difference(problem, state, ["new"], ["a0"])
+    assert lift.relative == pytest.approx(0.5, abs=0.05)
+    assert 0.3 < lift.relative_lower <= 0.5 <= lift.relative_upper < 0.7
