@@ -164,6 +164,8 @@ class ScoredTally(Tally):
         ledger, first = self.ledger.after_ending(numbers, parts), self.periods[0].start
         if first and len(numbers) and (numbers < first).all():
             return self
+        # A round that has some of its rewards was played, whatever became of the others.
+        lost = lost or bool((parts[numbers >= 0] < 1).any())
         return self._counting(scoring, replace(ledger, incomplete=ledger.incomplete or lost))
 
     def with_nothing_awaited(self, scoring: Scoring) -> "ScoredTally":

@@ -20,11 +20,22 @@ class Counting:
         """Count some of a round's rewards. They are `late` if it had expired."""
         if round.is_in_test:
             total, continued = rewards.get(TOTAL), round.counted_at is not None
+            if not (late or continued) and self._work.needs_whole_rounds:
+                late = self._ends_if_partial(round, rewards)
             per_arm = dict(rewards) if total is None else {}
             self._feedback.append(
                 Feedback(per_arm, round.assignment, continued, late, total, round.action)
             )
         round.counted_at = self._work.now
+
+    def _ends_if_partial(self, round: Round, rewards: Mapping[str, float]) -> bool:
+        """Rewards that come after their round has ended show in the counts, and are no evidence."""
+        work, others = self._work, [arm for arm in round.action if arm not in rewards]
+        if not others or round.assignment is None:
+            return False
+        record = work.record
+        record.state = abandon(work.problem, record.state, [round.assignment], observed=[others])
+        return True
 
     def complete(self, round: Round) -> None:
         """Call once, when a round has all the rewards that it will get."""

@@ -12,6 +12,7 @@ from pydantic import JsonValue
 from pydantic_core import to_json
 
 from pfws_engine.definition.changes import Change
+from pfws_engine.structures.base import Matroid
 from service.experiments.definition import ExperimentDefinition, prepare
 
 LIGHT_WORK = 25_000  # array entries: a step of about a millisecond, which may run under the lock
@@ -78,6 +79,21 @@ class Experiment:
         names = self.problem.names
         sizes = np.array([len(to_json([name, self.payloads([name])])) for name in names], float)
         return int(sizes @ self.problem.exploration.best(sizes))
+
+    @cached_property
+    def needs_whole_rounds(self) -> bool:
+        """Whether a round that lacks a reward must stay out of the evidence.
+
+        The randomised rule takes it for the same fraction of a round for every arm. A slot that is
+        missing more often than the others would then have its guess counted as evidence.
+        """
+        if not self.definition.seasonal or self.has_total_reward:
+            return False
+        played, ones = self.problem.exploration, np.ones(self.problem.size)
+        if isinstance(played, Matroid):
+            return len(played.blocks) > 1
+        # Where actions differ in size, keeping only whole rounds would favour the small ones.
+        return bool(played.best(ones).sum() == played.best(-ones).sum())
 
     @cached_property
     def round_range(self) -> tuple[float, float]:

@@ -100,7 +100,10 @@ def _count_unless_held(
         definition = work.experiment.definition
         complete = len(round.rewards) + len(round.extras.unshown) == len(work.awaited(round))
         if round.status == "pending":
-            if definition.window or (definition.reward.correlated and not complete):
+            counts_whole = definition.reward.correlated or (
+                work.needs_whole_rounds and round.counted_at is None
+            )
+            if definition.window or (counts_whole and not complete):
                 return  # held until the round closes
             if complete:
                 work.leave_pending(round, "counted")

@@ -72,6 +72,12 @@ class Workspace:
         """The keys that a complete round's `rewards` would have, if all its arms were shown."""
         return (TOTAL,) if self.experiment.has_total_reward else round.action
 
+    @property
+    def needs_whole_rounds(self) -> bool:
+        """A seasonal state from the first release has no guesses, and so no such need."""
+        is_randomised = self.problem.rule_for(self.record.state).allows_drift
+        return is_randomised and self.experiment.needs_whole_rounds
+
     def save(self, round: Round) -> None:
         self.changed_rounds[round.id] = self.know(round)
 

@@ -1,8 +1,11 @@
 """Arms that one visitor cannot be shown, and arms that were not shown after all."""
 
+import numpy as np
 import pytest
 
 from service.errors import Conflict
+from service.experiments import feedback
+from service.experiments.checking import Report
 from tests.harness.experiment import CLICKS, ONE
 from tests.rules.test_arms import SLOTS, UNITS, decide
 from tests.rules.test_holdout import WINDOW
@@ -97,3 +100,45 @@ def test_a_null_makes_the_randomised_rule_conditional(create):
     experiment.report({served.action[0]: None}, served)
     experiment.wait(600)
     assert experiment.view().evidence.guarantee == "conditional"
+
+
+@pytest.mark.parametrize("fields", [{}, WINDOW], ids=["at once", "window"])
+def test_a_slot_that_is_seldom_shown_is_not_decided_by_its_guess(create, fields):
+    experiment = create(seasonal=True, id="x", seed=0, **SLOTS, **fields)
+    means = {"x1": 0.9, "x2": 0.1, "x3": 0.1, "y1": 0.5, "y2": 0.5}
+    rng, whole = np.random.default_rng(0), []
+    for _ in range(10):
+        reports = []
+        for served in experiment.batch(200):
+            rewards = {arm: float(rng.random() < means[arm]) for arm in served.action}
+            whole.append(rng.random() < 0.05)
+            unshown = {} if whole[-1] else {served.action[1]: None}
+            reports.append(Report(rewards | unshown, served.assignment_id))
+        experiment.run_all(feedback.TAKE, reports)
+        experiment.wait(600)
+        assert experiment.record.decision is None
+    state = experiment.record.state
+    assert state.tally.ledger.rounds == sum(
+        whole[experiment.experiment.problem.rule.scoring.pilot :]
+    )
+    assert (state.rounds, state.pending.sum(), state.lost.sum()) == (2000, 0, 0)
+
+
+def test_seasonal_slots_wait_for_the_whole_round(create):
+    experiment = create(seasonal=True, assignment_ttl_seconds=600, **SLOTS)
+    experiment.answer(experiment.batch(100), lambda arm: 1)
+    before, (slow, cut_off) = experiment.record.state.tally.ledger.rounds, experiment.batch(2)
+    for served, arm in [(slow, 0), (cut_off, 0), (slow, 1)]:
+        experiment.report({served.action[arm]: 1}, served)
+    experiment.wait(601)
+    state = experiment.record.state
+    assert (state.tally.ledger.rounds, state.rounds, state.lost.sum()) == (before + 1, 102, 1)
+
+
+@pytest.mark.parametrize(("shortcut", "needs"), [([], True), (["st"], False)])
+def test_routes_need_whole_rounds_if_all_are_equally_long(create, shortcut, needs):
+    links = ["sm1", "sm2", "mt1", "mt2", *shortcut]
+    arms = [{"name": link, "source": link[0], "target": link[1]} for link in links]
+    structure = {"kind": "path", "source": "s", "target": "t"}
+    experiment = create(seasonal=True, arms=arms, structure=structure).experiment
+    assert experiment.needs_whole_rounds is needs

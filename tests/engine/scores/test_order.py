@@ -127,6 +127,13 @@ def test_a_round_that_loses_one_reward_keeps_the_other(rng):
         abandon(TOP, state, [one], observed=[])
 
 
+def test_a_round_that_is_void_in_part_is_not_proven(rng):
+    [one], state = assign(TOP, clicked(TOP, start(TOP), MEANS, rng, 100), rng)
+    state = observe(TOP, state, [Feedback({one.action[0]: 1}, one)])
+    state = abandon(TOP, state, [one], lost=False, observed=[one.action[:1]])
+    assert assess(TOP, state).guarantee == "conditional"
+
+
 @pytest.mark.parametrize("problem", [TOP, PAGE], ids=["arms", "total"])
 def test_a_caller_who_never_releases_still_gets_a_decision(problem, rng):
     state = start(problem)
