@@ -224,12 +224,16 @@ def _uneven_feedback(problem: Problem, state: State) -> Iterator[Concern]:
     if 2 * state.arrivals.arrived.sum() < state.tally.plain.count.sum():
         uneven |= _often_lost(problem, state)
     if uneven.any():
+        unshown = (
+            " With seasonal, an arm that was not shown misleads just as much: test a slot that is"
+            " often hidden in an experiment of its own."
+        )
         yield Concern(
             "uneven_feedback",
             f"Feedback is missing more often for {problem.measured.described(uneven)} than for"
             " the other arms. If failures go unreported, these arms look better than they are, and"
             " one that never reports prevents any decision. Report every outcome, with a penalty"
-            " value for a failure.",
+            f" value for a failure.{unshown if problem.question.seasonal else ''}",
         )
 
 

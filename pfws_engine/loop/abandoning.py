@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pfws_engine.arrays import Floats, Ints
 from pfws_engine.errors import InvalidInput
 from pfws_engine.feedback import Assignment
 from pfws_engine.loop.counts import RESTRICTED, assignment_number, times_each
@@ -52,8 +53,7 @@ def abandon(
             numbers.append(assignment_number(assignment))
             parts.append(len(missing) / len(assignment.action) if known else 1.0)
     if numbers and not lost:
-        arrivals = state.arrivals.without(np.repeat(numbers, sizes), np.array(arms, dtype=np.intp))
-        state = replace(state, arrivals=arrivals)
+        state = _excused(problem, state, np.repeat(numbers, sizes), np.repeat(parts, sizes), arms)
     return _abandoned(problem, state, arms, numbers, parts, lost)
 
 
@@ -83,14 +83,14 @@ def release(problem: Problem, state: State, arms: Iterable[str], *, lost: bool =
 def skip(problem: Problem, state: State, assignment: Assignment, arms: Sequence[str]) -> State:
     """Stop waiting for some of an assignment's arms, which were not shown.
 
-    They are not missing, so `diagnose` ignores them. But their chances at the draw were then not
-    the real ones, so the randomised rule's guarantee becomes conditional.
+    Their chances at the draw were then not the real ones, so the randomised rule's guarantee
+    becomes conditional.
     """
     positions, number = problem.positions(arms, "arms"), assignment_number(assignment)
     share = len(positions) / len(assignment.action)
     skipped = _abandoned(problem, state, positions, [number], [share], lost=True)
-    arrivals = state.arrivals.without(np.full(len(positions), number), np.array(positions))
-    return replace(skipped, lost=state.lost, arrivals=arrivals)
+    numbers, parts = np.full(len(positions), number), np.full(len(positions), share)
+    return _excused(problem, replace(skipped, lost=state.lost), numbers, parts, positions)
 
 
 def forget_lost(problem: Problem, state: State, arms: Iterable[str]) -> State:
@@ -100,6 +100,19 @@ def forget_lost(problem: Problem, state: State, arms: Iterable[str]) -> State:
     """
     forgotten = times_each(problem, problem.measured.of(problem.positions(arms, "arms")))
     return replace(state, lost=np.maximum(state.lost - forgotten, 0))
+
+
+def _excused(
+    problem: Problem, state: State, numbers: Ints, parts: Floats, arms: Sequence[int]
+) -> State:
+    """The state in which these rewards were never due, so that `diagnose` does not miss them.
+
+    The randomised rule is biased if some arms lack their reward more often, whatever the reason. So
+    there, only whole rounds are excused.
+    """
+    excused = parts == 1 if problem.measured.is_randomised else np.ones(len(arms), dtype=bool)
+    arm_of = np.array(arms, dtype=np.intp)
+    return replace(state, arrivals=state.arrivals.without(numbers[excused], arm_of[excused]))
 
 
 def _abandoned(

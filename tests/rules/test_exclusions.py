@@ -117,6 +117,7 @@ def test_a_slot_that_is_seldom_shown_is_not_decided_by_its_guess(create, fields)
         experiment.run_all(feedback.TAKE, reports)
         experiment.wait(600)
         assert experiment.record.decision is None
+    assert "'y1' and 'y2'" in experiment.warnings()["uneven_feedback"]
     state = experiment.record.state
     assert state.tally.ledger.rounds == sum(
         whole[experiment.experiment.problem.rule.scoring.pilot :]

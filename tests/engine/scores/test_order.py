@@ -240,3 +240,18 @@ def test_after_any_mix_of_calls_exactly_the_first_rounds_count(seed):
         assert edge <= min(open_rounds, default=state.issued)
         assert counted(state) == answered[PILOT:edge].sum()
     assert (edge, open_rounds) == (state.issued, {})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_slot_that_is_seldom_shown_is_warned_of_before_any_stop(seed):
+    problem = cases.slots("xxyy").problem(reward={"model": "bernoulli"}, seasonal=True)
+    means = dict(zip(problem.names, (0.9, 0.1, 0.5, 0.51), strict=True))
+    state, rng = start(problem, patient=True), np.random.default_rng(seed)
+    while not diagnose(problem, state, assessment := assess(problem, state)):
+        assert not assessment.stop
+        dealt, state = assign(problem, state, rng, 20)
+        shown = [one.action if rng.random() < 0.05 else one.action[:1] for one in dealt]
+        rewards = [{arm: float(rng.random() < means[arm]) for arm in arms} for arms in shown]
+        state = observe(problem, state, list(map(Feedback, rewards, dealt)))
+        state = abandon(problem, state, dealt, lost=False, observed=shown)
+    assert [one.code for one in diagnose(problem, state, assessment)] == ["uneven_feedback"]
