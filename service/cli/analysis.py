@@ -35,8 +35,8 @@ def analysis_of(
     """The view, and what was read and assumed, by label."""
     with _in_one_line(), files.blaming(path), files.opened(path) as stream:
         layout = Layout(**flags)
-        log, reward_title = guess(Table(stream), layout, ArmNames(_declared_arms(definition)))
-        goal = assumptions.goal(definition, reward_title)
+        log, reward_titles = guess(Table(stream), layout, ArmNames(_declared_arms(definition)))
+        goal = assumptions.goal(definition, reward_titles)
         summary = summarise(log, layout.repeats, _clipping(definition))
         if not summary.rounds:
             raise bad_file("it has no rewards")

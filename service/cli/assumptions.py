@@ -12,10 +12,11 @@ from pfws_engine.errors import quoted
 from service.cli.output import Failure, counted
 from service.experiments.experiment import Experiment
 from service.experiments.importing import largest_action
+from service.experiments.names import whole_number
 from service.experiments.totals import NEEDS_BERNOULLI
 from service.experiments.warnings import crowding_warnings
 from service.tabular import titles
-from service.tabular.header import bad_file
+from service.tabular.header import bad_file, listed
 from service.tabular.log import Log
 from service.tabular.shapes import ColumnForEachArm
 from service.tabular.summary import Summary
@@ -37,12 +38,13 @@ class Assumed:
     is_range_fitted: bool
 
 
-def goal(definition: Fields, reward_title: str | None) -> str:
+def goal(definition: Fields, reward_titles: list[str]) -> str:
     if "goal" in definition:
         return f"{definition['goal']}, as given."
-    if reward_title is not None and titles.mentions(reward_title, titles.LESS_IS_BETTER):
+    if all(titles.mentions(title, titles.LESS_IS_BETTER) for title in reward_titles):
         raise bad_file(
-            f"less may be better for {reward_title!r}; give --goal minimize, or --goal maximize"
+            f"less may be better for {listed(reward_titles)}; give --goal minimize, or --goal"
+            " maximize"
         )
     return "maximize, assumed. If less is better, give --goal minimize."
 
@@ -177,7 +179,8 @@ def doubts(
 def _similar_arms(names: list[str]) -> Iterator[Concern]:
     alike = defaultdict(list)
     for name in names:
-        alike[" ".join(normalize("NFKC", name).casefold().split()).rstrip(".")].append(name)
+        plain = " ".join(normalize("NFKC", name).casefold().split()).rstrip(".")
+        alike[whole_number(plain) or plain].append(name)
     if spellings := [name for group in alike.values() if len(group) > 1 for name in group]:
         yield Concern(
             "similar_arms",

@@ -18,7 +18,8 @@ from service.tabular.shapes import Shape
 from service.tabular.table import SAMPLE_ROWS, Table
 
 ROLES = titles.ARM | titles.REWARD | titles.TRIALS
-MANY_COLUMNS = 4  # of zeros and ones, which are then arms and not one arm's several outcomes
+MANY_COLUMNS = 4  # of zeros and ones for each task, which are then arms and not outcomes
+FEW_VALUES = 5  # numbers that could stand for arms
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,9 +46,13 @@ class Column:
     def is_binary(self) -> bool:
         return self.numbers <= {0, 1}
 
+    @property
+    def has_control(self) -> bool:
+        return any(cell.casefold() in titles.BASELINE for cell in self.values)
 
-def guess(table: Table, layout: Layout, arms: ArmNames) -> tuple[Log, str | None]:
-    """The log, and the title of its rewards if they have one column."""
+
+def guess(table: Table, layout: Layout, arms: ArmNames) -> tuple[Log, list[str]]:
+    """The log, and the titles of the columns that hold its rewards."""
     header = _header(table, layout)
     sample = table.sample(header)
     if not sample.lines:
@@ -64,12 +69,14 @@ def guess(table: Table, layout: Layout, arms: ArmNames) -> tuple[Log, str | None
         event = recognising.likely_id(table, header, shape)
     else:
         event = header.place(title)
-    if reward is not None and (event is None or not reward.is_binary):
+    is_of_persons = event is not None and titles.is_person(header.titles[event])
+    if reward is not None and not (is_of_persons and reward.is_binary):
         _refuse_possible_totals(header, columns, reward, layout)
     # Times matter only for saying which row is first.
     is_timed = layout.repeats == "first" and event is not None
     at = header.place(layout.at_column or "at") if is_timed else None
-    return Log(table, header, arms, shape, event, at), None if reward is None else reward.title
+    rewards = [header.titles[place] for place in shape.used] if reward is None else [reward.title]
+    return Log(table, header, arms, shape, event, at), rewards
 
 
 def _header(table: Table, layout: Layout) -> Header:
@@ -120,6 +127,8 @@ def _shape(
     else:
         arm = _arm(header, columns, layout)
         reward = _reward(header, columns, arm, layout)
+    if layout.named("arm_column") is None and not header.has(layout.arm_column):
+        _refuse_rival_arms(header, [one for one in columns if one is not reward], arm)
     return recognising.long_shape(header, arm.place, reward.place, arms, layout), reward
 
 
@@ -132,16 +141,19 @@ def _arms_columns(
     if len(known := recognising.arms_in(header, arms)) > 1:
         return list(known)
     numbers, texts = _measures(columns), _labels(columns)
-    has_arms = any(_names_arms(one.title) for one in texts)
-    has_roles = any(titles.ends_with(one.title, ROLES) for one in numbers)
-    has_control = any(one.title.casefold() in titles.BASELINE for one in numbers)
+    names = [one.title for one in numbers]
+    has_arms = any(titles.may_hold_arms(one.title) for one in texts)
+    has_roles = any(titles.ends_with(name, ROLES) for name in names)
+    has_control = any(name.casefold() in titles.BASELINE for name in names)
     if has_arms or (has_roles and not has_control) or len(numbers) < 2 or layout.trials_column:
         return []
-    are_binary = all(one.is_binary for one in numbers)
-    if not (are_binary and len(numbers) >= MANY_COLUMNS) and (texts or not _are_alike(numbers)):
+    # A visitor's flags, or the steps of a funnel, look just like arms. Only titles can tell.
+    are_named = titles.are_arms(names) and not texts and _are_alike(numbers)
+    are_graded = len(numbers) >= MANY_COLUMNS and all(one.is_binary for one in numbers)
+    if not (are_named or (are_graded and any(map(titles.is_task_id, header.titles)))):
         raise bad_file(
-            f"it is not clear whether {listed([one.title for one in numbers])} are arms. If so,"
-            " list them with --arm-columns; if not, give --arm-column and --reward-column"
+            f"it is not clear whether {listed(names)} are arms. If so, list them with"
+            " --arm-columns; if not, give --arm-column and --reward-column"
         )
     return [one.place for one in numbers]
 
@@ -157,13 +169,18 @@ def _are_alike(columns: Sequence[Column]) -> bool:
 def _arm(header: Header, columns: Sequence[Column], layout: Layout) -> Column:
     if layout.named("arm_column") is not None or header.has(layout.arm_column):
         return _titled(layout.arm_column, header, columns)
-    titled = [one for one in columns if _names_arms(one.title)]
+    titled = [one for one in columns if titles.may_hold_arms(one.title)]
     return _only(titled or _labels(columns), "the arms", header, "--arm-column")
 
 
-def _names_arms(title: str) -> bool:
-    words = [word for word in titles.words(title) if word not in ("id", "name", "key")]
-    return not titles.ARM.isdisjoint(words[-1:])
+def _refuse_rival_arms(header: Header, columns: Sequence[Column], arm: Column) -> None:
+    """An age group or a country would be judged as readily as the variants."""
+    rivals = [one for one in _plain(columns) if one.has_control and not arm.has_control]
+    if not titles.holds_arms(arm.title):
+        coded = [one for one in _measures(columns) if 1 < len(one.values) <= FEW_VALUES]
+        rivals += [*_labels(columns), *coded]
+    if len(places := sorted({one.place for one in (arm, *rivals)})) > 1:
+        raise ambiguous("the arms", header, places, "--arm-column")
 
 
 def _reward(header: Header, columns: Sequence[Column], arm: Column, layout: Layout) -> Column:
@@ -176,6 +193,9 @@ def _reward(header: Header, columns: Sequence[Column], arm: Column, layout: Layo
     # Two columns of numbers with no telling title could as well be two arms.
     if not found and (layout.named("arm_column") or not arm.has_numbers):
         found = numbers
+    elif len(found) == 1 and not titles.holds_rewards(found[0].title):
+        others = [one for one in numbers if not titles.ends_with(one.title, titles.TRIALS)]
+        found = [one for one in columns if one in found or one in others]
     return _only(found, "the rewards", header, "--reward-column")
 
 

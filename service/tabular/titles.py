@@ -1,6 +1,7 @@
 """What people call the columns of a log."""
 
 import re
+from collections.abc import Sequence
 
 
 def _words(text: str) -> frozenset[str]:
@@ -18,20 +19,27 @@ REWARD = _words(
 )
 TRIALS = _words(
     "trials views pageviews impressions visitors visits users sessions exposures sent attempts n"
-    " count total"
+    " count total size samples observations obs recipients delivered participants traffic"
 )
 BASELINE = _words("control ctrl baseline original")
 CALENDAR = _words("at date datetime timestamp ts hour day weekday week month year")
 LESS_IS_BETTER = _words(
     "latency delay duration time ms seconds cost loss error errors failed failure failures bounce"
     " bounced churn churned refund refunds refunded cancelled canceled unsubscribed crash crashed"
-    " crashes"
+    " crashes not non"
 )
 _PERSON = re.compile(
     r"(user|visitor|player|customer|client|member|account|person|participant|subject|patient|unit"
-    r"|cookie|email|device(?=.*id)|anonymous(?=.*id)|distinct(?=.*id)|u(?=id))(pseudo)?(id|key|uuid)?"
+    r"|cookie|email|device(?=.*id)|anonymous(?=.*id)|distinct(?=.*id)|u(?=id))(pseudo)?"
+    r"(id|key|uuid|hash|token|name|number|no)?"
 )
-_OTHER_ID = _words("id uuid guid session")
+_OTHER_ID = _words("id uuid guid session ip")
+_NAMING = _words("id name key")
+_OF_A_TEST = _words("test ab a b experiment exp split study assigned")
+_OF_A_REWARD = _words("is has was did total num number of count n avg mean")
+_CHALLENGER = _words("treatment treated variant variation test new challenger")
+_TASK = _words("question task prompt problem item example query")
+_LABEL = re.compile(r"[a-j]|[0-9]+")
 
 
 def words(title: str) -> list[str]:
@@ -53,3 +61,39 @@ def is_person(title: str) -> bool:
 
 def is_id(title: str) -> bool:
     return is_person(title) or ends_with(title, _OTHER_ID)
+
+
+def is_task_id(title: str) -> bool:
+    """Every arm can be given the same task, which is seldom so of a visitor."""
+    return is_id(title) and mentions(title, _TASK)
+
+
+def may_hold_arms(title: str) -> bool:
+    return not ARM.isdisjoint(_subject(title)[-1:])
+
+
+def holds_arms(title: str) -> bool:
+    """As `test_group` does. An `age_group` or an `app_version` only may."""
+    return may_hold_arms(title) and {*_subject(title)} <= ARM | _OF_A_TEST
+
+
+def holds_rewards(title: str) -> bool:
+    """As `has_clicked` does. A `credit_score` or `past_orders` only may."""
+    return mentions(title, REWARD) and {*words(title)} <= REWARD | _OF_A_REWARD
+
+
+def are_arms(titles: Sequence[str]) -> bool:
+    """As `a` and `b` are, or `control` and `variant_2`. `exposed` and `paid` are not."""
+    parts = [words(title) for title in titles]
+    is_lettered = all(map(_is_lettered, parts))
+    has_baseline = any(mentions(title, BASELINE) for title in titles)
+    are_named = all(_is_lettered(one) or {*one} <= BASELINE | _CHALLENGER for one in parts)
+    return is_lettered or (has_baseline and are_named)
+
+
+def _is_lettered(parts: list[str]) -> bool:
+    return bool(parts and _LABEL.fullmatch(parts[-1])) and {*parts[:-1]} <= ARM | _CHALLENGER
+
+
+def _subject(title: str) -> list[str]:
+    return [word for word in words(title) if word not in _NAMING]
