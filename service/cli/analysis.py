@@ -33,6 +33,11 @@ def analysis_of(
     path: Path, flags: dict[str, Any], definition: dict[str, Any]
 ) -> tuple[ExperimentView, dict[str, str]]:
     """The view, and what was read and assumed, by label."""
+    if definition.get("feedback") == "total":
+        raise Failure(
+            "analyze takes no feedback: total. Leave out that and the definition, and each action"
+            ' in the log, such as ["bold", "photo"], is measured on its own, as one arm'
+        )
     with _in_one_line(), files.blaming(path), files.opened(path) as stream:
         layout = Layout(**flags)
         log, reward_titles = guess(Table(stream), layout, ArmNames(_declared_arms(definition)))

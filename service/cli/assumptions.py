@@ -26,7 +26,7 @@ Fields = dict[str, Any]
 ONE_ARM = {"kind": "top_m", "m": 1}
 CAN_PROVE = (
     "The whole log was judged once. A decision holds if arms were given at random, in the same"
-    " shares throughout, and no rows were dropped for their outcome: a log cannot show that. It"
+    " shares throughout, and no rows were dropped for their outcome: no log can prove that. It"
     " says nothing of other times or visitors. No decision does not mean that the arms are equal."
 )
 
@@ -139,6 +139,8 @@ def rows(log: Log, summary: Summary, repeats: str | None) -> str:
         fact = f"{read}, each taken as another visitor. If some came back, give --event-column."
     else:
         fact = f"{read}, of {counted(summary.sizes.total(), 'id')}. Each id is one round."
+    if isinstance(log.shape, ColumnForEachArm) and min(summary.sizes) < len(log.shape.used):
+        fact += " A blank cell is an arm that the round lacked, and not a 0."
     if summary.repeats:
         first = "the first in the file" if log.at is None else "the earliest"
         rule = {None: "one", "first": first}.get(repeats, f"the {repeats}")
@@ -174,6 +176,24 @@ def doubts(
     if not isinstance(log.shape, ColumnForEachArm) and crowded < summary.sizes.total():
         yield from crowding_warnings(crowded)
     yield from _similar_arms(summary.arms if log.arms.is_open else [])
+    yield from _pooled_strata(summary)
+
+
+def _pooled_strata(summary: Summary) -> Iterator[Concern]:
+    periods = summary.strata.periods
+    if periods is not None and periods.are_uneven(summary.rounds):
+        yield Concern(
+            "changing_shares",
+            f"The arms' shares change with {periods.title!r}, as in a gradual start. If rewards"
+            " change with time too, an arm can lead overall and lose on every day. Keep only a"
+            " stretch in which the shares were steady.",
+        )
+    for title, kinds in summary.strata.mixed.items():
+        yield Concern(
+            "mixed_log",
+            f"Rows with different values of {title!r}, such as {quoted(kinds)}, were judged"
+            " together. Keep only those of one experiment and one metric.",
+        )
 
 
 def _similar_arms(names: list[str]) -> Iterator[Concern]:

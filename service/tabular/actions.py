@@ -16,7 +16,7 @@ COLUMN = "action"
 class ActionNames(ArmNames):
     """Numbers a log's actions as they come, so that the rest of the reading takes them for arms."""
 
-    def __init__(self, arms: Sequence[str]) -> None:
+    def __init__(self, arms: Sequence[str] | None) -> None:
         super().__init__(None)
         self._arms = ArmNames(arms)
 
@@ -29,6 +29,10 @@ class ActionNames(ArmNames):
             self._of_name[name] = len(self.names)
             self.names.append(name)
         return self._of_name[name]
+
+
+def is_list(cell: str) -> bool:
+    return cell.startswith('["') and cell.endswith('"]')
 
 
 def _listed(cell: str, line: int) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from statistics import fmean
 
-from service.tabular import recognising, titles
+from service.tabular import actions, recognising, titles
 from service.tabular.header import Header, bad_file, first_with, lacking, listed
 from service.tabular.layout import EXPORTED_TRIALS, Layout
 from service.tabular.log import Log
@@ -47,6 +47,10 @@ class Column:
         return self.numbers <= {0, 1}
 
     @property
+    def has_actions(self) -> bool:
+        return bool(self.values) and all(map(actions.is_list, self.values))
+
+    @property
     def has_control(self) -> bool:
         return any(cell.casefold() in titles.BASELINE for cell in self.values)
 
@@ -76,7 +80,7 @@ def guess(table: Table, layout: Layout, arms: ArmNames) -> tuple[Log, list[str]]
     is_timed = layout.repeats == "first" and event is not None
     at = header.place(layout.at_column or "at") if is_timed else None
     rewards = [header.titles[place] for place in shape.used] if reward is None else [reward.title]
-    return Log(table, header, arms, shape, event, at), rewards
+    return Log(table, header, shape, event, at), rewards
 
 
 def _header(table: Table, layout: Layout) -> Header:
@@ -129,6 +133,8 @@ def _shape(
         reward = _reward(header, columns, arm, layout)
     if layout.named("arm_column") is None and not header.has(layout.arm_column):
         _refuse_rival_arms(header, [one for one in columns if one is not reward], arm)
+    if arms.is_open and arm.has_actions:
+        arms = actions.ActionNames(None)
     return recognising.long_shape(header, arm.place, reward.place, arms, layout), reward
 
 

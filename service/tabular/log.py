@@ -19,10 +19,13 @@ class Log:
 
     table: Table
     header: Header
-    arms: ArmNames
     shape: Shape
     event: int | None
     at: int | None
+
+    @property
+    def arms(self) -> ArmNames:
+        return self.shape.arms
 
     @property
     def used(self) -> dict[int, str]:
@@ -39,8 +42,8 @@ class Log:
         unused = [title for place, title in enumerate(titles) if title and place not in used]
         return ", ".join(parts) + (f". Not used: {listed(unused)}." if unused else ".")
 
-    def __iter__(self) -> Iterator[Rows]:
-        return map(self.read, self.table.blocks(self.header, self.used))
+    def blocks(self) -> Iterator[Block]:
+        return self.table.blocks(self.header, self.used)
 
     def read(self, block: Block) -> Rows:
         rows = self.shape.read(block)

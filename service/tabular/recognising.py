@@ -13,7 +13,7 @@ from service.tabular.shapes import ColumnForEachArm, RewardARow, Shape, TotalARo
 from service.tabular.table import SEPARATORS, Block, Table
 
 DEFAULT = Layout()
-REMEDY = "Rename the columns, or name yours"
+REMEDY = "Rename the columns, or name yours, as with --arm-column and --reward-column"
 
 
 def recognise(table: Table, layout: Layout, arms: ArmNames) -> Log:
@@ -44,7 +44,7 @@ def recognise(table: Table, layout: Layout, arms: ArmNames) -> Log:
         event = likely_id(table, header, shape)
     else:
         event = header.place(layout.event_column)
-    return Log(table, header, arms, shape, event, header.place(layout.at_column or "at"))
+    return Log(table, header, shape, event, header.place(layout.at_column or "at"))
 
 
 def candidates_in(table: Table, layout: Layout) -> list[Header]:

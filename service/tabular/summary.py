@@ -15,6 +15,7 @@ from service.tabular.log import Log
 from service.tabular.names import Integers
 from service.tabular.repeats import merged
 from service.tabular.rows import BATCH_ROWS, Rows, in_batches
+from service.tabular.strata import Strata
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -27,6 +28,7 @@ class Example:
 @dataclass(slots=True)
 class Summary:
     arms: list[str]
+    strata: Strata
     moments: Moments = field(default_factory=lambda: Moments.empty(0))
     rows: int = 0
     repeats: int = 0  # rewards that were merged into an earlier one
@@ -53,10 +55,15 @@ class Summary:
 
 
 def summarise(log: Log, repeats: Repeats | None, clip: tuple[float, float] | None) -> Summary:
-    summary = Summary(log.arms.names)
+    summary = Summary(log.arms.names, Strata(log))
+
+    def parts() -> Iterator[Rows]:
+        for block in log.blocks():
+            summary.strata.note(block, rows := log.read(block))
+            yield rows
 
     def batches() -> Iterator[Rows]:
-        for rows in in_batches(log):
+        for rows in in_batches(parts()):
             summary.rows += len(rows)
             summary.repeats += rows.count
             yield rows

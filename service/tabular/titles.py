@@ -39,6 +39,7 @@ _OF_A_TEST = _words("test ab a b experiment exp split study assigned")
 _OF_A_REWARD = _words("is has was did total num number of count n avg mean")
 _CHALLENGER = _words("treatment treated variant variation test new challenger")
 _TASK = _words("question task prompt problem item example query")
+_KIND = re.compile(r"(experiment|metric)(id|name|key)?|test(id|name)|event(name|type)")
 _LABEL = re.compile(r"[a-j]|[0-9]+")
 
 
@@ -80,6 +81,11 @@ def holds_arms(title: str) -> bool:
 def holds_rewards(title: str) -> bool:
     """As `has_clicked` does. A `credit_score` or `past_orders` only may."""
     return mentions(title, REWARD) and {*words(title)} <= REWARD | _OF_A_REWARD
+
+
+def holds_kinds(title: str) -> bool:
+    """Rows that differ in it answer different questions."""
+    return bool(_KIND.fullmatch("".join(words(title))))
 
 
 def are_arms(titles: Sequence[str]) -> bool:

@@ -1,4 +1,5 @@
 import io
+import random
 import sys
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 
 TOTALS = "variant;day;views;clicks\na;1.03.2026;1000;50\nb;1.03.2026;800;64\na;2.03.2026;500;10\n"
 REPEATS = "visitor,variant,bought\nv1,a,0\nv2,b,1\nv1,a,1\nv3,a,1\n"
+TALLIES = "arm,bought,count\na,1,40\na,0,960\nb,1,80\nb,0,920\n"
 SCORES = "system score\n" + "a 4\na 5\nb 1\nb 2.5\n" * 200
 
 
@@ -41,6 +43,7 @@ def codes(warned):
         ("a\tb\n1\t0\n0\t0\n1\t1\n1\t0\n", "", (4, 0.75), (4, 0.25)),
         ("a,b,age\n1,0,30\n1,,41\n", "--arm-columns a,b", (2, 1), (1, 0)),
         ("user,test_group,country,bought\n1,a,fr,1\n2,b,de,0\n", "", (1, 1), (1, 0)),
+        ("arm,n,clicks\na,9,0\na,9,1\na,2,0\nb,4,1\n", "--trials-column n", (20, 0.05), (4, 0.25)),
         ("arm,age,has_clicked\na,30,1\nb,41,0\n", "", (1, 1), (1, 0)),
         ("user_hash,arm,reward\n" + "x,a,1\ny,b,0\n" * 50, "", (1, 1), (1, 0)),
         (TOTALS, "--trials-column views", (1500, 0.04), (800, 0.08)),
@@ -83,6 +86,9 @@ def test_shapes(analyze, text, flags, a, b):
         ("ip,arm,reward\n" + "1,a,1\n2,b,0\n" * 3, "", "'ip' may hold the ids"),
         ("day_id,arm,views,clicks\n1,a,90,1\n2,b,9,0\n", "", "--trials-column views"),
         ("arm,sample_size,orders\na,900,40\nb,90,8\n", "", "--trials-column sample_size"),
+        (TALLIES, "--trials-column count", "count the visitors who had each value of 'bought'"),
+        ("arm,revenue\na,5\nb,\n", "", "line 3: the revenue is blank; write 0"),
+        ("arm,reward\na,1\nb,0\n", "--feedback total", "each action"),
         ("arm,not_converted\na,1\nb,0\n", "", "--goal minimize"),
         ("a_ms,b_ms\n20,30\n", "--arm-columns a_ms,b_ms", "--goal minimize"),
         ("arm,latency_ms\na,20\nb,30\n", "", "--goal minimize"),
@@ -158,6 +164,44 @@ def test_arms_that_share_a_visitor_or_a_name(analyze, text, correlated, warned):
     assert (view["definition"]["reward"]["correlated"], codes(view)) == (correlated, warned)
 
 
+def test_a_gradual_start_can_make_a_winner_of_each_days_loser(analyze):
+    log = "date,arm,n,clicks\n1 May,a,9000,270\n1 May,b,1000,20\n2 May,a,1000,110\n2 May,b,9000,900"
+    decision = analyze(log, "--trials-column n --json").json["decision"]
+    assert (decision["action"], codes(decision)) == (["b"], ["changing_shares"])
+
+
+@pytest.mark.parametrize("order", [list, sorted, lambda rows: sorted(rows, key=lambda row: row[1])])
+@pytest.mark.parametrize(("first_share", "warned"), [(0.5, []), (0.1, ["changing_shares"])])
+@pytest.mark.parametrize(
+    "form", ["2026-05-0{day}T10:{:02}:00Z", "1767{day}000{:02}000", "{day}.5."]
+)
+def test_shares_are_compared_by_day(analyze, form, first_share, warned, order):
+    draw = random.Random(0)
+    rows = [
+        (form.format(draw.randrange(60), day=day), "ab"[draw.random() < share], draw.choice("01"))
+        for day, share in draw.choices([(1, first_share), (2, 0.5), (3, 0.5)], k=6_000)
+    ]
+    log = "timestamp,arm,reward\n" + "\n".join(map(",".join, order(rows)))
+    assert codes(analyze(log, "--json").json) == warned
+
+
+@pytest.mark.parametrize("title", ["experiment_id", "Metric", "event_name"])
+def test_a_log_of_several_experiments_or_metrics(analyze, title):
+    log = f"{title},arm,reward\n" + "x,a,1\nx,b,0\nx,a,0\nx,b,0\n" * 3_000
+    assert codes(analyze(log, "--json").json) == []
+    assert codes(analyze(f"{log}y,a,1\n", "--json").json) == ["mixed_log"]
+
+
+def test_an_action_is_one_arm_in_any_order(analyze):
+    log = 'event_id|action|reward\n1|["b", "a"]|1\n2|["a","b"]|0\n3|["a", "c"]|1\n'
+    assert figures(analyze(log, "--json").json) == {'["a", "b"]': (2, 0.5), '["a", "c"]': (1, 1)}
+
+
+def test_it_says_that_a_blank_is_no_zero(analyze):
+    assert "not a 0" in analyze("a,b\n1,0\n1,\n").text
+    assert "not a 0" not in analyze("a,b\n1,0\n1,1\n").text
+
+
 def test_one_persons_trials_are_not_independent(analyze):
     log = "user_id,group,views,clicks\n1,a,9,2\n2,b,5,0\n"
     assert codes(analyze(log, "--trials-column views --json").json) == ["repeated_trials"]
@@ -174,10 +218,10 @@ def test_a_structure_from_a_file_and_a_log_from_a_pipe(pfws, monkeypatch):
 
 def test_it_agrees_with_an_import(online, analyze):
     flags = "--arm-column variant --reward-column clicks --trials-column views"
-    analysed = analyze(TOTALS.replace("64", "164"), f"{flags} --json").json
+    analysed = analyze(TOTALS.replace("64", "164") + "b;2.03.2026;400;80\n", f"{flags} --json").json
     Path("arms.csv").write_text("name\na\nb\n")
     made = online("create arms.csv --structure top_m --m 1 --reward bernoulli --json").json
-    assert "2,300 new rewards" in online(f"import {made['id']} log.csv {flags}").text
+    assert "2,700 new rewards" in online(f"import {made['id']} log.csv {flags}").text
     imported = online(f"status {made['id']} --json").json
     assert analysed.keys() == imported.keys()
     for field in ("status", "rounds", "arms", "evidence", "margin", "warnings"):
