@@ -1,8 +1,10 @@
 """What only Python has: threads, forks, cancelled tasks and its own kinds of value."""
 
 import asyncio
+import math
 import subprocess
 import sys
+import uuid
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
@@ -82,6 +84,18 @@ def test_decimals_numpys_numbers_and_times_are_taken(service):
         for value, at in ((Decimal("1.5"), None), (np.float32(2), datetime.now()), (9, earlier)):
             pfws.event("u", experiment.metric, value, at=at)
     assert [[*rewards.values()] for rewards in live_rounds(experiment).values()] == [[3.5]]
+
+
+def test_a_unit_that_gets_an_action_can_send_events(service):
+    experiment = windowed(service, arms=["a", "b"])
+    with Client(service.url, service.key, deadline=PATIENT) as pfws:
+        for unit in (uuid.uuid4(), np.int64(17), Decimal(18), 19):
+            pfws.next(experiment.id, fallback=[], unit=unit, exclude=iter(["a"]))
+            pfws.event(unit, experiment.metric, 2, event_id=uuid.uuid4())
+        pfws.event(None, experiment.metric)
+        assert pfws.flush(math.inf)
+    assert list(live_rounds(experiment).values()) == [{"b": 2}] * 4
+    assert pfws.dropped == {"invalid_request": 1}
 
 
 def test_losses_are_logged_sparingly_and_a_failing_callback_stops_nothing(service, caplog):

@@ -26,6 +26,8 @@ REMEMBERED = 10_000  # assignments that were shown
 CLOCK_SLACK = 0.1
 STAMPED_ID = re.compile(r"a([0-9a-f]{11})[0-9a-f]{16}")  # the milliseconds at which it was made
 
+Id = str | int | uuid.UUID  # sent as text, so that `next` and `event` spell a unit alike
+
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
@@ -45,17 +47,18 @@ class Call:
     def __init__(
         self,
         experiment_id: str,
-        unit: str | int | None,
+        unit: Id | None,
         fallback: Sequence[str],
         exclude: Sequence[str],
     ) -> None:
         if isinstance(fallback, str) or isinstance(exclude, str):
             raise TypeError("fallback and exclude are lists of arms, as in ['control']")
         self.experiment_id, self._has_unit = experiment_id, unit is not None
+        exclude = tuple(exclude)
         self.fallback = tuple(arm for arm in fallback if arm not in exclude)
         self.path = f"/experiments/{quote(experiment_id, safe='')}"
         # With a unit, asking again gives the same assignment, and not a second one.
-        query = {"unit": uuid.uuid4().hex if unit is None else unit, "exclude": exclude}
+        query = {"unit": uuid.uuid4().hex if unit is None else str(unit), "exclude": exclude}
         self._query = urlencode(query, doseq=True, errors="surrogatepass")
         self.outcome = Future[Assignment | Failure]()
         self.spans: list[tuple[float, float]] = []  # of requests that may have made an assignment

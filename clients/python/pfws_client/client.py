@@ -10,7 +10,7 @@ from functools import partial
 from typing import Self, Unpack
 
 from pfws_client import wire
-from pfws_client.assigning import Assignment, Call
+from pfws_client.assigning import Assignment, Call, Id
 from pfws_client.drops import Drop
 from pfws_client.session import FLUSH_SECONDS, Session
 
@@ -64,11 +64,11 @@ class _Base:
 
     def event(
         self,
-        unit: str | int,
+        unit: Id,
         metric: str,
         value: float = 1,
         *,
-        event_id: str | int | None = None,
+        event_id: Id | None = None,
         at: datetime | None = None,
         arm: str | None = None,
     ) -> None:
@@ -78,10 +78,10 @@ class _Base:
         time zone is local time.
         """
         item: wire.Event = {
-            "unit": unit,
+            "unit": unit if unit is None else str(unit),  # None is for the service to refuse
             "metric": metric,
             "value": value,
-            "event_id": uuid.uuid4().hex if event_id is None else event_id,
+            "event_id": uuid.uuid4().hex if event_id is None else str(event_id),
             "at": (at or datetime.now(UTC)).astimezone(UTC).isoformat(),
         }
         if arm is not None:
@@ -103,7 +103,7 @@ class Client(_Base):
         experiment_id: str,
         *,
         fallback: Sequence[str],
-        unit: str | int | None = None,
+        unit: Id | None = None,
         exclude: Sequence[str] = (),
     ) -> Assignment:
         """What to show. If the service gives no action by the deadline, it is `fallback`."""
@@ -135,7 +135,7 @@ class AsyncClient(_Base):
         experiment_id: str,
         *,
         fallback: Sequence[str],
-        unit: str | int | None = None,
+        unit: Id | None = None,
         exclude: Sequence[str] = (),
     ) -> Assignment:
         """What to show. If the service gives no action by the deadline, it is `fallback`."""

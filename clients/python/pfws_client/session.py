@@ -11,6 +11,7 @@ from pfws_client.outbox import Outbox
 from pfws_client.transport import Transport
 
 FLUSH_SECONDS = 10.0
+LONGEST_WAIT = 1e6  # seconds; a lock cannot wait for `math.inf`
 
 
 class Session:
@@ -31,7 +32,7 @@ class Session:
         self._at_exit = Finalize(None, self.close, (FLUSH_SECONDS,), exitpriority=0)
 
     def flush(self, seconds: float) -> bool:
-        until = time.monotonic() + seconds
+        until = time.monotonic() + min(seconds, LONGEST_WAIT)
         return all(part.wait(until - time.monotonic()) for part in self._parts)
 
     def close(self, seconds: float) -> None:

@@ -16,6 +16,9 @@ const REMEMBERED = 10_000; // assignments that were shown
 const CLOCK_SLACK_MS = 100;
 const STAMPED_ID = /^a([0-9a-f]{11})[0-9a-f]{16}$/; // the milliseconds at which it was made
 
+/** It is sent as text, so that `next` and `event` spell a unit alike. */
+export type Id = string | number | bigint;
+
 /** Always show `action`. It is the fallback if `error` is set, and then has no `status`. */
 export interface Assignment {
   experimentId: string;
@@ -30,7 +33,7 @@ export interface Question {
   /** What to show if the service gives no action by the deadline. */
   fallback: readonly string[];
   /** A visitor or job. It gets its first assignment again. */
-  unit?: string | number;
+  unit?: Id;
   /** Arms that cannot be shown to this visitor. */
   exclude?: readonly string[];
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Assigner, type Assignment, Call, type Question } from "./assigning.js";
+import { Assigner, type Assignment, Call, type Id, type Question } from "./assigning.js";
 import { eventsRoute, feedbackRoute } from "./batches.js";
 import { type Drop, Drops } from "./drops.js";
 import { Outbox } from "./outbox.js";
@@ -25,7 +25,7 @@ export interface ClientOptions {
 interface EventOptions {
   /** The default is 1. */
   value?: number | boolean;
-  eventId?: string | number;
+  eventId?: Id;
   at?: Date;
   /** Where each arm has its own reward. */
   arm?: string;
@@ -77,12 +77,14 @@ export class Client {
    *
    * It gets an id and its time now, so that a retry is the same event.
    */
-  event(unit: string | number, metric: string, options: EventOptions = {}): void {
+  event(unit: Id, metric: string, options: EventOptions = {}): void {
     const { value = 1, eventId, arm } = options;
     // Rounded up, since an event that seems to precede its assignment is ignored.
     const time = options.at ?? new Date(Date.now() + 1);
     const at = time.toJSON() ?? `${time}`; // an invalid date is for the service to refuse
-    const event = { unit, metric, value, event_id: eventId ?? randomUUID(), at, arm };
+    const id = `${eventId ?? randomUUID()}`;
+    // A missing unit is also for the service to refuse, and must not become "undefined".
+    const event = { unit: unit?.toString(), metric, value, event_id: id, at, arm };
     this.#events.put(event satisfies wire.Event);
   }
 
