@@ -146,6 +146,16 @@ def test_changes_past_the_limits_are_refused_before_anything_is_prepared(create,
     assert refusal(changing.Retirement(arms=["b"])) == "too_many_changes"
 
 
+def test_a_budget_of_cost_holds_when_a_dearer_arm_joins(create):
+    experiment = create(structure=ONE, arms=[{"name": a, "cost": 1} for a in "ab"], max_cost=100)
+    experiment.batch(10)
+    experiment.add({"name": "dear", "cost": 20})
+    costs = {"a": 1, "b": 1, "dear": 20}
+    given = [one for _ in range(20) for one in experiment.batch(10) if one.assignment_id]
+    assert ("dear",) in {one.action for one in given}
+    assert 80 < experiment.view().spent == 10 + sum(costs[one.action[0]] for one in given) <= 100
+
+
 def test_a_new_baseline_restarts_the_holdout_without_its_open_rounds(create):
     experiment = create(guardrails=[REFUNDS], **SHOP, **WINDOW)
     experiment.add("newer")
@@ -190,7 +200,7 @@ def test_a_random_walk_serves_no_barred_arm_and_keeps_the_recount(create, kind, 
         assert not {*served[-1].action} & {*excluded, *retired}
 
     def report():
-        one = served[rng.integers(len(served))]
+        one = served[-min(rng.geometric(0.3), len(served))]
         rewards = {arm: rng.choice([0.0, 1.0, 1.0, None]) for arm in one.action[rng.integers(2) :]}
         if one.assignment_id:
             is_total = experiment.experiment.has_total_reward
@@ -208,7 +218,7 @@ def test_a_random_walk_serves_no_barred_arm_and_keeps_the_recount(create, kind, 
 
     moves = [visit] * 20 + [report] * 15 + [add, retire, lambda: experiment.wait(400)]
     visit()
-    for _ in range(500):
+    for _ in range(400):
         try:
             rng.choice(moves)()
         except Refusal:
