@@ -33,10 +33,15 @@ def analysis_of(
     path: Path, flags: dict[str, Any], definition: dict[str, Any]
 ) -> tuple[ExperimentView, dict[str, str]]:
     """The view, and what was read and assumed, by label."""
+    if definition.get("feedback") == "total":
+        raise Failure(
+            "analyze takes no feedback: total. Leave out that and the definition, and each action"
+            ' in the log, such as ["bold", "photo"], is measured on its own, as one arm'
+        )
     with _in_one_line(), files.blaming(path), files.opened(path) as stream:
         layout = Layout(**flags)
-        log, reward_title = guess(Table(stream), layout, ArmNames(_declared_arms(definition)))
-        goal = assumptions.goal(definition, reward_title)
+        log, reward_titles = guess(Table(stream), layout, ArmNames(_declared_arms(definition)))
+        goal = assumptions.goal(definition, reward_titles)
         summary = summarise(log, layout.repeats, _clipping(definition))
         if not summary.rounds:
             raise bad_file("it has no rewards")

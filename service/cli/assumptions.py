@@ -12,10 +12,11 @@ from pfws_engine.errors import quoted
 from service.cli.output import Failure, counted
 from service.experiments.experiment import Experiment
 from service.experiments.importing import largest_action
+from service.experiments.names import whole_number
 from service.experiments.totals import NEEDS_BERNOULLI
 from service.experiments.warnings import crowding_warnings
 from service.tabular import titles
-from service.tabular.header import bad_file
+from service.tabular.header import bad_file, listed
 from service.tabular.log import Log
 from service.tabular.shapes import ColumnForEachArm
 from service.tabular.summary import Summary
@@ -25,7 +26,7 @@ Fields = dict[str, Any]
 ONE_ARM = {"kind": "top_m", "m": 1}
 CAN_PROVE = (
     "The whole log was judged once. A decision holds if arms were given at random, in the same"
-    " shares throughout, and no rows were dropped for their outcome: a log cannot show that. It"
+    " shares throughout, and no rows were dropped for their outcome: no log can prove that. It"
     " says nothing of other times or visitors. No decision does not mean that the arms are equal."
 )
 
@@ -37,12 +38,13 @@ class Assumed:
     is_range_fitted: bool
 
 
-def goal(definition: Fields, reward_title: str | None) -> str:
+def goal(definition: Fields, reward_titles: list[str]) -> str:
     if "goal" in definition:
         return f"{definition['goal']}, as given."
-    if reward_title is not None and titles.mentions(reward_title, titles.LESS_IS_BETTER):
+    if all(titles.mentions(title, titles.LESS_IS_BETTER) for title in reward_titles):
         raise bad_file(
-            f"less may be better for {reward_title!r}; give --goal minimize, or --goal maximize"
+            f"less may be better for {listed(reward_titles)}; give --goal minimize, or --goal"
+            " maximize"
         )
     return "maximize, assumed. If less is better, give --goal minimize."
 
@@ -137,6 +139,8 @@ def rows(log: Log, summary: Summary, repeats: str | None) -> str:
         fact = f"{read}, each taken as another visitor. If some came back, give --event-column."
     else:
         fact = f"{read}, of {counted(summary.sizes.total(), 'id')}. Each id is one round."
+    if isinstance(log.shape, ColumnForEachArm) and min(summary.sizes) < len(log.shape.used):
+        fact += " A blank cell is an arm that the round lacked, and not a 0."
     if summary.repeats:
         first = "the first in the file" if log.at is None else "the earliest"
         rule = {None: "one", "first": first}.get(repeats, f"the {repeats}")
@@ -172,12 +176,31 @@ def doubts(
     if not isinstance(log.shape, ColumnForEachArm) and crowded < summary.sizes.total():
         yield from crowding_warnings(crowded)
     yield from _similar_arms(summary.arms if log.arms.is_open else [])
+    yield from _pooled_strata(summary)
+
+
+def _pooled_strata(summary: Summary) -> Iterator[Concern]:
+    periods = summary.strata.periods
+    if periods is not None and periods.are_uneven(summary.rounds):
+        yield Concern(
+            "changing_shares",
+            f"The arms' shares change with {periods.title!r}, as in a gradual start. If rewards"
+            " change with time too, an arm can lead overall and lose on every day. Keep only a"
+            " stretch in which the shares were steady.",
+        )
+    for title, kinds in summary.strata.mixed.items():
+        yield Concern(
+            "mixed_log",
+            f"Rows with different values of {title!r}, such as {quoted(kinds)}, were judged"
+            " together. Keep only those of one experiment and one metric.",
+        )
 
 
 def _similar_arms(names: list[str]) -> Iterator[Concern]:
     alike = defaultdict(list)
     for name in names:
-        alike[" ".join(normalize("NFKC", name).casefold().split()).rstrip(".")].append(name)
+        plain = " ".join(normalize("NFKC", name).casefold().split()).rstrip(".")
+        alike[whole_number(plain) or plain].append(name)
     if spellings := [name for group in alike.values() if len(group) > 1 for name in group]:
         yield Concern(
             "similar_arms",
