@@ -16,7 +16,7 @@ from pfws_engine.definition.limits import MAX_ARMS
 from service import limits
 from service.api import problems
 from service.api.assignments import json_reply
-from service.api.fields import Id, Reward, Unit
+from service.api.fields import Id, KnownName, Reward, Unit
 from service.api.guard import GuardedRoute, caller_of, guarded, require_sight, runtime_of
 from service.api.replies import Receipt, Receipts
 from service.errors import Refusal
@@ -46,7 +46,7 @@ class Feedback(Spec):
     event_id: Annotated[Id, AfterValidator(_trimmed)] | None = Field(
         default=None, description="Your own key for an outside observation. Needs `admin`."
     )
-    rewards: dict[Name, Reward | None] = Field(
+    rewards: dict[KnownName, Reward | None] = Field(
         default={},
         max_length=MAX_ARMS,
         fail_fast=True,

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from pfws_engine.definition.fields import Name, Number, storable
+from pfws_engine.definition.limits import MAX_NAME_LENGTH
 from service import limits
 
 
@@ -21,4 +22,6 @@ UnitText = Annotated[
 ]
 Unit = Annotated[UnitText, BeforeValidator(_integer_as_text, json_schema_input_type=UnitText | int)]
 Id = Annotated[Name, BeforeValidator(_integer_as_text, json_schema_input_type=Name | int)]
+# It must match an arm anyway, so the busiest route is spared a check of each one's characters.
+KnownName = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 Reward = Annotated[Number, BeforeValidator(_truth_as_number, json_schema_input_type=Number | bool)]

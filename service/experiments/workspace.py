@@ -75,8 +75,8 @@ class Workspace:
     @property
     def needs_whole_rounds(self) -> bool:
         """A seasonal state from the first release has no guesses, and so no such need."""
-        is_randomised = self.problem.rule_for(self.record.state).allows_drift
-        return is_randomised and self.experiment.needs_whole_rounds
+        needs = self.experiment.needs_whole_rounds
+        return needs and self.problem.rule_for(self.record.state).allows_drift
 
     def save(self, round: Round) -> None:
         self.changed_rounds[round.id] = self.know(round)
