@@ -26,7 +26,7 @@ class Since(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     since: str | None = Field(
-        None, pattern=r"^[0-9]{1,18}$", description="The last export's `Next-Cursor` header."
+        None, pattern=r"^[0-9]{0,18}$", description="The last export's `Next-Cursor` header."
     )
 
 

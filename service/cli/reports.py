@@ -38,6 +38,15 @@ class Outline(BaseModel):
     epsilon: float
     traffic: float = 1.0
     max_cost: float | None = None
+    seasonal: bool = False
+    feedback: str = "arms"
+    interactions: bool = False
+    picks: dict[str, int] = Field(default={}, validation_alias=AliasPath("structure", "picks"))
+
+    @property
+    def is_factorial(self) -> bool:
+        has_single_picks = self.structure == "slots" and {*self.picks.values()} <= {1}
+        return self.feedback == "total" and not self.interactions and has_single_picks
 
 
 class View(ExperimentResults):
@@ -154,7 +163,7 @@ def _undecided(view: View) -> dict[str, str | None]:
 def _spent(view: View) -> str | None:
     if view.spent is None:
         return None
-    budget = view.definition.max_cost
+    budget = None if view.decision else view.definition.max_cost  # a holdout spends on without one
     return number(view.spent) + ("" if budget is None else f" of {number(budget)}")
 
 
@@ -162,6 +171,12 @@ def _promise(view: View) -> str:
     definition, guarantee = view.definition, view.evidence.guarantee
     epsilon = definition.epsilon
     claim = f"within {epsilon:g} of the best" if epsilon else "the best action"
+    if any(arm.retired_at for arm in view.arms):
+        claim += " of those still in play"
+    if definition.seasonal or definition.is_factorial:
+        claim += " on average over the run"
+    if definition.is_factorial:
+        claim += ", if the slots' effects add up"
     # In decimals, since rounding could show a small delta as 100%.
     confidence = (100 * (1 - Decimal(str(definition.delta)))).normalize()
     strength = "at" if guarantee == "proven" else "at a nominal"
@@ -202,6 +217,7 @@ def _show_slots(view: View) -> None:
             "settled" if one.settled else "",
         ]
         for one in view.slots
+        if view.rounds
     ]
     if rows:
         say()
@@ -213,9 +229,12 @@ def _show_holdout(view: View) -> None:
         return
     compared: list[tuple[str, Comparison | None, str]] = [
         ("reward, during", held.during, ""),
-        ("reward, after", held.after, held.lift or ""),
+        ("reward, after", held.after, _verdict(held.lift, held.guarantee)),
     ]
-    compared += [(one.metric, one.after or one.during, one.verdict) for one in view.guardrails]
+    for one in view.guardrails:
+        verdict = _verdict(one.verdict, one.guarantee)
+        compared.append((f"{one.metric}, during", one.during, "" if one.after else verdict))
+        compared.append((f"{one.metric}, after", one.after, verdict))
     say()
     show_table(
         ["Against the holdout", "Served", "Holdout", "Difference", "Verdict"],
@@ -232,6 +251,11 @@ def _show_holdout(view: View) -> None:
         ),
         numeric=["Served", "Holdout"],
     )
+
+
+def _verdict(found: str | None, guarantee: str) -> str:
+    is_plain = found in (None, "unknown") or guarantee == "proven"
+    return found or "" if is_plain else f"{found} ({guarantee})"
 
 
 def _first_arms(action: list[str]) -> str:

@@ -23,7 +23,9 @@ def budgets(max_rounds: int | None, max_cost: float | None) -> list[Budget]:
 
 
 def places_left(record: Record, problem: Problem) -> int | None:
-    """How many more assignments the budgets surely allow, or None if there is none."""
+    """How many more assignments the budgets surely allow, or None if none applies."""
+    if record.decision is not None:
+        return None
     every = budgets(record.max_rounds, record.max_cost)
     return min((places_within(one, record, problem) for one in every), default=None)
 

@@ -172,11 +172,22 @@ def prepare(
     require_unique(metrics, "metric and guardrails")
     if definition.window is not None:
         _check_default(problem.model, definition.window.default_reward, "window.default_reward")
+        if definition.window.aggregate != "first" and not definition.metrics:
+            raise InvalidInput(
+                "window.aggregate needs a metric: it applies to /events, and by /feedback the first"
+                " value stands"
+            )
     for place, guardrail in enumerate(definition.guardrails):
         try:
             model = guardrail.model()
         except InvalidInput as error:
             raise InvalidInput(f"guardrails[{place}]: {error}") from None
+        if guardrail.tolerance >= model.high - model.low:
+            raise InvalidInput(
+                f"guardrails[{place}].tolerance must be below the metric's range of"
+                f" {model.high - model.low:g}, or nothing could harm it; for a rate, 0.01 is one"
+                " point"
+            )
         if definition.window is not None and guardrail.default is not None:
             _check_default(model, guardrail.default, f"guardrails[{place}].default")
     return problem

@@ -1,6 +1,7 @@
 """Events that name only a unit and a metric, and the rewards that they make within a window."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -10,7 +11,7 @@ from pfws_engine.rewards.base import RewardModel
 from pfws_engine.rewards.bernoulli import Bernoulli
 from service import limits
 from service.errors import Conflict, Invalid, Refusal
-from service.experiments import deciding
+from service.experiments import deciding, holdout
 from service.experiments.definition import Aggregate, Window
 from service.experiments.intake import IgnoreReason, RewardCounts
 from service.experiments.rounds import TOTAL, HeldEvent, Round
@@ -34,6 +35,7 @@ def take(work: Workspace, events: list[Event]) -> list[Fate | Refusal]:
     """Each event is held, ignored or refused alone. Nothing counts before its window closes."""
     counts = RewardCounts(work.experiment.blank_reward)
     outcomes: list[Fate | Refusal] = []
+    arrivals: Counter[tuple[str, str]] = Counter()
     for event in events:
         try:
             outcomes.append(fate := _take(work, event))
@@ -42,6 +44,8 @@ def take(work: Workspace, events: list[Event]) -> list[Fate | Refusal]:
             # The sender is another system, which may never read its replies.
             counts.ignore("refused_event", event.value)
             continue
+        if event.metric in work.experiment.guardrails and _is_news(work, event, fate):
+            arrivals[event.metric, fate] += 1
         if event.metric != work.experiment.definition.metric or fate == "duplicate":
             continue
         if fate == "counted":
@@ -49,8 +53,21 @@ def take(work: Workspace, events: list[Event]) -> list[Fate | Refusal]:
         else:
             counts.ignore(fate, event.value, _credited(work, event))
     work.note_rewards(counts)
+    holdout.note_arrivals(work, arrivals)
     deciding.review(work)
     return outcomes
+
+
+def _is_news(work: Workspace, event: Event, fate: Fate) -> bool:
+    """Whether a guardrail's event counted, or missed a window that then had no value."""
+    if fate not in ("late", "outside_window"):
+        return fate == "counted"
+    round, default = (
+        work.round_of_unit(event.unit),
+        work.experiment.guardrails[event.metric].default,
+    )
+    is_silent = round is not None and round.extras.metrics.get(event.metric) in (None, default)
+    return is_silent and event.value != default
 
 
 def _credited(work: Workspace, event: Event) -> tuple[str, ...]:
@@ -103,7 +120,7 @@ def _hold(work: Workspace, window: Window, round: Round, event: Event, key: str 
     held = round.extras.events
     earlier = [one for one in held if (one.metric, one.key) == (new.metric, key)]
     kept = _kept("max" if is_binary else window.aggregate, [*earlier, new])
-    if not any(one is new for one in kept):
+    if not any(one is new for one in kept) or _has_feedback(work, window, round, new, earlier):
         return "superseded"
     held = (*(one for one in held if (one.metric, one.key) != (new.metric, key)), *kept)
     if len(held) > limits.MAX_EVENTS_IN_WINDOW:
@@ -119,6 +136,24 @@ def _hold(work: Workspace, window: Window, round: Round, event: Event, key: str 
     round.extras = replace(round.extras, events=held, metrics=metrics)
     work.save(round)
     return "counted"
+
+
+def _has_feedback(
+    work: Workspace, window: Window, round: Round, new: HeldEvent, earlier: list[HeldEvent]
+) -> bool:
+    """Whether /feedback gave a value other than the default, which stands."""
+    if new.key is None:
+        value, model = (
+            round.extras.metrics.get(new.metric),
+            work.experiment.guardrail_models[new.metric],
+        )
+        default = work.experiment.guardrails[new.metric].default
+    else:
+        value, model = round.rewards.get(new.key), work.problem.model
+        default = window.default_reward
+    if value in (None, default):
+        return False
+    return not earlier or value != model.admit(math.fsum(one.value for one in earlier))
 
 
 def _kept(aggregate: Aggregate, events: list[HeldEvent]) -> list[HeldEvent]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from pfws_engine.loop import forget_lost, skip
 from service.errors import Refusal
-from service.experiments import deciding, names, withdrawing
+from service.experiments import deciding, holdout, names, withdrawing
 from service.experiments.checking import Checked, ConflictWithBlank, Report, check
 from service.experiments.counting import Counting
 from service.experiments.intake import RewardCounts
@@ -74,6 +74,7 @@ def _store_metrics(
     work: Workspace, round: Round, metrics: dict[str, float], counting: Counting
 ) -> None:
     round.extras = replace(round.extras, metrics=round.extras.metrics | metrics)
+    holdout.note_arrivals(work, {(name, "counted"): 1 for name in metrics})
     if work.experiment.definition.window is None:
         for name, value in metrics.items():
             counting.metric(round, name, value)

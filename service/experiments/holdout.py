@@ -1,13 +1,14 @@
 """Served traffic against a holdout on the baseline: the test's cost, its lift, and guardrails."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from pfws_engine.estimation.differences import Difference
 from pfws_engine.estimation.split import Split
+from pfws_engine.rewards.bernoulli import BernoulliSpec
 from service.experiments.activity import SERVICE
 from service.experiments.definition import Guardrail
 from service.experiments.experiment import Experiment
@@ -53,6 +54,16 @@ def add(work: Workspace, values: Iterable[Value]) -> None:
     if held.lift is None and ("after", REWARD) in rounds:
         held = _with_verdict_on_lift(work, held)
     work.record.holdout = held
+
+
+def note_arrivals(work: Workspace, fates: Mapping[tuple[str, str], int]) -> None:
+    """Count guardrails' values by metric and fate. A verdict is blind to those that it missed."""
+    if (held := work.record.holdout) is None or not fates:
+        return
+    arrivals = dict(held.arrivals)
+    for (metric, fate), count in fates.items():
+        arrivals[metric] = dict(Counter(arrivals.get(metric, {})) + Counter({fate: count}))
+    work.record.holdout = replace(held, arrivals=arrivals)
 
 
 def restart(work: Workspace) -> None:
@@ -123,10 +134,17 @@ def _return_to_baseline_if_harmed(
     if verdict(work.experiment, held, guardrail, phase) != "harmed":
         return held
     split = split_of(held, phase, guardrail.metric)
+    is_rate = isinstance(guardrail.reward, BernoulliSpec)
+    served, held_out = (
+        f"{_rounded(100 * mean)}%" if is_rate else _rounded(mean)
+        for mean in (split.served.mean or 0, split.held_out.mean or 0)
+    )
+    tolerance = f"{guardrail.tolerance * (100 if is_rate else 1):,.12g}"
+    if is_rate:
+        tolerance += " point" if tolerance == "1" else " points"
     reason = (
-        f"The guardrail {guardrail.metric!r} is surely past its tolerance of"
-        f" {guardrail.tolerance:g}: {split.served.mean:.3g} for served visitors, against"
-        f" {split.held_out.mean:.3g} in the holdout."
+        f"The guardrail {guardrail.metric!r} is surely past its tolerance of {tolerance}:"
+        f" {served} for served visitors, against {held_out} in the holdout."
     )
     if work.record.serve is None and work.problem.baseline is not None:
         work.serve(Override(work.problem.baseline, reason))
@@ -141,9 +159,19 @@ def _with_verdict_on_lift(work: Workspace, held: Holdout) -> Holdout:
     least, most = _gain(found, work.problem.direction)
     if found is None or least <= 0 <= most:
         return held
-    figures = f"{found.value:+.3g} (from {found.lower:+.3g} to {found.upper:+.3g})"
+    is_rate = isinstance(work.experiment.definition.reward, BernoulliSpec)
+    value, lower, upper = (
+        _rounded((one or 0) * (100 if is_rate else 1), sign="+")
+        for one in (found.value, found.lower, found.upper)
+    )
+    figures = f"{value}{' points' if is_rate else ''} (from {lower} to {upper})"
     if least > 0:
         work.note("lift_confirmed", SERVICE, f"has its lift confirmed by the holdout: {figures}.")
         return replace(held, lift="confirmed")
     work.note("lift_refuted", SERVICE, f"does worse than its holdout: {figures}.")
     return replace(held, lift="refuted")
+
+
+def _rounded(number: float, sign: str = "") -> str:
+    """Three digits, with no exponent for thousands."""
+    return f"{float(f'{number:.3g}'):{sign},.12g}"

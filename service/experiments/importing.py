@@ -85,7 +85,8 @@ def take_file(work: Workspace, upload: Upload) -> Imported:
     )
     if accepted:
         record.state = outdate_deck(record.state)
-        work.note("imported", by, f"took {accepted:,} rewards from a file.", rewards=accepted)
+        summary = f"took {accepted:,} reward{'s' * (accepted != 1)} from a file."
+        work.note("imported", by, summary, rewards=accepted)
     deciding.review(work, at_once=True)
     monitoring.check_warnings(work)
     may_repeat = any(entry.id_if_last for entry in entries) and outside > duplicates

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from service.experiments.activity import SERVICE
 from service.experiments.record import Record
-from service.experiments.warnings import silence_due_at, warnings_of
+from service.experiments.warnings import HARMED, silence_due_at, warnings_of
 from service.experiments.workspace import Workspace
 
 # A check costs as much as several requests.
@@ -15,6 +15,9 @@ PATIENCE_SECONDS = 30.0  # after which less news is checked too
 
 def check_warnings_if_due(work: Workspace) -> None:
     record, checked = work.record, work.record.checked
+    is_harmed = record.holdout is not None and record.holdout.harmed
+    if is_harmed and all(concern.code != HARMED for concern in record.warnings):
+        return check_warnings(work)
     if (silent_at := silence_due_at(work.experiment, record)) and silent_at > checked.at:
         if silent_at <= work.now:
             return check_warnings(work)
@@ -33,7 +36,7 @@ def check_warnings(work: Workspace) -> None:
     record.warnings = tuple(warnings_of(work.experiment, record, work.now))
     announced = list(record.checked.announced)
     for concern in record.warnings:
-        if concern.code not in announced:
+        if concern.code not in (*announced, HARMED):  # harm has an item of its own
             announced.append(concern.code)
             summary = f"has the warning {concern.code}. {concern.detail}"
             work.note("warning", SERVICE, summary, code=concern.code, detail=concern.detail)
@@ -48,4 +51,7 @@ def _news(record: Record) -> int:
     withdrawals = intake.withdrawals.granted + intake.withdrawals.refused
     received = intake.accepted + sum(intake.ignored.values()) + withdrawals
     received += intake.conflicts + intake.placeholder_visits
+    if (held := record.holdout) is not None:
+        received += sum(sum(fates.values()) for fates in held.arrivals.values())
+        received += sum(split.served.count for split in held.splits.get("after", {}).values())
     return record.state.assigned + record.rounds + record.void + received

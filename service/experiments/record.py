@@ -79,6 +79,7 @@ class Holdout:
     lift: Literal["confirmed", "refuted"] | None = None
     has_ended: bool = False
     restarts: dict[Phase, int] = field(default_factory=dict)  # of each phase's sums
+    arrivals: dict[str, dict[str, int]] = field(default_factory=dict)  # by guardrail, then fate
 
 
 @dataclass(slots=True)

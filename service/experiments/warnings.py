@@ -12,7 +12,7 @@ from pfws_engine import diagnose
 from pfws_engine.diagnostics.warnings import Concern
 from pfws_engine.errors import combined, quoted
 from pfws_engine.estimation.estimates import arm_totals, better_action
-from service.experiments import policy
+from service.experiments import holdout, policy
 from service.experiments.experiment import Experiment
 from service.experiments.intake import DAY, IgnoreReason, Intake, Overlap
 from service.experiments.record import Record
@@ -36,6 +36,11 @@ IGNORED: dict[IgnoreReason, tuple[float, str, str]] = {
         "repeated a unit's value, as if many visitors shared one unit",
         "Give each visitor an id of their own.",
     ),
+    "outside_window": (
+        0.9,
+        "came as events dated before or after their window",
+        "Check the sender's clock and time zone, or start again with a longer window.",
+    ),
     "refused_event": (
         0.01,
         "came as events that were refused, as for a value out of range",
@@ -49,6 +54,7 @@ FEWEST_LATE = 10
 FEWEST_REFUSALS = 3
 STANDARD_ERRORS = 4.0
 NOTABLE_SHARE = 0.01  # of the rounds
+HARMED = "guardrail_harmed"
 
 
 def warnings_of(experiment: Experiment, record: Record, now: float) -> list[Concern]:
@@ -64,6 +70,8 @@ def warnings_of(experiment: Experiment, record: Record, now: float) -> list[Conc
         *overlap_warnings(record.intake.overlap, least=NOTABLE_SHARE * record.rounds),
         *crowding_warnings(record.intake.crowded_events, least=NOTABLE_SHARE * record.rounds),
         *_decision_contradicted(experiment, record),
+        *_harmed_guardrails(record),
+        *_unheard_guardrails(experiment, record),
     ]
     kept = () if record.decision is None else record.decision.warnings
     codes = {concern.code for concern in kept}
@@ -236,3 +244,40 @@ def _decision_contradicted(experiment: Experiment, record: Record) -> Iterator[C
             " rewards seem to differ from quick ones, so the decision may be wrong. Start again"
             " with a window that is long enough for the slow ones.",
         )
+
+
+def _harmed_guardrails(record: Record) -> Iterator[Concern]:
+    if record.holdout is not None and record.holdout.harmed:
+        yield Concern(
+            HARMED,
+            f"The holdout has shown harm to {quoted(record.holdout.harmed)}. A guardrail switches"
+            " the experiment off only once, so find the cause before you serve or ship anything"
+            " but the baseline.",
+        )
+
+
+def _unheard_guardrails(experiment: Experiment, record: Record) -> Iterator[Concern]:
+    """A window takes silence for the default, so values that never reach it look like safety."""
+    if (held := record.holdout) is None:
+        return
+    for guardrail in experiment.definition.guardrails:
+        metric, phase = guardrail.metric, holdout.current_phase(record)
+        counted, late, outside = (
+            held.arrivals.get(metric, {}).get(fate, 0)
+            for fate in ("counted", "late", "outside_window")
+        )
+        missed = late + outside
+        suspects = ((late, IGNORED["late"][0]), (missed, IGNORED["outside_window"][0]))
+        if any(some >= max(FEWEST_IGNORED, share * (some + counted)) for some, share in suspects):
+            yield Concern(
+                "guardrail_unheard",
+                f"{missed:,} events of the guardrail {metric!r} missed their window, and"
+                f" {counted:,} counted. Its verdict cannot see harm that comes later. Start again"
+                " with a longer window.",
+            )
+        elif not counted and holdout.verdict(experiment, held, guardrail, phase) == "safe":
+            yield Concern(
+                "guardrail_unheard",
+                f"The guardrail {metric!r} was found safe on silence alone: no value had reached"
+                " a window. Check that your system sends it, under that name and in time.",
+            )

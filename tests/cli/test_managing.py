@@ -34,6 +34,16 @@ def test_status_shows_slots_the_holdout_and_guardrails(online, http):
     assert any(line.startswith("reward, during") for line in lines)
 
 
+def test_status_gives_the_conditions_of_its_promise(online, http):
+    arms = [{"name": name, "slot": name[0]} for name in ("x1", "x2", "x3", "y1", "y2")]
+    fields = {"structure": {"kind": "slots"}, "arms": arms, "reward": CLICKS, "feedback": "total"}
+    text = online(f"arms retire {Experiment.create(http, **fields).id} x3").text
+    assert "still in play on average over the run, if the slots' effects add up, at 95%" in text
+    assert "Leader" not in text
+    listed = Experiment.create(http, interactions=True, **fields)
+    assert "the best action, at 95%" in online(f"status {listed.id}").text
+
+
 def test_exporting_assignments_gives_the_next_cursor(online, http):
     experiment = Experiment.create(http)
     experiment.batch(3)

@@ -99,3 +99,23 @@ def test_a_window_holds_a_limited_number_of_events(shop, monkeypatch):
     with pytest.raises(Conflict, match="at most 2"):
         summed.event("u", event_id="2")
     assert [largest.event("u", value) for value in (1, 2, 3, 3)][2:] == ["counted", "superseded"]
+
+
+@pytest.mark.parametrize("aggregate", ["first", "sum", "max"])
+@pytest.mark.parametrize("earlier", [[], [0]], ids=["alone", "after a default"])
+@pytest.mark.parametrize(("sent", "expected"), [(30, 30), (0, 5)])
+def test_events_replace_only_a_default_from_feedback(shop, aggregate, earlier, sent, expected):
+    experiment = shop(aggregate)
+    for value in earlier:
+        experiment.event("u", value, event_id="first")
+    experiment.report({experiment.served.action[0]: sent}, unit="u")
+    fate = experiment.event("u", 5, event_id="second", at=experiment.now - 1)
+    assert fate == ("superseded" if sent else "counted")
+    assert list(closed(experiment).values()) == [expected]
+
+
+def test_events_with_a_wrong_clock_bring_a_warning(shop):
+    experiment = shop()
+    for _ in range(20):
+        experiment.event("u", at=experiment.now - 3_600)
+    assert "time zone" in experiment.warnings()["ignored_feedback"]

@@ -51,6 +51,9 @@ def test_the_holdout_shows_the_cost_and_then_confirms_the_lift(create, fields, g
     assert (view.holdout.lift, view.holdout.guarantee) == ("confirmed", guarantee)
     assert 0 < view.holdout.after.difference.lower < 0.2 < view.holdout.after.difference.upper
     assert experiment.happened()[-2:] == ["decided", "lift_confirmed"]
+    assert f"{100 * view.holdout.after.difference.value:+.3g} points" in (
+        experiment.activity[-1].summary
+    )
 
 
 def test_an_effect_that_wears_off_is_refuted(create):
@@ -103,6 +106,50 @@ def test_proven_harm_returns_to_the_baseline_once(create, fields):
     assert experiment.happened().count("guardrail_harmed") == 1
 
 
+@pytest.mark.parametrize("fields", [WINDOW, {}], ids=["windowed", "at once"])
+def test_harm_marks_the_list_at_once_and_for_good(create, fields):
+    experiment = create(guardrails=[REFUNDS], **SHOP | {"holdout": 0.5}, **fields)
+    view = trade(
+        experiment, lambda: experiment.record.serve, dict.fromkeys(RATES, 0), {"old": 0, "new": 1}
+    )
+    served = f"{100 * view.guardrails[0].during.served_mean:.3g}%"
+    assert f"5 points: {served} for served visitors, against 0% in" in view.serve_reason
+    assert "guardrail_harmed" in [one.code for one in experiment.record.warnings]
+    experiment.amend(serve=None)
+    experiment.wait(600)
+    assert "guardrail_harmed" in [one.code for one in experiment.record.warnings]
+    assert "guardrail_harmed" not in [one.details.get("code") for one in experiment.activity]
+
+
+@pytest.mark.parametrize(
+    ("timely", "late", "is_dated", "expected"),
+    [
+        (0, 0, False, "on silence alone"),
+        (1, 0, False, None),
+        (50, 30, False, "30 events of the guardrail 'refund' missed their window, and 50 counted"),
+        (50, 30, True, None),
+        (2, 30, True, "30 events"),
+    ],
+)
+def test_a_guardrail_that_hears_too_little_says_so(create, timely, late, is_dated, expected):
+    experiment = create(guardrails=[REFUNDS | {"tolerance": 0.3}], **SHOP, **WINDOW)
+    experiment.run_all(ASSIGN, [f"u{place}" for place in range(800)])
+    for place in range(timely):
+        experiment.event(f"u{place}", metric="refund")
+    experiment.wait(700)
+    for place in range(timely + late):  # a unit's second refund is no loss
+        experiment.event(f"u{place}", metric="refund", at=experiment.now if is_dated else None)
+    experiment.wait(60)
+    assert experiment.view().guardrails[0].verdict == "safe"
+    found = [one.detail for one in experiment.record.warnings if one.code == "guardrail_unheard"]
+    assert [expected in detail for detail in found] == [True] if expected else not found
+
+
+def test_budgets_leave_no_count_of_places_after_the_decision(create):
+    experiment = create(max_rounds=10_000, **SHOP)
+    assert trade(experiment, lambda: experiment.record.decision).places_left is None
+
+
 def test_safety_during_the_test_does_not_clear_the_winner(create):
     experiment = create(guardrails=[REFUNDS], **SHOP, **WINDOW)
     same = {"old": 0.02, "new": 0.02}
@@ -145,6 +192,8 @@ def test_bad_metrics_change_nothing(create):
         ({"guardrails": [REFUNDS | {"default": 0.5}], **WINDOW}, "default"),
         ({"guardrails": [REFUNDS | {"metric": str(n)} for n in range(11)]}, "at most 10"),
         ({"metric": "purchase"}, "needs a window"),
+        ({"guardrails": [REFUNDS | {"tolerance": 1}]}, "below the metric's range"),
+        ({"window": WINDOW["window"] | {"aggregate": "sum"}}, "aggregate needs a metric"),
     ],
 )
 def test_a_bad_definition_names_its_cause(create, change, cause):

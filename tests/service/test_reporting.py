@@ -154,4 +154,5 @@ def test_the_cursor_misses_no_later_change(create):
         early[-1]["assignment_id"]: "withdrawn",
         late["assignment_id"]: "pending",
     }
+    assert exported(experiment, since="")[0] == exported(experiment)[0]
     refused(experiment.http.get(f"{experiment.path}/assignments?since=x"), 422)

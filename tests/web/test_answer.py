@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.harness.experiment import CLICKS, GAUSSIAN, ok
-from tests.web.browsing import button, copied, figure, refresh
+from tests.web.browsing import button, copied, figure, link, refresh
 from tests.web.experiments import WEB_TEST, import_clicks, observe, serve_visitors
 
 CLEAR = {"a": 5, "b": 0, "c": 5}
@@ -193,3 +193,9 @@ def test_a_harmed_guardrail_says_why_the_test_is_off(page, create, show):
     expect(page.locator("tr[data-key='during refund']")).to_contain_text("Harmed")
     expect(page.locator(".activity")).to_contain_text("The guardrail refund was harmed.")
     assert "The holdout showed harm to refund." in copied(page, "Copy answer")
+
+    experiment.http.patch(experiment.path, json={"serve": None})
+    expect(page.locator(".next-step")).to_contain_text("Watch the harmed guardrail")
+    link(page, "All experiments").click()
+    page.get_by_role("searchbox").fill(experiment.id)
+    expect(page.locator(f"li[data-key='{experiment.id}']")).to_contain_text("guardrail harmed")

@@ -129,7 +129,7 @@ function confirmation({ holdout, definition }) {
 
 function doubts(view) {
   const harmed = view.guardrails.filter(({ verdict }) => verdict === "harmed");
-  const codes = [...new Set(view.warnings.map(({ code }) => spaced(code)))];
+  const codes = [...new Set(view.warnings.filter(({ code }) => code !== "guardrail_harmed").map(({ code }) => spaced(code)))];
   return [
     harmed.length > 0 && ["The holdout showed harm to ", listed(harmed.map(({ metric }) => name(metric))), ". "],
     codes.length > 0 && ["There are warnings of ", listed(codes), ". "],

@@ -6,6 +6,7 @@ import { isEnrolling, isInPlay, isOneOfMany, isOpen, isSameAction } from "./stan
 
 const MOST_NAMED = 12;
 const HARMLESS = ["void_windows", "search_unfinished"]; // they delay an answer, and bend none
+const HARMED = "guardrail_harmed"; // it never goes away, and has its own advice
 
 export function whatVisitorsGet(view, standing) {
   const { fallback, definition } = view;
@@ -45,7 +46,7 @@ function whileEnrolling({ definition: { traffic, holdout, baseline, structure } 
 
 /** `{ text, command }`. The command is named only if it takes the step. */
 export function nextStep(view) {
-  const codes = view.warnings.map(({ code }) => code).filter((code) => !HARMLESS.includes(code));
+  const codes = view.warnings.map(({ code }) => code).filter((code) => ![...HARMLESS, HARMED].includes(code));
   if (view.serve) return whileSwitchedOff(view);
   if (view.decision) return afterDecision(view, codes);
   // A tie calls for a tolerance, whatever the budget.
@@ -54,6 +55,9 @@ export function nextStep(view) {
   }
   if (codes.length) return { text: `Deal with the warning of ${spaced(codes.find((code) => code !== "near_tie"))}, below.` };
   if (view.status === "paused") return { text: "Resume it when you are ready.", command: "resume" };
+  if (isOpen(view) && view.guardrails.some(({ verdict }) => verdict === "harmed")) {
+    return { text: "Watch the harmed guardrail yourself: it will not switch the test off again." };
+  }
   if (isOpen(view)) return whileRunning(view);
   if (view.ended_by !== "budget") return { text: "To get an answer, start a new experiment." };
   return { text: "Raise the budget, and the test goes on where it left off.", command: "budget" };
