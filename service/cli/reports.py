@@ -232,9 +232,8 @@ def _show_holdout(view: View) -> None:
         ("reward, after", held.after, _verdict(held.lift, held.guarantee)),
     ]
     for one in view.guardrails:
-        verdict = _verdict(one.verdict, one.guarantee)
-        compared.append((f"{one.metric}, during", one.during, "" if one.after else verdict))
-        compared.append((f"{one.metric}, after", one.after, verdict))
+        name = f"{one.metric}, {'after' if one.after else 'during'}"
+        compared.append((name, one.after or one.during, _verdict(one.verdict, one.guarantee)))
     say()
     show_table(
         ["Against the holdout", "Served", "Holdout", "Difference", "Verdict"],
@@ -255,7 +254,7 @@ def _show_holdout(view: View) -> None:
 
 def _verdict(found: str | None, guarantee: str) -> str:
     is_plain = found in (None, "unknown") or guarantee == "proven"
-    return found or "" if is_plain else f"{found} ({guarantee})"
+    return (found or "") if is_plain else f"{found} ({guarantee})"
 
 
 def _first_arms(action: list[str]) -> str:
