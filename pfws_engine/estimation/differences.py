@@ -98,16 +98,22 @@ def difference(
     among = (shares.of_baseline if baseline == set(other) else shares.of_action)(int(second.sum()))
     ones = np.ones(len(signs))
     least, most = _limits(problem, state, second, ones, math.log(2) + among, VALUE_SHARE)
-    return with_relative(Difference(*absolute), base, min(least, base), max(most, base))
+    return with_relative(
+        Difference(*absolute), base, min(least, base), max(most, base), problem.model.low
+    )
 
 
-def with_relative(absolute: Difference, base: float, least: float, most: float) -> Difference:
+def with_relative(
+    absolute: Difference, base: float, least: float, most: float, lowest_reward: float
+) -> Difference:
     """`absolute`, with its ratio to a `base` from `least` to `most`, if that is positive."""
     value, lower, upper = absolute.value, absolute.lower, absolute.upper
     if least < SMALLEST_DIVISOR or lower is None or upper is None:
         return absolute
-    ratios = min(lower / least, lower / most), max(upper / least, upper / most)
-    return Difference(value, lower, upper, value / base, *ratios)
+    below, above = min(lower / least, lower / most), max(upper / least, upper / most)
+    if lowest_reward >= 0:  # such a value cannot fall by more than all of it
+        below = max(below, min(value / base, -1.0))
+    return Difference(value, lower, upper, value / base, below, above)
 
 
 def is_winner(assessment: Assessment, action: Iterable[str]) -> bool:

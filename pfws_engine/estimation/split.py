@@ -92,4 +92,4 @@ class Split:
         ).tolist()
         base = held_out.scores / rounds
         bases = (base, base - base_reach, base + base_reach)
-        return with_relative(Difference(estimate, lower, upper), *bases)
+        return with_relative(Difference(estimate, lower, upper), *bases, lowest_reward=low)

@@ -125,3 +125,9 @@ def test_with_several_picks_the_lead_is_the_weakest_chosen_variants():
 def test_there_are_no_standings_where_slots_are_not_judged_apart():
     for problem in (cases.top(1, 3).problem(), cases.slots("xxyy").problem(**RULES["listed"])):
         assert standings(problem, start(problem), assess(problem, start(problem))) == []
+
+
+def test_a_rate_cannot_fall_by_more_than_all_of_it():
+    problem = cases.top(1, 2).problem(reward=REWARDS["bernoulli"], baseline=["a0"])
+    lift = difference(problem, state_with(problem, 40, [0.3, 0.2]), ["a1"], ["a0"])
+    assert lift.lower / 0.3 < -1 == lift.relative_lower
