@@ -45,7 +45,7 @@ def daily_cycle(args):
     movement = {"swing": 0.3 * CLICK_RATES, "shape": cycle, "span": DAY}
     variants = {
         "daily cycle, `seasonal`": (case.but(seasonal=True), {}),
-        "daily cycle, pooled": (case, {"batch_share": COARSE}),
+        "daily cycle, pooled": (case, {}),
         "daily cycle, `uniform`": (case.but(sampler="uniform"), {"batch_share": COARSE}),
     }
     header("Movement", "Rounds", "Wrong")
