@@ -3,13 +3,10 @@
 import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from copy import copy
 from functools import cache
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
-from fastapi.routing import APIRoute
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp
 
@@ -24,7 +21,6 @@ from service.api import (
     feedback,
     health,
     me,
-    methods,
     observations,
     ofrep,
     openapi,
@@ -32,7 +28,7 @@ from service.api import (
     plans,
 )
 from service.api.gateway import Gateway
-from service.api.guard import GuardedRoute
+from service.api.routing import LeanFastAPI, routes_of
 from service.runtime.process import Runtime
 from service.settings import Settings
 from service.telemetry import logs, metrics, workers
@@ -40,19 +36,6 @@ from service.telemetry import logs, metrics, workers
 # More than the requests in flight hold. At the default of 700 they would pass for long-lived, and
 # set off a full collection, over every cached experiment, about once a second.
 YOUNG_OBJECTS = 20_000
-
-
-class _LeanFastAPI(FastAPI):
-    """With only the middleware that is added to it.
-
-    FastAPI's own five layers cost a tenth of a request, and `Gateway` does their work.
-    """
-
-    def build_middleware_stack(self) -> ASGIApp:
-        app: ASGIApp = self.router
-        for layer, arguments, options in reversed(self.user_middleware):
-            app = layer(app, *arguments, **options)
-        return app
 
 
 def create_app(settings: Settings | None = None) -> ASGIApp:
@@ -72,7 +55,7 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
             yield {"runtime": runtime}
         logs.flush()  # uvicorn ends a worker by a signal
 
-    app = _LeanFastAPI(
+    app = LeanFastAPI(
         title="pfws",
         version=version("pfws"),
         routes=_routes(),
@@ -87,7 +70,7 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
 
 
 def _routes() -> list[BaseRoute]:
-    """One flat list, with the busiest routes first: each request tries them in order."""
+    """The busiest come first, since each request tries them in order."""
     modules = (
         assignments,
         feedback,
@@ -104,16 +87,4 @@ def _routes() -> list[BaseRoute]:
         health,
         pages,
     )
-    routers = (*(module.router for module in modules), health.probes, pages.shells)
-    routes = [route for router in routers for route in router.routes]
-    bare = [route for route in routes if isinstance(route, GuardedRoute) and route.is_bare]
-    routes = [*bare, *(_with_exit_stack(route) for route in routes if route not in bare)]
-    return [*routes, *methods.head_routes(routes)]
-
-
-def _with_exit_stack(route: BaseRoute) -> APIRoute:
-    """FastAPI's argument handling needs this one of its layers."""
-    assert isinstance(route, APIRoute)
-    route = copy(route)
-    route.app = AsyncExitStackMiddleware(route.app)
-    return route
+    return routes_of([*(module.router for module in modules), health.probes, pages.shells])

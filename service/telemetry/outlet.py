@@ -12,7 +12,7 @@ from queue import SimpleQueue
 STANDARD_ERROR = 2
 ATOMIC_WRITE = 4096  # bytes; up to this, the lines of several workers cannot mix in a pipe
 MOST_WAITING = 10_000  # lines
-REST_SECONDS = 0.01  # so that a busy service shares each write, and each hand-over of the GIL
+REST_SECONDS = 0.05  # so that a busy service shares each write, and each hand-over of the GIL
 FLUSH_SECONDS = 1.0
 
 
