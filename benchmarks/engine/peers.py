@@ -25,9 +25,11 @@ DELTA = 0.05
 UNLIMITED = 10**9
 A_A_BUDGET = 500_000
 TREE_SEEDS = 100
+GUESS = {"expected_rates": [0.04, 0.044]}  # as good a hint as GrowthBook's tuning gets
 # Each case, and its seeds.
 CASES = {
     "clicks at 4.4% and 4.0%": (A_B, 1000),
+    "the same, with `expected_rates`": (A_B.but(reward=BERNOULLI | GUESS), 1000),
     "clicks at 6% and 4%": (instances.top(1, [0.06, 0.04]).but(reward=BERNOULLI), 400),
     "eight variants": (EIGHT_VARIANTS, 400),
     "gaussian, 0.02σ apart": (instances.top(1, [1.02, 1]).but(reward=UNKNOWN_SIGMA).spread(1), 400),

@@ -95,6 +95,10 @@ def experiments():
     for slots, enough in ((6, 2), (6, 3), (20, 6)):
         case = instances.slots(np.tile([0, 0.3001 / enough], (slots, 1))).but(reward=GAUSSIAN)
         rows[f"{slots} slots, of which any {enough} wrong exceed ε"] = wrong(case)
+    # The fourth arm is the only one to stand out, and taking it is wrong by just over ε.
+    one_rival = instances.top(3, [0.3001] * 3 + [0] + [-2] * 10).but(reward=GAUSSIAN)
+    rows["top 3 of 14, with one rival"] = wrong(one_rival)
+    rows["top 3 of 14, with all rivals alike"] = wrong(instances.top(3, [0.3001] * 3 + [0] * 11))
     return rows
 
 

@@ -17,8 +17,9 @@ from pfws_engine.structures.base import Matroid, too_many_actions
 from pfws_engine.structures.challengers import Challengers
 from pfws_engine.structures.union import UnionBound, weighted_union
 
-CLOSEST_SHARE = 0.25  # of δ, for the closest swap of each group
+CLOSEST_SHARE = 0.25  # of δ, for the closest swaps of each group
 LEAST_RELIEF = 1.0  # a smaller gain is not worth the rise in the other swaps' threshold
+MOST_RISE = 0.6  # in that threshold at ε > 0, where many near-ties can leave the relief unused
 JOINT_SHARE = 0.1  # of δ, for the test of many swaps at once
 FEWEST_JOINT_GROUPS = 3  # with fewer, splitting ε loses next to nothing
 
@@ -122,31 +123,30 @@ class Groups(Matroid):
         return np.asarray(exponent + np.log(-np.expm1(-exponent)))
 
     def union_bound(self, with_epsilon: bool) -> UnionBound:
-        swaps = super().union_bound(with_epsilon)
+        """See "Relief for the closest swap" and "Relief for one rival" in docs/stopping.md."""
+        even = super().union_bound(with_epsilon)
+        chosen, unchosen = np.array([block for block in self.blocks if block[1]]).T
         if not with_epsilon:
-            return self._with_relief(swaps)
-        if (self._quotas < self._sizes).sum() < FEWEST_JOINT_GROUPS:
-            return swaps
-        return swaps.sharing(JOINT_SHARE, weighted_union(self.log_count(), self.log_mass))
-
-    def _with_relief(self, flat: UnionBound) -> UnionBound:
-        """In large groups, lower the threshold of the one closest swap.
-
-        With G groups of n arms each, that swap needs ln(G/share), and all others need
-        ln(Σ(2n - 4)/(1 - share)). See "Relief for the closest swap" in docs/stopping.md.
-        """
-        sizes = self._sizes[self._quotas < self._sizes]
-        closest = math.log(len(sizes) / CLOSEST_SHARE)
-        if flat.base - closest < LEAST_RELIEF:
-            return flat
-        others = math.log((2 * sizes - 4).sum() / (1 - CLOSEST_SHARE))
-        return UnionBound(others, relief=others - closest)
+            return _with_relief(even, len(chosen), 2 * (chosen + unchosen - 2).sum())
+        if len(chosen) >= FEWEST_JOINT_GROUPS:
+            return even.sharing(JOINT_SHARE, weighted_union(self.log_count(), self.log_mass))
+        relieved = _with_relief(even, chosen.sum(), (chosen + 1) @ (unchosen - 1))
+        return relieved if relieved.base - even.base <= MOST_RISE else even
 
     def serving_order(self, action: Action, rng: np.random.Generator | None = None) -> Action:
         arms = list(action)
         if rng is not None and len(arms) > len(self._quotas):
             rng.shuffle(arms)
         return tuple(sorted(arms, key=self._groups.__getitem__))
+
+
+def _with_relief(even: UnionBound, closest: int, others: int) -> UnionBound:
+    """Favour the `closest` few tests over the `others`, if that gains enough on an even split."""
+    lower = math.log(closest / CLOSEST_SHARE)
+    if even.base - lower < LEAST_RELIEF:
+        return even
+    higher = math.log(others / (1 - CLOSEST_SHARE))
+    return UnionBound(higher, relief=higher - lower)
 
 
 class TopMSpec(Spec):

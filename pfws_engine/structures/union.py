@@ -18,8 +18,9 @@ PAIRWISE_ACTIONS = 2_000  # past this, comparing all pairs of actions is too slo
 class UnionBound:
     """A challenger that differs in n arms must reach ln E ≥ base + n·per_arm + ln(1/δ).
 
-    For any one challenger, the threshold is lower by `relief`. If the rule has a second test, with
-    its own part of δ, `second` is the bound for that.
+    The threshold is lower by `relief` for any one challenger at ε = 0. At ε > 0 it is so for the
+    swaps that add any one arm, provided that all other swaps are beaten with no slack. If the rule
+    has a second test, with its own part of δ, `second` is the bound for that.
     """
 
     base: float

@@ -16,7 +16,7 @@ from pfws_engine.structures.union import UnionBound
 class Threshold:
     """A challenger that differs from the leader in n arms must reach base + n·per_arm.
 
-    Any one challenger, and only one, may fall short of that by `relief`. `second` is the threshold
+    The closest may fall short of that by `relief`, as `UnionBound` says. `second` is the threshold
     of the rule's second test, if it has one.
     """
 

@@ -6,6 +6,7 @@ to bound the gain of each dropped arm's swaps, or of each added arm's, and to ad
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,11 +23,27 @@ FAR_OFF = 1.5  # times ε, past which the joint test is not worked out exactly
 ARM_OVERHEAD = 0.5  # roughly what each further arm adds to a mixture's overhead
 
 
-def share_epsilon(hypotheses: Hypotheses, swaps: Challengers) -> tuple[Floats, bool]:
-    """Each swap's slack, with shape (C,), and whether beating them all at those is enough to stop.
+@dataclass(frozen=True, slots=True, eq=False)
+class Allowances:
+    """The terms on which C swaps are tested.
 
-    ε is split in proportion to the slack that each arm's hardest swap still needs. Where many swaps
-    are close, the joint test allows them more between them, and the others nothing.
+    Attributes:
+        slack: Shape (C,). The gain that each is allowed.
+        relief: Shape (C,), or one number. How far each may fall short of the threshold.
+        suffice: Whether beating them all on these terms is enough to stop.
+    """
+
+    slack: Floats
+    relief: Floats | float = 0.0
+    suffice: bool = True
+
+
+def share_epsilon(hypotheses: Hypotheses, swaps: Challengers) -> Allowances:
+    """The terms that bring the stop nearest.
+
+    ε is split in proportion to the slack that each arm's hardest swap still needs. Where only one
+    rival is close, its swaps get all of ε and the relief. Where many swaps are close, the joint
+    test allows them more between them. Both allow the other swaps nothing.
     """
     mixture, threshold, epsilon = hypotheses.mixture, hypotheses.threshold, hypotheses.epsilon
     gaps = hypotheses.gaps(swaps)
@@ -39,16 +56,24 @@ def share_epsilon(hypotheses: Hypotheses, swaps: Challengers) -> tuple[Floats, b
     needed[hardest] = np.where(np.isfinite(exact), exact, needed[hardest])
 
     slack, total = split_epsilon(hypotheses, swaps, needed)
-    if threshold.second is None or total <= epsilon:
-        return slack, True
+    split = Allowances(slack)
+    if total <= epsilon:
+        return split
+    if threshold.relief:
+        adds_rival = swaps.arms[1::2] == swaps.arms[1::2][gaps.argmin()]
+        # Even with no slack, the other swaps must be the easier ones.
+        if gaps[~adds_rival].min() >= gaps.min() + epsilon:
+            return Allowances(adds_rival * epsilon, adds_rival * threshold.relief)
+    if threshold.second is None:
+        return split
     # A swap is close if its gap is within the radius of the best-measured swap that drops its arm.
     finest = swaps.least(radii, len(hypotheses.leader))[swaps.arms[::2]]
     is_close = (needed > 0) & (gaps < finest)
     worthwhile = max(JOINT_RATIO * total, epsilon)
     gain = _joint_gain(hypotheses, swaps.take(is_close.nonzero()[0]), threshold.second, worthwhile)
     if gain > worthwhile:
-        return slack, True
-    return is_close * slack * (total / max(gain, epsilon / 2)), gain <= epsilon
+        return split
+    return Allowances(is_close * slack * (total / max(gain, epsilon / 2)), suffice=gain <= epsilon)
 
 
 def split_epsilon(

@@ -39,9 +39,10 @@ class ProductRule(PooledRule):
         self, hypotheses: Hypotheses, sets: Challengers, candidates: tuple[Action, ...], budget: int
     ) -> Look:
         if self.epsilon > 0 and isinstance(self.structure, Matroid):
-            slack, suffices = share_epsilon(hypotheses, sets)
-            comparisons = _compare(hypotheses, sets, slack)
-            return look_at(hypotheses, comparisons, (), stop=suffices and comparisons.all_beaten)
+            terms = share_epsilon(hypotheses, sets)
+            comparisons = _compare(hypotheses, sets, terms.slack, terms.relief)
+            stop = terms.suffice and comparisons.all_beaten
+            return look_at(hypotheses, comparisons, (), stop=stop)
         comparisons = _compare(hypotheses, sets, self.epsilon)
         if not candidates:
             return look_at(hypotheses, comparisons, candidates, stop=comparisons.all_beaten)
@@ -58,18 +59,29 @@ class ProductRule(PooledRule):
         return look_at(hypotheses, comparisons, candidates, stop=stop, search_unfinished=unfinished)
 
 
-def _compare(hypotheses: Hypotheses, sets: Challengers, slack: Floats | float) -> Comparisons:
-    """Rank the challengers by a normal approximation, and test the closest of them exactly."""
+def _compare(
+    hypotheses: Hypotheses,
+    sets: Challengers,
+    slack: Floats | float,
+    relief: Floats | float | None = None,
+) -> Comparisons:
+    """Rank the challengers by a normal approximation, and test the closest of them exactly.
+
+    Unless `relief` says who gets the threshold's relief, it goes to the one with least evidence.
+    """
     mixture, threshold = hypotheses.mixture, hypotheses.threshold
     gaps, variances = hypotheses.gaps(sets), hypotheses.variances(sets)
     slack = np.broadcast_to(slack, len(sets))
     thresholds = threshold.base + threshold.per_arm * sets.sizes
+    if relief is not None:
+        thresholds -= relief
     statistics = (gaps + slack) ** 2 / (2 * variances)
 
     tested = lowest(statistics - thresholds, SHORTLIST)
     shortlist = sets if len(tested) == len(sets) else sets.take(tested)
     exact = mixture.log_evidence(shortlist, slack[tested])
-    thresholds[tested[exact.argmin()]] -= threshold.relief
+    if relief is None:
+        thresholds[tested[exact.argmin()]] -= threshold.relief
     if len(tested) < len(sets) and (exact >= thresholds[tested]).all():
         tested, exact = np.arange(len(sets)), mixture.log_evidence(sets, slack)
 

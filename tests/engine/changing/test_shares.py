@@ -67,9 +67,11 @@ def test_new_actions_share_delta_with_every_set_that_could_have_been_listed():
 
 def test_the_relief_and_the_joint_test_end_with_the_first_change():
     many, slots = cases.top(5, 50).problem(), cases.slots("xxyyzzz").problem(epsilon=0.1)
+    loose = cases.top(5, 50).problem(epsilon=0.1)
     assert threshold(many).relief
+    assert threshold(loose).relief
     assert threshold(slots).second
-    for changed in (shrunk(many, "a0"), grown(many, "n"), shrunk(slots, "a6")):
+    for changed in (shrunk(many, "a0"), grown(many, "n"), shrunk(loose, "a0"), shrunk(slots, "a6")):
         assert (threshold(changed).relief, threshold(changed).second) == (0, None)
 
 

@@ -137,6 +137,37 @@ def test_only_one_swap_gets_the_relief():
     assert tested.threshold == tested.thresholds.max()
 
 
+@pytest.mark.parametrize("model", REWARDS)
+@pytest.mark.parametrize("goal", ["maximize", "minimize"])
+def test_one_rival_gets_the_relief_once_all_others_are_beaten_with_no_slack(model, goal):
+    problem = cases.top(4, 30).problem(reward=REWARDS[model], epsilon=0.01, goal=goal)
+    means = 0.5 + problem.question.direction * np.array([0.02] * 4 + [0.01] + [-0.1] * 25)
+    rival, others = np.arange(30) == 4, np.arange(30) > 4
+
+    def shortfalls(close, far):
+        """Whether it stops, and how far the rival's swaps and the others are from the threshold."""
+        state = state_with(problem, np.where(others, far, close), means)
+        hypotheses = problem.rule.hypotheses(state)
+        swaps = problem.structure.challengers(hypotheses.leader)
+        adds_rival = rival[swaps.arms[1::2]]
+        evidence = hypotheses.mixture.log_evidence(swaps, 0.01 * adds_rival)
+        short = hypotheses.threshold.base - evidence
+        return assess(problem, state).stop, short[adds_rival].max(), short[~adds_rival].max()
+
+    relief, counts = problem.rule.boundary.union.relief, 100 * 1.05 ** np.arange(200)
+    close = next(count for count in counts if shortfalls(count, 1e6)[0])
+    assert 0 < shortfalls(close, 1e6)[1] <= relief < shortfalls(close / 1.05, 1e6)[1]
+    far = next(count for count in counts if shortfalls(close, count)[0])
+    assert shortfalls(close, far)[2] <= 0 < shortfalls(close, far / 1.05)[2]
+
+
+def test_two_close_rivals_get_no_relief():
+    problem = cases.top(4, 30).problem(epsilon=0.01)
+    state = state_with(problem, 1000, [1] * 4 + [0.9, 0.9] + [0] * 24)
+    thresholds = problem.rule.look(state, 0).comparisons.thresholds
+    assert (thresholds == problem.rule.hypotheses(state).threshold.base).all()
+
+
 def test_swaps_beyond_the_shortlist_are_tested_too(monkeypatch):
     problem = cases.top(20, 40).problem()
     state = state_with(problem, 1000, [2] * 19 + [1.001, 1] + [0] * 19)

@@ -29,7 +29,8 @@ DERANGEMENTS = {2: 1, 3: 2, 4: 9, 5: 44, 6: 265, 7: 1854}
         (cases.top(3, 8), {}, 7),
         (cases.slots("xxxyyyyzz"), {"epsilon": 0.1}, (2 + 3 + 1) / 0.9),
         (cases.top(3, 8), {"epsilon": 0.1}, 3 * 5),
-        (cases.top(5, 50), {"epsilon": 0.1}, 5 * 45),
+        (cases.top(1, 50), {"epsilon": 0.1}, 49),
+        (cases.top(45, 50), {"epsilon": 0.1}, 45 * 5),
         (cases.slots("xxxyyyyz"), {}, 2 + 3),
         (COMPLETE_GRAPH, {}, 6 + 4 * 3 / 2),
         (COMPLETE_GRAPH, {"epsilon": 0.1}, 4 * 6),
@@ -59,6 +60,16 @@ def test_in_a_large_group_one_swap_needs_a_quarter_of_delta_and_the_others_share
     )
     assert one_close.threshold == pytest.approx(math.log(4 / DELTA))
     assert two_close.threshold == pytest.approx(math.log((2 * 50 - 4) / (0.75 * DELTA)))
+
+
+def test_with_epsilon_one_rivals_swaps_share_a_quarter_of_delta_and_the_others_the_rest():
+    problem = cases.top(5, 50).problem(delta=DELTA, epsilon=0.01)
+    one_close, two_close = (
+        assess(problem, state_with(problem, 1000, [1] * 4 + close + [0] * 43))
+        for close in ([0.5, 0.49, 0], [0.5, 0.49, 0.49])
+    )
+    assert one_close.threshold == pytest.approx(math.log(4 * 5 / DELTA))
+    assert two_close.threshold == pytest.approx(math.log(6 * 44 / (0.75 * DELTA)))
 
 
 def matching_threshold(rows):

@@ -75,9 +75,32 @@ def test_relief_spends_exactly_delta():
     assert others + 2 * math.exp(union.relief - union.base) == pytest.approx(1)
 
 
-def test_epsilon_pays_for_every_swap_and_gets_no_relief():
-    union = cases.top(10, 60).problem(epsilon=0.1).rule.boundary.union
-    assert (union.base, union.relief) == (pytest.approx(math.log(500)), 0)
+@pytest.mark.parametrize(("m", "size"), [(1, 6), (3, 7), (5, 7), (4, 9)])
+def test_a_wrong_top_m_with_one_rival_swaps_the_best_outsider_or_errs_elsewhere(m, size):
+    """The arms are numbered from the best down, so m is the best outsider."""
+    structure = cases.top(m, size).problem().structure
+    closest = {(m, insider) for insider in range(m)}
+    others = {(outsider, better) for outsider in range(m + 1, size) for better in range(m + 1)}
+    assert len(others) == (m + 1) * (size - m - 1)
+    for leader in list(combinations(range(size), m))[1:]:
+        swaps = swaps_of(structure, as_mask(leader, size))
+        for rival in set(range(size)) - set(leader):
+            with_no_slack = {swap for swap in swaps if swap[1] != rival}
+            is_one_close_swap_away = {*leader, rival} == set(range(m + 1))
+            assert with_no_slack & (closest | others) or is_one_close_swap_away
+
+
+def test_relief_with_epsilon_spends_exactly_delta():
+    union = cases.slots("x" * 30 + "y" * 20, x=4, y=3).problem(epsilon=0.1).rule.boundary.union
+    assert union.relief > 0
+    others = (5 * 25 + 4 * 16) * math.exp(-union.base)
+    assert others + (4 + 3) * math.exp(union.relief - union.base) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("m", "size"), [(1, 60), (5, 12), (55, 60)])
+def test_epsilon_pays_evenly_for_every_swap_where_relief_would_not_pay(m, size):
+    union = cases.top(m, size).problem(epsilon=0.1).rule.boundary.union
+    assert (union.base, union.relief) == (pytest.approx(math.log(m * (size - m))), 0)
 
 
 @pytest.mark.parametrize(
