@@ -19,7 +19,9 @@ from pfws_engine.structures.union import UnionBound, weighted_union
 
 CLOSEST_SHARE = 0.25  # of δ, for the closest swaps of each group
 LEAST_RELIEF = 1.0  # a smaller gain is not worth the rise in the other swaps' threshold
-MOST_RISE = 0.6  # in that threshold at ε > 0, where many near-ties can leave the relief unused
+# In that threshold at ε > 0, where a second close rival leaves the relief unused. The error rate
+# that docs/stopping.md gives across an upgrade from 0.1.0 rests on it too.
+MOST_RISE = 0.6
 JOINT_SHARE = 0.1  # of δ, for the test of many swaps at once
 FEWEST_JOINT_GROUPS = 3  # with fewer, splitting ε loses next to nothing
 
