@@ -60,27 +60,22 @@ class ProductRule(PooledRule):
 
 
 def _compare(
-    hypotheses: Hypotheses,
-    sets: Challengers,
-    slack: Floats | float,
-    relief: Floats | float | None = None,
+    hypotheses: Hypotheses, sets: Challengers, slack: Floats | float, relief: Floats | float = 0.0
 ) -> Comparisons:
     """Rank the challengers by a normal approximation, and test the closest of them exactly.
 
-    Unless `relief` says who gets the threshold's relief, it goes to the one with least evidence.
+    At ε = 0 the threshold's relief goes to the one with least evidence. Otherwise `relief` says.
     """
     mixture, threshold = hypotheses.mixture, hypotheses.threshold
     gaps, variances = hypotheses.gaps(sets), hypotheses.variances(sets)
     slack = np.broadcast_to(slack, len(sets))
-    thresholds = threshold.base + threshold.per_arm * sets.sizes
-    if relief is not None:
-        thresholds -= relief
+    thresholds = threshold.base + threshold.per_arm * sets.sizes - relief
     statistics = (gaps + slack) ** 2 / (2 * variances)
 
     tested = lowest(statistics - thresholds, SHORTLIST)
     shortlist = sets if len(tested) == len(sets) else sets.take(tested)
     exact = mixture.log_evidence(shortlist, slack[tested])
-    if relief is None:
+    if hypotheses.epsilon == 0:
         thresholds[tested[exact.argmin()]] -= threshold.relief
     if len(tested) < len(sets) and (exact >= thresholds[tested]).all():
         tested, exact = np.arange(len(sets)), mixture.log_evidence(sets, slack)
