@@ -1,75 +1,102 @@
-"""Save a database of this version's schema, with experiments in every status.
+"""Save a database of this version's schema, with experiments in every status and of every kind.
 
-Run it once for each new schema. It writes `<version>/`: the SQLite file, a Postgres dump, and
-what the service said about each.
+Run it once for each new schema. It writes `<version>/`, or the folder named by its argument: the
+SQLite file, a Postgres dump, and what the service said about each. It uses only HTTP and the CLI.
 """
 
 import json
 import sqlite3
 import subprocess
+import sys
 import tempfile
+import time
 from contextlib import closing
 from pathlib import Path
 
-from service.limits import MAX_SECONDS
-from tests.harness.experiment import CLICKS, ONE, Experiment, edges, ok
+from tests.harness.experiment import Experiment, ok
 from tests.harness.postgres import Postgres
-from tests.harness.server import Server, run_on
+from tests.harness.server import Server, eventually, run_on
+from tests.saved.features import CLICK_ON_ONE, FEATURES, YEAR, closing_windows, two_clicks
+from tests.saved.trials import Trial
 
-MEANS = {"a": 1.0, "b": 0.0, "c": 1.0}
+SETTLING_SECONDS = 32  # the activity log has every warning within half a minute
+LAST_WINDOW_SECONDS = 5
+KEYS = {
+    "admin": ("--role", "admin"),
+    "team_admin": ("--role", "admin", "--team", "ads"),
+    "team_client": ("--role", "client", "--team", "ads", "--name", "ad server"),
+    "reader": ("--role", "reader"),
+    "revoked": ("--role", "client"),
+}
 
 
-def fill(http):
-    def begun(name, **fields):
-        fields = {"assignment_ttl_seconds": MAX_SECONDS, "seed": 0, **fields}
-        experiment = Experiment.create(http, id=name, **fields)
-        experiment.answer(experiment.batch(6), lambda arm: MEANS.get(arm, 0.0))
-        return experiment
+def make_keys(database):
+    keys = {name: run_on(database, "keys", "create", *flags) for name, flags in KEYS.items()}
+    keys["revoked"] |= run_on(database, "keys", "revoke", keys["revoked"]["id"])
+    return keys
 
-    running = begun(
-        "running", description="café ☕", arms=["a", "b", {"name": "c", "payload": [1]}]
-    )
-    returning = running.next(unit="returning")
-    ok(running.report({arm: MEANS[arm] for arm in returning["action"][:1]}, returning))
-    ok(running.report({"b": 0.25}, event_id="outside"))
-    ok(running.withdraw(running.next()), 204)
-    ok(begun("paused", baseline=["a", "b"]).do("pause"))
-    begun("decided").play(MEANS)
-    begun("spent", max_rounds=6)
-    ok(begun("stopped").do("stop"))
-    begun("seasonal", seasonal=True).next(unit="returning")
-    path = {"kind": "path", "source": "s", "target": "t"}
-    begun("path", structure=path, arms=edges("sa", "at", "st"), goal="minimize")
-    window = {"seconds": MAX_SECONDS, "default_reward": 0}
-    begun("windowed", structure=ONE, reward=CLICKS, window=window)
+
+def outage(server, begin):
+    fragile = {"can_decide": False, "window": YEAR | {"max_interrupted": 0}}
+    trial = begin("outage", two_clicks(), **fragile, **CLICK_ON_ONE).run(3)
+    server.stop()
+    time.sleep(1.5)
+    server.start()
+    eventually(lambda: trial.view()["void"] == 3)
+
+
+def activity(http):
+    items, query = [], {}
+    while (page := ok(http.get("/activity", params=query)))["items"]:
+        items += page["items"]
+        query = {"cursor": page["next_cursor"]}
+    return {"items": items, "next_cursor": page["next_cursor"]}
 
 
 def record(database):
     """Fill the database, and return what a later version must still say about it."""
-    key = run_on(database, "keys", "create", "--role", "admin")["secret"]
-    with Server(database, key=key) as server:
-        fill(server.http)
-        listed = ok(server.http.get("/experiments"))["experiments"]
-        experiments = [Experiment(server.http, summary["id"]) for summary in listed]
-        said = {
-            one.id: {
-                "view": one.view(),
-                "history": ok(server.http.get(f"{one.path}/history")),
-                "export": one.export().decode(),
-            }
-            for one in experiments
-        }
+    keys, trials = make_keys(database), []
+    with (
+        Server(database) as server,
+        server.client(keys["admin"]["secret"]) as http,
+        server.client(keys["team_admin"]["secret"]) as team,
+    ):
+
+        def begin(name, truth, **fields):
+            trials.append(Trial(team if name.startswith("ads.") else http, name, truth, **fields))
+            return trials[-1]
+
+        outage(server, begin)
+        for feature in FEATURES:
+            feature(begin)
+        begin("ads.banner", two_clicks(), **CLICK_ON_ONE).run(10).leave_open()
+        ok(http.delete(Trial(http, "deleted", two_clicks(), **CLICK_ON_ONE).run(4).path), 204)
+        time.sleep(SETTLING_SECONDS)
+
         returning = {
-            name: Experiment(server.http, name).next(unit="returning")
-            for name in ("running", "seasonal")
+            name: Experiment(http, name).next(unit="returning") for name in ("running", "seasonal")
         }
-    return json.dumps({"key": key, "experiments": said, "returning": returning})
+        said = {trial.id: trial.record() for trial in trials}
+        due_at = time.monotonic() + LAST_WINDOW_SECONDS
+        last = closing_windows(begin, LAST_WINDOW_SECONDS)
+        said[last.id] = last.record()
+        saved = {
+            "key": keys["admin"]["secret"],
+            "keys": keys,
+            "experiments": said,
+            "returning": returning,
+            "activity": activity(http),
+        }
+        assert '"level":"error"' not in server.log
+    assert time.monotonic() < due_at, "the last windows may have closed"
+    return json.dumps(saved)
 
 
-def main():
+def main(name=None):
     with tempfile.TemporaryDirectory() as scratch, Postgres() as cluster:
         sqlite, postgres = f"sqlite:///{scratch}/pfws.db", cluster.create_database()
-        folder = Path(__file__).with_name(run_on(sqlite, "migrate")["schema_version"])
+        version = run_on(sqlite, "migrate")["schema_version"]
+        folder = Path(__file__).with_name(name or version)
         folder.mkdir()
         (folder / "sqlite.json").write_text(record(sqlite))
         with closing(sqlite3.connect(f"{scratch}/pfws.db")) as connection:
@@ -80,4 +107,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

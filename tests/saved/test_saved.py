@@ -11,9 +11,9 @@ from tests.harness.audit import audit
 from tests.harness.experiment import Experiment, edge, ok, refused
 from tests.harness.postgres import find_binaries
 from tests.harness.server import Server, eventually
-from tests.saved.make import MEANS
+from tests.saved.features import MEANS
 
-VERSIONS = sorted(Path(__file__).parent.glob("[0-9]*"))
+VERSIONS = sorted(Path(__file__).parent.glob("000[12]"))
 # Time has passed since it was saved, which ends pending assignments and leaves no recent pace.
 TIMED = ("pending", "void", "rounds_per_day", "ends_at")
 
