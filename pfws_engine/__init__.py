@@ -6,20 +6,24 @@ Throughout the package, K is the number of arms and C a number of challengers. "
 Tzeng, Wang, Proutiere and Lu (NeurIPS 2023), which docs/method.md maps to the code.
 """
 
-from pfws_engine.changing import add_arms, retire_arms
-from pfws_engine.diagnostics.warnings import diagnose
-from pfws_engine.errors import InvalidInput
-from pfws_engine.estimation.differences import difference
-from pfws_engine.estimation.estimates import estimates
-from pfws_engine.estimation.standings import standings
-from pfws_engine.feedback import Assignment, Feedback
-from pfws_engine.loop import abandon, assess, assign, observe, release, start
-from pfws_engine.paper_algorithms import most_confusing_action, second_best
-from pfws_engine.problem import Problem
+from pfws_engine.core.errors import InvalidInput
+from pfws_engine.core.feedback import Assignment, Feedback
+from pfws_engine.finding import find_best
+from pfws_engine.loop.abandoning import abandon, release
+from pfws_engine.loop.assessment import Assessment
+from pfws_engine.loop.assigning import assign
+from pfws_engine.loop.changing import add_arms, retire_arms
+from pfws_engine.loop.observing import observe
+from pfws_engine.loop.problem import Problem
+from pfws_engine.loop.state import State
+from pfws_engine.loop.stepping import assess, start
+from pfws_engine.paper.algorithms import most_confusing_action, second_best
+from pfws_engine.reports.differences import difference
+from pfws_engine.reports.estimates import estimates
+from pfws_engine.reports.standings import standings
+from pfws_engine.reports.warnings import diagnose
 from pfws_engine.simulation.forecast import forecast
 from pfws_engine.simulation.runs import simulate
-from pfws_engine.state import State
-from pfws_engine.stopping.assessment import Assessment
 from pfws_engine.structures.oracle import Oracle
 
 __all__ = [
@@ -37,6 +41,7 @@ __all__ = [
     "diagnose",
     "difference",
     "estimates",
+    "find_best",
     "forecast",
     "most_confusing_action",
     "observe",

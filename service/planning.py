@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import Field
 
 from pfws_engine import InvalidInput, Problem, forecast
-from pfws_engine.definition.fields import Name, Number, Scale, Spec
-from pfws_engine.definition.limits import MIN_SCALE
+from pfws_engine.core.fields import Name, Number, Scale, Spec
+from pfws_engine.core.limits import MIN_SCALE
 from pfws_engine.simulation.forecast import Forecast
 from service.errors import invalid_definition
 from service.experiments.budget import budgets

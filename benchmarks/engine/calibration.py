@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.engine import instances
 from benchmarks.engine.instances import BERNOULLI, RATINGS, UNKNOWN_SIGMA, Instance
 from benchmarks.engine.runner import COARSE, arguments, header, row, runs_of, selected, upper_limit
-from pfws_engine.estimation.moments import Moments
+from pfws_engine.core.moments import Moments
 from pfws_engine.simulation.world import World
 
 SEEDS = 100

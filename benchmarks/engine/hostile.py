@@ -16,8 +16,8 @@ from benchmarks.engine import instances
 from benchmarks.engine.instances import BERNOULLI, Instance
 from benchmarks.engine.runner import arguments, header, over_seeds, row, selected
 from pfws_engine import Feedback, assess, assign, difference, observe, start
-from pfws_engine.sampling.lottery import ActionLottery
-from pfws_engine.sampling.randomised import EvenLotterySampler
+from pfws_engine.methods.randomised.lottery import ActionLottery
+from pfws_engine.methods.randomised.sampler import EvenLotterySampler
 from pfws_engine.scores.tally import ScoredTally
 from pfws_engine.scores.variation import Variation
 

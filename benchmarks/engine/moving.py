@@ -20,13 +20,8 @@ class MovingWorld(World):
         times = first + (last - first) * (np.arange(MOMENTS) + 0.5) / MOMENTS
         return self.means + self.swing * self.shape(times / self.span).mean()
 
-    def rewards(self, deck, times, issued, rng):
-        means = self.means_between(issued, issued + times.sum())
-        return self._draw(deck.plays(times, len(means)), means, self.variances, rng)
-
-    def answer(self, rounds, span, rng):
-        first = rounds.numbers.min(initial=2**62)
-        return self._around(rounds, self.means_between(first, first + span)[rounds.arms], rng)
+    def answer(self, rounds, first, count, rng):
+        return self._around(rounds, self.means_between(first, first + count)[rounds.arms], rng)
 
 
 def cycle(time):

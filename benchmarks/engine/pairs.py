@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pfws_engine.estimation.moments import Moments
+from pfws_engine.core.moments import Moments
 from pfws_engine.simulation.runs import Run
-from pfws_engine.structures.challengers import Challengers
+from pfws_engine.core.challengers import Challengers
 
 GROWTH = 0.01  # of the rounds so far, from one look to the next
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betainc
 
 from pfws_engine import assess, start
-from pfws_engine.estimation.moments import Moments
+from pfws_engine.core.moments import Moments
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.loop import absorb
 from pfws_engine.simulation.runs import Run

@@ -8,9 +8,9 @@ import numpy as np
 from benchmarks.engine import instances, worlds
 from benchmarks.engine.instances import BERNOULLI, GAUSSIAN, RATINGS, UNKNOWN_SIGMA
 from benchmarks.engine.runner import arguments, header, over_seeds, row, runs_of, selected, share
-from pfws_engine.estimation.moments import Moments
-from pfws_engine.sampling.deck import Deck
-from pfws_engine.structures.challengers import Challengers
+from pfws_engine.core.moments import Moments
+from pfws_engine.methods.pooled.deck import Deck
+from pfws_engine.core.challengers import Challengers
 from tests.engine.adversary import best_expected_evidence
 
 DELTA = 0.5

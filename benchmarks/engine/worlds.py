@@ -8,8 +8,8 @@ import numpy as np
 from scipy.stats import lognorm
 
 from pfws_engine import Feedback, Problem, assign, observe, start
-from pfws_engine.estimation.moments import Moments
-from pfws_engine.loop import step
+from pfws_engine.core.rounds import Rounds
+from pfws_engine.loop.stepping import step
 from pfws_engine.simulation.runs import Run
 from pfws_engine.simulation.truth import Truth
 from pfws_engine.simulation.world import World
@@ -23,13 +23,14 @@ BATCH_SHARE = 0.02
 class RevenueWorld(World):
     """Most visitors spend nothing, and the others place a lognormal order, which is capped."""
 
-    def rewards(self, deck, times, issued, rng):
-        size = self.problem.size
-        count = deck.plays(times, size)
-        buyers = rng.binomial(count.astype(int), self.means / MEAN_ORDER)
+    def answer(self, rounds, first, count, rng):
+        """Each order is a row of its own, and so are all the visitors of an arm with none."""
+        buyers = rng.binomial(rounds.times.astype(int), self.means[rounds.arms] / MEAN_ORDER)
         orders = np.minimum(ORDER.rvs(buyers.sum(), random_state=rng), LARGEST_ORDER)
-        bought = Moments.of(size, np.arange(size).repeat(buyers), orders, np.ones(len(orders)))
-        return bought + Moments(count - buyers, np.zeros(size), np.zeros(size))
+        times = np.concatenate([rounds.times - buyers, np.ones(len(orders))])
+        arms = np.concatenate([rounds.arms, rounds.arms.repeat(buyers)])
+        rewards, ones = np.concatenate([np.zeros(len(rounds)), orders]), np.ones(len(arms), int)
+        return Rounds(times, ones, ones > 0, arms, rewards, 0 * rewards).only(times > 0)
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,11 @@ class Table:
         problem, rng = self.problem, np.random.default_rng(seed)
         state, rows = start(problem), self.rows.tolist()
         while True:
-            batch = max(int(BATCH_SHARE * state.issued), 8)
+            batch = max(int(BATCH_SHARE * state.assigned), 8)
             result = step(problem, state, rng, batch)
-            if result.assessment.stop or state.issued >= max_rounds:
+            if result.assessment.stop or state.assigned >= max_rounds:
                 break
-            assignments, state = assign(problem, result.applied_to(state), rng, batch)
+            assignments, state = assign(problem, result.applied_to(problem, state), rng, batch)
             drawn = rng.choice(len(rows), batch, p=self.chances)
             feedback = [
                 Feedback({name: rows[row][problem.index[name]] for name in each.action}, each)
@@ -58,7 +59,7 @@ class Table:
             state = observe(problem, state, feedback)
         leader, decided = result.assessment.leader, result.assessment.stop
         is_wrong = Truth(problem, self.chances @ self.rows).is_wrong(problem.mask(leader, "leader"))
-        return Run(state.issued, decided, leader, decided and is_wrong)
+        return Run(state.assigned, decided, leader, decided and is_wrong)
 
 
 def per_question(folder, **definition):

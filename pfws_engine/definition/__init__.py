@@ -1,1 +1,1 @@
-"""What an experiment asks, and how large it may be."""
+"""What an experiment asks, and what the statistics take for its arms."""

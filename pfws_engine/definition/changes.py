@@ -10,10 +10,10 @@ from typing import Protocol
 
 from pydantic import Field
 
-from pfws_engine.definition import limits
-from pfws_engine.definition.fields import Arm, Name, Spec, require_unique
+from pfws_engine.core import limits
+from pfws_engine.core.errors import InvalidInput, RetiredArm, quoted
+from pfws_engine.core.fields import Arm, Name, Spec, require_unique
 from pfws_engine.definition.question import Definition, NamedArm, Question
-from pfws_engine.errors import InvalidInput, RetiredArm, quoted
 from pfws_engine.structures.base import Structure
 from pfws_engine.structures.explicit import ExplicitSpec, NamedAction
 from pfws_engine.structures.oracle import Oracle

@@ -2,12 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from pfws_engine.definition import limits
-from pfws_engine.definition.fields import Arm, Name, Spec
+from pfws_engine.core import limits
+from pfws_engine.core.fields import Arm, Name, Spec
 from pfws_engine.rewards import RewardSpec
+from pfws_engine.rewards.bernoulli import BernoulliSpec
 from pfws_engine.structures import StructureSpec
+from pfws_engine.structures.groups import TopMSpec
 
 
 def _arm_from_name(arm: Any) -> Any:
@@ -21,7 +23,7 @@ class Question(Spec):
     """A definition without its structures, which library users may supply as code."""
 
     arms: list[NamedArm] = Field(min_length=2, max_length=limits.MAX_ARMS, fail_fast=True)
-    reward: RewardSpec
+    reward: RewardSpec = BernoulliSpec(model="bernoulli")
     goal: Literal["maximize", "minimize"] = "maximize"
     delta: float = Field(
         default=0.05, ge=1e-12, lt=1, description="The accepted chance of a wrong decision."
@@ -36,21 +38,26 @@ class Question(Spec):
     threshold: Literal["proven", "heuristic"] = Field(
         default="proven", description="`heuristic` stops sooner, and its error rate is unproven."
     )
-    seasonal: bool = Field(
-        default=False, description="Compare arms so that cycles and trends cancel out."
+    seasonal: bool | None = Field(
+        default=None,
+        description="True: the randomised rule, under which cycles and trends cancel out. False:"
+        " the pooled rule, for means that stay put. Left out, it is true unless `sigma` is declared"
+        " or the sampler is `pfws_paper`.",
     )
     feedback: Literal["arms", "total"] = Field(
         default="arms", description="A reward for each arm, or one `total` for the whole action."
     )
-    interactions: bool = Field(
-        default=False,
-        description="With `total`: measure each action on its own, even if effects do not add up.",
+    interactions: bool | None = Field(
+        default=None,
+        description="With `total`: measure each action on its own, even if effects do not add up."
+        " Left out, it is true for slots with at most 16 pages.",
     )
     baseline: list[Name] | None = Field(
         default=None,
         max_length=limits.MAX_ARMS,
         fail_fast=True,
-        description="An action to compare with, and to serve while paused.",
+        description="An action to compare with, and to serve while paused. Left out, it is the arm"
+        " named `control`, where one arm is chosen.",
     )
 
     @property
@@ -60,7 +67,23 @@ class Question(Spec):
 
 
 class Definition(Question):
-    structure: StructureSpec
+    structure: StructureSpec = Field(
+        default=TopMSpec(kind="top_m", m=1),
+        description="Left out, it is one of the arms, or `slots` if they have slots.",
+    )
     exploration: StructureSpec | None = Field(
         default=None, description="Actions to sample from, if they differ from `structure`."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _slots_by_default(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict) or "structure" in fields:
+            return fields
+        arms = fields.get("arms")
+        has_slots = isinstance(arms, list) and any(_slot_of(arm) is not None for arm in arms)
+        return fields | {"structure": {"kind": "slots"}} if has_slots else fields
+
+
+def _slot_of(arm: Any) -> Any:
+    return arm.get("slot") if isinstance(arm, dict) else getattr(arm, "slot", None)

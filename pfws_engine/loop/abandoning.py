@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from pfws_engine.arrays import Floats, Ints
-from pfws_engine.errors import InvalidInput
-from pfws_engine.feedback import Assignment
-from pfws_engine.loop.counts import RESTRICTED, assignment_number, times_each
-from pfws_engine.loop.observing import with_tally
-from pfws_engine.problem import Problem
-from pfws_engine.state import State
+from pfws_engine.core.arrays import Floats, times_each
+from pfws_engine.core.errors import InvalidInput
+from pfws_engine.core.feedback import Assignment
+from pfws_engine.core.rounds import Rounds
+from pfws_engine.loop.problem import Problem
+from pfws_engine.loop.state import State
+from pfws_engine.methods.randomised.ledger import Places
 
 
 def abandon(
@@ -20,18 +20,23 @@ def abandon(
     assignments: Sequence[Assignment],
     *,
     lost: bool = True,
+    void: bool = False,
     observed: Sequence[Collection[str]] | None = None,
 ) -> State:
     """End assignments that will not get all their rewards.
+
+    The randomised rule leaves those rewards out. Its stop is `proven` only if it would also hold
+    with each of them at its worst, unless they are void.
 
     Args:
         problem: The experiment's definition.
         state: The experiment so far.
         assignments: As `assign` returned them. Abandon each only once.
-        lost: True if they were played and their rewards went missing, which `diagnose` watches,
-            and which makes the randomised rule's guarantee conditional. False if they were never
-            played, or are void for a reason that has nothing to do with action or outcome.
-        observed: For each assignment, the arms whose rewards were given to `observe`, if any were.
+        lost: True if they were played and their rewards went missing, which `diagnose` watches.
+            False if they were never shown.
+        void: Set it if the clock alone chose them, as for all the rounds of an outage. They are
+            then as if never assigned.
+        observed: For each assignment, the arms that are not to be given up on, if there are any.
 
     Returns:
         The new state.
@@ -40,21 +45,27 @@ def abandon(
         InvalidInput: If an arm is unknown, `observed` has another length, or the state belongs to
             another problem.
     """
-    state = problem.checked(state)
+    problem = problem.as_started(state)
     if observed is not None and len(observed) != len(assignments):
         raise InvalidInput("observed must have one entry for each assignment")
-    arms: list[int] = []
-    numbers, parts, sizes = [], [], []
+    ended, rows, are_whole = [], [], []
     for assignment, known in zip(assignments, observed or [()] * len(assignments), strict=True):
-        missing = [name for name in assignment.action if name not in known]
-        if missing or not known:
-            arms += (own := problem.measured.of(problem.positions(missing, "action")))
-            sizes.append(len(own))
-            numbers.append(assignment_number(assignment))
-            parts.append(len(missing) / len(assignment.action) if known else 1.0)
-    if numbers and not lost:
-        state = _excused(problem, state, np.repeat(numbers, sizes), np.repeat(parts, sizes), arms)
-    return _abandoned(problem, state, arms, numbers, parts, lost)
+        if missing := [name for name in assignment.action if name not in known]:
+            ended.append(assignment)
+            rows.append(dict.fromkeys(_measured(problem, missing, "action"), 0.0))
+            are_whole.append(len(missing) == len(assignment.action))
+    if not ended:
+        return state
+    rounds, places, is_lost = Rounds.of(rows, are_whole), Places.of(ended), lost and not void
+    arrivals, randomised = state.arrivals, state.randomised
+    if not is_lost:  # they were never due, so `diagnose` must not miss them
+        arrivals = arrivals.without(rounds.expand(places.numbers), rounds.arms)
+    if randomised is not None:
+        rule, is_void = problem.randomised, rounds.are_whole & void
+        randomised = rule.after_voiding(randomised, rounds.only(is_void), places.only(is_void))
+        randomised = rule.after_losses(randomised, rounds.only(~is_void), places.only(~is_void))
+    state = replace(state, arrivals=arrivals, randomised=randomised)
+    return _no_longer_pending(problem, state, rounds.plays(problem.measured.size), is_lost)
 
 
 def release(problem: Problem, state: State, arms: Iterable[str], *, lost: bool = True) -> State:
@@ -76,61 +87,30 @@ def release(problem: Problem, state: State, arms: Iterable[str], *, lost: bool =
     Raises:
         InvalidInput: If an arm is unknown, or the state belongs to another problem.
     """
-    state, own = problem.checked(state), problem.positions(arms, "release")
-    return _abandoned(problem, state, own and problem.measured.of(own), [], [], lost)
-
-
-def skip(problem: Problem, state: State, assignment: Assignment, arms: Sequence[str]) -> State:
-    """Stop waiting for some of an assignment's arms, which were not shown.
-
-    Their chances at the draw were then not the real ones, so the randomised rule's guarantee
-    becomes conditional.
-    """
-    positions, number = problem.positions(arms, "arms"), assignment_number(assignment)
-    share = len(positions) / len(assignment.action)
-    skipped = _abandoned(problem, state, positions, [number], [share], lost=True)
-    numbers, parts = np.full(len(positions), number), np.full(len(positions), share)
-    return _excused(problem, replace(skipped, lost=state.lost), numbers, parts, positions)
+    problem, names = problem.as_started(state), list(arms)
+    if not names:
+        return state
+    released = times_each(_measured(problem, names, "release"), problem.measured.size)
+    return _no_longer_pending(problem, state, released, lost)
 
 
 def forget_lost(problem: Problem, state: State, arms: Iterable[str]) -> State:
-    """Undo the loss of one round of the action `arms`, which turns out never to have been played.
+    """Undo the loss of one round of the action `arms`, which turns out never to have been shown.
 
-    A guarantee that the loss made conditional stays so.
+    To the randomised rule, its rewards are missing all the same.
     """
-    forgotten = times_each(problem, problem.measured.of(problem.positions(arms, "arms")))
-    return replace(state, lost=np.maximum(state.lost - forgotten, 0))
+    problem = problem.as_started(state)
+    forgotten = times_each(_measured(problem, arms, "arms"), problem.measured.size)
+    lost = np.maximum(state.counts.lost - forgotten, 0)
+    return replace(state, counts=replace(state.counts, lost=lost))
 
 
-def _excused(
-    problem: Problem, state: State, numbers: Ints, parts: Floats, arms: Sequence[int]
-) -> State:
-    """The state in which these rewards were never due, so that `diagnose` does not miss them.
-
-    The randomised rule is biased if some arms lack their reward more often, whatever the reason. So
-    there, only whole rounds are excused.
-    """
-    excused = parts == 1 if problem.measured.is_randomised else np.ones(len(arms), dtype=bool)
-    arm_of = np.array(arms, dtype=np.intp)
-    return replace(state, arrivals=state.arrivals.without(numbers[excused], arm_of[excused]))
+def _measured(problem: Problem, names: Iterable[str], where: str) -> tuple[int, ...]:
+    return problem.measured.of(problem.positions(names, where))
 
 
-def _abandoned(
-    problem: Problem,
-    state: State,
-    arms: Sequence[int],
-    numbers: list[int],
-    parts: list[float],
-    lost: bool,
-) -> State:
-    """The state without one reward of each of `arms`: the share `parts[i]` of `numbers[i]`."""
-    if not arms and not numbers:
-        return state
-    released = times_each(problem, arms)
-    tally, number_of = state.tally, np.array(numbers, dtype=np.intp)
-    if not numbers or (number_of != RESTRICTED).any():  # the others are in no rule's sequence
-        tally = problem.rule_for(state).after_abandoning(tally, number_of, np.array(parts), lost)
-    pending = np.maximum(state.pending - released, 0)
-    return with_tally(
-        problem, replace(state, pending=pending, lost=state.lost + lost * released), tally
-    )
+def _no_longer_pending(problem: Problem, state: State, rewards: Floats, lost: bool) -> State:
+    pending = np.maximum(state.counts.pending - rewards, 0)
+    counts = replace(state.counts, pending=pending, lost=state.counts.lost + lost * rewards)
+    randomised = state.randomised and problem.randomised.settled(state.randomised, counts)
+    return replace(state, revision=state.revision + 1, counts=counts, randomised=randomised)

@@ -1,19 +1,22 @@
 """Handing out actions."""
 
+import hashlib
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
-from pfws_engine.arrays import Mask
-from pfws_engine.errors import NoActionLeft
-from pfws_engine.feedback import Assignment
-from pfws_engine.loop.counts import restricted_rounds, times_each
+from pfws_engine.core.arrays import Action, Floats, Mask, ratio, times_each
+from pfws_engine.core.errors import NoActionLeft
+from pfws_engine.core.feedback import Assignment
+from pfws_engine.core.moments import Moments
+from pfws_engine.loop.problem import Problem
+from pfws_engine.loop.state import State
 from pfws_engine.loop.stepping import step
-from pfws_engine.problem import Problem
-from pfws_engine.sampling.horizon import SHORTEST_FOR_VISITORS
-from pfws_engine.state import State
-from pfws_engine.substitution import barred_by, redrawn
+from pfws_engine.loop.substitution import barred_by, redrawn
+from pfws_engine.methods.counts import Restricted
+from pfws_engine.methods.horizon import SHORTEST_FOR_VISITORS
 
 
 def assign(
@@ -34,8 +37,7 @@ def assign(
         state: The experiment so far.
         rng: The only source of randomness.
         count: How many assignments to make.
-        exclude: Arms that cannot be shown in these rounds. The sampler's choice gets others in
-            their place, at random. The randomised rule leaves such rounds out of its evidence.
+        exclude: Arms that cannot be shown in these rounds. Others take their place, at random.
 
     Returns:
         The assignments, and the new state.
@@ -44,13 +46,13 @@ def assign(
         InvalidInput: If `exclude` has an unknown arm or leaves no action, or the state belongs to
             another problem.
     """
-    state = problem.checked(state)
+    problem = problem.as_started(state)
     assignments: list[Assignment] = []
     while (wanted := count - len(assignments)) > 0:
         if state.needs_step:
             demand = max(wanted, SHORTEST_FOR_VISITORS)
-            state = step(problem, state, rng, demand, budget=0).applied_to(state)
-        dealt, state = deal(problem, state, rng, min(wanted, state.deck.remaining), exclude=exclude)
+            state = step(problem, state, rng, demand, budget=0).applied_to(problem, state)
+        dealt, state = deal(problem, state, rng, min(wanted, state.remaining), exclude=exclude)
         assignments += dealt
     return assignments, state
 
@@ -63,42 +65,91 @@ def deal(
     *,
     exclude: Collection[str] = (),
 ) -> tuple[list[Assignment], State]:
-    """Like `assign`, but always from the state's deck, even if a new one is due. It is quick."""
-    state = problem.checked(state)
-    if exclude and (barred := barred_by(problem, exclude)).any():
-        return _deal_restricted(problem, state, rng, count, barred)
-    actions, deck = state.deck.deal(count, rng)
-    names, shown, per_arm = problem.names, problem.measured.shown, problem.sampler.weights(deck)
-    weight_of = None if per_arm is None else per_arm.tolist()
+    """Like `assign`, but by the sampler's last choice even if another is due, and so quickly."""
+    problem = problem.as_started(state)
+    barred = barred_by(problem, exclude) if exclude else None
+    if barred is not None and not barred.any():
+        barred = None
+    if barred is not None and not problem.exploration.allows(barred):
+        raise NoActionLeft("exclude: every action holds an excluded arm")
     assignments: list[Assignment] = []
-    for number, action in enumerate(actions, start=state.issued):
+    while (wanted := count - len(assignments)) > 0:
+        draw = _from_deck if state.randomised is None else _from_lottery
+        actions, chances, state = draw(problem, state, rng, wanted, barred)
+        assignments += _named(problem, actions, chances, state.assigned, barred, rng)
+        state = _awaiting(state, actions, is_restricted=barred is not None)
+    return assignments, state
+
+
+def _from_deck(
+    problem: Problem, state: State, rng: np.random.Generator, count: int, barred: Mask | None
+) -> tuple[list[Action], Floats | None, State]:
+    assert state.pooled is not None
+    actions, deck = state.pooled.deck.deal(count, rng)
+    if barred is not None:
+        actions = [redrawn(problem, action, barred, rng) for action in actions]
+    return actions, None, replace(state, pooled=replace(state.pooled, deck=deck))
+
+
+def _from_lottery(
+    problem: Problem, state: State, rng: np.random.Generator, count: int, barred: Mask | None
+) -> tuple[list[Action], Floats | None, State]:
+    """As many draws as the epoch has room for, with each arm's chance if that is known."""
+    assert state.randomised is not None
+    rule, size = problem.randomised, problem.measured.size
+    randomised, room = rule.before_draws(state.randomised, state.counts)
+    count, whole = min(count, room), randomised.lottery
+    lottery = whole if barred is None else whole.without(problem.measured.holding(barred))
+    actions = (lottery or whole).draw(count, rng)
+    chances = None if lottery is None else lottery.chances(size)
+    if lottery is None and barred is not None:
+        actions = [redrawn(problem, action, barred, rng) for action in actions]
+    plays = times_each(chain(*actions), size)
+    randomised = rule.after_draws(randomised, count, plays, _digest(barred), chances)
+    return actions, chances, replace(state, randomised=randomised)
+
+
+def _named(
+    problem: Problem,
+    actions: list[Action],
+    chances: Floats | None,
+    first_number: int,
+    barred: Mask | None,
+    rng: np.random.Generator,
+) -> list[Assignment]:
+    names, shown, exclusion = problem.names, problem.measured.shown, _digest(barred)
+    weight_of = None if chances is None else ratio(np.ones(len(chances)), chances).tolist()
+    assignments = []
+    for number, action in enumerate(actions, start=first_number):
         measured, own = shown(action, rng)
         weights = None if weight_of is None else tuple([weight_of[arm] for arm in measured])
-        assignments.append(Assignment(tuple([names[arm] for arm in own]), weights, number))
-    return assignments, replace(
+        assignments.append(
+            Assignment(tuple([names[arm] for arm in own]), weights, number, exclusion)
+        )
+    return assignments
+
+
+def _awaiting(state: State, actions: list[Action], is_restricted: bool) -> State:
+    counts, size = state.counts, len(state.counts.pending)
+    restricted = counts.restricted
+    if is_restricted:
+        restricted = restricted or Restricted(0, Moments.empty(size))
+        restricted = replace(restricted, assigned=restricted.assigned + len(actions))
+    return replace(
         state,
-        issued=state.issued + count,
-        tally=problem.rule_for(state).after_dealing(state.tally, count, per_arm),
-        pending=state.pending + times_each(problem, [arm for arms in actions for arm in arms]),
-        deck=deck,
-        arrivals=state.arrivals.after_assigning(state.issued, actions),
+        arrivals=state.arrivals.after_assigning(counts.assigned, actions),
+        counts=replace(
+            counts,
+            assigned=counts.assigned + len(actions),
+            pending=counts.pending + times_each(chain(*actions), size),
+            restricted=restricted,
+        ),
     )
 
 
-def _deal_restricted(
-    problem: Problem, state: State, rng: np.random.Generator, count: int, barred: Mask
-) -> tuple[list[Assignment], State]:
-    """They get no number, so that the rounds with known chances stay an unbroken sequence."""
-    if not problem.exploration.allows(barred):
-        raise NoActionLeft("exclude: every action holds an excluded arm")
-    dealt, deck = state.deck.deal(count, rng)
-    actions = [redrawn(problem, action, barred, rng) for action in dealt]
-    shown = (problem.measured.shown(action, rng)[1] for action in actions)
-    names, before = problem.names, restricted_rounds(state)
-    assignments = [Assignment(tuple(names[arm] for arm in own), restricted=True) for own in shown]
-    return assignments, replace(
-        state,
-        pending=state.pending + times_each(problem, [arm for arms in actions for arm in arms]),
-        deck=deck,
-        restricted=replace(before, assigned=before.assigned + count),
-    )
+def _digest(barred: Mask | None) -> int | None:
+    """Six bytes, which a JSON number holds exactly."""
+    if barred is None:
+        return None
+    arms = barred.nonzero()[0].astype("<i4").tobytes()
+    return int.from_bytes(hashlib.blake2b(arms, digest_size=6).digest())

@@ -1,19 +1,22 @@
-"""Looking at the data: the first state, an assessment, and the next deck."""
+"""Looking at the data: the first state, an assessment, and what to draw from next."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pfws_engine.arrays import Action
-from pfws_engine.diagnostics.arrivals import ArrivalMonitor
-from pfws_engine.diagnostics.monitors import CopyMonitor, DriftMonitor
-from pfws_engine.errors import InvalidInput
-from pfws_engine.estimation.moments import Moments
-from pfws_engine.problem import Problem
-from pfws_engine.sampling.deck import BaseDeck
-from pfws_engine.state import Edition, State
-from pfws_engine.stopping.assessment import Assessment
-from pfws_engine.stopping.base import SEARCH_BUDGET
+from pfws_engine.core.arrays import Action
+from pfws_engine.core.errors import InvalidInput
+from pfws_engine.loop.arrivals import ArrivalMonitor
+from pfws_engine.loop.assessment import Assessment
+from pfws_engine.loop.copies import CopyMonitor
+from pfws_engine.loop.problem import Problem
+from pfws_engine.loop.rules import analysis_of
+from pfws_engine.loop.state import State
+from pfws_engine.methods.base import SEARCH_BUDGET, Look
+from pfws_engine.methods.counts import Counts
+from pfws_engine.methods.horizon import SHORTEST_FOR_VISITORS
+from pfws_engine.methods.pooled.deck import Deck
+from pfws_engine.methods.randomised.lottery import Lottery
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -21,25 +24,30 @@ class Step:
     """The result of `step`, which can be applied to the same state or to a later one.
 
     Attributes:
-        arms: The problem's arms.
-        changes: How often they had changed.
+        changes: How often the arms had changed.
         assessment: Of the state that the step was worked out on.
-        deck: The next deck, or None if none was due.
         candidates: The new value of `State.candidates`.
+        deck: The pooled rule's next, if one was due.
+        epoch: The randomised rule's next lottery and its length, if one was due.
     """
 
-    arms: tuple[str, ...]
     changes: int
     assessment: Assessment
-    deck: BaseDeck | None
     candidates: tuple[Action, ...]
+    deck: Deck | None = None
+    epoch: tuple[Lottery, int] | None = None
 
-    def applied_to(self, state: State) -> State:
-        """`state`, with this step's deck and candidates. It must have the same arms."""
-        state = state.for_arms(self.arms)
+    def applied_to(self, problem: Problem, state: State) -> State:
+        """`state`, with this step's candidates, and with its choice if one is still due."""
+        problem = problem.as_started(state)
         if state.changes != self.changes:
             raise InvalidInput("the arms have changed since this step was worked out")
-        return replace(state, deck=self.deck or state.deck, candidates=self.candidates)
+        pooled, randomised = state.pooled, state.randomised
+        if state.needs_step and randomised is not None and self.epoch is not None:
+            randomised = problem.randomised.with_lottery(randomised, state.counts, *self.epoch)
+        elif state.needs_step and pooled is not None and self.deck is not None:
+            pooled = replace(pooled, deck=self.deck)
+        return replace(state, pooled=pooled, randomised=randomised, candidates=self.candidates)
 
 
 def start(problem: Problem, *, patient: bool = False) -> State:
@@ -54,23 +62,20 @@ def start(problem: Problem, *, patient: bool = False) -> State:
     Returns:
         The state before any round.
     """
-    size, changes = problem.measured.size, len(problem.history)
+    size, is_pooled = problem.measured.size, problem.first_method == "pooled"
     return State(
         arms=problem.names,
         form=problem.measured.form,
-        rounds=0,
-        issued=0,
-        tally=problem.rule.first_tally(size, patient),
-        pending=np.zeros(size),
-        lost=np.zeros(size),
-        deck=problem.sampler.first_deck(),
+        changes=len(problem.history),
+        retired=problem.retired,
+        revision=0,
+        counts=Counts.empty(size, patient),
+        pooled=problem.pooled.first_state("own") if is_pooled else None,
+        randomised=None if is_pooled else problem.randomised.first_state("own", 0),
+        move=None,
         candidates=(),
-        drift=DriftMonitor(Moments.empty(size)),
-        copies=CopyMonitor(),
         arrivals=ArrivalMonitor.starting_at(0, size),
-        outside=None,
-        restricted=None,
-        edition=Edition(changes, problem.retired, 0, np.zeros(size)) if changes else None,
+        copies=CopyMonitor(),
     )
 
 
@@ -90,18 +95,18 @@ def assess(problem: Problem, state: State) -> Assessment:
     Raises:
         InvalidInput: If the state belongs to another problem.
     """
-    state = problem.checked(state)
-    return Assessment.of(problem, state, problem.rule_for(state).look(state, SEARCH_BUDGET))
+    problem = problem.as_started(state)
+    return Assessment.of(problem, state, analysis_of(problem, state).look(SEARCH_BUDGET))
 
 
 def step(
     problem: Problem,
     state: State,
     rng: np.random.Generator,
-    demand: int = 1,
+    demand: int = SHORTEST_FOR_VISITORS,
     budget: int = SEARCH_BUDGET,
 ) -> Step:
-    """Do the costly part of the loop: assess, and make a new deck if one is due.
+    """Do the costly part of the loop: assess, and let the sampler choose again if that is due.
 
     It changes nothing, so it can run in another process while assignments go on.
 
@@ -115,13 +120,28 @@ def step(
     Raises:
         InvalidInput: If the state belongs to another problem.
     """
-    state = problem.checked(state)
-    look = problem.rule_for(state).look(state, budget)
-    deck = problem.sampler.next_deck(state, look, demand, rng) if state.needs_step else None
-    assessment = Assessment.of(problem, state, look)
-    return Step(problem.names, state.changes, assessment, deck, look.candidates)
+    problem = problem.as_started(state)
+    look = analysis_of(problem, state).look(budget)
+    result = Step(state.changes, Assessment.of(problem, state, look), look.candidates)
+    return _with_choice(result, problem, state, look, demand, rng) if state.needs_step else result
 
 
-def outdate_deck(state: State) -> State:
-    """Make a new deck due, as when an import has changed the estimates all at once."""
-    return replace(state, deck=state.deck.lasting(min(state.deck.remaining, 0)))
+def outdate_choice(state: State) -> State:
+    """Make the sampler choose again, as when an import has changed the estimates all at once."""
+    remaining = min(state.remaining, 0)
+    if state.randomised is not None:
+        return replace(state, randomised=replace(state.randomised, remaining=remaining))
+    assert state.pooled is not None
+    deck = replace(state.pooled.deck, remaining=remaining)
+    return replace(state, pooled=replace(state.pooled, deck=deck))
+
+
+def _with_choice(
+    result: Step, problem: Problem, state: State, look: Look, demand: int, rng: np.random.Generator
+) -> Step:
+    if state.randomised is None:
+        return replace(
+            result, deck=problem.pooled.sampler.next_deck(state.counts, look, demand, rng)
+        )
+    epoch = problem.randomised.next_lottery(state.randomised, state.counts, look, demand)
+    return replace(result, epoch=epoch)

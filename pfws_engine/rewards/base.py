@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from pfws_engine.arrays import Floats, Mask
-from pfws_engine.definition import limits
-from pfws_engine.definition.fields import Arm, Spec
-from pfws_engine.errors import InvalidInput, quoted
-from pfws_engine.estimation.moments import Moments
-from pfws_engine.evidence.bets import Bets
-from pfws_engine.evidence.mixture import Mixture
+from pfws_engine.bets.base import Bets
+from pfws_engine.bets.mixture import Mixture
+from pfws_engine.core import limits
+from pfws_engine.core.arrays import Floats, Mask
+from pfws_engine.core.errors import InvalidInput, quoted
+from pfws_engine.core.fields import Arm, Spec
+from pfws_engine.core.moments import Moments
 
 
 class BaseRewardSpec(Spec):
@@ -32,12 +32,18 @@ class RewardModel(ABC):
     Attributes:
         low: The least possible reward.
         high: The greatest possible reward.
-        delta_share: The share of δ that is left for the means, after any that the model spends.
+        usual_bet: The best bet on a gap of the usual size, and how far off that may well be, as a
+            natural logarithm. The bet is gap/(2·variance), times the range or else σ.
+        declared_variance: Shape (K,). σ², if the definition gives it.
+        estimates_sigma: Whether it has neither a range nor a declared σ. No test can then allow
+            for a tail that has not been seen.
     """
 
     low = -math.inf
     high = math.inf
-    delta_share = 1.0
+    usual_bet: tuple[float, float]
+    declared_variance: Floats | None = None
+    estimates_sigma = False
 
     def __init__(self, spec: BaseRewardSpec) -> None:
         self.clips = spec.clip
@@ -55,13 +61,24 @@ class RewardModel(ABC):
             " the reward with clip: true"
         )
 
-    @abstractmethod
-    def fit(self, moments: Moments) -> "Fit":
-        """Estimate each arm's mean and variance, and prepare the bets on it."""
+    @property
+    def has_range(self) -> bool:
+        return math.isfinite(self.high)
 
-    def assumed_variance(self, mean: Floats) -> Floats | None:
-        """The variance that the test takes for granted, or None if it measures it."""
-        return None
+    @abstractmethod
+    def variances(self, moments: Moments) -> Floats:
+        """The estimated variance of one reward. It steers, and no proven stop rests on it."""
+
+    @abstractmethod
+    def fit(self, moments: Moments, sigma_threshold: float) -> "Fit":
+        """Estimate each arm's mean and variance, and prepare the pooled rule's bets on it.
+
+        One that `estimates_sigma` may misplace an arm's σ with the chance exp(-sigma_threshold).
+        """
+
+    def rewards_needed(self, moments: Moments) -> Floats:
+        """How many rewards each arm must have before a stop."""
+        return np.zeros(len(moments.count))
 
     @abstractmethod
     def simulated_variance(self, mean: Floats, sigma: Floats) -> Floats:

@@ -7,17 +7,17 @@ import numpy as np
 from pydantic import Field
 from scipy.special import logit
 
-from pfws_engine.arrays import Floats
-from pfws_engine.definition.fields import Arm
-from pfws_engine.errors import InvalidInput
-from pfws_engine.estimation.moments import Moments, ratio
-from pfws_engine.evidence.priors import GammaPriors
-from pfws_engine.evidence.ranged import RangeBets
+from pfws_engine.bets.priors import GammaPriors
+from pfws_engine.bets.ranged import RangeBets
+from pfws_engine.core.arrays import Floats, ratio
+from pfws_engine.core.errors import InvalidInput
+from pfws_engine.core.fields import Arm
+from pfws_engine.core.moments import Moments
 from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or_one, refuse_sigmas
 
 PRIOR_HITS = 2  # and as many misses, so that an arm with no click yet still looks noisy
 # Two rates meet halfway, so the best tilt is half their log odds ratio. This is for a lift of 10%.
-PRIORS = GammaPriors(usual=0.05, spread=0.8)
+USUAL_BET = (0.05, 0.8)
 GUESSED_SPREAD = 0.5  # a guess that is off by a factor of two then costs next to nothing
 
 
@@ -26,9 +26,9 @@ class Bernoulli(RewardModel):
 
     low, high = 0.0, 1.0
 
-    def __init__(self, spec: BaseRewardSpec, priors: GammaPriors) -> None:
+    def __init__(self, spec: BaseRewardSpec, usual_bet: tuple[float, float]) -> None:
         super().__init__(spec)
-        self._priors = priors
+        self.usual_bet, self._priors = usual_bet, GammaPriors(*usual_bet)
 
     def admit(self, reward: float) -> float:
         reward = super().admit(reward)
@@ -38,22 +38,20 @@ class Bernoulli(RewardModel):
             )
         return reward
 
-    def fit(self, moments: Moments) -> Fit:
-        count, unseen = counts_or_one(moments)
-        mean = moments.mean
-        rate = (count * mean + PRIOR_HITS) / (count + 2 * PRIOR_HITS)
+    def variances(self, moments: Moments) -> Floats:
+        rate = (moments.count * moments.mean + PRIOR_HITS) / (moments.count + 2 * PRIOR_HITS)
+        return rate * (1 - rate)
+
+    def fit(self, moments: Moments, sigma_threshold: float) -> Fit:
+        (count, unseen), mean = counts_or_one(moments), moments.mean
 
         def bets(signs: Floats, shrink: Floats | float) -> RangeBets:
-            variance = self.assumed_variance(mean)
-            return RangeBets(count, mean, variance, signs, 0, 1, self._priors, shrink)
+            return RangeBets(count, mean, mean * (1 - mean), signs, 0, 1, self._priors, shrink)
 
-        return Fit(self, count, mean, rate * (1 - rate), unseen, bets)
-
-    def assumed_variance(self, mean: Floats) -> Floats:
-        return mean * (1 - mean)
+        return Fit(self, count, mean, self.variances(moments), unseen, bets)
 
     def simulated_variance(self, mean: Floats, sigma: Floats) -> Floats:
-        return self.assumed_variance(mean)
+        return mean * (1 - mean)
 
     def simulate(
         self, count: Floats, mean: Floats, variance: Floats, rng: np.random.Generator
@@ -75,16 +73,16 @@ class BernoulliSpec(BaseRewardSpec):
         " bad one cannot raise the error rate.",
     )
 
-    def build(self, arms: Sequence[Arm], delta: float) -> RewardModel:
+    def build(self, arms: Sequence[Arm]) -> RewardModel:
         refuse_sigmas(arms, self.model)
-        return Bernoulli(self, self._priors())
+        return Bernoulli(self, self._usual_bet())
 
-    def _priors(self) -> GammaPriors:
+    def _usual_bet(self) -> tuple[float, float]:
         if self.expected_rates is None:
-            return PRIORS
+            return USUAL_BET
         tilt = float(np.ptp(logit(self.expected_rates))) / 2
         if tilt == 0:
             raise InvalidInput(
                 "expected_rates are equal; give two that are worth telling apart, as [0.04, 0.05]"
             )
-        return GammaPriors(usual=tilt, spread=GUESSED_SPREAD)
+        return tilt, GUESSED_SPREAD

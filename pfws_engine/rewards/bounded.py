@@ -5,36 +5,42 @@ from typing import Literal
 
 import numpy as np
 
-from pfws_engine.arrays import Floats
-from pfws_engine.definition import limits
-from pfws_engine.definition.fields import Arm, Number
-from pfws_engine.errors import InvalidInput
-from pfws_engine.estimation.moments import Moments, ratio
-from pfws_engine.evidence.priors import GammaPriors
-from pfws_engine.evidence.ranged import RangeBets
+from pfws_engine.bets.priors import GammaPriors
+from pfws_engine.bets.ranged import RangeBets
+from pfws_engine.core import limits
+from pfws_engine.core.arrays import Floats, ratio
+from pfws_engine.core.errors import InvalidInput
+from pfws_engine.core.fields import Arm, Number
+from pfws_engine.core.moments import Moments
 from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or_one, refuse_sigmas
 
 PRIOR_REWARDS = 16  # imagined at the range's ends, so that a few equal ones still look noisy
 # The best tilt is gap·range/(2·variance), which is larger than for clicks, and harder to guess.
-PRIORS = GammaPriors(usual=0.2, spread=1.5)
+USUAL_BET = (0.2, 1.5)
+PRIORS = GammaPriors(*USUAL_BET)
 
 
 class Bounded(RewardModel):
     """Assumes only the range, and measures each arm's variance."""
 
+    usual_bet = USUAL_BET
+
     def __init__(self, spec: "BoundedSpec") -> None:
         super().__init__(spec)
         self.low, self.high = spec.low, spec.high
 
-    def fit(self, moments: Moments) -> Fit:
+    def variances(self, moments: Moments) -> Floats:
+        widest = (self.high - self.low) ** 2 / 4
+        return (moments.squares + PRIOR_REWARDS * widest) / (moments.count + PRIOR_REWARDS)
+
+    def fit(self, moments: Moments, sigma_threshold: float) -> Fit:
         count, unseen = counts_or_one(moments)
         mean, squares = moments.mean, moments.squares
-        widest = (self.high - self.low) ** 2 / 4
         return Fit(
             self,
             count,
             mean,
-            (squares + PRIOR_REWARDS * widest) / (count + PRIOR_REWARDS),
+            self.variances(moments),
             unseen,
             lambda signs, shrink: RangeBets(
                 count, mean, squares / count, signs, self.low, self.high, PRIORS, shrink
@@ -65,7 +71,7 @@ class BoundedSpec(BaseRewardSpec):
     low: Number
     high: Number
 
-    def build(self, arms: Sequence[Arm], delta: float) -> RewardModel:
+    def build(self, arms: Sequence[Arm]) -> RewardModel:
         refuse_sigmas(arms, self.model)
         if self.high - self.low < limits.MIN_SCALE:
             raise InvalidInput(f"high ({self.high:g}) must be above low ({self.low:g})")

@@ -1,21 +1,24 @@
 """Gaussian rewards, with each arm's sigma declared or estimated."""
 
-import math
 from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from pfws_engine.arrays import Floats
-from pfws_engine.definition.fields import Arm, Scale
-from pfws_engine.errors import InvalidInput, quoted
-from pfws_engine.estimation.moments import Moments
-from pfws_engine.evidence.bets import NormalBets
-from pfws_engine.evidence.self_normalised import Region, SelfNormalisedBets
+from pfws_engine.bets.base import NormalBets
+from pfws_engine.bets.self_normalised import Region, SelfNormalisedBets
+from pfws_engine.core.arrays import Floats
+from pfws_engine.core.errors import InvalidInput, quoted
+from pfws_engine.core.fields import Arm, Scale
+from pfws_engine.core.moments import Moments
 from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or_one
 
-VARIANCE_DELTA_SHARE = 0.1
+# The mean of 355·skewness² rewards is about normal (Kohavi, Deng, Longbotham and Xu, 2014). The
+# fewest are there to meet a rare extreme, without which the skewness looks like nothing.
+REWARDS_PER_SKEWNESS = 355
+FEWEST_REWARDS, MOST_REWARDS = 500, 20_000
+LEAST_VARIANCE = 1e-60
 
 
 class _Gaussian(RewardModel):
@@ -31,11 +34,16 @@ class _Gaussian(RewardModel):
 class KnownSigma(_Gaussian):
     """Each arm's standard deviation is declared. `sigma` has shape (K,)."""
 
+    usual_bet = (0.05, 1.0)  # a gap of a tenth of σ
+
     def __init__(self, spec: BaseRewardSpec, sigma: Floats) -> None:
         super().__init__(spec)
-        self.sigma = sigma
+        self.sigma, self.declared_variance = sigma, sigma**2
 
-    def fit(self, moments: Moments) -> Fit:
+    def variances(self, moments: Moments) -> Floats:
+        return self.sigma**2
+
+    def fit(self, moments: Moments, sigma_threshold: float) -> Fit:
         count, unseen = counts_or_one(moments)
         mean, sigma = moments.mean, self.sigma
         return Fit(
@@ -46,9 +54,6 @@ class KnownSigma(_Gaussian):
             unseen,
             lambda signs, shrink: NormalBets.mixed(count, mean, signs, sigma, shrink),
         )
-
-    def assumed_variance(self, mean: Floats) -> Floats:
-        return self.sigma**2
 
     def simulated_variance(self, mean: Floats, sigma: Floats) -> Floats:
         return np.where(np.isnan(sigma), self.sigma, sigma) ** 2
@@ -61,15 +66,29 @@ class UnknownSigma(_Gaussian):
     untestable while its region leaves σ unbounded, or while its rewards are all equal.
     """
 
-    delta_share = 1 - VARIANCE_DELTA_SHARE
+    # A gap of 0.03σ. One of a quarter of σ is settled by the fewest rewards, whatever the bet.
+    usual_bet = (0.015, 0.7)
+    estimates_sigma = True
 
-    def __init__(self, spec: BaseRewardSpec, size: int, delta: float) -> None:
+    def __init__(self, spec: "GaussianSpec") -> None:
         super().__init__(spec)
-        self._log_odds = math.log(size / (VARIANCE_DELTA_SHARE * delta))
+        self._min_rewards = spec.min_rewards
 
-    def fit(self, moments: Moments) -> Fit:
+    def variances(self, moments: Moments) -> Floats:
+        """Each arm has one more reward of the common spread, so that equal ones look noisy."""
+        shared = float(moments.squares.sum() / max(moments.count.sum(), 1))
+        return np.maximum((moments.squares + shared) / np.maximum(moments.count, 1), LEAST_VARIANCE)
+
+    def rewards_needed(self, moments: Moments) -> Floats:
+        if self._min_rewards is not None:
+            return np.full(len(moments.count), float(self._min_rewards))
+        needed = (REWARDS_PER_SKEWNESS * moments.skewness**2).clip(FEWEST_REWARDS, MOST_REWARDS)
+        # Rewards that have never varied may be the zeros of the most skewed kind.
+        return np.where(moments.squares > 0, needed, MOST_REWARDS)
+
+    def fit(self, moments: Moments, sigma_threshold: float) -> Fit:
         count, _ = counts_or_one(moments)
-        region, mean = Region.of(count, moments.squares, self._log_odds), moments.mean
+        region, mean = Region.of(count, moments.squares, sigma_threshold), moments.mean
         return Fit(
             self,
             count,
@@ -92,16 +111,25 @@ class GaussianSpec(BaseRewardSpec):
     sigma: Scale | None = Field(
         default=None, description="Standard deviation of one reward. Estimated if absent."
     )
+    min_rewards: int | None = Field(
+        default=None,
+        ge=0,
+        le=10**12,
+        description="With no `sigma`: the rewards that each arm needs before a stop. By default,"
+        " 500 to 20,000, as their skewness calls for.",
+    )
 
-    def build(self, arms: Sequence[Arm], delta: float) -> RewardModel:
+    def build(self, arms: Sequence[Arm]) -> RewardModel:
         if self.clip:
             raise InvalidInput("gaussian rewards have no range to clip to; use bounded")
         sigmas = [arm.sigma or self.sigma for arm in arms]
         missing = [arm.name for arm, sigma in zip(arms, sigmas, strict=True) if sigma is None]
         if not missing:
+            if self.min_rewards is not None:
+                raise InvalidInput("min_rewards is for rewards with no sigma; remove one of them")
             return KnownSigma(self, np.array(sigmas, dtype=float))
         if len(missing) < len(arms):
             raise InvalidInput(
                 f"some arms have a sigma, but not {quoted(missing)}; give one to all, or to none"
             )
-        return UnknownSigma(self, len(arms), delta)
+        return UnknownSigma(self)

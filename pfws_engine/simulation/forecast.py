@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pfws_engine.definition import limits
-from pfws_engine.errors import InvalidInput, combined
-from pfws_engine.problem import Problem
+from pfws_engine.core import limits
+from pfws_engine.core.errors import InvalidInput, combined
+from pfws_engine.loop.problem import Problem
+from pfws_engine.loop.state import State
 from pfws_engine.simulation.lower_bound import solve
-from pfws_engine.simulation.runs import looks, plays_in, spent_in
+from pfws_engine.simulation.runs import looks, spent_in
 from pfws_engine.simulation.world import NoiselessWorld, Sigmas
-from pfws_engine.state import State
 
 MOST_ROUNDS = 10**13
 BATCH_SHARE = 0.02
@@ -116,14 +116,14 @@ def forecast(
         )
     shares = solution.allocation * measured.exploration.used
     if problem.costs is not None and expected is not None:  # T* takes no account of costs
-        shares = plays_in(expected) / expected.issued
+        shares = expected.counts.plays / expected.assigned
     allocation = measured.per_own_arm(shares)
     return Forecast(
         best_action=best,
         characteristic_time=time,
         lower_bound_rounds=lower_bound,
-        expected_rounds=None if expected is None else expected.issued,
-        uniform_rounds=None if uniform is None else uniform.issued,
+        expected_rounds=None if expected is None else expected.assigned,
+        uniform_rounds=None if uniform is None else uniform.assigned,
         expected_cost=None if expected is None else spent_in(problem, expected),
         uniform_cost=None if uniform is None else spent_in(problem, uniform),
         allocation=dict(zip(problem.names, np.minimum(allocation, 1).tolist(), strict=True)),
@@ -136,7 +136,7 @@ def _lower_bound(world: NoiselessWorld, characteristic_time: float) -> float | N
     question = world.problem.question
     if question.feedback == "total":
         return None
-    declared = world.problem.model.assumed_variance(world.means)
+    declared = world.problem.model.declared_variance
     used = world.problem.exploration.used
     is_understated = declared is not None and (world.variances > declared)[used].any()
     reward, delta = question.reward, question.delta

@@ -15,17 +15,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask, lowest
-from pfws_engine.evidence.bets import NormalBets
-from pfws_engine.problem import Problem
+from pfws_engine.bets.base import NormalBets
+from pfws_engine.core.arrays import Action, Floats, Mask, as_action, as_mask, lowest
+from pfws_engine.core.challengers import Challengers
+from pfws_engine.error_budget.union import UnionBound
+from pfws_engine.loop.problem import Problem
+from pfws_engine.methods.candidates import refresh_candidates
+from pfws_engine.methods.pooled.hypotheses import PooledHypotheses
+from pfws_engine.methods.search import search
 from pfws_engine.rewards.base import Fit
 from pfws_engine.simulation.truth import Truth
-from pfws_engine.stopping.pooled.boundaries import Threshold
-from pfws_engine.stopping.pooled.candidates import refresh_candidates
-from pfws_engine.stopping.pooled.hypotheses import Hypotheses
-from pfws_engine.stopping.pooled.search import search
 from pfws_engine.structures.base import Matroid
-from pfws_engine.structures.challengers import Challengers
 
 AIM = 1e-4  # relative distance between the bounds, sought while it is cheap
 PROMISE = 5e-3  # the distance that is enough after CHEAP_ITERATIONS
@@ -143,7 +143,7 @@ class _ChallengerMixture:
         self._weights = np.zeros(0)
         self.work = 0
 
-    def hypotheses(self, counts: Floats) -> Hypotheses:
+    def hypotheses(self, counts: Floats) -> PooledHypotheses:
         """The tests as they would stand with these counts and exact estimates."""
         problem = self._problem
         nothing = np.zeros(problem.measured.size, dtype=bool)
@@ -152,15 +152,16 @@ class _ChallengerMixture:
             return NormalBets.plain(signs * self._means, self._variances / counts)
 
         fit = Fit(problem.model, counts, self._means, self._variances, nothing, bets)
-        return Hypotheses(
+        return PooledHypotheses(
             structure=problem.measured.structure,
             fit=fit,
+            variance_of_means=fit.variance_of_mean,
             scores=problem.direction * self._means,
             leader=self._leader,
             signs=self._signs,
             epsilon=problem.question.epsilon,
             mixture=fit.mixture(self._signs),
-            threshold=Threshold(0.0),
+            threshold=UnionBound(0.0),
         )
 
     def learn(self, actions: Sequence[Action]) -> None:

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pfws_engine.arrays import Floats
-from pfws_engine.errors import InvalidInput
-from pfws_engine.loop import start, step
-from pfws_engine.problem import Problem
+from pfws_engine.core.errors import InvalidInput
+from pfws_engine.loop.assessment import Assessment
+from pfws_engine.loop.problem import Problem
+from pfws_engine.loop.state import State
+from pfws_engine.loop.stepping import start, step
+from pfws_engine.methods.base import SEARCH_BUDGET, Guarantee, HoldCode
 from pfws_engine.simulation.batches import Batch, play_batch
 from pfws_engine.simulation.world import Sigmas, World
-from pfws_engine.state import State
-from pfws_engine.stopping.assessment import Assessment
-from pfws_engine.stopping.base import SEARCH_BUDGET
 
 MAX_ROUNDS = 10**9
 # A live experiment is assessed as feedback arrives, and not once a deck. That matters only near
@@ -35,6 +34,8 @@ class Run:
         wrong: Whether it decided on an action that is more than epsilon worse than the best. A gap
             that rounding could explain does not count.
         spent: What the assignments cost, if the arms have costs.
+        guarantee: How well founded its error rate was at the end.
+        held_by: The warnings that held its decision back, if it ended that way.
     """
 
     rounds: int
@@ -42,6 +43,8 @@ class Run:
     leader: tuple[str, ...]
     wrong: bool
     spent: float | None = None
+    guarantee: Guarantee = "proven"
+    held_by: tuple[HoldCode, ...] = ()
 
 
 def simulate(
@@ -104,11 +107,14 @@ def play(
     assessment, state = next(
         (assessment, state)
         for assessment, state in run
-        if assessment.stop or not _room(world.problem, state, max_rounds, max_cost)
+        if assessment.stop
+        or assessment.hold_is_final
+        or not _room(world.problem, state, max_rounds, max_cost)
     )
     leader, decided = assessment.leader, assessment.stop
     wrong = decided and world.truth.is_wrong(world.problem.measured_mask(leader, "leader"))
-    return Run(state.issued, decided, leader, wrong, spent_in(world.problem, state)), state
+    spent, standing = spent_in(world.problem, state), (assessment.guarantee, assessment.held_by)
+    return Run(state.assigned, decided, leader, wrong, spent, *standing), state
 
 
 def looks(
@@ -125,32 +131,28 @@ def looks(
     problem, rng = world.problem, np.random.default_rng(seed)
     state = start(problem, patient=True)
     in_flight: deque[tuple[int, Batch]] = deque()  # each with the assignment at which it arrives
-    progress, spent = 0.0, False
+    is_near = spent = False
     while not spent:
-        wanted = NEAR_STOP_SHARE * state.issued if progress > NEAR_STOP else state.deck.remaining
+        wanted = NEAR_STOP_SHARE * state.assigned if is_near else state.remaining
         room = _room(problem, state, max_rounds, max_cost)
         batch, state = play_batch(world, state, wanted, room, loss, rng)
-        issued, spent = state.issued, not _room(problem, state, max_rounds, max_cost)
-        in_flight.append((issued + delay, batch))
-        while in_flight and (spent or in_flight[0][0] <= issued):
+        assigned, spent = state.assigned, not _room(problem, state, max_rounds, max_cost)
+        in_flight.append((assigned + delay, batch))
+        while in_flight and (spent or in_flight[0][0] <= assigned):
             state = in_flight.popleft()[1].arrived(problem, state)
-        result = step(problem, state, rng, int(batch_share * issued), search_budget)
-        state, progress = result.applied_to(state), result.assessment.progress
-        yield result.assessment, state
-
-
-def plays_in(state: State) -> Floats:
-    """Shape (K,). How often a simulation has assigned each measured arm."""
-    return state.tally.plain.count + state.pending + state.lost
+        result = step(problem, state, rng, int(batch_share * assigned), search_budget)
+        state, assessment = result.applied_to(problem, state), result.assessment
+        is_near = assessment.progress > NEAR_STOP and not assessment.held_by
+        yield assessment, state
 
 
 def spent_in(problem: Problem, state: State) -> float | None:
-    return None if problem.costs is None else float(problem.costs.measured @ plays_in(state))
+    return None if problem.costs is None else float(problem.costs.measured @ state.counts.plays)
 
 
 def _room(problem: Problem, state: State, max_rounds: int, max_cost: float) -> int:
     """How many more rounds both budgets allow."""
     if problem.costs is None or max_cost == math.inf:
-        return max_rounds - state.issued
-    left = max_cost - float(problem.costs.measured @ plays_in(state))
-    return min(max_rounds - state.issued, problem.costs.rounds_within(left))
+        return max_rounds - state.assigned
+    left = max_cost - float(problem.costs.measured @ state.counts.plays)
+    return min(max_rounds - state.assigned, problem.costs.rounds_within(left))

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from pfws_engine.arrays import Floats, Mask
-from pfws_engine.definition import limits
-from pfws_engine.evidence.bets import MEAN_ROUNDING
-from pfws_engine.problem import Problem
+from pfws_engine.bets.base import MEAN_ROUNDING
+from pfws_engine.core import limits
+from pfws_engine.core.arrays import Floats, Mask
+from pfws_engine.loop.problem import Problem
 
 
 class Truth:

@@ -5,14 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from pfws_engine.arrays import Floats, Ints
-from pfws_engine.definition import limits
-from pfws_engine.errors import InvalidInput, combined, quoted
-from pfws_engine.estimation.moments import Moments
-from pfws_engine.measurement import Factorial
-from pfws_engine.problem import Problem
-from pfws_engine.sampling.deck import Deck
-from pfws_engine.scores.rounds import Rounds
+from pfws_engine.core import limits
+from pfws_engine.core.arrays import Floats
+from pfws_engine.core.errors import InvalidInput, combined, quoted
+from pfws_engine.core.moments import Moments
+from pfws_engine.core.rounds import Rounds
+from pfws_engine.definition.measurement import Factorial
+from pfws_engine.loop.problem import Problem
 from pfws_engine.simulation.truth import Truth
 
 Sigmas = Mapping[str, float] | float | None
@@ -58,12 +57,8 @@ class World:
             typical = np.full(len(typical), self.means[self.truth.best].sum()).clip(*self._range)
         self.variances = model.simulated_variance(typical, self._spreads)
 
-    def rewards(self, deck: Deck, times: Ints, issued: int, rng: np.random.Generator) -> Moments:
-        """The rewards of playing the deck's i-th action `times[i]` times, after `issued` rounds."""
-        return self._draw(deck.plays(times, len(self.means)), self.means, self.variances, rng)
-
-    def answer(self, rounds: Rounds, span: int, rng: np.random.Generator) -> Rounds:
-        """`rounds`, with rewards. A row of many rounds is spread over `span` from its number."""
+    def answer(self, rounds: Rounds, first: int, count: int, rng: np.random.Generator) -> Rounds:
+        """`rounds`, with rewards. They are spread over `count` assignments, from the `first`."""
         return self._around(rounds, self.means[rounds.arms], rng)
 
     def _around(self, rounds: Rounds, means: Floats, rng: np.random.Generator) -> Rounds:
@@ -75,7 +70,7 @@ class World:
         values: Floats = pages.sum(axis=1).clip(*self._range)
         # A Gaussian's variance is the same for every page. Any other's depends on the page's mean.
         model, variances = self.problem.model, np.full(len(values), self.variances[0])
-        if np.isfinite(model.high):
+        if model.has_range:
             variances = model.simulated_variance(values, np.full(len(values), self._spreads[0]))
         drawn = self._draw(rounds.times, values, variances, rng)
         rewards, squares = rounds.expand(drawn.mean), rounds.expand(drawn.squares)

@@ -7,12 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from pfws_engine.arrays import Action, Floats, Mask, as_action, as_mask
-from pfws_engine.definition import limits
-from pfws_engine.definition.fields import Arm
-from pfws_engine.errors import InvalidInput, quoted
-from pfws_engine.structures.challengers import Challengers
-from pfws_engine.structures.union import UnionBound, log_mass_of_listed, weighted_union
+from pfws_engine.core import limits
+from pfws_engine.core.arrays import Action, Floats, Ints, Mask, as_action, as_mask
+from pfws_engine.core.challengers import Challengers
+from pfws_engine.core.errors import InvalidInput, quoted
+from pfws_engine.core.fields import Arm
 
 # Up to here, testing every action is quicker than searching, and exact.
 LISTABLE_ACTIONS = 1_000
@@ -51,16 +50,14 @@ class Structure(ABC):
         exponent = self.contested.sum() * np.log1p(discounts)
         return np.asarray(exponent + np.log(-np.expm1(-exponent)))
 
-    def union_bound(self, with_epsilon: bool) -> UnionBound:
-        """How δ is shared among the challengers. It must depend on no reward."""
-        listed = self.listed
-        if listed is None:
-            return weighted_union(self.log_count(), self.log_mass)
-        return weighted_union(math.log(len(listed) - 1), lambda q: log_mass_of_listed(listed, q))
-
     def challengers(self, leader: Mask) -> Challengers | None:
         """All the challengers that a stop must beat, or None if they have to be searched."""
         return None if self.listed is None else Challengers.against(leader, self.listed)
+
+    @property
+    def is_searched(self) -> bool:
+        """Whether the challengers are too many to test one by one."""
+        return math.isinf(self.step_work)
 
     @property
     def step_work(self) -> float:
@@ -91,6 +88,11 @@ class Structure(ABC):
     def action_size(self) -> float:
         """The typical number of arms in an action: the average over the cover."""
         return sum(map(len, self.cover)) / len(self.cover)
+
+    @cached_property
+    def largest_action(self) -> int:
+        """The most arms that an action has."""
+        return int(self.best(np.ones(self.size)).sum())
 
     @cached_property
     def unit_cover(self) -> tuple[Action, ...]:
@@ -211,7 +213,13 @@ class Matroid(Structure):
     @property
     def exchangeable_pairs(self) -> int:
         """How many ordered pairs of its arms could ever be a swap, whatever is added or retired."""
-        return self.size * (self.size - 1)
+        sizes = np.bincount(self.group_of)
+        return int(sizes @ (sizes - 1))
+
+    @property
+    def group_of(self) -> Ints:
+        """Shape (K,). Each arm's group. Two arms could be a swap only if they are in one."""
+        return np.zeros(self.size, dtype=np.intp)
 
     @property
     @abstractmethod
@@ -231,9 +239,6 @@ class Matroid(Structure):
         Each wrong leader must have a swap in the list that does not make it worse. At ε = 0, δ is
         shared among only these. See "The union bound" in docs/stopping.md.
         """
-
-    def union_bound(self, with_epsilon: bool) -> UnionBound:
-        return UnionBound(math.log(self.swap_count if with_epsilon else self.witness_count))
 
     @property
     def step_work(self) -> float:

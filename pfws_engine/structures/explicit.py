@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from pfws_engine.arrays import Action, Floats, Mask, as_mask
-from pfws_engine.definition import limits
-from pfws_engine.definition.fields import Arm, Name, Spec, require_unique
-from pfws_engine.errors import InvalidInput, quoted
+from pfws_engine.core import limits
+from pfws_engine.core.arrays import Action, Floats, Mask, as_mask
+from pfws_engine.core.errors import InvalidInput, quoted
+from pfws_engine.core.fields import Arm, Name, Spec, require_unique
 from pfws_engine.structures.base import Structure
 
 NamedAction = Annotated[list[Name], Field(min_length=1, fail_fast=True)]

@@ -9,21 +9,12 @@ import numpy as np
 from pydantic import Field
 from scipy.special import gammaln
 
-from pfws_engine.arrays import Action, Floats, Ints, Mask
-from pfws_engine.definition import limits
-from pfws_engine.definition.fields import Arm, Name, Spec
-from pfws_engine.errors import InvalidInput, quoted
+from pfws_engine.core import limits
+from pfws_engine.core.arrays import Action, Floats, Ints, Mask
+from pfws_engine.core.challengers import Challengers
+from pfws_engine.core.errors import InvalidInput, quoted
+from pfws_engine.core.fields import Arm, Name, Spec
 from pfws_engine.structures.base import Matroid, too_many_actions
-from pfws_engine.structures.challengers import Challengers
-from pfws_engine.structures.union import UnionBound, weighted_union
-
-CLOSEST_SHARE = 0.25  # of δ, for the closest swaps of each group
-LEAST_RELIEF = 1.0  # a smaller gain is not worth the rise in the other swaps' threshold
-# In that threshold at ε > 0, where a second close rival leaves the relief unused. The error rate
-# that docs/stopping.md gives across an upgrade from 0.1.0 rests on it too.
-MOST_RISE = 0.6
-JOINT_SHARE = 0.1  # of δ, for the test of many swaps at once
-FEWEST_JOINT_GROUPS = 3  # with fewer, splitting ε loses next to nothing
 
 
 class Groups(Matroid):
@@ -74,12 +65,7 @@ class Groups(Matroid):
         return Groups(self._group_of, np.minimum(self._quotas, left), retired, self)
 
     @property
-    def exchangeable_pairs(self) -> int:
-        return int(self._sizes @ (self._sizes - 1))
-
-    @property
     def group_of(self) -> Ints:
-        """Shape (K,). Each arm's group."""
         return self._group_of
 
     @property
@@ -124,31 +110,11 @@ class Groups(Matroid):
         exponent = np.log1p(discounts[:, None] ** 2 * more) @ fewer
         return np.asarray(exponent + np.log(-np.expm1(-exponent)))
 
-    def union_bound(self, with_epsilon: bool) -> UnionBound:
-        """See "Relief for the closest swap" and "Relief for one rival" in docs/stopping.md."""
-        even = super().union_bound(with_epsilon)
-        chosen, unchosen = np.array([block for block in self.blocks if block[1]]).T
-        if not with_epsilon:
-            return _with_relief(even, len(chosen), 2 * (chosen + unchosen - 2).sum())
-        if len(chosen) >= FEWEST_JOINT_GROUPS:
-            return even.sharing(JOINT_SHARE, weighted_union(self.log_count(), self.log_mass))
-        relieved = _with_relief(even, chosen.sum(), (chosen + 1) @ (unchosen - 1))
-        return relieved if relieved.base - even.base <= MOST_RISE else even
-
     def serving_order(self, action: Action, rng: np.random.Generator | None = None) -> Action:
         arms = list(action)
         if rng is not None and len(arms) > len(self._quotas):
             rng.shuffle(arms)
         return tuple(sorted(arms, key=self._groups.__getitem__))
-
-
-def _with_relief(even: UnionBound, closest: int, others: int) -> UnionBound:
-    """Favour the `closest` few tests over the `others`, if that gains enough on an even split."""
-    lower = math.log(closest / CLOSEST_SHARE)
-    if even.base - lower < LEAST_RELIEF:
-        return even
-    higher = math.log(others / (1 - CLOSEST_SHARE))
-    return UnionBound(higher, relief=higher - lower)
 
 
 class TopMSpec(Spec):

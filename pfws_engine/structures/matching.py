@@ -9,10 +9,10 @@ import numpy as np
 import scipy  # loads `optimize`, which is slow to import, only when it is used
 from scipy.special import logsumexp
 
-from pfws_engine.arrays import Floats, Mask
-from pfws_engine.definition import limits
-from pfws_engine.definition.fields import Arm, Spec
-from pfws_engine.errors import InvalidInput, quoted
+from pfws_engine.core import limits
+from pfws_engine.core.arrays import Floats, Mask
+from pfws_engine.core.errors import InvalidInput, quoted
+from pfws_engine.core.fields import Arm, Spec
 from pfws_engine.structures.base import Structure, edges_of, require_searchable
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pfws_engine.arrays import Floats, Mask, as_mask
-from pfws_engine.definition.fields import Arm
-from pfws_engine.errors import InvalidInput
+from pfws_engine.core.arrays import Floats, Mask, as_mask
+from pfws_engine.core.errors import InvalidInput
+from pfws_engine.core.fields import Arm
 from pfws_engine.structures.base import Structure
 
 

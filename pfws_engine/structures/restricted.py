@@ -1,16 +1,33 @@
-"""Any structure, less the actions that hold a retired arm."""
+"""Structures whose arms have changed."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from pfws_engine.arrays import Action, Floats, Mask
-from pfws_engine.errors import NoActionLeft
+from pfws_engine.core.arrays import Action, Floats, Mask
+from pfws_engine.core.errors import NoActionLeft
 from pfws_engine.structures.base import Matroid, Structure, forcing_weight
 
 
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """Where a changed experiment came from.
+
+    Attributes:
+        structure: The actions as first defined.
+        additions: How many of the changes since have added arms or actions.
+    """
+
+    structure: Structure
+    additions: int
+
+
 class Restricted(Structure):
-    """It asks the whole structure's oracle, with weights that rule the retired arms out."""
+    """Any structure, less the actions that hold a retired arm.
+
+    It asks the whole structure's oracle, with weights that rule those arms out.
+    """
 
     def __init__(self, whole: Structure, retired: Mask) -> None:
         super().__init__(whole.size, whole)

@@ -7,10 +7,10 @@ from typing import Literal
 import networkx as nx
 import numpy as np
 
-from pfws_engine.arrays import Floats, Mask, as_mask
-from pfws_engine.definition.fields import Arm, Spec
+from pfws_engine.core.arrays import Floats, Mask, as_mask
+from pfws_engine.core.challengers import Challengers
+from pfws_engine.core.fields import Arm, Spec
 from pfws_engine.structures.base import Matroid, edges_of
-from pfws_engine.structures.challengers import Challengers
 
 
 class SpanningTree(Matroid):

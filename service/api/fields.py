@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from pfws_engine.definition.fields import Name, Number, storable
-from pfws_engine.definition.limits import MAX_NAME_LENGTH
+from pfws_engine.core.fields import Name, Number, storable
+from pfws_engine.core.limits import MAX_NAME_LENGTH
 from service import limits
 
 

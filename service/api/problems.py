@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
-from pfws_engine.errors import describe_errors
+from pfws_engine.core.errors import describe_errors
 from service import errors
 from service.api import methods
 from service.api.replies import ProblemDetails

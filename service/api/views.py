@@ -7,8 +7,8 @@ from itertools import chain, repeat
 from pydantic import Field, JsonValue, field_serializer
 
 from pfws_engine import Problem, difference, estimates, standings
-from pfws_engine.estimation.differences import Difference
-from pfws_engine.estimation.estimates import ArmEstimate, estimated_value
+from pfws_engine.reports.differences import Difference
+from pfws_engine.reports.estimates import ArmEstimate, estimated_value
 from service.api import replies
 from service.experiments import budget, holdout, policy
 from service.experiments.definition import ExperimentDefinition, as_amended

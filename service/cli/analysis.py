@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from pfws_engine import InvalidInput
 from pfws_engine.definition.question import Question
-from pfws_engine.errors import describe_errors
+from pfws_engine.core.errors import describe_errors
 from pfws_engine.rewards import RewardSpec
 from service.api.replies import Concern
 from service.api.views import ExperimentView, view_of

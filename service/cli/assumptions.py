@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 from unicodedata import normalize
 
-from pfws_engine.definition.limits import MAX_MAGNITUDE
-from pfws_engine.diagnostics.warnings import Concern
-from pfws_engine.errors import quoted
+from pfws_engine.core.limits import MAX_MAGNITUDE
+from pfws_engine.reports.warnings import Concern
+from pfws_engine.core.errors import quoted
 from service.cli.output import Failure, counted
 from service.experiments.experiment import Experiment
 from service.experiments.importing import largest_action

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from pfws_engine import InvalidInput, Problem
 from pfws_engine.definition.changes import Change
-from pfws_engine.errors import combined, quoted
+from pfws_engine.core.errors import combined, quoted
 from service.api.replies import ExperimentResults
 from service.cli.output import counted
 from service.experiments.definition import ExperimentDefinition, prepare

@@ -45,7 +45,7 @@ def load_scenario(source: Source, means_file: Path | None, **flags: float | None
     from pydantic import ValidationError
 
     from pfws_engine import InvalidInput
-    from pfws_engine.errors import describe_errors
+    from pfws_engine.core.errors import describe_errors
     from pfws_engine.simulation.world import World
     from service.experiments.definition import prepare
     from service.planning import PlanRequest

@@ -9,7 +9,7 @@ from itertools import accumulate
 import numpy as np
 
 import pfws_engine as engine
-from pfws_engine.errors import quoted
+from pfws_engine.core.errors import quoted
 from pfws_engine.loop import deal
 from service.errors import Invalid, Refusal
 from service.experiments import (

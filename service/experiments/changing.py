@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pydantic import Field, JsonValue
 
 from pfws_engine import InvalidInput
-from pfws_engine.changing import carry_over
+from pfws_engine.loop.changing import carry_over
 from pfws_engine.definition.changes import Change
-from pfws_engine.definition.fields import Name, Spec, require_unique
-from pfws_engine.definition.limits import MAX_ARMS, MAX_LISTED_ACTIONS
+from pfws_engine.core.fields import Name, Spec, require_unique
+from pfws_engine.core.limits import MAX_ARMS, MAX_LISTED_ACTIONS
 from pfws_engine.definition.question import NamedArm
-from pfws_engine.errors import NoActionLeft, RetiredArm, quoted
+from pfws_engine.core.errors import NoActionLeft, RetiredArm, quoted
 from pfws_engine.structures.explicit import ExplicitSpec, NamedAction
 from service import limits
 from service.errors import Conflict, Invalid, Refusal, invalid_definition

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pfws_engine import InvalidInput
-from pfws_engine.errors import combined, quoted
+from pfws_engine.core.errors import combined, quoted
 from service.errors import Conflict, Invalid, unknown_assignment
 from service.experiments import budget, names, policy
 from service.experiments.intake import IgnoreReason

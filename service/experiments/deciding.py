@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pfws_engine import Assessment, Problem, State, assess, difference
-from pfws_engine.errors import combined
-from pfws_engine.estimation.estimates import arm_counts, estimated_value, ranking
+from pfws_engine.core.errors import combined
+from pfws_engine.reports.estimates import arm_counts, estimated_value, ranking
 from pfws_engine.loop import Step, step
-from pfws_engine.sampling.horizon import SHORTEST_FOR_VISITORS
+from pfws_engine.methods.horizon import SHORTEST_FOR_VISITORS
 from service.experiments import budget, history, monitoring, policy
 from service.experiments.activity import SERVICE
 from service.experiments.record import Decision, Record, Snapshot

@@ -12,8 +12,8 @@ from pydantic import (
 
 from pfws_engine import InvalidInput, Problem
 from pfws_engine.definition.changes import Change
-from pfws_engine.definition.fields import Name, Number, Scale, Spec, require_unique, storable
-from pfws_engine.definition.limits import MAX_ARMS
+from pfws_engine.core.fields import Name, Number, Scale, Spec, require_unique, storable
+from pfws_engine.core.limits import MAX_ARMS
 from pfws_engine.definition.question import Definition
 from pfws_engine.rewards.base import RewardModel
 from pfws_engine.rewards.bernoulli import BernoulliSpec

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pfws_engine.estimation.differences import Difference
-from pfws_engine.estimation.split import Split
+from pfws_engine.reports.differences import Difference
+from pfws_engine.reports.split import Split
 from pfws_engine.rewards.bernoulli import BernoulliSpec
 from service.experiments.activity import SERVICE
 from service.experiments.definition import Guardrail

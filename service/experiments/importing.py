@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pfws_engine import Problem
-from pfws_engine.diagnostics.warnings import Concern
+from pfws_engine.reports.warnings import Concern
 from pfws_engine.loop import outdate_deck
 from service import limits
 from service.errors import Invalid

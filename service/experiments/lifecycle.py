@@ -6,7 +6,7 @@ from pydantic import JsonValue
 from pydantic_core import to_json
 
 from pfws_engine import InvalidInput, assess, start
-from pfws_engine.errors import RetiredArm
+from pfws_engine.core.errors import RetiredArm
 from service.errors import Conflict, Invalid
 from service.experiments import budget, closing, deciding, history, monitoring, policy
 from service.experiments.activity import Actor

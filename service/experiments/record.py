@@ -5,10 +5,10 @@ from operator import attrgetter
 from typing import Literal
 
 from pfws_engine import Assessment, State
-from pfws_engine.diagnostics.warnings import Concern
-from pfws_engine.estimation.differences import Difference
-from pfws_engine.estimation.split import Split
-from pfws_engine.stopping.base import Guarantee
+from pfws_engine.reports.warnings import Concern
+from pfws_engine.reports.differences import Difference
+from pfws_engine.reports.split import Split
+from pfws_engine.methods.base import Guarantee
 from service.experiments.intake import Intake
 from service.experiments.rounds import Phase
 from service.experiments.status import Ending, Status

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pfws_engine.arrays import Floats, Mask
-from pfws_engine.estimation.estimates import ranking
+from pfws_engine.core.arrays import Floats, Mask
+from pfws_engine.reports.estimates import ranking
 from pfws_engine.structures.base import Structure
-from pfws_engine.substitution import best_allowed, nearest
+from pfws_engine.loop.substitution import best_allowed, nearest
 from service.experiments.rounds import Round
 from service.experiments.workspace import Workspace
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pfws_engine.arrays import Floats, Ints
-from pfws_engine.estimation.moments import Moments, ratio
+from pfws_engine.core.arrays import Floats, Ints
+from pfws_engine.core.moments import Moments, ratio
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.loop import absorb
 from service.errors import Conflict, Invalid

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from pfws_engine import diagnose
-from pfws_engine.diagnostics.warnings import Concern
-from pfws_engine.errors import combined, quoted
-from pfws_engine.estimation.estimates import arm_totals, better_action
+from pfws_engine.reports.warnings import Concern
+from pfws_engine.core.errors import combined, quoted
+from pfws_engine.reports.estimates import arm_totals, better_action
 from service.experiments import holdout, policy
 from service.experiments.experiment import Experiment
 from service.experiments.intake import DAY, IgnoreReason, Intake, Overlap

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pfws_engine.estimation.estimates import arm_totals
+from pfws_engine.reports.estimates import arm_totals
 from pfws_engine.loop import forget_lost
 from service.errors import Conflict, Refusal, unknown_assignment
 from service.experiments import monitoring

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pfws_engine.arrays import Mask
-from pfws_engine.definition.limits import MAX_MAGNITUDE
-from pfws_engine.estimation.moments import Moments
+from pfws_engine.core.arrays import Mask
+from pfws_engine.core.limits import MAX_MAGNITUDE
+from pfws_engine.core.moments import Moments
 from service.experiments.totals import moments_of_totals
 from service.tabular.layout import Repeats
 from service.tabular.log import Log

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.stats import binom
 
-from pfws_engine.estimation.moments import Moments
-from pfws_engine.structures.challengers import Challengers
+from pfws_engine.core.moments import Moments
+from pfws_engine.core.challengers import Challengers
 
 
 def best_expected_evidence(model, values, chance, block, blocks):

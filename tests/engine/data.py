@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pfws_engine import Feedback, assess, assign, observe, start
-from pfws_engine.estimation.moments import Moments
+from pfws_engine.core.moments import Moments
 from pfws_engine.estimation.tally import WeightedTally
 from pfws_engine.loop import absorb
 

@@ -10,7 +10,7 @@ import pytest
 from pfws_engine import InvalidInput, simulate
 from pfws_engine.simulation.runs import play
 from pfws_engine.simulation.world import World
-from pfws_engine.stopping.pooled.boundaries import ProvenBoundary, Threshold
+from pfws_engine.methods.pooled.boundaries import ProvenBoundary, Threshold
 from tests.engine import cases
 from tests.engine.cases import EVERY_CASE, REWARDS
 from tests.engine.data import by_name

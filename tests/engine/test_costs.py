@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pfws_engine import InvalidInput, Problem, forecast, simulate
-from pfws_engine.costs import best_for_its_cost
+from pfws_engine.definition.costs import best_for_its_cost
 from pfws_engine.simulation.runs import play, plays_in
 from pfws_engine.simulation.world import NoiselessWorld, World
 from tests.engine.cases import CASES, REWARDS

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pfws_engine import Feedback, InvalidInput, assess, assign, observe, release, start
-from pfws_engine.arrays import as_mask
+from pfws_engine.core.arrays import as_mask
 from pfws_engine.loop import outdate_deck
 from tests.engine import cases
 from tests.engine.cases import EVERY_CASE

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pfws_engine.estimation.moments import Moments
+from pfws_engine.core.moments import Moments
 
 REWARDS = st.lists(st.floats(-100, 100), max_size=20)
 

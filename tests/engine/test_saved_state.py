@@ -28,7 +28,7 @@ from pfws_engine import (
     release,
     start,
 )
-from pfws_engine.estimation.estimates import estimated_value
+from pfws_engine.reports.estimates import estimated_value
 from pfws_engine.loop import deal, step
 from tests.engine import cases
 from tests.engine.data import answers

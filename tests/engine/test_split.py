@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from pfws_engine.estimation.split import Split
+from pfws_engine.reports.split import Split
 
 
 def test_the_scores_by_hand():

@@ -21,7 +21,7 @@ from pfws_engine import (
     simulate,
     start,
 )
-from pfws_engine.estimation.estimates import arm_counts, arm_totals, better_action, estimated_value
+from pfws_engine.reports.estimates import arm_counts, arm_totals, better_action, estimated_value
 from tests.engine import cases
 from tests.engine.cases import CASES, EVERY_CASE, REWARDS
 from tests.engine.data import answers, by_name, clicked, decided
@@ -147,7 +147,7 @@ def test_what_cannot_be_measured_is_refused(case, fields, message):
 
 
 def test_listing_gives_up_in_bounded_time(monkeypatch):
-    monkeypatch.setattr("pfws_engine.definition.limits.MAX_LISTING_WORK", 1_000)
+    monkeypatch.setattr("pfws_engine.core.limits.MAX_LISTING_WORK", 1_000)
     with pytest.raises(InvalidInput, match="or too large, to list"):
         EVERY_CASE["searched_matching"].problem(feedback="total")
 

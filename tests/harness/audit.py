@@ -6,8 +6,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from pfws_engine.estimation.estimates import arm_totals
-from pfws_engine.estimation.split import Split
+from pfws_engine.reports.estimates import arm_totals
+from pfws_engine.reports.split import Split
 from service.experiments.rounds import TOTAL
 from service.runtime.catalog import prepared
 from service.storage import definitions, experiments, rounds

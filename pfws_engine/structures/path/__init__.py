@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from pfws_engine.definition.fields import Arm, Name, Spec
+from pfws_engine.core.fields import Arm, Name, Spec
 from pfws_engine.structures.base import edges_of, require_searchable
 from pfws_engine.structures.path.acyclic import AcyclicPaths
 from pfws_engine.structures.path.cyclic import CyclicPaths

@@ -5,7 +5,7 @@ import math
 import networkx as nx
 import numpy as np
 
-from pfws_engine.arrays import Floats, Mask, as_mask
+from pfws_engine.core.arrays import Floats, Mask, as_mask
 from pfws_engine.structures.path.network import Network, Path
 
 DETOUR_WORK = 5e6  # nodes² times the longest path: the cost of the detour bound

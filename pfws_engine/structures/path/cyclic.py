@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pfws_engine.arrays import Floats, Mask
+from pfws_engine.core.arrays import Floats, Mask
 from pfws_engine.structures.path import diagram
 from pfws_engine.structures.path.diagram import COMPLETE, DEAD
 from pfws_engine.structures.path.network import Network, Path

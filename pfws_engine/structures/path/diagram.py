@@ -14,9 +14,9 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from pfws_engine.arrays import Ints
-from pfws_engine.definition import limits
-from pfws_engine.errors import InvalidInput
+from pfws_engine.core import limits
+from pfws_engine.core.arrays import Ints
+from pfws_engine.core.errors import InvalidInput
 from pfws_engine.structures.path.network import Link, Network
 
 DEAD, COMPLETE = 0, 1  # the two final states

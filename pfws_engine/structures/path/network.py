@@ -7,8 +7,8 @@ from itertools import chain
 import networkx as nx
 import numpy as np
 
-from pfws_engine.arrays import Action
-from pfws_engine.errors import InvalidInput
+from pfws_engine.core.arrays import Action
+from pfws_engine.core.errors import InvalidInput
 from pfws_engine.structures.base import Structure
 
 Link = tuple[str, str]

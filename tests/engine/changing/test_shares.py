@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from pfws_engine import State, add_arms, assess, observe, retire_arms, start
-from pfws_engine.definition import limits
-from pfws_engine.estimation.pairs import PairedTally
+from pfws_engine.core import limits
+from pfws_engine.methods.pooled.pairs import PairedTally
 from tests.engine import cases
 from tests.engine.cases import GAUSSIAN, REWARDS
 from tests.engine.stopping.test_paired import PAIRED, rounds

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
 
-from pfws_engine.evidence.bets import KAPPA, RHO, NormalBets, nearest
-from pfws_engine.evidence.mixture import Mixture
-from pfws_engine.structures.challengers import Challengers
+from pfws_engine.bets.base import KAPPA, RHO, NormalBets, nearest
+from pfws_engine.bets.mixture import Mixture
+from pfws_engine.core.challengers import Challengers
 
 PAIR = Challengers.pairs(np.arange(2))
 SIGNS = np.array([1.0, -1.0])

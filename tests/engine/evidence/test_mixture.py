@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from pfws_engine.estimation.moments import Moments
-from pfws_engine.structures.challengers import Challengers
+from pfws_engine.core.moments import Moments
+from pfws_engine.core.challengers import Challengers
 from tests.engine import cases
 from tests.engine.cases import REWARDS
 

@@ -6,10 +6,10 @@ from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp
 
 from pfws_engine import assess, estimates
-from pfws_engine.evidence.mixture import Mixture
-from pfws_engine.evidence.priors import GammaPriors
-from pfws_engine.evidence.ranged import RangeBets
-from pfws_engine.structures.challengers import Challengers
+from pfws_engine.bets.mixture import Mixture
+from pfws_engine.bets.priors import GammaPriors
+from pfws_engine.bets.ranged import RangeBets
+from pfws_engine.core.challengers import Challengers
 from tests.engine import cases
 from tests.engine.adversary import best_expected_evidence
 from tests.engine.cases import REWARDS

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from pfws_engine.estimation.moments import Moments
-from pfws_engine.evidence.self_normalised import Region, SelfNormalisedBets
-from pfws_engine.structures.challengers import Challengers
+from pfws_engine.core.moments import Moments
+from pfws_engine.bets.self_normalised import Region, SelfNormalisedBets
+from pfws_engine.core.challengers import Challengers
 from tests.engine import cases
 from tests.engine.data import state_with
 from tests.engine.reference import RHO, region_edge, self_normalised_dual, unknown_sigma_evidence

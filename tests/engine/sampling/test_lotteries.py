@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from pfws_engine import assign, start
-from pfws_engine.arrays import as_mask
-from pfws_engine.sampling.deck import plays_of
-from pfws_engine.sampling.lottery import ActionLottery, GroupLottery
-from pfws_engine.sampling.randomised import FLOOR
+from pfws_engine.core.arrays import as_mask
+from pfws_engine.methods.pooled.deck import plays_of
+from pfws_engine.methods.randomised.lottery import ActionLottery, GroupLottery
+from pfws_engine.methods.randomised.sampler import FLOOR
 from pfws_engine.simulation.runs import looks
 from pfws_engine.simulation.world import World
 from tests.engine import cases

@@ -5,10 +5,10 @@ from itertools import product
 import numpy as np
 import pytest
 
-from pfws_engine.sampling.lottery import GroupLottery
+from pfws_engine.methods.randomised.lottery import GroupLottery
 from pfws_engine.scores.rounds import Rounds
 from pfws_engine.stopping.randomised.contrasts import Contrasts
-from pfws_engine.structures.challengers import Challengers
+from pfws_engine.core.challengers import Challengers
 from tests.engine import cases
 from tests.engine.cases import REWARDS
 

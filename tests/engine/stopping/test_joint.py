@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pfws_engine import assess
-from pfws_engine.structures.challengers import Challengers
+from pfws_engine.core.challengers import Challengers
 from tests.engine import cases
 from tests.engine.cases import REWARDS
 from tests.engine.data import state_with

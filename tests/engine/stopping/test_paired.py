@@ -9,8 +9,8 @@ import pytest
 from scipy.special import logsumexp
 
 from pfws_engine import Feedback, InvalidInput, State, assess, observe, start
-from pfws_engine.estimation.moments import Moments
-from pfws_engine.estimation.pairs import PairedTally
+from pfws_engine.core.moments import Moments
+from pfws_engine.methods.pooled.pairs import PairedTally
 from pfws_engine.estimation.tally import Tally
 from tests.engine import cases
 from tests.engine.cases import REWARDS
@@ -27,7 +27,7 @@ def rounds(both=0, first=0, second=0, neither=0):
 
 
 def test_each_pair_keeps_the_differences_of_the_rewards_that_came_together(monkeypatch):
-    monkeypatch.setattr("pfws_engine.estimation.pairs.CHUNK", 20)
+    monkeypatch.setattr("pfws_engine.methods.pooled.pairs.CHUNK", 20)
     problem = cases.top(2, 5).problem(reward=REWARDS["bounded"] | {"correlated": True})
     rng = np.random.default_rng(0)
     rows = [{k: rng.random() for k in rng.permutation(5)[: rng.integers(6)]} for _ in range(80)]

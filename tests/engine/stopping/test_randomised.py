@@ -16,9 +16,9 @@ from pfws_engine import assess, diagnose, difference, estimates, simulate, start
 from pfws_engine.simulation.runs import looks, play
 from pfws_engine.simulation.world import NoiselessWorld, World
 from pfws_engine.stopping.randomised import challenges
-from pfws_engine.stopping.randomised.bound import deviation, quick_deviation
-from pfws_engine.structures import pairs
-from pfws_engine.structures.shares import Shares
+from pfws_engine.bets.bernstein import deviation, quick_deviation
+from pfws_engine.error_budget import pairs
+from pfws_engine.error_budget.shares import Shares
 from tests.engine import cases
 from tests.engine.cases import CASES, EVERY_CASE, REWARDS
 from tests.engine.data import by_name, played

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from pfws_engine import assess, diagnose, estimates, start
-from pfws_engine.estimation.intervals import confidence_bounds
-from pfws_engine.estimation.moments import Moments
+from pfws_engine.methods.pooled.intervals import confidence_bounds
+from pfws_engine.core.moments import Moments
 from pfws_engine.estimation.tally import Tally
 from pfws_engine.loop import absorb
-from pfws_engine.structures.challengers import Challengers
+from pfws_engine.core.challengers import Challengers
 from tests.engine import cases
 from tests.engine.cases import CASES, EVERY_CASE, REWARDS
 from tests.engine.data import played, state_with
@@ -171,7 +171,7 @@ def test_two_close_rivals_get_no_relief():
 def test_swaps_beyond_the_shortlist_are_tested_too(monkeypatch):
     problem = cases.top(20, 40).problem()
     state = state_with(problem, 1000, [2] * 19 + [1.001, 1] + [0] * 19)
-    monkeypatch.setattr("pfws_engine.stopping.pooled.product.lowest", lambda *_: np.arange(5))
+    monkeypatch.setattr("pfws_engine.methods.pooled.product.lowest", lambda *_: np.arange(5))
     assert not assess(problem, state).stop
 
 

@@ -8,9 +8,9 @@ from scipy.special import logsumexp
 
 from pfws_engine import assess
 from pfws_engine.loop import step
-from pfws_engine.stopping.pooled.boundaries import Threshold
-from pfws_engine.stopping.pooled.search import Bounds, search
-from pfws_engine.structures.challengers import Challengers
+from pfws_engine.methods.pooled.boundaries import Threshold
+from pfws_engine.methods.search import Bounds, search
+from pfws_engine.core.challengers import Challengers
 from tests.engine import cases
 from tests.engine.cases import CASES, REWARDS, SEARCHED
 from tests.engine.data import random_hypotheses, state_with
@@ -84,7 +84,7 @@ def test_a_challenger_that_is_no_candidate_still_prevents_the_stop(monkeypatch):
     means[5, 6] = means[6, 5] = 0.9999
     far_off = tuple(range(6, 43, 6))
     monkeypatch.setattr(
-        "pfws_engine.stopping.pooled.rule.refresh_candidates", lambda *_: (far_off,)
+        "pfws_engine.methods.pooled.rule.refresh_candidates", lambda *_: (far_off,)
     )
     assessment = assess(problem, state_with(problem, 10_000, means.ravel()))
     assert not assessment.stop
@@ -113,7 +113,7 @@ def test_a_stop_needs_the_lower_bound_at_the_threshold(shortfall, stop, monkeypa
         assert target == hypotheses.threshold.base
         return Bounds(target - shortfall, target + 100, np.eye(7, dtype=bool)[::-1].ravel(), budget)
 
-    monkeypatch.setattr("pfws_engine.stopping.pooled.product.search", searched)
+    monkeypatch.setattr("pfws_engine.methods.pooled.product.search", searched)
     problem = SEARCHED["searched_matching"].problem()
     assessment = assess(problem, state_with(problem, 10_000, np.eye(7).ravel()))
     assert (assessment.stop, assessment.search_unfinished) == (stop, not stop)

@@ -102,7 +102,7 @@ def test_the_search_holds_an_unknown_challenger_to_its_own_threshold(monkeypatch
     """The counts rise in small steps, so a search that stops even a little early is caught."""
     problem, far_off = MATCHING.problem(delta=DELTA), tuple(range(6, 43, 6))
     monkeypatch.setattr(
-        "pfws_engine.stopping.pooled.rule.refresh_candidates", lambda *_: (far_off,)
+        "pfws_engine.methods.pooled.rule.refresh_candidates", lambda *_: (far_off,)
     )
     stops = []
     for count in 8000 * 1.03 ** np.arange(15):
@@ -149,7 +149,7 @@ def test_the_box_finds_a_worst_case_that_is_no_candidate(goal, monkeypatch):
         exchanged = hypotheses.leader.reshape(7, 7)[[1, 0, 2, 3, 4, 5, 6]]
         return (tuple(exchanged.ravel().nonzero()[0].tolist()),)
 
-    monkeypatch.setattr("pfws_engine.stopping.pooled.rule.refresh_candidates", one_exchange)
+    monkeypatch.setattr("pfws_engine.methods.pooled.rule.refresh_candidates", one_exchange)
     needed = 14 * gaussian_gap_needed(math.log(49 / DELTA), 1, 1000)
     for factor, stop in ((0.999, False), (1.001, True)):
         problem = MATCHING.problem(delta=DELTA, epsilon=factor * needed, goal=goal, **CORRELATED)

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pfws_engine.arrays import as_action
+from pfws_engine.core.arrays import as_action
 from pfws_engine.structures.base import Matroid
-from pfws_engine.structures.union import DISCOUNTS
+from pfws_engine.error_budget.union import DISCOUNTS
 from tests.engine import cases
 from tests.engine.cases import CASES
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pfws_engine import InvalidInput, assess, diagnose, simulate, start
-from pfws_engine.structures.union import DISCOUNTS
+from pfws_engine.error_budget.union import DISCOUNTS
 from tests.engine import cases
 
 

@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from pfws_engine.arrays import as_action, as_mask
+from pfws_engine.core.arrays import as_action, as_mask
 from tests.engine import cases
 
 GRAPHS = {

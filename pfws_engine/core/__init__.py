@@ -1,0 +1,1 @@
+"""What every floor of the engine builds on: arrays, moments, fields, limits and errors."""

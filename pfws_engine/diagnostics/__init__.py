@@ -1,1 +1,0 @@
-"""Warnings that an assumption of the guarantee looks broken."""

@@ -1,0 +1,47 @@
+"""Each test's part of δ. An experiment may start several, and all of them err with the chance δ.
+
+Nine tenths go to its own rule, on the arms as first defined. A twentieth waits for changes of arms,
+and a twentieth for a second rule.
+"""
+
+import math
+from typing import Literal
+
+Role = Literal["own", "shared", "second"]
+
+# "own" is the definition's rule. Where outside data are judged as a log before the randomised rule
+# has any evidence, the two rules are "shared". Any rule that starts later is "second".
+_PARTS: dict[Role, float] = {"own": 0.95, "shared": 0.475, "second": 0.05}
+_BEFORE_CHANGES = 18 / 19
+SIGMA_SHARE = 0.1  # of a part, for the pooled rule's bounds on a σ that it has to estimate
+VALUE_SHARE = 0.1  # of a difference's δ, for the limits on the value that its ratio is to
+HOLDOUT_PHASES = 2
+
+
+def for_stop(delta: float, role: Role, has_changed: bool) -> float:
+    """The chance of a wrong stop that one rule may take, before or after its arms have changed."""
+    return delta * _PARTS[role] * (1 - _BEFORE_CHANGES if has_changed else _BEFORE_CHANGES)
+
+
+def for_means(delta: float, estimates_sigma: bool) -> float:
+    """What the pooled rule has left for its tests of the means."""
+    return delta * (1 - SIGMA_SHARE) if estimates_sigma else delta
+
+
+def sigma_threshold(delta: float, log_share_of_side: float) -> float:
+    """ln(1/chance) of misplacing one arm's σ. An arm has the shares of both of its sides."""
+    return log_share_of_side - math.log(2 * SIGMA_SHARE * delta)
+
+
+def for_holdout(delta: float, guardrails: int, restarts: int) -> float:
+    """For one metric in one phase. This δ is separate from the stop's.
+
+    It is shared evenly among the reward, the guardrails and the phases. A phase's restarts share
+    one more such part, of which the n-th gets 1/(n(n + 1)).
+    """
+    return delta / (1 + guardrails) / HOLDOUT_PHASES / max(restarts * (restarts + 1), 1)
+
+
+def heuristic_threshold(delta: float, rounds: int) -> float:
+    """ln((1 + ln t)/δ) after t rounds, which bounds no error rate."""
+    return math.log(1 + math.log(max(rounds, 1))) - math.log(delta)

@@ -1,0 +1,131 @@
+"""How a stop's part of δ is shared among the comparisons that could make it wrong.
+
+The data choose the leader. So each function names a list of tests, fixed by the true means, such
+that any wrong stop needs one of them to err. docs/stopping.md has the proofs.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pfws_engine.core.arrays import Floats, Ints
+from pfws_engine.error_budget.shares import ChangedShares, Shares
+from pfws_engine.error_budget.union import UnionBound, log_mass_of_listed, weighted_union
+from pfws_engine.structures.base import Matroid, Structure
+from pfws_engine.structures.groups import Groups
+
+CLOSEST_SHARE = 0.25  # for the closest swaps of each group
+LEAST_RELIEF = 1.0  # a smaller gain is not worth the rise in the other swaps' threshold
+JOINT_SHARE = 0.1  # for the test of many swaps at once
+FEWEST_JOINT_GROUPS = 3  # with fewer, splitting ε loses next to nothing
+PAIRED_SHARE = 0.25  # where arms do come in pairs, their test is the quicker even with less
+
+
+def among_challengers(structure: Structure, shares: Shares, with_epsilon: bool) -> UnionBound:
+    """For a rule that tests a matroid's swaps, or else every action.
+
+    Where many groups have close swaps at ε > 0, its `second` is for testing those together.
+    """
+    if isinstance(shares, ChangedShares):
+        return shares.of_challengers()
+    if isinstance(structure, Matroid):
+        union = _among_swaps(structure, with_epsilon)
+    else:
+        union = _among_actions(structure)
+    if not with_epsilon and union == UnionBound(0.0):
+        # Of two actions that tie, either could be named by chance, so each gets half.
+        return UnionBound(math.log(2))
+    return union
+
+
+def with_relief(structure: Structure, shares: Shares, with_epsilon: bool) -> UnionBound:
+    """`among_challengers`, with a lower threshold for the closest swap if that gains enough."""
+    even = among_challengers(structure, shares, with_epsilon)
+    if with_epsilon or isinstance(shares, ChangedShares) or not isinstance(structure, Groups):
+        return even
+    sizes = np.array([chosen + unchosen for chosen, unchosen in structure.blocks if unchosen])
+    lower = math.log(len(sizes) / CLOSEST_SHARE)
+    if even.base - lower < LEAST_RELIEF:
+        return even
+    higher = math.log(2 * (sizes - 2).sum() / (1 - CLOSEST_SHARE))
+    return UnionBound(higher, relief=higher - lower)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class RankTest:
+    """Shares `delta` by rank, for groups whose arms have not changed, at ε = 0.
+
+    In a wrong leader, the worst arm of a group that chooses d has some true rank d + t, and has
+    beaten t better arms. The mean of its E against all d + t - 1 better arms is one test, with a
+    share in proportion to 1/t². So for every t, each chosen arm's t least E must add up to
+    (d + t - 1)/(share·δ).
+    """
+
+    groups: Groups
+    delta: float
+
+    def thresholds(self, chosen: Ints, log_evidence: Floats) -> Floats:
+        """Shape (C,). What each swap's ln E must reach, given the lesser ones of its `chosen` arm.
+
+        The test passes if they all do. With only some of an arm's swaps, that is merely necessary.
+        """
+        order = np.lexsort((log_evidence, chosen))
+        arms, starts, counts = np.unique(chosen[order], return_index=True, return_counts=True)
+        blocks = np.array(self.groups.blocks)[self.groups.group_of[arms]]
+        kinds, kind_of = np.unique(np.column_stack([blocks, counts]), axis=0, return_inverse=True)
+        thresholds = np.empty(len(chosen))
+        for kind, (picks, others, count) in enumerate(kinds.tolist()):
+            swaps = order[starts[kind_of == kind, None] + np.arange(count)]
+            needed = self._sums_needed(picks, others)[:count]
+            evidence = np.exp(np.minimum(log_evidence[swaps], math.log(needed[-1])))
+            lesser = np.pad(evidence[:, :-1].cumsum(axis=1), ((0, 0), (1, 0)))
+            # Until the lesser swaps pass, each is taken at what it will then have.
+            lesser = np.maximum(lesser, np.append(0, needed[:-1]))
+            thresholds[swaps] = np.log(np.maximum(needed - lesser, needed[0]))
+        return thresholds
+
+    def _sums_needed(self, picks: int, others: int) -> Floats:
+        ranks = np.arange(1, others + 1)
+        shares = ranks**-2.0
+        if self.groups.largest_action == 1:
+            # As with two actions: if the best two tie, either is named with at most half of δ.
+            shares[1:] *= 0.5 / (shares[1:].sum() or 1)
+            shares[0] = 0.5
+        else:
+            shares *= (picks + others - 1) / self.groups.witness_count / shares.sum()
+        return np.asarray((picks + ranks - 1) / (shares * self.delta))
+
+
+def among_arms(structure: Structure, shares: Shares) -> UnionBound:
+    """For the box, which bounds each arm. The best action fixes which side could mislead."""
+    count = int(structure.contested.sum())
+    return UnionBound(
+        shares.of_arm(count) if isinstance(shares, ChangedShares) else math.log(count)
+    )
+
+
+def among_arms_and_pairs(structure: Structure, shares: Shares) -> UnionBound:
+    """The box's, and as `second` one test for each swap of an arm into the best action."""
+    swaps = int(structure.contested.sum()) ** 2 // 4
+    if isinstance(structure, Matroid):
+        swaps = structure.swap_count
+    paired = shares.of_swap() if isinstance(shares, ChangedShares) else math.log(max(swaps, 1))
+    return among_arms(structure, shares).sharing(PAIRED_SHARE, UnionBound(paired))
+
+
+def _among_swaps(matroid: Matroid, with_epsilon: bool) -> UnionBound:
+    if not with_epsilon:
+        return UnionBound(math.log(matroid.witness_count))
+    union = UnionBound(math.log(matroid.swap_count))
+    with_choice = sum(unchosen > 0 for _, unchosen in matroid.blocks)
+    if isinstance(matroid, Groups) and with_choice >= FEWEST_JOINT_GROUPS:
+        return union.sharing(JOINT_SHARE, weighted_union(matroid.log_count(), matroid.log_mass))
+    return union
+
+
+def _among_actions(structure: Structure) -> UnionBound:
+    listed = structure.listed
+    if listed is None:
+        return weighted_union(structure.log_count(), structure.log_mass)
+    return weighted_union(math.log(len(listed) - 1), lambda q: log_mass_of_listed(listed, q))

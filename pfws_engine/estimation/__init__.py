@@ -1,1 +1,0 @@
-"""What the rewards say about each arm: running statistics, means and confidence intervals."""

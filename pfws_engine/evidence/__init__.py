@@ -1,1 +1,0 @@
-"""Evidence that the leader beats a challenger: e-values that hold at every time."""

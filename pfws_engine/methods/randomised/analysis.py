@@ -1,0 +1,324 @@
+"""The randomised rule's reading of a state: the leader, its test, the means, and limits."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pfws_engine.bets.bernstein import BernsteinTest, SumTest, ZTest
+from pfws_engine.core.arrays import Action, Floats, Ints, Mask
+from pfws_engine.core.challengers import Challengers
+from pfws_engine.error_budget import parts
+from pfws_engine.error_budget.stops import RankTest
+from pfws_engine.error_budget.union import UnionBound
+from pfws_engine.methods.base import (
+    Analysis,
+    Comparisons,
+    Guarantee,
+    HoldCode,
+    Interval,
+    Look,
+    awaiting_tails,
+    ranking,
+)
+from pfws_engine.methods.counts import Counts
+from pfws_engine.methods.randomised.actions import ActionChallenge, BoxChallenge
+from pfws_engine.methods.randomised.challenge import Challenge
+from pfws_engine.methods.randomised.evidence import Contrasts, Evidence, Reach, Units
+from pfws_engine.methods.randomised.losses import Losses
+from pfws_engine.methods.randomised.rule import RandomisedRule
+from pfws_engine.methods.randomised.scores import Scores, View
+from pfws_engine.methods.randomised.state import RandomisedState
+from pfws_engine.methods.randomised.swaps import SwapChallenge
+from pfws_engine.structures.base import Matroid
+from pfws_engine.structures.groups import Groups
+
+MOST_MISSING = 0.5  # of the rewards, past which the rest are taken for no fair sample
+OVERWHELMING = 4.0  # times the rounds that a stop needs
+
+
+class RandomisedAnalysis(Analysis):
+    """A stop is tested with missing rewards left out, and again with each charged its worst."""
+
+    method = "randomised"
+
+    def __init__(
+        self,
+        rule: RandomisedRule,
+        counts: Counts,
+        state: RandomisedState,
+        candidates: tuple[Action, ...],
+    ) -> None:
+        self._rule, self._counts, self._state, self._candidates = rule, counts, state, candidates
+        self._structure, self._design, self.shares = (
+            rule.measured.structure,
+            rule.design,
+            rule.shares,
+        )
+        self._epochs = state.ledger.epochs[: rule.counted(state, counts)]
+
+    def look(self, budget: int) -> Look:
+        challenge, look = self._challenge, self._untested()
+        if challenge is None or not self._structure.contested.any():
+            return look
+        seed = self._counts.rounds + self._counts.assigned
+        look = look.with_verdict(challenge.verdict(look.leader, self._candidates, budget, seed))
+        look = awaiting_tails(look, self._rule.model, self._counts.live, self._structure.contested)
+        if not self.losses.missing.any():
+            return look
+        if not look.stop:
+            return replace(look, guarantee=self._guarantee(is_conditional=True))
+        charged = replace(challenge, evidence=self._evidence("assigned"))
+        verdict = charged.verdict(look.leader, look.candidates, budget, seed)
+        if verdict.stop:
+            return look
+        return replace(
+            look,
+            guarantee=self._guarantee(is_conditional=True),
+            held_by=self.suspect_losses,
+            hold_is_final=bool(self.suspect_losses)
+            and self._is_hopeless(look, verdict.comparisons),
+        )
+
+    @cached_property
+    def losses(self) -> Losses:
+        """The rewards that the evidence lacks."""
+        return self._state.ledger.losses + Losses.of(self._epochs, self._design.size, self._groups)
+
+    @property
+    def suspect_losses(self) -> tuple[HoldCode, ...]:
+        """Why the rewards that came may be unlike the missing ones."""
+        signs: dict[HoldCode, bool] = {
+            "uneven_feedback": bool((self.losses.uneven & self._structure.contested).any()),
+            "missing_feedback": self.losses.share > MOST_MISSING,
+        }
+        return tuple(code for code, is_seen in signs.items() if is_seen)
+
+    @cached_property
+    def means(self) -> Floats:
+        """Over the run. In a group, the others are placed by their gaps to its weakest leader."""
+        means, challenge, groups = self._rough_means, self._challenge, self._structure
+        if not (isinstance(challenge, SwapChallenge) and isinstance(groups, Groups)):
+            return means
+        chosen, others = self._leader.nonzero()[0], (groups.used & ~self._leader).nonzero()[0]
+        chosen = chosen[(-challenge.scores[chosen]).argsort(kind="stable")]
+        weakest = np.zeros(groups.group_of.max() + 1, dtype=np.intp)
+        weakest[groups.group_of[chosen]] = chosen  # the last of each group stands
+        anchors = weakest[groups.group_of[others]]
+        leads, means = challenge.evidence.of_swaps(anchors, others), means.copy()
+        means[others] = np.where(leads.weights > 0, means[anchors] - leads.estimates, means[others])
+        return means
+
+    @property
+    def comparable(self) -> Mask:
+        return self._rule.measured.exploration.used
+
+    def variance_of_difference(self, first: Mask, second: Mask) -> float:
+        sets = self._as_swaps(first, second) or Challengers.one(first ^ second)
+        contrasts = self._contrasts(sets, np.where(first, 1.0, -1.0))
+        return math.inf if contrasts is None else float(contrasts.variances.sum())
+
+    def lower_limits(
+        self, sets: Challengers, signs: Floats, log_share: float, delta: float
+    ) -> Floats:
+        return self._lower_limits(self._contrasts(sets, signs), len(sets), log_share, delta)
+
+    def difference(self, first: Mask, second: Mask, log_share: float, delta: float) -> Interval:
+        if (swaps := self._as_swaps(first, second)) is None:
+            return super().difference(first, second, log_share, delta)
+        if second.sum() > 1:  # the swaps' own limits add up
+            log_share = self.shares.of_swap()
+        signs = np.where(first, 1.0, -1.0)
+        lower, upper = (
+            self.lower_limits(swaps, s * signs, log_share, delta).sum() for s in (1, -1)
+        )
+        return Interval(math.fsum((signs * self.means)[first ^ second]), float(lower), 0.0 - upper)
+
+    def base(self, first: Mask, second: Mask, log_share: float, delta: float) -> Interval | None:
+        swaps, evidence = self._as_swaps(first, second), self._evidence_for_limits
+        if swaps is None or evidence is None:
+            return super().base(first, second, log_share, delta)
+        if second.sum() > 1:
+            return None  # its arms were measured on different rounds
+        # Its weights depend on the other arm, so each pair is a test of its own.
+        log_share = math.log(2) + self.shares.of_swap()
+        sides = [evidence.of_one_side(swaps.arms[1:], swaps.arms[:1], sign) for sign in (1.0, -1.0)]
+        lower, upper = (self._lower_limits(side, 1, log_share, delta)[0] for side in sides)
+        return Interval(float(sides[0].estimates[0]), float(lower), 0.0 - float(upper))
+
+    def weakest_comparison(self) -> tuple[Ints, float | None] | None:
+        """The leader's weakest swap and its z-score, which is None if no round could draw both."""
+        if not isinstance(self._challenge, SwapChallenge) or not self._structure.contested.any():
+            return None
+        swaps = self._challenge.closest_swaps(self._leader)
+        contrasts = self._challenge.contrasts(swaps)
+        if not contrasts.weights.all():
+            return swaps.differences(int(contrasts.weights.argmin())), None
+        z_scores = contrasts.estimates / np.sqrt(contrasts.variances)
+        return swaps.differences(int(z_scores.argmin())), float(z_scores.min())
+
+    @property
+    def _groups(self) -> Ints | None:
+        return self._design.group_of
+
+    @cached_property
+    def _reward_variances(self) -> Floats:
+        """A cycle can spread the rewards more than the model assumes."""
+        rewards = self._counts.rewards
+        return np.maximum(self._rule.model.variances(rewards), rewards.variance)
+
+    def _evidence(self, view: View) -> Evidence:
+        state, model = self._state, self._rule.model
+        assert state.aim is not None
+        assert state.predictions is not None
+        assert state.extremes is not None
+        low, high = (model.low, model.high) if model.has_range else state.extremes
+        reach = Reach(
+            below=np.maximum(state.predictions.highest - low, 0),
+            above=np.maximum(high - state.predictions.lowest, 0),
+            sigmas=None if model.has_range else np.sqrt(self._reward_variances),
+        )
+        scores = Scores.of(self._epochs, view, self._design.size)
+        unit = high - low if model.has_range else state.aim.sigma
+        units = Units(unit, unit / state.aim.typical_chance)
+        return Evidence(self._design, state.ledger.folded(view), scores, reach, units)
+
+    @cached_property
+    def _evidence_for_limits(self) -> Evidence | None:
+        if self._challenge is None:
+            return None
+        return self._evidence("assigned") if self.suspect_losses else self._challenge.evidence
+
+    @cached_property
+    def _answered(self) -> Evidence | None:
+        """None until some round counts."""
+        folded = self._state.ledger.folded("answered")
+        if any(epoch.answered for epoch in self._epochs) or (folded and folded.has_rounds):
+            return self._evidence("answered")
+        return None
+
+    @cached_property
+    def _rough_means(self) -> Floats:
+        """Each arm's mean score, or its plain mean while it has none."""
+        rewards, slots = self._counts.rewards, self._design.page_slots
+        plain = rewards.mean
+        if slots is not None:  # a variant's plain mean is a whole page's
+            plain = plain - rewards.overall().mean[0] * (slots - 1) / slots
+        if self._answered is None:
+            return plain
+        return np.where(self._answered.totals.rounds > 0, self._answered.means, plain)
+
+    @cached_property
+    def _scores(self) -> Floats:
+        scores = self._rule.question.direction * self._rough_means
+        return ranking(self._structure, scores, self._counts.rewards.count > 0)
+
+    @cached_property
+    def _threshold(self) -> UnionBound:
+        question = self._rule.question
+        if question.threshold == "heuristic":
+            return UnionBound(parts.heuristic_threshold(question.delta, self._counts.rounds))
+        return self._rule.union.at(self._delta)
+
+    @property
+    def _delta(self) -> float:
+        has_changed = self._rule.measured.lineage is not None
+        return parts.for_stop(self._rule.question.delta, self._state.role, has_changed)
+
+    @cached_property
+    def _bets(self) -> SumTest:
+        assert self._state.aim is not None
+        return BernsteinTest(self._state.aim.weights)
+
+    @cached_property
+    def _challenge(self) -> Challenge | None:
+        if self._answered is None:
+            return None
+        question, structure = self._rule.question, self._structure
+        is_heuristic = question.threshold == "heuristic"
+        terms: dict[str, Any] = dict(  # noqa: C408
+            evidence=self._answered,
+            test=ZTest() if is_heuristic else self._bets,
+            threshold=self._threshold,
+            direction=question.direction,
+            epsilon=question.epsilon,
+            scores=self._scores,
+        )
+        if not isinstance(structure, Matroid):
+            return (BoxChallenge if self._rule.has_box else ActionChallenge)(
+                structure=structure, **terms
+            )
+        by_rank = None
+        is_plain = not (is_heuristic or question.epsilon or self._rule.measured.lineage)
+        if is_plain and isinstance(structure, Groups):
+            by_rank = RankTest(structure, self._delta)
+        return SwapChallenge(structure=structure, by_rank=by_rank, **terms)
+
+    @cached_property
+    def _leader(self) -> Mask:
+        return (
+            self._structure.best(self._scores)
+            if self._challenge is None
+            else self._challenge.leader()
+        )
+
+    def _guarantee(self, is_conditional: bool = False) -> Guarantee:
+        if self._rule.question.threshold == "heuristic":
+            return "heuristic"
+        # A factorial test ranks pages only if their variants' effects add up.
+        if is_conditional or (self._design.page_slots or 1) > 1:
+            return "conditional"
+        return "proven" if self._rule.model.has_range else "asymptotic"
+
+    def _untested(self) -> Look:
+        ledger, threshold = self._state.ledger, self._threshold
+        return Look(
+            leader=self._leader,
+            scores=self._scores,
+            counts=np.maximum(self._counts.live.count, 1),
+            reward_variances=self._reward_variances,
+            threshold=threshold.base + 2 * threshold.per_arm,
+            guarantee=self._guarantee(),
+            counted=max([ledger.folded_to, *(epoch.end for epoch in self._epochs)]),
+            candidates=self._candidates,
+        )
+
+    def _is_hopeless(self, look: Look, charged: Comparisons) -> bool:
+        """Whether no rounds could outweigh the charge, and no missing reward is likely to come."""
+        assert look.comparisons is not None
+        is_overwhelming = look.comparisons.information_fraction >= OVERWHELMING
+        return (
+            is_overwhelming and not charged.information_fraction and not self._state.has_recovered
+        )
+
+    def _contrasts(self, sets: Challengers, signs: Floats) -> Contrasts | None:
+        if (evidence := self._evidence_for_limits) is None:
+            return None
+        if not sets.are_pairs:
+            return evidence.of_sets(sets, signs)
+        first, second = sets.arms[::2], sets.arms[1::2]
+        is_raised = signs[first] > 0
+        return evidence.of_swaps(
+            np.where(is_raised, first, second), np.where(is_raised, second, first)
+        )
+
+    def _lower_limits(
+        self, contrasts: Contrasts | None, count: int, log_share: float, delta: float
+    ) -> Floats:
+        if contrasts is None:
+            return np.full(count, -np.inf)
+        return contrasts.lower_limits(self._bets, log_share - math.log(delta))
+
+    def _as_swaps(self, first: Mask, second: Mask) -> Challengers | None:
+        """Their difference as swaps, if those are what measures it best."""
+        groups, evidence = self._groups, self._evidence_for_limits
+        if groups is None or evidence is None or (first == second).all():
+            return None
+        if second.sum() > 1 and evidence.is_throughout[first | second].all():
+            return None
+        sides = [(own & ~other).nonzero()[0] for own, other in ((first, second), (second, first))]
+        in_order = [arms[groups[arms].argsort(kind="stable")] for arms in sides]
+        is_swappable = np.array_equal(groups[in_order[0]], groups[in_order[1]])
+        return Challengers.pairs(np.column_stack(in_order).ravel()) if is_swappable else None

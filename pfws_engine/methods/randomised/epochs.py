@@ -1,0 +1,224 @@
+"""An epoch is a stretch of assignments with the same chances and guess, fixed before it starts.
+
+It needs only sums, which add up in any order. Each set of exclusions has a stratum of its own.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from pfws_engine.core.arrays import Floats, Mask, padded, padded_square
+from pfws_engine.core.moments import Moments
+from pfws_engine.core.rounds import Rounds
+from pfws_engine.core.saving import Amount, AmountPerArm, Count, PerArm, Symmetric
+
+SLIVER = 1e-6  # of a reward; noiseless simulations play fractions, whose sums are rounded
+ARRAYS_IN_STRATUM = 7  # of K numbers each, with its epoch's guess
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Stratum:
+    """The rounds of one epoch that were drawn with one set of exclusions.
+
+    A residual is a reward less what the guess predicted, or the reward itself if there is no guess.
+
+    Attributes:
+        exclusion: As in an `Assignment`.
+        chances: Shape (K,). Each arm's chance in a draw. An arm with 0 is compared with none here.
+        rounds: How many were assigned, but for the void ones.
+        played: Shape (K,). How many of them held each arm.
+        missing: Shape (K,). How many of those rewards were given up on.
+        count: Shape (K,). How many have come.
+        mean: Shape (K,). The mean of their residuals.
+        squares: Shape (K,). The centred sum of squares of those.
+        products: Shape (K, K). The sum of the products of two arms' residuals, over the rounds
+            whose rewards came together. None if there were none, or products are not kept.
+    """
+
+    exclusion: Count | None
+    chances: AmountPerArm
+    rounds: Amount
+    played: AmountPerArm
+    missing: AmountPerArm
+    count: AmountPerArm
+    mean: PerArm
+    squares: AmountPerArm
+    products: Symmetric | None = None
+
+    @classmethod
+    def empty(cls, exclusion: int | None, chances: Floats) -> Self:
+        return cls(exclusion, chances, 0.0, *np.zeros((5, len(chances))))
+
+    @property
+    def residuals(self) -> Moments:
+        return Moments(self.count, self.mean, self.squares)
+
+    @property
+    def awaited(self) -> Floats:
+        """Shape (K,). The rewards that have neither come nor been given up on."""
+        awaited = self.played - self.missing - self.count
+        return np.where(awaited > SLIVER, awaited, 0)
+
+    @property
+    def cells(self) -> int:
+        """How many numbers it holds."""
+        products = 0 if self.products is None else self.products.size // 2
+        return ARRAYS_IN_STRATUM * len(self.chances) + products
+
+    def with_draws(self, rounds: float, plays: Floats) -> "Stratum":
+        """After so many more rounds. Negative amounts take void rounds away."""
+        played = np.maximum(self.played + plays, self.count + self.missing)
+        return replace(self, rounds=max(self.rounds + rounds, 0.0), played=played)
+
+    def with_missing(self, rewards: Floats) -> "Stratum":
+        """After giving up on so many rewards of each arm. Negative amounts have come after all."""
+        missing = (self.missing + rewards).clip(0, np.maximum(self.played - self.count, 0))
+        return replace(self, missing=missing)
+
+    def with_residuals(self, residuals: Moments, products: Floats | None) -> "Stratum":
+        total = self.residuals + residuals
+        if self.products is not None:
+            products = self.products if products is None else self.products + products
+        return replace(
+            self,
+            missing=np.minimum(self.missing, np.maximum(self.played - total.count, 0)),
+            count=total.count,
+            mean=total.mean,
+            squares=total.squares,
+            products=products,
+        )
+
+    def __add__(self, other: "Stratum") -> "Stratum":
+        """For two with the same chances and guess."""
+        played, missing = self.played + other.played, self.missing + other.missing
+        both = replace(self, rounds=self.rounds + other.rounds, played=played, missing=missing)
+        return both.with_residuals(other.residuals, other.products)
+
+    def padded(self, size: int, keeps_products: bool) -> "Stratum":
+        """The same, for `size` arms. The added ones had no chance."""
+        rows = self.chances, self.played, self.missing, self.count, self.mean, self.squares
+        chances, played, missing, count, mean, squares = padded(np.array(rows), size)
+        products = None
+        if keeps_products and self.products is not None:
+            products = padded_square(self.products, size)
+        return Stratum(
+            self.exclusion, chances, self.rounds, played, missing, count, mean, squares, products
+        )
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Guess:
+    """What the rewards of an epoch are expected to be. Any guess is valid; a good one cuts noise.
+
+    Attributes:
+        means: Shape (K,). Each arm's mean. For a page with one reward, they sum to the page's.
+        is_usable: Shape (K,). False for an arm that is to be left out, for want of a guess.
+    """
+
+    means: Floats
+    is_usable: Mask
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Epoch:
+    """The assignments from `start` to below `end`.
+
+    Attributes:
+        guess: Shape (K,). None if it began before the pilot had ended, and until it does.
+        strata: The first is of the rounds with no exclusions.
+    """
+
+    start: Count
+    end: Count
+    guess: PerArm | None
+    strata: tuple[Stratum, ...]
+
+    @classmethod
+    def opening(cls, start: int, chances: Floats, guess: Guess | None) -> "Epoch":
+        epoch = cls(start, start, None, (Stratum.empty(None, chances),))
+        return epoch if guess is None else epoch.with_guess(guess, guess.means)
+
+    @property
+    def played(self) -> float:
+        """How many rewards its rounds should bring. The next three are parts of that."""
+        return sum(float(stratum.played.sum()) for stratum in self.strata)
+
+    @property
+    def answered(self) -> float:
+        return sum(float(stratum.count.sum()) for stratum in self.strata)
+
+    @property
+    def missing(self) -> float:
+        return sum(float(stratum.missing.sum()) for stratum in self.strata)
+
+    @property
+    def awaited(self) -> float:
+        return sum(float(stratum.awaited.sum()) for stratum in self.strata)
+
+    def place_of(self, exclusion: int | None) -> int | None:
+        """The index of the stratum for these exclusions, if it has one."""
+        places = (at for at, stratum in enumerate(self.strata) if stratum.exclusion == exclusion)
+        return next(places, None)
+
+    def with_stratum(self, place: int, stratum: Stratum) -> "Epoch":
+        strata = (*self.strata[:place], stratum, *self.strata[place + 1 :])
+        return Epoch(self.start, self.end, self.guess, strata)
+
+    def with_guess(self, guess: Guess, predicted: Floats) -> "Epoch":
+        """For one that has had none. `predicted` is the reward that it expects with each arm."""
+        strata = tuple(
+            replace(
+                stratum,
+                chances=stratum.chances * guess.is_usable,
+                mean=(stratum.mean - predicted) * (stratum.count > 0),
+            )
+            for stratum in self.strata
+        )
+        return replace(self, guess=guess.means, strata=strata)
+
+    def given_up(self) -> "Epoch":
+        """With every reward that is still awaited taken for missing."""
+        return replace(self, strata=tuple(one.with_missing(one.awaited) for one in self.strata))
+
+    def can_join(self, later: "Epoch") -> bool:
+        """Whether `later` goes straight on from this one, with the same chances and guess."""
+        if self.end != later.start or (self.guess is None) != (later.guess is None):
+            return False
+        same_guess = self.guess is None or np.array_equal(self.guess, np.asarray(later.guess))
+        return same_guess and np.array_equal(self.strata[0].chances, later.strata[0].chances)
+
+    def joined(self, later: "Epoch") -> "Epoch":
+        strata = {stratum.exclusion: stratum for stratum in self.strata}
+        for stratum in later.strata:
+            known = strata.get(stratum.exclusion)
+            strata[stratum.exclusion] = stratum if known is None else known + stratum
+        return replace(self, end=later.end, strata=tuple(strata.values()))
+
+    def padded(self, size: int, keeps_products: bool) -> "Epoch":
+        guess = None if self.guess is None else padded(self.guess, size)
+        strata = tuple(stratum.padded(size, keeps_products) for stratum in self.strata)
+        return replace(self, guess=guess, strata=strata)
+
+
+def residuals_of(rounds: Rounds, guess: Floats | None, is_page: bool) -> Rounds:
+    """`rounds`, with each reward less its prediction. A page's is the sum of its arms' guesses."""
+    if guess is None:
+        return rounds
+    predicted = guess[rounds.arms]
+    if is_page:
+        predicted = rounds.expand(rounds.collect(predicted))
+    return replace(rounds, rewards=rounds.rewards - predicted)
+
+
+def products_of(residuals: Rounds, size: int, is_page: bool) -> Floats | None:
+    """Shape (size, size). See `Stratum.products`. Parts of rounds lack what it needs."""
+    whole = residuals.only(residuals.are_whole)
+    if not len(whole):
+        return None
+    times = whole.expand(whole.times)
+    if is_page:  # all of a page's arms have the same residual
+        rows = whole.table(np.sqrt(times * whole.rewards**2 + whole.squares), size)
+        return np.asarray(rows.T @ rows)
+    rows = whole.table(np.sqrt(times) * whole.rewards, size)
+    return np.asarray(rows.T @ rows + np.diag(np.bincount(whole.arms, whole.squares, size)))

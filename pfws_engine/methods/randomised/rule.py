@@ -1,0 +1,296 @@
+"""The randomised rule for one definition, and how draws, rewards and losses change its state."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from pfws_engine.core import limits
+from pfws_engine.core.arrays import Floats, Mask
+from pfws_engine.core.errors import InvalidInput
+from pfws_engine.core.moments import Moments
+from pfws_engine.core.rounds import Rounds
+from pfws_engine.definition.costs import Costs
+from pfws_engine.definition.measurement import Measurement
+from pfws_engine.definition.question import Question
+from pfws_engine.error_budget import stops
+from pfws_engine.error_budget.parts import Role
+from pfws_engine.error_budget.shares import shares_of
+from pfws_engine.methods.base import Look
+from pfws_engine.methods.counts import Counts
+from pfws_engine.methods.horizon import Horizon
+from pfws_engine.methods.randomised import interactions, pilot
+from pfws_engine.methods.randomised.design import Design
+from pfws_engine.methods.randomised.epochs import Epoch, Guess, Stratum, products_of, residuals_of
+from pfws_engine.methods.randomised.guesses import Predictions, guess_from, rewards_to_guess_from
+from pfws_engine.methods.randomised.interactions import InteractionMonitor
+from pfws_engine.methods.randomised.ledger import Ledger, Places
+from pfws_engine.methods.randomised.lottery import Lottery
+from pfws_engine.methods.randomised.sampler import EvenSampler, TunedSampler
+from pfws_engine.methods.randomised.state import RandomisedState
+from pfws_engine.methods.randomised.sums import Totals
+from pfws_engine.rewards.base import RewardModel
+
+SHORTEST_EPOCH = 16  # rounds
+LONGEST_SHARE = 1 / 16  # of the assignments so far, however late rewards come
+UNFOLDED_GROWTH = 1.5  # of the assignments, between two lotteries whose epochs are never folded
+TYPICAL_Z = 7.0  # gap/σ·√rounds at a stop
+
+
+class RandomisedRule:
+    """Compares arms only on rounds that could have drawn either. It holds no data.
+
+    Attributes:
+        design: The form of its sums.
+        shares: How δ is shared among limits.
+        sampler: Chooses the lotteries.
+        has_box: Whether its challengers are searched without the arms' products.
+        union: How its test shares its part of δ.
+    """
+
+    def __init__(
+        self, question: Question, measured: Measurement, model: RewardModel, costs: Costs | None
+    ) -> None:
+        self.question, self.measured, self.model = question, measured, model
+        structure, design = measured.structure, Design.of(measured)
+        self.design = design
+        self.shares = shares_of(structure, measured.lineage, restarts=not design.tests_swaps)
+        self.sampler = EvenSampler(measured.exploration)
+        if question.sampler == "pfws":
+            prices = None if costs is None else costs.measured
+            self.sampler = TunedSampler(measured.exploration, prices, design.tests_swaps)
+        self.has_box = (
+            structure.is_searched and design.largest_action > 1 and not design.keeps_products
+        )
+        if self.has_box:
+            self.union = stops.among_arms(structure, self.shares)
+        else:
+            self.union = stops.among_challengers(structure, self.shares, question.epsilon > 0)
+
+    def first_state(self, role: Role, assigned: int) -> RandomisedState:
+        """The state before any round, or after so many `assigned` that are no evidence."""
+        lottery, size = self.sampler.first_lottery(), self.design.size
+        return RandomisedState(
+            role=role,
+            lottery=lottery,
+            lottery_since=assigned,
+            remaining=self.design.pilot,
+            ledger=Ledger.starting_with(Epoch.opening(assigned, lottery.chances(size), None), size),
+            pilot=Moments.empty(size),
+            aim=None,
+            predictions=None,
+            extremes=None,
+            interactions=self._first_monitor(),
+        )
+
+    def next_lottery(
+        self, state: RandomisedState, counts: Counts, look: Look, demand: int
+    ) -> tuple[Lottery, int]:
+        """The lottery for the next epoch, and how many assignments that should have."""
+        length = Horizon.of(self.measured.exploration, counts, demand).length
+        length = max(length, self._shortest_epoch(state))
+        is_due = self.design.folds or counts.assigned >= UNFOLDED_GROWTH * state.lottery_since
+        return self.sampler.next_lottery(state.lottery, look) if is_due else state.lottery, length
+
+    def with_lottery(
+        self, state: RandomisedState, counts: Counts, lottery: Lottery, length: int
+    ) -> RandomisedState:
+        """The state with a new epoch, or with the last one going on if there is no room."""
+        if state.ledger.is_full(self.design):
+            return replace(state, remaining=length)
+        return self._opening(replace(state, remaining=length), counts, lottery)
+
+    def before_draws(self, state: RandomisedState, counts: Counts) -> tuple[RandomisedState, int]:
+        """The state to draw from, and how many draws its epoch has room for.
+
+        Epochs end by count, even while a new lottery is still being worked out elsewhere.
+        """
+        if state.remaining > 0:
+            return state, state.remaining
+        length, last = self._shortest_epoch(state), state.ledger.epochs[-1]
+        length = max(length, Horizon.of(self.measured.exploration, counts, 1).length)
+        if last.end - last.start < length:
+            return state, length - (last.end - last.start)
+        if not state.ledger.is_full(self.design):
+            state = self._opening(state, counts, state.lottery)
+        return state, length
+
+    def after_draws(
+        self,
+        state: RandomisedState,
+        count: int,
+        plays: Floats,
+        exclusion: int | None = None,
+        chances: Floats | None = None,
+    ) -> RandomisedState:
+        """The state after `count` assignments. With an `exclusion`, they had these `chances`."""
+        chances = chances if self.design.tests_swaps else None  # other tests need one set of rounds
+        ledger = state.ledger.after_draws(count, plays, exclusion, chances)
+        return replace(state, ledger=ledger, remaining=state.remaining - count)
+
+    def after_rewards(
+        self, state: RandomisedState, counts: Counts, rounds: Rounds, places: Places
+    ) -> RandomisedState:
+        """The state after rewards of its own assignments, which `counts` already has."""
+        if not len(rounds.arms):
+            return self.settled(state, counts)
+        least, greatest = rounds.extremes()
+        if state.extremes is not None:
+            least, greatest = min(least, state.extremes[0]), max(greatest, state.extremes[1])
+        state = replace(state, extremes=(least, greatest), ledger=state.ledger.noting_delay(places))
+        # The pilot's rounds go first, so that the others have a guess if that ends it.
+        while state.pilot is not None:
+            first = state.ledger.epochs[0]
+            is_first = places.numbers < first.end
+            state = self._with_rewards(state, rounds.only(is_first), places.only(is_first))
+            rounds, places = rounds.only(~is_first), places.only(~is_first)
+            state = self._advancing_pilot(state)
+            if state.ledger.epochs[0].start == first.start:
+                break
+        return self.settled(self._with_rewards(state, rounds, places), counts)
+
+    def after_losses(
+        self, state: RandomisedState, rounds: Rounds, places: Places, sign: float = 1.0
+    ) -> RandomisedState:
+        """The state with these rewards missing, or with `sign` -1 no longer so."""
+
+        def change(_: Epoch, stratum: Stratum, rows: Mask) -> Stratum:
+            return stratum.with_missing(sign * rounds.only(rows).plays(self.design.size))
+
+        ledger = state.ledger.changed_at(places, change)
+        return replace(state, ledger=ledger, has_recovered=state.has_recovered or sign < 0)
+
+    def after_voiding(
+        self, state: RandomisedState, rounds: Rounds, places: Places
+    ) -> RandomisedState:
+        """The state as if these whole rounds had never been assigned."""
+
+        def change(_: Epoch, stratum: Stratum, rows: Mask) -> Stratum:
+            void = rounds.only(rows)
+            return stratum.with_draws(-float(void.times.sum()), -void.plays(self.design.size))
+
+        return replace(state, ledger=state.ledger.changed_at(places, change))
+
+    def settled(self, state: RandomisedState, counts: Counts) -> RandomisedState:
+        """The state with all the rounds ended, and all the epochs folded, that can be."""
+        ledger = state.ledger
+        if not counts.pending.any():
+            ledger = ledger.given_up(len(ledger.epochs))
+        elif not counts.is_patient and counts.live.count[self.measured.exploration.used].all():
+            # Nothing is known of an arm's delay until its first reward.
+            ledger = ledger.given_up(ledger.overdue(counts.rounds, self.design))
+        state = self._advancing_pilot(replace(state, ledger=ledger))
+        return replace(state, ledger=state.ledger.tidied(self.counted(state, counts), self.design))
+
+    def counted(self, state: RandomisedState, counts: Counts) -> int:
+        """How many of the ledger's epochs are in the evidence."""
+        if state.pilot is not None or state.extremes is None:
+            return 0
+        if not any(epoch.awaited for epoch in state.ledger.epochs):
+            return len(state.ledger.epochs)
+        rewards, (least, greatest) = counts.live, state.extremes
+        width = self.model.high - self.model.low if self.model.has_range else greatest - least
+        sigma = math.sqrt(float(self.model.variances(rewards)[rewards.count > 0].mean()))
+        # A reward that has come adds about the gap to a total, and a charge takes away the range.
+        gap = TYPICAL_Z * sigma / math.sqrt(max(rewards.count.sum() / self.design.action_size, 1))
+        return state.ledger.counted(min(gap / width, 1.0) if width else 0.0)
+
+    def after_change(
+        self, state: RandomisedState, counts: Counts, is_addition: bool
+    ) -> RandomisedState:
+        """The state for this rule, from that of the problem before its last change.
+
+        Raises:
+            InvalidInput: If the state has no room for the sums that another change brings.
+        """
+        size, ledger = self.design.size, state.ledger.padded(self.design)
+        if ledger.cells > 2 * limits.MAX_EPOCH_CELLS:
+            raise InvalidInput(
+                "with this many arms, the randomised rule keeps its sums apart for each change, and"
+                " has no room for more; start a new experiment"
+            )
+        if is_addition and not self.design.tests_swaps:
+            # A new link brings new comparisons of old arms, which their luck may have chosen.
+            ledger = Ledger.starting_with(replace(ledger.epochs[-1], start=counts.assigned), size)
+        state = replace(
+            state,
+            ledger=ledger,
+            remaining=SHORTEST_EPOCH if state.pilot is None else self.design.pilot,
+            pilot=state.pilot and state.pilot.padded(size),
+            interactions=self._first_monitor() if is_addition else state.interactions,
+        )
+        return self._opening(state, counts, self.sampler.first_lottery())
+
+    def _first_monitor(self) -> InteractionMonitor | None:
+        is_watched = self.design.is_page and self.design.size <= interactions.MOST_ARMS
+        return InteractionMonitor.empty(self.design.size) if is_watched else None
+
+    def _shortest_epoch(self, state: RandomisedState) -> int:
+        """Long enough that those whose rewards may still come fit in the ledger."""
+        assigned, delay = state.ledger.epochs[-1].end, state.ledger.longest_delay
+        if state.extremes is None:
+            delay = assigned
+        return max(
+            int(min(2 * delay / self.design.most_open, LONGEST_SHARE * assigned)), SHORTEST_EPOCH
+        )
+
+    def _opening(self, state: RandomisedState, counts: Counts, lottery: Lottery) -> RandomisedState:
+        last, chances = state.ledger.epochs[-1], lottery.chances(self.design.size)
+        is_new = not np.array_equal(lottery.tickets, state.lottery.tickets)
+        guess = None
+        if state.pilot is None:
+            folded = state.ledger.folded("answered")
+            guess = self._guess(rewards_to_guess_from(counts), folded.totals if folded else None)
+            is_same = np.array_equal(chances * guess.is_usable, last.strata[0].chances)
+            if is_same and not self.design.folds:  # so that the two epochs can be joined
+                guess = replace(guess, means=np.asarray(last.guess))
+            state = self._predicting(state, guess)
+        state = replace(
+            state,
+            lottery=lottery,
+            lottery_since=counts.assigned if is_new else state.lottery_since,
+            ledger=state.ledger.opening(Epoch.opening(counts.assigned, chances, guess)),
+        )
+        return self.settled(state, counts)
+
+    def _guess(self, rewards: Moments, totals: Totals | None) -> Guess:
+        contested = self.measured.structure.contested
+        return guess_from(rewards, totals, self.model.has_range, contested, self.design)
+
+    def _predicting(self, state: RandomisedState, guess: Guess) -> RandomisedState:
+        new = Predictions.of(guess.means, self.measured)
+        return replace(
+            state, predictions=state.predictions.widened(new) if state.predictions else new
+        )
+
+    def _with_rewards(
+        self, state: RandomisedState, rounds: Rounds, places: Places
+    ) -> RandomisedState:
+        design, monitor = self.design, state.interactions
+
+        def change(epoch: Epoch, stratum: Stratum, rows: Mask) -> Stratum:
+            nonlocal monitor
+            residuals, products = residuals_of(rounds.only(rows), epoch.guess, design.is_page), None
+            if epoch.guess is not None and stratum.exclusion is None:
+                if design.keeps_products:
+                    products = products_of(residuals, design.size, design.is_page)
+                if monitor is not None and stratum.chances[self.measured.exploration.used].all():
+                    monitor = monitor.after(residuals, stratum.chances)
+            return stratum.with_residuals(residuals.moments(design.size), products)
+
+        ledger = state.ledger.changed_at(places, change)
+        return replace(state, ledger=ledger, interactions=monitor)
+
+    def _advancing_pilot(self, state: RandomisedState) -> RandomisedState:
+        """Move ended epochs into the pilot, until it is long enough to aim the bets and guess."""
+        setting = self.model, self.question.epsilon, self.design
+        while state.pilot and (taken := pilot.taking_first_epoch(state.pilot, state.ledger)):
+            rewards, ledger = taken
+            state = replace(state, pilot=rewards, ledger=ledger)
+            if pilot.is_long_enough(rewards, *setting):
+                guess = self._guess(rewards, None)
+                predicted = Predictions.of(guess.means, self.measured).lowest
+                epochs = tuple(epoch.with_guess(guess, predicted) for epoch in ledger.epochs)
+                aim, ledger = pilot.Aim.of(rewards, *setting), replace(ledger, epochs=epochs)
+                state = self._predicting(replace(state, pilot=None, aim=aim, ledger=ledger), guess)
+        return state

@@ -1,0 +1,111 @@
+"""The rule's samplers, which choose each epoch's lottery. See "Samplers" in docs/method.md."""
+
+import os
+
+import numpy as np
+
+from pfws_engine.core.arrays import Action, Floats, as_action
+from pfws_engine.core.challengers import Challengers
+from pfws_engine.definition.costs import best_for_its_cost
+from pfws_engine.methods.base import Comparisons, Look
+from pfws_engine.methods.randomised.lottery import TICKETS, ActionLottery, GroupLottery, Lottery
+from pfws_engine.structures.base import Structure
+from pfws_engine.structures.groups import Groups
+
+# The share of the traffic that is spread evenly. With less, an arm that is broken at first and then
+# the best is too often never seen again.
+FLOOR_FOR_ONE_PICK = 0.3
+FLOOR = float(os.environ.get("FLOOR", 0.2))
+# A challenger weighs (progress + DOUBT)^-focus, where its progress runs from 0 to 1.
+DOUBT = float(os.environ.get("DOUBT", 0.1))
+FOCUS_ON_SWAPS = float(os.environ.get("FS", 3.5))
+FOCUS_ON_ACTIONS = float(os.environ.get("FA", 3.5))
+STEPS = 3  # of Frank-Wolfe, from one lottery over actions to the next
+STEP_SHARE = 0.03
+MOST_ACTIONS = 32  # in such a lottery, besides the cover
+
+
+class EvenSampler:
+    """Draws each group's arms with equal chances, or else each action of the cover."""
+
+    def __init__(self, exploration: Structure) -> None:
+        self.exploration = exploration
+
+    def first_lottery(self) -> Lottery:
+        exploration = self.exploration
+        if isinstance(exploration, Groups):
+            even = exploration.even_shares
+            return GroupLottery.of(exploration.group_of, even, even, floors=0.0)
+        return ActionLottery(exploration.cover, np.ones(len(exploration.cover), dtype=np.intp))
+
+    def next_lottery(self, last: Lottery, look: Look) -> Lottery:
+        return self.first_lottery()
+
+
+class TunedSampler(EvenSampler):
+    """Chooses the chances p that minimise Σ need/p: the variance that a round adds to the tests.
+
+    With `costs`, of shape (K,), it minimises that sum times the cost of a round.
+    """
+
+    def __init__(self, exploration: Structure, costs: Floats | None, tests_swaps: bool) -> None:
+        super().__init__(exploration)
+        self._costs, self._focus = costs, FOCUS_ON_SWAPS if tests_swaps else FOCUS_ON_ACTIONS
+
+    def next_lottery(self, last: Lottery, look: Look) -> Lottery:
+        if look.comparisons is None:
+            return self.first_lottery()
+        needs, groups = self._needs(look, look.comparisons), self.exploration
+        if not isinstance(groups, Groups):
+            assert isinstance(last, ActionLottery)
+            return self._over_actions(last, needs)
+        needs = needs if self._costs is None else needs / self._costs
+        wanted = np.sqrt(needs / needs.max()) + 1e-6
+        floor = FLOOR_FOR_ONE_PICK if groups.has_one_pick else FLOOR
+        return GroupLottery.of(groups.group_of, groups.even_shares, wanted, floor)
+
+    def _needs(self, look: Look, comparisons: Comparisons) -> Floats:
+        """Shape (K,). For each arm, σ²·Σ weight/V over the challengers that involve it."""
+        if look.lacking is not None:
+            return np.asarray((look.lacking / look.lacking.max()) ** 2)
+        progress, variances = (
+            comparisons.z_statistics / (comparisons.thresholds + 1),
+            comparisons.variances,
+        )
+        weights = ((progress.min() + DOUBT) / (progress + DOUBT)) ** self._focus
+        if not os.environ.get("NOV"):
+            weights = weights * (variances.min() / variances)
+        needs = comparisons.challengers.spread(weights, len(look.counts)) * look.reward_variances
+        return np.asarray(needs / needs.max())
+
+    def _over_actions(self, last: ActionLottery, needs: Floats) -> ActionLottery:
+        """The cover at the floor, and a mixture of actions that moves a little from the last."""
+        cover, size, costs = self.exploration.cover, self.exploration.size, self._costs
+        spread = FLOOR_FOR_ONE_PICK if self.exploration.largest_action == 1 else FLOOR
+        floor = dict.fromkeys(cover, spread / len(cover))
+        chances = zip(last.actions, (last.tickets / last.tickets.sum()).tolist(), strict=True)
+        free = dict.fromkeys(cover, 1 / TICKETS)
+        free |= {
+            action: max(chance - floor.get(action, 0), 1 / TICKETS) for action, chance in chances
+        }
+
+        for _ in range(STEPS):
+            sets, shares = _as_sets(list(free)), np.array(list(free.values()))
+            per_arm = sets.spread(shares + np.array([floor.get(a, 0) for a in free]), size)
+            gradient = needs / np.maximum(per_arm, 1 / TICKETS) ** 2
+            # Each action grows with what it would gain, and the oracle may bring a better one.
+            gains = sets.total(gradient) + 1e-9 * gradient.max()
+            shares *= (gains if costs is None else gains / sets.total(costs)) ** 0.25
+            shares *= (1 - spread - STEP_SHARE) / shares.sum()
+            free = dict(zip(free, shares.tolist(), strict=True))
+            best = as_action(best_for_its_cost(self.exploration, gradient, costs)) or cover[0]
+            free[best] = free.get(best, 0) + STEP_SHARE
+
+        others = sorted(free.keys() - floor.keys(), key=lambda action: (-free[action], action))
+        actions = (*cover, *others[:MOST_ACTIONS])
+        tickets = np.ceil([TICKETS * (free[a] + floor.get(a, 0)) for a in actions])
+        return ActionLottery(actions, tickets.astype(np.intp))
+
+
+def _as_sets(actions: list[Action]) -> Challengers:
+    return Challengers.of(np.concatenate(actions), np.array([len(action) for action in actions]))

@@ -1,0 +1,240 @@
+"""Scores, summed over strata in two ways. Both add up, so old epochs can be folded into them.
+
+A swap weighs each stratum by how well it could compare the two arms. Any other comparison weighs
+all strata alike, so that it stays linear in the arms and can be searched.
+"""
+
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import AfterValidator
+
+from pfws_engine.core import limits
+from pfws_engine.core.arrays import Floats, Ints, padded, padded_square, ratio
+from pfws_engine.core.errors import InvalidInput
+from pfws_engine.core.saving import Amount, AmountPerArm, Number, Numbers, PerArm, Symmetric
+from pfws_engine.methods.randomised.scores import Scores
+
+CHUNK = 500_000  # pairs times strata that are summed at once, to bound memory
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class PairSums:
+    """For C ordered pairs of arms, the first arm's scores under the weight w = min(p, p′).
+
+    That is the pair's precision within a factor of two, and keeps w·(u - m) within the rewards'
+    range at any chances. It is 0 where either arm had no chance. Every array has shape (C,).
+
+    Attributes:
+        weights: Σ w.
+        totals: Σ w·u.
+        squares: Σ w²(u - m)².
+        unknown: Σ w/p over the first arm's unknown rewards.
+        cross: What the squares of the two arms' difference have beyond their own, at most.
+    """
+
+    weights: Numbers
+    totals: Numbers
+    squares: Numbers
+    unknown: Numbers
+    cross: Numbers
+
+    @classmethod
+    def of(cls, scores: Scores, first: Ints, second: Ints, are_exclusive: bool) -> "PairSums":
+        """If the pairs `are_exclusive`, no round plays both arms of one."""
+        if len(first) > 1 and len(first) * len(scores.rounds) > CHUNK:
+            halves = zip(np.array_split(first, 2), np.array_split(second, 2), strict=True)
+            parts = [cls.of(scores, *half, are_exclusive).rows() for half in halves]
+            return cls(*np.concatenate(parts, axis=1))
+        weights = np.minimum(scores.chances[:, first], scores.chances[:, second])
+        twice, cross = weights**2, np.zeros(len(first))
+        if not are_exclusive:
+            # Where the products are not known, Cauchy-Schwarz bounds them.
+            loose = np.sqrt(scores.loose[:, first] * scores.loose[:, second])
+            joint = twice[scores.with_products] * scores.products[:, first, second]
+            cross = 2 * ((twice * loose).sum(axis=0) - joint.sum(axis=0))
+        return cls(
+            (weights * scores.rounds).sum(axis=0),
+            (weights * scores.totals[:, first]).sum(axis=0),
+            (twice * scores.squares[:, first]).sum(axis=0),
+            (weights * scores.unknown[:, first]).sum(axis=0),
+            cross,
+        )
+
+    def rows(self) -> Floats:
+        """Shape (5, C)."""
+        return np.array([self.weights, self.totals, self.squares, self.unknown, self.cross])
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class PairTable:
+    """The `sums` of every pair that could be a swap. `keys` names the pairs, in rising order."""
+
+    keys: Numbers
+    sums: PairSums
+
+    @classmethod
+    def of(
+        cls, group_of: Ints, earlier: "PairTable | None", scores: Scores, are_exclusive: bool
+    ) -> Self:
+        """For the pairs in each group, from `scores` and an `earlier` table that may lack some."""
+        first, second = _pairs_within(group_of)
+        sums = pair_sums(earlier, scores, first, second, are_exclusive)
+        return cls(_keys(first, second), sums)
+
+
+def _has_one_length(table: PairTable) -> PairTable:
+    if {len(getattr(table.sums, field.name)) for field in fields(PairSums)} != {len(table.keys)}:
+        raise InvalidInput("it does not have the same sums for each pair")
+    return table
+
+
+def pair_sums(
+    table: PairTable | None, scores: Scores, first: Ints, second: Ints, are_exclusive: bool
+) -> PairSums:
+    """The sums of these pairs, over the epochs in a `table` and those that have `scores`."""
+    sums = PairSums.of(scores, first, second, are_exclusive)
+    if table is None:
+        return sums
+    keys = _keys(first, second)
+    places = np.minimum(table.keys.searchsorted(keys), len(table.keys) - 1)
+    return PairSums(*(sums.rows() + table.sums.rows()[:, places] * (table.keys[places] == keys)))
+
+
+def _keys(first: Ints, second: Ints) -> Floats:
+    return first * float(limits.MAX_ARMS) + second
+
+
+def _pairs_within(group_of: Ints) -> tuple[Ints, Ints]:
+    """Every ordered pair of two arms of one group, by the first arm and then the second."""
+    members, sizes = group_of.argsort(kind="stable"), np.bincount(group_of)
+    counts, group_starts = sizes[group_of], (sizes.cumsum() - sizes)[group_of]
+    first = np.arange(len(group_of)).repeat(counts)
+    second = members[np.arange(len(first)) + (group_starts - counts.cumsum() + counts)[first]]
+    return first[first != second], second[first != second]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Level:
+    """Where a page has one reward: its residual e, which each of its arms' scores holds in full.
+
+    Attributes:
+        total: Σ e.
+        squares: Σ e².
+        unknown: The pages whose reward is unknown.
+        products: Shape (K,). Σ e·(u - m).
+    """
+
+    total: Number
+    squares: Amount
+    unknown: Amount
+    products: PerArm
+
+    @classmethod
+    def of(cls, scores: Scores, slots: int) -> Self:
+        chances = scores.chances * ~scores.is_restricted
+        return cls(
+            float((scores.residuals * chances).sum()) / slots,
+            float((scores.squares * chances**2).sum()) / slots,
+            float((scores.unknown * chances).sum()) / slots,
+            (scores.kept * scores.squares * chances).sum(axis=0),
+        )
+
+    def __add__(self, other: "Level") -> "Level":
+        return Level(*(getattr(self, one.name) + getattr(other, one.name) for one in fields(Level)))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Totals:
+    """Each arm's scores over the strata that could draw it. The arrays have shape (K,).
+
+    Rounds with exclusions are left out, so that all the arms are measured on the same visitors.
+
+    Attributes:
+        rounds: Those strata's rounds.
+        absences: How many strata could not draw it.
+        totals: Σ u.
+        squares: Σ (u - m)².
+        loose: The part of `squares` that is not in `products`.
+        unknown: Σ 1/p over the unknown rewards.
+        heaviest: The greatest 1/p in any draw, played or not.
+        products: Shape (K, K). Σ (u - m)(u - m)ᵀ over the whole rounds, where it is kept.
+        level: Where a page has one reward.
+    """
+
+    rounds: AmountPerArm
+    absences: AmountPerArm
+    totals: PerArm
+    squares: AmountPerArm
+    loose: AmountPerArm
+    unknown: AmountPerArm
+    heaviest: AmountPerArm
+    products: Symmetric | None
+    level: Level | None
+
+    @classmethod
+    def of(cls, scores: Scores, page_slots: int | None) -> Self:
+        """`page_slots` is the number of slots, where a page has one reward."""
+        kept = scores.kept * ~scores.is_restricted
+        is_drawn = kept * scores.chances > 0
+        products = None
+        if len(scores.with_products):
+            products = np.tensordot(kept[scores.with_products, 0] ** 2, scores.products, axes=1)
+        return cls(
+            rounds=(kept * scores.rounds * is_drawn).sum(axis=0),
+            absences=(is_drawn.any(axis=1, keepdims=True) & ~is_drawn).sum(axis=0, dtype=float),
+            totals=(kept * scores.totals).sum(axis=0),
+            squares=(kept**2 * scores.squares).sum(axis=0),
+            loose=(kept**2 * scores.loose).sum(axis=0),
+            unknown=(kept * scores.unknown).sum(axis=0),
+            heaviest=ratio(kept, scores.chances).max(axis=0, initial=0),
+            products=products,
+            level=None if page_slots is None else Level.of(scores, page_slots),
+        )
+
+    def __add__(self, other: "Totals") -> "Totals":
+        products = other.products if self.products is None else self.products
+        if self.products is not None and other.products is not None:
+            products = self.products + other.products
+        return Totals(
+            self.rounds + other.rounds,
+            self.absences + other.absences,
+            self.totals + other.totals,
+            self.squares + other.squares,
+            self.loose + other.loose,
+            self.unknown + other.unknown,
+            np.maximum(self.heaviest, other.heaviest),
+            products,
+            self.level and other.level and self.level + other.level,
+        )
+
+    def padded(self, size: int, keeps_products: bool) -> "Totals":
+        """The same, for `size` arms. The added ones were absent so far."""
+        products, loose = None, self.squares
+        if keeps_products and self.products is not None:
+            products, loose = padded_square(self.products, size), self.loose
+        added = np.full(size - len(loose), float(self.rounds.any()))
+        return Totals(
+            padded(self.rounds, size),
+            np.append(self.absences, added),
+            padded(self.totals, size),
+            padded(self.squares, size),
+            padded(loose, size),
+            padded(self.unknown, size),
+            heaviest=padded(self.heaviest, size),
+            products=products,
+            level=self.level and replace(self.level, products=padded(self.level.products, size)),
+        )
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Folded:
+    """The epochs that are no longer kept apart. `pairs` is None where no swaps are tested."""
+
+    totals: Totals
+    pairs: Annotated[PairTable, AfterValidator(_has_one_length)] | None
+
+    @property
+    def has_rounds(self) -> bool:
+        return bool((self.totals.rounds if self.pairs is None else self.pairs.sums.weights).any())

@@ -1,0 +1,126 @@
+"""The test of a matroid: the leader must beat each swap, by that pair's own weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pfws_engine.core.arrays import Action, Floats, Ints, Mask, as_action
+from pfws_engine.core.challengers import Challengers
+from pfws_engine.error_budget.stops import RankTest
+from pfws_engine.methods.base import Verdict
+from pfws_engine.methods.randomised.challenge import Challenge
+from pfws_engine.methods.randomised.evidence import Contrasts
+from pfws_engine.methods.randomised.joint import joint_gain
+from pfws_engine.structures.base import Matroid
+
+MOST_MOVES = 6  # from one candidate for the leader to the next
+MOST_WORK = 30_000  # swaps times strata that a look sums, unless it may end in a stop
+NEWTON_STEPS = 8
+SURE = 1e6  # a weight above any z-score
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class SwapChallenge(Challenge):
+    """With `by_rank`, δ is shared by rank, and `threshold` only guides the work."""
+
+    structure: Matroid
+    by_rank: RankTest | None
+
+    def leader(self) -> Mask:
+        """The action whose weakest comparison is strongest, as far as a few moves find it."""
+        leader = self.structure.best(self.scores)
+        if not self.structure.contested.any():
+            return leader
+        tried: dict[Action, tuple[float, Mask]] = {}
+        while len(tried) < MOST_MOVES and as_action(leader) not in tried:
+            swaps = self.closest_swaps(leader)
+            contrasts = self.contrasts(swaps)
+            z_scores = (contrasts.estimates / np.sqrt(contrasts.variances)).clip(
+                -SURE / 2, SURE / 2
+            )
+            tried[as_action(leader)] = float(z_scores.min()), leader
+            if z_scores.min() >= 0:
+                break
+            # Each arm that is beaten gives way, to the arms that beat one most clearly.
+            weakest = swaps.least(z_scores, len(leader))
+            weights = np.where(weakest < 0, weakest, SURE)
+            leader = self.structure.best(np.where(leader, weights, -weights))
+        return max(tried.values(), key=lambda found: found[0])[1]
+
+    def verdict(
+        self, leader: Mask, candidates: tuple[Action, ...], budget: int, seed: int
+    ) -> Verdict:
+        closest = self.closest_swaps(leader)
+        verdict = self._verdict_on(closest, leader)
+        if verdict.stop and len(swaps := self.structure.challengers(leader)) > len(closest):
+            return self._verdict_on(swaps, leader)
+        return verdict
+
+    def contrasts(self, swaps: Challengers) -> Contrasts:
+        """The leader's advantage over each swap."""
+        dropped, added = swaps.arms[::2], swaps.arms[1::2]
+        return self.evidence.of_swaps(
+            *((dropped, added) if self.direction > 0 else (added, dropped))
+        )
+
+    def closest_swaps(self, leader: Mask) -> Challengers:
+        """All the swaps if they are few, and else the one that looks closest for each arm."""
+        swaps = self.structure.challengers(leader)
+        if len(swaps) * (1 + self.evidence.strata_apart) <= MOST_WORK:
+            return swaps
+        gaps = swaps.total(np.where(leader, self.scores, -self.scores))
+        # Of equal gaps, as at the start, only one is taken for each arm.
+        is_least = swaps.expand(gaps) == swaps.least(gaps, len(leader))[swaps.arms]
+        entries = is_least.nonzero()[0]
+        firsts = entries[np.unique(swaps.arms[entries], return_index=True)[1]]
+        return swaps.take(np.unique(firsts // 2))
+
+    def _verdict_on(self, swaps: Challengers, leader: Mask) -> Verdict:
+        contrasts, thresholds = self.contrasts(swaps), np.full(len(swaps), self.threshold.base)
+        slack, suffices = self._slack(swaps, contrasts, leader) if self.epsilon else (0.0, True)
+        log_evidence = self.log_evidence(contrasts, slack, thresholds)
+        if self.by_rank is not None:
+            thresholds = self.by_rank.thresholds(swaps.arms[::2], log_evidence)
+        comparisons = self.comparisons(swaps, contrasts, slack, log_evidence, thresholds)
+        return Verdict(comparisons, suffices and comparisons.all_beaten)
+
+    def _slack(self, swaps: Challengers, contrasts: Contrasts, leader: Mask) -> tuple[Floats, bool]:
+        """The gain that each swap is allowed, and whether beating them all on those terms suffices.
+
+        Giving every swap all of ε is invalid, since small gains add up. The best action is reached
+        by swaps that drop distinct arms and add distinct arms, so ε may be split among either.
+        """
+        gaps, radii = contrasts.gaps, self.radii(contrasts, self.threshold.base)
+        splits = (split(self.epsilon, swaps.arms[side::2], gaps, radii) for side in (0, 1))
+        slack = max(splits, key=lambda parts: float(((gaps + parts) / radii).min()))
+        needs = np.maximum(radii - gaps, 0)
+        if self.threshold.second is None or (needs <= slack).all():
+            return slack, True
+        slots = self.structure.group_of[swaps.arms[::2]]
+        worst = np.zeros(slots.max() + 1)
+        np.maximum.at(worst, slots, needs)
+        open_swaps = swaps.take(needs.nonzero()[0])
+        gain = joint_gain(self, open_swaps, slots[needs > 0], self.signs(leader))
+        if gain >= worst.sum():
+            return slack, True
+        # The joint test allows the open swaps more between them, by as much as it saves.
+        return worst[slots] * self.epsilon / max(gain, self.epsilon / 2), gain <= self.epsilon
+
+
+def split(epsilon: float, owners: Ints, gaps: Floats, radii: Floats) -> Floats:
+    """Shape (C,). Each challenger's slack, where those of one owner share that owner's part of ε.
+
+    Any split is valid. This one makes the least (gap + slack)/radius as great as it can be: that
+    ratio ρ solves Σ_owners max(ρ·radius - gap, 0) = ε, which is convex in ρ.
+    """
+    ratio, parts = ((gaps + epsilon) / radii).min(), np.zeros(owners.max() + 1)
+    for _ in range(NEWTON_STEPS):
+        needs = ratio * radii - gaps
+        parts, slopes = np.zeros(len(parts)), np.zeros(len(parts))
+        np.maximum.at(parts, owners, needs)
+        if parts.sum() <= epsilon * (1 + 1e-9):
+            break
+        binding = needs == parts[owners]
+        slopes[owners[binding]] = radii[binding]
+        ratio -= (parts.sum() - epsilon) / slopes.sum()
+    return np.asarray(parts[owners] * (epsilon / max(parts.sum(), epsilon)))

@@ -1,0 +1,1 @@
+"""What a state says besides its stop: estimates, differences, standings and warnings."""

@@ -1,0 +1,19 @@
+"""What the checks on an experiment's assumptions share."""
+
+from dataclasses import dataclass
+
+ENOUGH = 30  # rewards or rounds, before a pattern means anything
+UNLIKELY = 1e-4  # shared among the arms; small, since people look many times
+
+
+@dataclass(frozen=True, slots=True)
+class Concern:
+    """One warning, as `diagnose` returns it.
+
+    Attributes:
+        code: A stable name, such as `drift`. docs/guarantee.md lists them.
+        detail: What was seen, why it matters, and what to do.
+    """
+
+    code: str
+    detail: str

@@ -1,1 +1,0 @@
-"""The rules that pool each arm's rewards into one mean. docs/stopping.md derives them."""
