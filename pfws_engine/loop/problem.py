@@ -108,7 +108,7 @@ class Problem:
 
     def _first_method(self) -> Method:
         """The pooled rule is for those who have stated the paper's model."""
-        question, is_factorial = self.question, isinstance(self.measured, Factorial)
+        question, is_factorial = self.question, self.is_factorial
         if question.sampler == "pfws_paper":
             if question.seasonal or is_factorial:
                 kind = "seasonal" if question.seasonal else "a factorial test"
@@ -162,6 +162,11 @@ class Problem:
     @cached_property
     def randomised(self) -> RandomisedRule:
         return RandomisedRule(self.question, self.measured, self.model, self.costs)
+
+    @property
+    def is_factorial(self) -> bool:
+        """Whether a page's one reward is taken for the sum of its variants' effects."""
+        return isinstance(self.measured, Factorial)
 
     @property
     def changes(self) -> list[dict[str, Any]]:
