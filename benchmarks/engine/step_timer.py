@@ -10,9 +10,10 @@ from unittest.mock import patch
 
 import numpy as np
 
-from pfws_engine import Feedback, Problem, assign, loop, observe, start
+from pfws_engine import Feedback, Problem, assign, observe, start
 
 BATCHES = 40
+step = sys.modules[assign.__module__].step  # its own module differs between versions
 
 
 def draw(reward, means, rng):
@@ -25,7 +26,7 @@ def draw(reward, means, rng):
 def states_with_a_step_due(problem, definition, means, rounds):
     """From the second half of a run of so many rounds."""
     rng, state, count = np.random.default_rng(0), start(problem), rounds // BATCHES
-    with patch(f"{assign.__module__}.step", wraps=loop.step) as step:
+    with patch(f"{assign.__module__}.step", wraps=step) as watched:
         for _ in range(BATCHES):
             assignments, state = assign(problem, state, rng, count)
             feedback = []
@@ -33,7 +34,7 @@ def states_with_a_step_due(problem, definition, means, rounds):
                 values = draw(definition["reward"], [means[arm] for arm in one.action], rng)
                 feedback.append(Feedback(dict(zip(one.action, values.tolist(), strict=True)), one))
             state = observe(problem, state, feedback)
-    states = [call.args[1] for call in step.call_args_list]
+    states = [call.args[1] for call in watched.call_args_list]
     return states[len(states) // 2 :]
 
 
@@ -45,7 +46,7 @@ def main():
             states = states_with_a_step_due(problem, **case)
         began = time.process_time()
         for state in states:
-            loop.step(problem, state, rng)
+            step(problem, state, rng, 1)
         print((time.process_time() - began) / len(states), flush=True)
 
 

@@ -10,7 +10,6 @@ An average over bets is a supermartingale too, and by Ville's inequality it ever
 exp(threshold) with probability at most exp(-threshold).
 """
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -25,7 +24,10 @@ LOST = 1e200  # the cost of a bet that is worth nothing; unlike infinity, it can
 USUAL_SHARE = 0.85  # of a prior's weight; the rest serves all plausible bets alike
 PLAUSIBLE = (2.0**-14, 1.0)
 TOLERANCE_SHARE = 0.5  # of the weight, for the bets that suit ε
-TOLERANCE_SPREAD = 0.35
+TOLERANCE_BET = (
+    1.5,
+    0.5,
+)  # its size over that for ε, since a gap adds to the slack; and its spread
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -36,16 +38,17 @@ class Spread:
         squares: V, or more.
         cubes: T, or more. c·V always is.
         drop: c, or more, for every term so far.
-        scale: The unit of the bets. It must not depend on the terms.
+        scale: The unit of the bets, perhaps one for all. It must not depend on the terms.
     """
 
     squares: Floats
     cubes: Floats
     drop: Floats
-    scale: float
+    scale: Floats | float
 
     def take(self, chosen: Ints) -> "Spread":
-        return Spread(self.squares[chosen], self.cubes[chosen], self.drop[chosen], self.scale)
+        scale = np.broadcast_to(self.scale, len(self.drop))[chosen]
+        return Spread(self.squares[chosen], self.cubes[chosen], self.drop[chosen], scale)
 
 
 class SumTest(ABC):
@@ -185,5 +188,6 @@ def aimed_weights(usual: float, spread: float, for_tolerance: float | None) -> F
     weights += (1 - USUAL_SHARE) * plausible / plausible.sum()
     if for_tolerance is None:
         return weights
-    aimed = weights_near(min(max(for_tolerance, BETS[-1]), math.sqrt(0.5)), TOLERANCE_SPREAD)
+    factor, spread = TOLERANCE_BET
+    aimed = weights_near(min(max(factor * for_tolerance, BETS[-1]), 0.5), spread)
     return (1 - TOLERANCE_SHARE) * weights + TOLERANCE_SHARE * aimed

@@ -22,7 +22,7 @@ def among_pairs(structure: Structure, size: int) -> float:
     """
     if isinstance(structure, Matroid):
         swaps, most = size // 2, _most_swaps(structure)
-        counts = _log_counts(structure, swaps, both_free=True)
+        counts = log_counts(structure, swaps, both_free=True)
         return float(counts[-1]) + math.log(swaps * (swaps + 1) * most / (most + 1))
     union = union_of_pairs(structure)
     return union.base + union.per_arm * size
@@ -43,7 +43,7 @@ def union_of_pairs(structure: Structure) -> UnionBound:
 
 def among_swaps(structure: Matroid) -> float:
     """For a single swap, if no other comparison is made."""
-    return float(_log_counts(structure, 1, both_free=True)[1])
+    return float(log_counts(structure, 1, both_free=True)[1])
 
 
 def among_rivals(structure: Structure, size: int) -> float:
@@ -52,7 +52,7 @@ def among_rivals(structure: Structure, size: int) -> float:
     A winner is as likely far from the baseline as near it, so each distance gets an equal part.
     """
     if isinstance(structure, Matroid):
-        counts = _log_counts(structure, size // 2, both_free=False)
+        counts = log_counts(structure, size // 2, both_free=False)
         return float(counts[-1]) + math.log(_most_swaps(structure))
     if structure.listed is not None:
         return math.log(len(structure.listed) - 1)
@@ -71,7 +71,7 @@ def _most_swaps(structure: Matroid) -> int:
     return sum(map(min, structure.blocks))
 
 
-def _log_counts(structure: Matroid, most: int, both_free: bool) -> Floats:
+def log_counts(structure: Matroid, most: int, both_free: bool) -> Floats:
     """Shape (most + 1,). ln of how many signed sets have 0, 1, ... swaps, at most.
 
     A block with d chosen and r unchosen arms has C(d, j)·C(r, j) of j swaps from a fixed action,

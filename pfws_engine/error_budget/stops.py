@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pfws_engine.core.arrays import Floats, Ints
+from pfws_engine.error_budget.pairs import log_counts
 from pfws_engine.error_budget.shares import ChangedShares, Shares
 from pfws_engine.error_budget.union import UnionBound, log_mass_of_listed, weighted_union
 from pfws_engine.structures.base import Matroid, Structure
@@ -17,20 +18,20 @@ from pfws_engine.structures.groups import Groups
 
 CLOSEST_SHARE = 0.25  # for the closest swaps of each group
 LEAST_RELIEF = 1.0  # a smaller gain is not worth the rise in the other swaps' threshold
-JOINT_SHARE = 0.1  # for the test of many swaps at once
+PAGES_SHARE = 1 / 3  # for the randomised rule's test of several slots' swaps at once
+JOINT_SHARE = 0.1  # for the pooled rule's
 FEWEST_JOINT_GROUPS = 3  # with fewer, splitting ε loses next to nothing
 PAIRED_SHARE = 0.25  # where arms do come in pairs, their test is the quicker even with less
 
 
 def among_challengers(structure: Structure, shares: Shares, with_epsilon: bool) -> UnionBound:
-    """For a rule that tests a matroid's swaps, or else every action.
-
-    Where many groups have close swaps at ε > 0, its `second` is for testing those together.
-    """
+    """For a rule that tests a matroid's swaps, or else every action."""
     if isinstance(shares, ChangedShares):
         return shares.of_challengers()
     if isinstance(structure, Matroid):
-        union = _among_swaps(structure, with_epsilon)
+        union = UnionBound(
+            math.log(structure.swap_count if with_epsilon else structure.witness_count)
+        )
     else:
         union = _among_actions(structure)
     if not with_epsilon and union == UnionBound(0.0):
@@ -39,17 +40,37 @@ def among_challengers(structure: Structure, shares: Shares, with_epsilon: bool) 
     return union
 
 
-def with_relief(structure: Structure, shares: Shares, with_epsilon: bool) -> UnionBound:
-    """`among_challengers`, with a lower threshold for the closest swap if that gains enough."""
+def for_products(structure: Structure, shares: Shares, with_epsilon: bool) -> UnionBound:
+    """`among_challengers`, for the pooled rule. Groups get one more device, where it gains enough.
+
+    At ε > 0 that is a `second` test, of many swaps at once. Else it is relief for the closest swap.
+    """
     even = among_challengers(structure, shares, with_epsilon)
-    if with_epsilon or isinstance(shares, ChangedShares) or not isinstance(structure, Groups):
+    if isinstance(shares, ChangedShares) or not isinstance(structure, Groups):
         return even
     sizes = np.array([chosen + unchosen for chosen, unchosen in structure.blocks if unchosen])
+    if with_epsilon:
+        joint = weighted_union(structure.log_count(), structure.log_mass)
+        return even.sharing(JOINT_SHARE, joint) if len(sizes) >= FEWEST_JOINT_GROUPS else even
     lower = math.log(len(sizes) / CLOSEST_SHARE)
     if even.base - lower < LEAST_RELIEF:
         return even
     higher = math.log(2 * (sizes - 2).sum() / (1 - CLOSEST_SHARE))
     return UnionBound(higher, relief=higher - lower)
+
+
+def among_pages(slots: Groups) -> tuple[UnionBound, Floats]:
+    """At ε > 0, for two or more slots with one pick each, whose arms have not changed.
+
+    Returns:
+        The bound for the swaps, and ln(1/share) for a page that is j = 2, 3, ... swaps from the
+        best. Those of one size share a part in proportion to 1/(j(j - 1)).
+    """
+    most = sum(unchosen > 0 for _, unchosen in slots.blocks)
+    sizes = np.arange(2, most + 1)
+    parts = PAGES_SHARE / (sizes * (sizes - 1)) * most / (most - 1)
+    swaps = UnionBound(math.log(slots.swap_count / (1 - PAGES_SHARE)))
+    return swaps, log_counts(slots, most, both_free=False)[2:] - np.log(parts)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -112,16 +133,6 @@ def among_arms_and_pairs(structure: Structure, shares: Shares) -> UnionBound:
         swaps = structure.swap_count
     paired = shares.of_swap() if isinstance(shares, ChangedShares) else math.log(max(swaps, 1))
     return among_arms(structure, shares).sharing(PAIRED_SHARE, UnionBound(paired))
-
-
-def _among_swaps(matroid: Matroid, with_epsilon: bool) -> UnionBound:
-    if not with_epsilon:
-        return UnionBound(math.log(matroid.witness_count))
-    union = UnionBound(math.log(matroid.swap_count))
-    with_choice = sum(unchosen > 0 for _, unchosen in matroid.blocks)
-    if isinstance(matroid, Groups) and with_choice >= FEWEST_JOINT_GROUPS:
-        return union.sharing(JOINT_SHARE, weighted_union(matroid.log_count(), matroid.log_mass))
-    return union
 
 
 def _among_actions(structure: Structure) -> UnionBound:

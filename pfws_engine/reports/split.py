@@ -87,7 +87,7 @@ class Split:
         largest = np.full(2, width / min(share, 1 - share))  # no |u - m| can be more
         thresholds = np.log(2 / delta / np.array([1 - VALUE_SHARE, VALUE_SHARE]))
         variations = np.array([squares, held_out.squares])
-        spread = Spread(variations, largest * variations, largest, float(largest[0]))
+        spread = Spread(variations, largest * variations, largest, largest)
         sums = BETS.deviation(spread, thresholds)
         reach, base_reach = (sums / rounds).tolist()
         estimate, lower, upper = np.clip(

@@ -17,7 +17,8 @@ from pfws_engine.rewards.base import BaseRewardSpec, Fit, RewardModel, counts_or
 
 PRIOR_HITS = 2  # and as many misses, so that an arm with no click yet still looks noisy
 # Two rates meet halfway, so the best tilt is half their log odds ratio. This is for a lift of 10%.
-USUAL_BET = (0.05, 0.8)
+PRIORS = GammaPriors(usual=0.05, spread=0.8)
+USUAL_BET = (0.055, 0.6)  # single bets, where each of those priors spreads its own
 GUESSED_SPREAD = 0.5  # a guess that is off by a factor of two then costs next to nothing
 
 
@@ -26,9 +27,11 @@ class Bernoulli(RewardModel):
 
     low, high = 0.0, 1.0
 
-    def __init__(self, spec: BaseRewardSpec, usual_bet: tuple[float, float]) -> None:
+    def __init__(self, spec: BaseRewardSpec, tilt: float | None) -> None:
+        """`tilt` is the best bet on the gap that the user expects, if they have said."""
         super().__init__(spec)
-        self.usual_bet, self._priors = usual_bet, GammaPriors(*usual_bet)
+        self.usual_bet = USUAL_BET if tilt is None else (tilt, GUESSED_SPREAD)
+        self._priors = PRIORS if tilt is None else GammaPriors(tilt, GUESSED_SPREAD)
 
     def admit(self, reward: float) -> float:
         reward = super().admit(reward)
@@ -75,14 +78,14 @@ class BernoulliSpec(BaseRewardSpec):
 
     def build(self, arms: Sequence[Arm]) -> RewardModel:
         refuse_sigmas(arms, self.model)
-        return Bernoulli(self, self._usual_bet())
+        return Bernoulli(self, self._expected_tilt())
 
-    def _usual_bet(self) -> tuple[float, float]:
+    def _expected_tilt(self) -> float | None:
         if self.expected_rates is None:
-            return USUAL_BET
+            return None
         tilt = float(np.ptp(logit(self.expected_rates))) / 2
         if tilt == 0:
             raise InvalidInput(
                 "expected_rates are equal; give two that are worth telling apart, as [0.04, 0.05]"
             )
-        return tilt, GUESSED_SPREAD
+        return tilt

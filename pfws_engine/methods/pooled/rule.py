@@ -66,7 +66,7 @@ class PooledRule:
         # The first structure settles how δ is split, so that no change can choose a better split.
         first = structure if lineage is None else lineage.structure
         if not self.allows_correlation:
-            self.union = stops.with_relief(structure, self.shares, question.epsilon > 0)
+            self.union = stops.for_products(structure, self.shares, question.epsilon > 0)
             self._shrink = _shrink_for_costs(measured, costs)
         elif question.threshold == "proven" and can_pair(first, model):
             self.test, self.union = paired_test, stops.among_arms_and_pairs(structure, self.shares)

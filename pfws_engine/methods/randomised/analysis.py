@@ -254,7 +254,9 @@ class RandomisedAnalysis(Analysis):
         is_plain = not (is_heuristic or question.epsilon or self._rule.measured.lineage)
         if is_plain and isinstance(structure, Groups):
             by_rank = RankTest(structure, self._delta)
-        return SwapChallenge(structure=structure, by_rank=by_rank, **terms)
+        joint = self._rule.pages_log_shares
+        joint = None if joint is None or is_heuristic else joint - math.log(self._delta)
+        return SwapChallenge(structure=structure, by_rank=by_rank, joint_thresholds=joint, **terms)
 
     @cached_property
     def _leader(self) -> Mask:

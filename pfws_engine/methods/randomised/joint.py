@@ -4,6 +4,7 @@ Splitting ε adds up each slot's worst case, while a page's errors partly cancel
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,47 +13,53 @@ from pfws_engine.core.challengers import Challengers
 from pfws_engine.methods.randomised.challenge import Challenge
 from pfws_engine.methods.randomised.evidence import largest_correlation
 
-MOST_SWAPS = 400
 
+def joint_gain(
+    challenge: Challenge, swaps: Challengers, slots: Ints, signs: Floats, thresholds: Floats
+) -> float:
+    """The most that two or more of these swaps could gain together, or infinity if it is unknown.
 
-def joint_gain(challenge: Challenge, swaps: Challengers, slots: Ints, signs: Floats) -> float:
-    """The most that these swaps could gain together, with at most one from each of their `slots`.
+    Every page that is j swaps away has ln E ≥ a + b·(total + rounds·gain) - q·V. A sum over its swaps
+    bounds V, so that is linear, and the worst such page takes the j worst slots' worst swaps.
 
-    Every such set has ln E ≥ a + b·(total + rounds·gain) - q·V. With V bounded by a sum over its
-    swaps that is linear, so the worst set takes each slot's worst swap. Infinite if there is no
-    such bound.
+    Args:
+        challenge: Has the evidence.
+        swaps: C swaps, of which a page makes at most one in each slot.
+        slots: Shape (C,). Each swap's slot, numbered from 0 with none left out.
+        signs: Shape (K,). +1 where a higher mean helps the leader, and otherwise -1.
+        thresholds: What ln E must reach for j = 2, 3, ...
     """
-    evidence, threshold = challenge.evidence, challenge.threshold.second
-    totals, open_slots = evidence.totals, len(np.unique(slots))
-    can_combine = evidence.design.are_exclusive and evidence.is_throughout[swaps.arms].all()
-    is_small = open_slots >= 2 and len(swaps) <= MOST_SWAPS
-    if threshold is None or totals.products is None or not (can_combine and is_small):
+    evidence, sizes = challenge.evidence, np.arange(2, slots.max() + 2)
+    if evidence.totals.products is None or not evidence.is_throughout[swaps.arms].all():
         return math.inf
+    totals, thresholds = evidence.totals, thresholds[: len(sizes)]
 
-    def over_slots(per_swap: Floats) -> Floats:
-        """Each slot's greatest, or 0 if that is more."""
-        greatest = np.zeros(slots.max() + 1)
-        np.maximum.at(greatest, slots, per_swap)
-        return greatest
+    def of_worst_pages(per_swap: Floats) -> Floats:
+        """Shape (J, C) to (J,). For each size, the greatest sum over a page's swaps."""
+        greatest = np.full((slots.max() + 1, len(sizes)), -np.inf)
+        np.maximum.at(greatest, slots, np.broadcast_to(per_swap, (len(sizes), len(slots))).T)
+        return np.asarray(np.sort(greatest, axis=0)[::-1].cumsum(axis=0).diagonal(-1))
 
     alone, rows = evidence.of_sets(swaps, signs), swaps.as_rows(signs)
-    products = rows @ totals.products @ rows.T
+    products = rows @ evidence.totals.products @ rows.T
     own = products.diagonal().copy()
     products[slots[:, None] == slots] = 0  # two swaps of one slot are never made together
-    squares = largest_correlation(products + np.diag(own)) * own + open_slots * swaps.total(
-        totals.loose
+    widest = of_worst_pages(swaps.total(totals.heaviest * evidence.reach.widest))
+    squares = (
+        largest_correlation(products + np.diag(own)) * own
+        + np.outer(sizes, swaps.total(totals.loose))
+        + np.outer(2 * widest, swaps.total(evidence.charges(signs)))
     )
-    widest = over_slots(swaps.total(totals.heaviest * evidence.reach.widest)).sum()
-    squares += 2 * widest * swaps.total(evidence.charges(signs))
 
-    # Any a, b and q will do. These are tight for the page with each slot's noisiest swap.
-    drops = over_slots(alone.spread.drop)
+    # Any a, b and q will do. These are tight for swaps as noisy as the one that is least beaten.
+    typical = sizes * squares[:, (alone.gaps / np.sqrt(alone.variances)).argmin()]
+    drops = alone.spread.drop
     spread = evidence.spread_of_sets(
-        over_slots(squares).sum(keepdims=True), drops.sum(keepdims=True), drops.max(keepdims=True)
+        typical, of_worst_pages(drops), np.full(len(sizes), drops.max())
     )
-    wanted = np.array([threshold.base + 2 * threshold.per_arm * open_slots])
-    excess = challenge.test.deviation(spread, wanted)
-    constant, slope, curvature = (float(one[0]) for one in challenge.test.tangent(spread, excess))
-    constant -= curvature * float(spread.squares[0] - over_slots(squares).sum())
-    harms = 2 * threshold.per_arm + curvature * squares - slope * alone.totals
-    return float((threshold.base - constant + over_slots(harms).sum()) / (slope * alone.weights[0]))
+    spread = replace(spread, scale=spread.scale * sizes)  # the bet on a gain falls with the noise
+    excess = challenge.test.deviation(spread, thresholds)
+    constants, slopes, curvatures = challenge.test.tangent(spread, excess)
+    constants -= curvatures * (spread.squares - typical)
+    harms = of_worst_pages(curvatures[:, None] * squares - np.outer(slopes, alone.totals))
+    return float(((thresholds - constants + harms) / (slopes * alone.weights[0])).max())

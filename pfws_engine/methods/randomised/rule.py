@@ -30,6 +30,7 @@ from pfws_engine.methods.randomised.sampler import EvenSampler, TunedSampler
 from pfws_engine.methods.randomised.state import RandomisedState
 from pfws_engine.methods.randomised.sums import Totals
 from pfws_engine.rewards.base import RewardModel
+from pfws_engine.structures.groups import Groups
 
 SHORTEST_EPOCH = 16  # rounds
 LONGEST_SHARE = 1 / 16  # of the assignments so far, however late rewards come
@@ -46,6 +47,7 @@ class RandomisedRule:
         sampler: Chooses the lotteries.
         has_box: Whether its challengers are searched without the arms' products.
         union: How its test shares its part of δ.
+        pages_log_shares: Likewise for the test of several slots' swaps at once, if it has that.
     """
 
     def __init__(
@@ -62,8 +64,17 @@ class RandomisedRule:
         self.has_box = (
             structure.is_searched and design.largest_action > 1 and not design.keeps_products
         )
+        self.pages_log_shares: Floats | None = None
+        can_combine = design.are_exclusive and design.keeps_products and measured.lineage is None
         if self.has_box:
             self.union = stops.among_arms(structure, self.shares)
+        elif (
+            question.epsilon
+            and can_combine
+            and isinstance(structure, Groups)
+            and _has_pages(structure)
+        ):
+            self.union, self.pages_log_shares = stops.among_pages(structure)
         else:
             self.union = stops.among_challengers(structure, self.shares, question.epsilon > 0)
 
@@ -294,3 +305,8 @@ class RandomisedRule:
                 aim, ledger = pilot.Aim.of(rewards, *setting), replace(ledger, epochs=epochs)
                 state = self._predicting(replace(state, pilot=None, aim=aim, ledger=ledger), guess)
         return state
+
+
+def _has_pages(slots: Groups) -> bool:
+    """Whether two or more slots have a choice."""
+    return sum(unchosen > 0 for _, unchosen in slots.blocks) > 1

@@ -1,7 +1,5 @@
 """The rule's samplers, which choose each epoch's lottery. See "Samplers" in docs/method.md."""
 
-import os
-
 import numpy as np
 
 from pfws_engine.core.arrays import Action, Floats, as_action
@@ -13,13 +11,15 @@ from pfws_engine.structures.base import Structure
 from pfws_engine.structures.groups import Groups
 
 # The share of the traffic that is spread evenly. With less, an arm that is broken at first and then
-# the best is too often never seen again.
+# the best is too often never seen again. With several picks, it is in many more rounds anyway.
 FLOOR_FOR_ONE_PICK = 0.3
-FLOOR = float(os.environ.get("FLOOR", 0.2))
-# A challenger weighs (progress + DOUBT)^-focus, where its progress runs from 0 to 1.
-DOUBT = float(os.environ.get("DOUBT", 0.1))
-FOCUS_ON_SWAPS = float(os.environ.get("FS", 3.5))
-FOCUS_ON_ACTIONS = float(os.environ.get("FA", 3.5))
+FLOOR_FOR_SWAPS = 0.1
+FLOOR_FOR_ACTIONS = 0.2
+# A challenger weighs (progress + DOUBT)^-focus, where its progress runs from 0 to 1. A swap gives
+# little weight to the rounds that neglect it. Any other test keeps their noise for good.
+DOUBT = 0.1
+FOCUS_ON_SWAPS = 10.0
+FOCUS_ON_ACTIONS = 4.0
 STEPS = 3  # of Frank-Wolfe, from one lottery over actions to the next
 STEP_SHARE = 0.03
 MOST_ACTIONS = 32  # in such a lottery, besides the cover
@@ -51,6 +51,10 @@ class TunedSampler(EvenSampler):
     def __init__(self, exploration: Structure, costs: Floats | None, tests_swaps: bool) -> None:
         super().__init__(exploration)
         self._costs, self._focus = costs, FOCUS_ON_SWAPS if tests_swaps else FOCUS_ON_ACTIONS
+        self._floor = FLOOR_FOR_SWAPS if tests_swaps else FLOOR_FOR_ACTIONS
+        has_slots_of_one = isinstance(exploration, Groups) and exploration.has_one_pick
+        if has_slots_of_one or exploration.largest_action == 1:
+            self._floor = FLOOR_FOR_ONE_PICK
 
     def next_lottery(self, last: Lottery, look: Look) -> Lottery:
         if look.comparisons is None:
@@ -60,9 +64,8 @@ class TunedSampler(EvenSampler):
             assert isinstance(last, ActionLottery)
             return self._over_actions(last, needs)
         needs = needs if self._costs is None else needs / self._costs
-        wanted = np.sqrt(needs / needs.max()) + 1e-6
-        floor = FLOOR_FOR_ONE_PICK if groups.has_one_pick else FLOOR
-        return GroupLottery.of(groups.group_of, groups.even_shares, wanted, floor)
+        wanted = np.sqrt(needs / needs.max() + 1e-200)
+        return GroupLottery.of(groups.group_of, groups.even_shares, wanted, self._floor)
 
     def _needs(self, look: Look, comparisons: Comparisons) -> Floats:
         """Shape (K,). For each arm, σ²·Σ weight/V over the challengers that involve it."""
@@ -73,16 +76,14 @@ class TunedSampler(EvenSampler):
             comparisons.variances,
         )
         weights = ((progress.min() + DOUBT) / (progress + DOUBT)) ** self._focus
-        if not os.environ.get("NOV"):
-            weights = weights * (variances.min() / variances)
+        weights *= variances.min() / variances
         needs = comparisons.challengers.spread(weights, len(look.counts)) * look.reward_variances
         return np.asarray(needs / needs.max())
 
     def _over_actions(self, last: ActionLottery, needs: Floats) -> ActionLottery:
         """The cover at the floor, and a mixture of actions that moves a little from the last."""
         cover, size, costs = self.exploration.cover, self.exploration.size, self._costs
-        spread = FLOOR_FOR_ONE_PICK if self.exploration.largest_action == 1 else FLOOR
-        floor = dict.fromkeys(cover, spread / len(cover))
+        floor = dict.fromkeys(cover, self._floor / len(cover))
         chances = zip(last.actions, (last.tickets / last.tickets.sum()).tolist(), strict=True)
         free = dict.fromkeys(cover, 1 / TICKETS)
         free |= {
@@ -96,7 +97,7 @@ class TunedSampler(EvenSampler):
             # Each action grows with what it would gain, and the oracle may bring a better one.
             gains = sets.total(gradient) + 1e-9 * gradient.max()
             shares *= (gains if costs is None else gains / sets.total(costs)) ** 0.25
-            shares *= (1 - spread - STEP_SHARE) / shares.sum()
+            shares *= (1 - self._floor - STEP_SHARE) / shares.sum()
             free = dict(zip(free, shares.tolist(), strict=True))
             best = as_action(best_for_its_cost(self.exploration, gradient, costs)) or cover[0]
             free[best] = free.get(best, 0) + STEP_SHARE

@@ -21,10 +21,17 @@ SURE = 1e6  # a weight above any z-score
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class SwapChallenge(Challenge):
-    """With `by_rank`, δ is shared by rank, and `threshold` only guides the work."""
+    """Tests swaps.
+
+    Attributes:
+        structure: The actions.
+        by_rank: Set if δ is shared by rank. `threshold` then only guides the work.
+        joint_thresholds: Set if several slots' swaps are also tested together.
+    """
 
     structure: Matroid
     by_rank: RankTest | None
+    joint_thresholds: Floats | None
 
     def leader(self) -> Mask:
         """The action whose weakest comparison is strongest, as far as a few moves find it."""
@@ -94,13 +101,17 @@ class SwapChallenge(Challenge):
         splits = (split(self.epsilon, swaps.arms[side::2], gaps, radii) for side in (0, 1))
         slack = max(splits, key=lambda parts: float(((gaps + parts) / radii).min()))
         needs = np.maximum(radii - gaps, 0)
-        if self.threshold.second is None or (needs <= slack).all():
+        if self.joint_thresholds is None or (needs <= slack).all():
             return slack, True
-        slots = self.structure.group_of[swaps.arms[::2]]
+        # A swap that is beaten with no slack is not on the way to the best action.
+        slots, is_open = self.structure.group_of[swaps.arms[::2]], needs > 0
+        open_slots, slot_of = np.unique(slots[is_open], return_inverse=True)
+        if len(open_slots) < 2:
+            return slack, True
         worst = np.zeros(slots.max() + 1)
         np.maximum.at(worst, slots, needs)
-        open_swaps = swaps.take(needs.nonzero()[0])
-        gain = joint_gain(self, open_swaps, slots[needs > 0], self.signs(leader))
+        open_swaps, signs = swaps.take(is_open.nonzero()[0]), self.signs(leader)
+        gain = max(joint_gain(self, open_swaps, slot_of, signs, self.joint_thresholds), worst.max())
         if gain >= worst.sum():
             return slack, True
         # The joint test allows the open swaps more between them, by as much as it saves.
