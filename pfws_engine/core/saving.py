@@ -111,6 +111,9 @@ Count = Annotated[int, Field(ge=0, lt=2**62)]
 Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Amount = Annotated[float, Field(ge=0, le=LARGEST)]
 Numbers = Annotated[Floats, PlainValidator(unpacked), PlainSerializer(packed)]
+NumbersOrZero = Annotated[
+    Floats | float, PlainValidator(_unpacked_or_zero), PlainSerializer(_packed_or_null)
+]
 Integers = Annotated[Ints, PlainValidator(_integers), PlainSerializer(lambda ints: ints.tolist())]
 Actions = Annotated[
     tuple[Annotated[Action, AfterValidator(_of_known_arms)], ...], Field(fail_fast=True)
@@ -120,9 +123,7 @@ Actions = Annotated[
 PerArm = Annotated[Numbers, _EACH_ARM]
 AmountPerArm = Annotated[PerArm, AfterValidator(_not_negative)]
 IntegerPerArm = Annotated[Integers, _EACH_ARM]
-PerArmOrZero = Annotated[
-    Floats | float, PlainValidator(_unpacked_or_zero), PlainSerializer(_packed_or_null), _EACH_ARM
-]
+PerArmOrZero = Annotated[NumbersOrZero, _EACH_ARM]
 Symmetric = Annotated[
     Floats, PlainValidator(unpacked_symmetric), PlainSerializer(packed_symmetric), _EACH_ARM
 ]

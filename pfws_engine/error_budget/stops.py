@@ -5,7 +5,6 @@ that any wrong stop needs one of them to err. docs/stopping.md has the proofs.
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from pfws_engine.error_budget.union import UnionBound, log_mass_of_listed, weigh
 from pfws_engine.structures.base import Matroid, Structure
 from pfws_engine.structures.groups import Groups
 
+SUM_ROUNDING = 1e-9  # relative, of a running sum over millions of swaps
 CLOSEST_SHARE = 0.25  # for the closest swaps of each group
 LEAST_RELIEF = 1.0  # a smaller gain is not worth the rise in the other swaps' threshold
 PAGES_SHARE = 1 / 3  # for the randomised rule's test of several slots' swaps at once
@@ -73,9 +73,8 @@ def among_pages(slots: Groups) -> tuple[UnionBound, Floats]:
     return swaps, log_counts(slots, most, both_free=False)[2:] - np.log(parts)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
 class RankTest:
-    """Shares `delta` by rank, for groups whose arms have not changed, at ε = 0.
+    """Shares δ by rank, for groups whose arms have not changed, at ε = 0.
 
     In a wrong leader, the worst arm of a group that chooses d has some true rank d + t, and has
     beaten t better arms. The mean of its E against all d + t - 1 better arms is one test, with a
@@ -83,39 +82,45 @@ class RankTest:
     (d + t - 1)/(share·δ).
     """
 
-    groups: Groups
-    delta: float
+    def __init__(self, groups: Groups) -> None:
+        sums = [_sums_by_rank(groups, chosen, unchosen) for chosen, unchosen in groups.blocks]
+        sizes = np.array([len(one) for one in sums])
+        self._first_place = (sizes.cumsum() - sizes)[groups.group_of]
+        self._needed = np.concatenate(sums)
+        self._needed_before = np.concatenate([np.append(0.0, one)[:-1] for one in sums])
 
-    def thresholds(self, chosen: Ints, log_evidence: Floats) -> Floats:
+    def thresholds(self, chosen: Ints, log_evidence: Floats, delta: float) -> Floats:
         """Shape (C,). What each swap's ln E must reach, given the lesser ones of its `chosen` arm.
 
         The test passes if they all do. With only some of an arm's swaps, that is merely necessary.
         """
         order = np.lexsort((log_evidence, chosen))
-        arms, starts, counts = np.unique(chosen[order], return_index=True, return_counts=True)
-        blocks = np.array(self.groups.blocks)[self.groups.group_of[arms]]
-        kinds, kind_of = np.unique(np.column_stack([blocks, counts]), axis=0, return_inverse=True)
-        thresholds = np.empty(len(chosen))
-        for kind, (picks, others, count) in enumerate(kinds.tolist()):
-            swaps = order[starts[kind_of == kind, None] + np.arange(count)]
-            needed = self._sums_needed(picks, others)[:count]
-            evidence = np.exp(np.minimum(log_evidence[swaps], math.log(needed[-1])))
-            lesser = np.pad(evidence[:, :-1].cumsum(axis=1), ((0, 0), (1, 0)))
-            # Until the lesser swaps pass, each is taken at what it will then have.
-            lesser = np.maximum(lesser, np.append(0, needed[:-1]))
-            thresholds[swaps] = np.log(np.maximum(needed - lesser, needed[0]))
+        arms = chosen[order]
+        starts, first_places = arms.searchsorted(arms), self._first_place[arms]
+        places = first_places + np.arange(len(arms)) - starts
+        evidence = delta * np.exp(
+            np.minimum(log_evidence[order], math.log(self._needed.max() / delta))
+        )
+        running = evidence.cumsum()
+        lesser = (1 - SUM_ROUNDING) * running - evidence - (running - evidence)[starts]
+        # Until the lesser swaps pass, they are taken at what they will then have.
+        rest = self._needed[places] - np.maximum(lesser, self._needed_before[places])
+        thresholds = np.empty(len(arms))
+        thresholds[order] = np.log(np.maximum(rest, self._needed[first_places]) / delta)
         return thresholds
 
-    def _sums_needed(self, picks: int, others: int) -> Floats:
-        ranks = np.arange(1, others + 1)
-        shares = ranks**-2.0
-        if self.groups.largest_action == 1:
-            # As with two actions: if the best two tie, either is named with at most half of δ.
-            shares[1:] *= 0.5 / (shares[1:].sum() or 1)
-            shares[0] = 0.5
-        else:
-            shares *= (picks + others - 1) / self.groups.witness_count / shares.sum()
-        return np.asarray((picks + ranks - 1) / (shares * self.delta))
+
+def _sums_by_rank(groups: Groups, chosen: int, unchosen: int) -> Floats:
+    """Shape (unchosen,). (d + t - 1)/share, for t = 1, 2, ..."""
+    ranks = np.arange(1, unchosen + 1)
+    shares = ranks**-2.0
+    if groups.largest_action == 1:
+        # As with two actions: if the best two tie, either is named with at most half of δ.
+        shares[1:] *= 0.5 / (shares[1:].sum() or 1)
+        shares[0] = 0.5
+    elif unchosen:
+        shares *= (chosen + unchosen - 1) / groups.witness_count / shares.sum()
+    return np.asarray((chosen + ranks - 1) / shares)
 
 
 def among_arms(structure: Structure, shares: Shares) -> UnionBound:

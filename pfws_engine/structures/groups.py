@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import chain, combinations, product
 from typing import Annotated, Literal
 
@@ -95,7 +96,7 @@ class Groups(Matroid):
     def swap_count(self) -> int:
         return int(self._quotas @ (self._sizes - self._quotas))
 
-    @property
+    @cached_property
     def witness_count(self) -> int:
         # In each group, the worst arm of the best action against each of the others.
         return int((self._sizes - 1)[self._quotas < self._sizes].sum())

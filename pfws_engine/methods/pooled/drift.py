@@ -14,6 +14,7 @@ BLOCK_GROWTH = 1.2
 CHECK_GROWTH = 1.02  # a stop must not slip in between the start of a sale and the end of its block
 FEWEST_REWARDS = 30  # of an arm on each side of a comparison, for the normal approximation
 ALARM_CHANCE = 3e-5  # for each check; a run has some hundreds, which overlap
+LUCK = 1.0  # standard errors, by which a sampler may have chosen its arms
 SHARE_TOLERANCE = 0.05  # of an arm's share
 SHARE_ERRORS = 4.0  # standard errors
 
@@ -66,7 +67,8 @@ def means_differ(earlier: Moments, block: Moments, correlated_arms: float, chanc
     """Two-sample z-tests: for each arm, with Bonferroni's correction, and for all together.
 
     An arm has z = (difference of means)·√(n/variance), where n = 1/(1/N₁ + 1/N₂). The joint test
-    has Σ z√n / √(correlated_arms·Σ n), which catches a small move that all arms share.
+    has Σ z√n / √(correlated_arms·Σ n), which catches a small move that all arms share. A sampler
+    goes on with the arms that were lucky, so all their earlier errors may lean one way.
     """
     # The larger variance keeps rare clicks and skewed rewards from raising false alarms.
     variance = np.maximum(earlier.variance, block.variance)
@@ -75,10 +77,12 @@ def means_differ(earlier: Moments, block: Moments, correlated_arms: float, chanc
         return False
     precision = 1 / (1 / earlier.count[usable] + 1 / block.count[usable])
     scores = (block.mean - earlier.mean)[usable] * np.sqrt(precision / variance[usable])
-    together = scores @ np.sqrt(precision) / math.sqrt(precision.sum() * correlated_arms)
+    luck = LUCK * (precision / np.sqrt(earlier.count[usable])).sum()
+    together = (abs(scores @ np.sqrt(precision)) - luck) / math.sqrt(
+        precision.sum() * correlated_arms
+    )
     return bool(
-        abs(together) > -ndtri(chance / 2)
-        or np.abs(scores).max() > -ndtri(chance / 2 / len(scores))
+        together > -ndtri(chance / 2) or np.abs(scores).max() > -ndtri(chance / 2 / len(scores))
     )
 
 

@@ -16,12 +16,13 @@ from pfws_engine.methods.search import beats_every_action
 from pfws_engine.structures.base import Structure
 
 
-@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ActionChallenge(Challenge):
     """Tests each action by its own variance, from a list or by a search."""
 
     structure: Structure
 
+    @cached_property
     def leader(self) -> Mask:
         return self.structure.best(self.scores)
 
@@ -61,7 +62,7 @@ class ActionChallenge(Challenge):
         )
 
 
-@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class BoxChallenge(ActionChallenge):
     """For a search without the arms' products: each arm has a limit, and their radii add up.
 

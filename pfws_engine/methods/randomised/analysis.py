@@ -11,7 +11,6 @@ from pfws_engine.bets.bernstein import BernsteinTest, SumTest, ZTest
 from pfws_engine.core.arrays import Action, Floats, Ints, Mask
 from pfws_engine.core.challengers import Challengers
 from pfws_engine.error_budget import parts
-from pfws_engine.error_budget.stops import RankTest
 from pfws_engine.error_budget.union import UnionBound
 from pfws_engine.methods.base import (
     Analysis,
@@ -61,12 +60,12 @@ class RandomisedAnalysis(Analysis):
 
     def look(self, budget: int) -> Look:
         challenge, look = self._challenge, self._untested()
-        if challenge is None or not self._structure.contested.any():
+        if challenge is None:
             return look
         seed = self._counts.rounds + self._counts.assigned
         look = look.with_verdict(challenge.verdict(look.leader, self._candidates, budget, seed))
         look = awaiting_tails(look, self._rule.model, self._counts.live, self._structure.contested)
-        if not self.losses.missing.any():
+        if not (self._state.ledger.answered or any(epoch.missing for epoch in self._epochs)):
             return look
         if not look.stop:
             return replace(look, guarantee=self._guarantee(is_conditional=True))
@@ -150,14 +149,12 @@ class RandomisedAnalysis(Analysis):
 
     def weakest_comparison(self) -> tuple[Ints, float | None] | None:
         """The leader's weakest swap and its z-score, which is None if no round could draw both."""
-        if not isinstance(self._challenge, SwapChallenge) or not self._structure.contested.any():
+        if not isinstance(self._challenge, SwapChallenge):
             return None
-        swaps = self._challenge.closest_swaps(self._leader)
-        contrasts = self._challenge.contrasts(swaps)
-        if not contrasts.weights.all():
-            return swaps.differences(int(contrasts.weights.argmin())), None
-        z_scores = contrasts.estimates / np.sqrt(contrasts.variances)
-        return swaps.differences(int(z_scores.argmin())), float(z_scores.min())
+        lead = self._challenge.lead
+        if not lead.contrasts.weights.all():
+            return lead.swaps.differences(int(lead.contrasts.weights.argmin())), None
+        return lead.swaps.differences(int(lead.z_scores.argmin())), lead.weakest
 
     @property
     def _groups(self) -> Ints | None:
@@ -187,9 +184,9 @@ class RandomisedAnalysis(Analysis):
 
     @cached_property
     def _evidence_for_limits(self) -> Evidence | None:
-        if self._challenge is None:
-            return None
-        return self._evidence("assigned") if self.suspect_losses else self._challenge.evidence
+        return (
+            self._evidence("assigned") if self._answered and self.suspect_losses else self._answered
+        )
 
     @cached_property
     def _answered(self) -> Evidence | None:
@@ -206,9 +203,7 @@ class RandomisedAnalysis(Analysis):
         plain = rewards.mean
         if slots is not None:  # a variant's plain mean is a whole page's
             plain = plain - rewards.overall().mean[0] * (slots - 1) / slots
-        if self._answered is None:
-            return plain
-        return np.where(self._answered.totals.rounds > 0, self._answered.means, plain)
+        return plain if self._answered is None else self._answered.means(otherwise=plain)
 
     @cached_property
     def _scores(self) -> Floats:
@@ -234,7 +229,7 @@ class RandomisedAnalysis(Analysis):
 
     @cached_property
     def _challenge(self) -> Challenge | None:
-        if self._answered is None:
+        if self._answered is None or not self._structure.contested.any():
             return None
         question, structure = self._rule.question, self._structure
         is_heuristic = question.threshold == "heuristic"
@@ -250,20 +245,20 @@ class RandomisedAnalysis(Analysis):
             return (BoxChallenge if self._rule.has_box else ActionChallenge)(
                 structure=structure, **terms
             )
-        by_rank = None
-        is_plain = not (is_heuristic or question.epsilon or self._rule.measured.lineage)
-        if is_plain and isinstance(structure, Groups):
-            by_rank = RankTest(structure, self._delta)
-        joint = self._rule.pages_log_shares
-        joint = None if joint is None or is_heuristic else joint - math.log(self._delta)
-        return SwapChallenge(structure=structure, by_rank=by_rank, joint_thresholds=joint, **terms)
+        return SwapChallenge(
+            structure=structure,
+            delta=self._delta,
+            by_rank=self._rule.by_rank,
+            pages_log_shares=self._rule.pages_log_shares,
+            **terms,
+        )
 
     @cached_property
     def _leader(self) -> Mask:
         return (
             self._structure.best(self._scores)
             if self._challenge is None
-            else self._challenge.leader()
+            else self._challenge.leader
         )
 
     def _guarantee(self, is_conditional: bool = False) -> Guarantee:

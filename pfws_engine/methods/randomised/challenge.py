@@ -12,11 +12,11 @@ from pfws_engine.error_budget.union import UnionBound
 from pfws_engine.methods.base import Comparisons, Verdict
 from pfws_engine.methods.randomised.evidence import Contrasts, Evidence
 
-SHORTLIST = 128  # the closest challengers get the full bound, and the others a quick one
+SHORTLIST = 48  # the closest challengers get the full bound, and the others a quick one
 QUICK_LOSS = 2.0  # in ln E, more than the quick bound is likely to fall short by
 
 
-@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Challenge(ABC):
     """The tests of one structure, on some evidence.
 
@@ -36,6 +36,7 @@ class Challenge(ABC):
     epsilon: float
     scores: Floats
 
+    @property
     @abstractmethod
     def leader(self) -> Mask:
         """The action to test. Any would be valid."""

@@ -14,7 +14,7 @@ from pfws_engine.core.arrays import Floats, Ints, Mask, ratio
 from pfws_engine.core.challengers import Challengers
 from pfws_engine.methods.randomised.design import Design
 from pfws_engine.methods.randomised.scores import Scores
-from pfws_engine.methods.randomised.sums import Folded, PairSums, Totals, pair_sums
+from pfws_engine.methods.randomised.sums import Folded, PairSums, Totals
 
 ROUNDING = 2e-14  # relative, of a total over all the epochs; a last digit is no evidence
 LARGEST_RADIUS = 1e100
@@ -52,7 +52,7 @@ class Units:
     of_sets: float
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Contrasts:
     """C comparisons. Every array has shape (C,).
 
@@ -68,12 +68,12 @@ class Contrasts:
     totals: Floats
     spread: Spread
 
-    @property
+    @cached_property
     def gaps(self) -> Floats:
         """`estimates`, less the charge for unknown rewards."""
         return ratio(self.totals, self.weights)
 
-    @property
+    @cached_property
     def variances(self) -> Floats:
         """Roughly, that of each estimate. One largest term keeps zeros from looking exact."""
         squares = self.spread.squares + self.spread.drop**2
@@ -113,14 +113,13 @@ class Evidence:
         totals = Totals.of(self._scores, self.design.page_slots)
         return totals if self._folded is None else self._folded.totals + totals
 
-    @cached_property
-    def means(self) -> Floats:
-        """Shape (K,). Each arm's mean score. An action's sum to its value."""
+    def means(self, otherwise: Floats) -> Floats:
+        """Shape (K,). Each arm's mean score, if it has one. An action's sum to its value."""
         totals = self.totals
         means = ratio(totals.totals, totals.rounds)
-        if totals.level is None or not totals.rounds.any():
-            return means
-        return means - self._level_share * totals.level.total / float(totals.rounds.max())
+        if totals.level is not None and totals.rounds.any():
+            means -= self._level_share * totals.level.total / totals.rounds.max()
+        return np.where(totals.rounds > 0, means, otherwise)
 
     @property
     def is_throughout(self) -> Mask:
@@ -129,15 +128,15 @@ class Evidence:
 
     def of_swaps(self, raised: Ints, lowered: Ints) -> Contrasts:
         """The mean of each `raised` arm less its `lowered` one's, by the pair's own weights."""
-        both = self._pair_sums(np.concatenate([raised, lowered]), np.concatenate([lowered, raised]))
-        own, other = (PairSums(*half) for half in np.split(both.rows(), 2, axis=1))
-        below, above = self.reach.below[raised], self.reach.above[lowered]
-        charge = own.unknown * below + other.unknown * above
-        squares = np.maximum(own.squares + other.squares + own.cross, 0)
+        arms = np.array([raised, lowered])
+        sums = self._pair_sums(arms, arms[::-1])  # a row for each side
+        harms = np.array([self.reach.below[raised], self.reach.above[lowered]])
+        (below, above), charge = harms, (sums.unknown * harms).sum(axis=0)
+        squares = np.maximum((sums.squares + sums.cross / 2).sum(axis=0), 0)
         if self.design.are_exclusive:
             drop = np.maximum(below, above)
             squares += drop * charge
-            cubes = below * own.squares + above * other.squares + drop**2 * charge
+            cubes = (harms * sums.squares).sum(axis=0) + drop**2 * charge
         else:
             drop, widest = below + above, self.reach.widest
             squares += 2 * (widest[raised] + widest[lowered]) * charge
@@ -145,9 +144,9 @@ class Evidence:
         spread = Spread(squares, cubes, drop, self._units.of_swaps)
         if (sigmas := self.reach.sigmas) is not None:
             spread = _without_range(spread, np.maximum(sigmas[raised], sigmas[lowered]))
-        total = own.totals - other.totals
-        charge += ROUNDING * (np.abs(own.totals) + np.abs(other.totals))
-        return Contrasts(own.weights, ratio(total, own.weights), total - charge, spread)
+        weights, total = sums.weights[0], sums.totals[0] - sums.totals[1]
+        charge += ROUNDING * np.abs(sums.totals).sum(axis=0)
+        return Contrasts(weights, ratio(total, weights), total - charge, spread)
 
     def of_one_side(self, arms: Ints, partners: Ints, sign: float) -> Contrasts:
         """`sign` times each arm's own mean, by the weights of its swap with its partner."""
@@ -230,8 +229,9 @@ class Evidence:
         return (slots - 1) / slots
 
     def _pair_sums(self, first: Ints, second: Ints) -> PairSums:
+        sums = PairSums.of(self._scores, first, second, self.design.are_exclusive)
         table = None if self._folded is None else self._folded.pairs
-        return pair_sums(table, self._scores, first, second, self.design.are_exclusive)
+        return sums if table is None else sums + table.take(first, second)
 
 
 def _without_range(spread: Spread, drop: Floats) -> Spread:

@@ -19,8 +19,8 @@ def joint_gain(
 ) -> float:
     """The most that two or more of these swaps could gain together, or infinity if it is unknown.
 
-    Every page that is j swaps away has ln E ≥ a + b·(total + rounds·gain) - q·V. A sum over its swaps
-    bounds V, so that is linear, and the worst such page takes the j worst slots' worst swaps.
+    Every page that is j swaps away has ln E ≥ a + b·(total + rounds·gain) - q·V. A sum over its
+    swaps bounds V, so that is linear, and the worst such page has the j worst slots' worst swaps.
 
     Args:
         challenge: Has the evidence.

@@ -47,7 +47,8 @@ class RandomisedRule:
         sampler: Chooses the lotteries.
         has_box: Whether its challengers are searched without the arms' products.
         union: How its test shares its part of δ.
-        pages_log_shares: Likewise for the test of several slots' swaps at once, if it has that.
+        by_rank: Takes the place of `union`, where δ is shared by rank.
+        pages_log_shares: For the test of several slots' swaps at once, if it has that.
     """
 
     def __init__(
@@ -64,23 +65,22 @@ class RandomisedRule:
         self.has_box = (
             structure.is_searched and design.largest_action > 1 and not design.keeps_products
         )
+        with_epsilon = question.epsilon > 0
+        self.union = stops.among_challengers(structure, self.shares, with_epsilon)
+        self.by_rank: stops.RankTest | None = None
         self.pages_log_shares: Floats | None = None
-        can_combine = design.are_exclusive and design.keeps_products and measured.lineage is None
+        is_as_defined = measured.lineage is None and question.threshold == "proven"
         if self.has_box:
             self.union = stops.among_arms(structure, self.shares)
-        elif (
-            question.epsilon
-            and can_combine
-            and isinstance(structure, Groups)
-            and _has_pages(structure)
-        ):
-            self.union, self.pages_log_shares = stops.among_pages(structure)
-        else:
-            self.union = stops.among_challengers(structure, self.shares, question.epsilon > 0)
+        elif is_as_defined and isinstance(structure, Groups):
+            if not with_epsilon:
+                self.by_rank = stops.RankTest(structure)
+            elif design.are_exclusive and design.keeps_products and _has_pages(structure):
+                self.union, self.pages_log_shares = stops.among_pages(structure)
 
     def first_state(self, role: Role, assigned: int) -> RandomisedState:
         """The state before any round, or after so many `assigned` that are no evidence."""
-        lottery, size = self.sampler.first_lottery(), self.design.size
+        lottery, size = self.sampler.first_lottery, self.design.size
         return RandomisedState(
             role=role,
             lottery=lottery,
@@ -100,8 +100,13 @@ class RandomisedRule:
         """The lottery for the next epoch, and how many assignments that should have."""
         length = Horizon.of(self.measured.exploration, counts, demand).length
         length = max(length, self._shortest_epoch(state))
-        is_due = self.design.folds or counts.assigned >= UNFOLDED_GROWTH * state.lottery_since
-        return self.sampler.next_lottery(state.lottery, look) if is_due else state.lottery, length
+        lasting = float(length)
+        if not self.design.folds:
+            if counts.assigned < UNFOLDED_GROWTH * state.lottery_since:
+                return state.lottery, length
+            lasting = max(lasting, (UNFOLDED_GROWTH - 1) * counts.assigned)
+        lead_time = (counts.assigned - look.counted + lasting) / max(look.counted, 1)
+        return self.sampler.next_lottery(state.lottery, look, lead_time), length
 
     def with_lottery(
         self, state: RandomisedState, counts: Counts, lottery: Lottery, length: int
@@ -230,7 +235,7 @@ class RandomisedRule:
             pilot=state.pilot and state.pilot.padded(size),
             interactions=self._first_monitor() if is_addition else state.interactions,
         )
-        return self._opening(state, counts, self.sampler.first_lottery())
+        return self._opening(state, counts, self.sampler.first_lottery)
 
     def _first_monitor(self) -> InteractionMonitor | None:
         is_watched = self.design.is_page and self.design.size <= interactions.MOST_ARMS

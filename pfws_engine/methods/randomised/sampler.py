@@ -20,6 +20,8 @@ FLOOR_FOR_ACTIONS = 0.2
 DOUBT = 0.1
 FOCUS_ON_SWAPS = 10.0
 FOCUS_ON_ACTIONS = 4.0
+LEAST_FOCUS = 2.0
+NEARLY_EVEN = 0.7  # of the greatest need; an even split then costs under 1% of the rounds
 STEPS = 3  # of Frank-Wolfe, from one lottery over actions to the next
 STEP_SHARE = 0.03
 MOST_ACTIONS = 32  # in such a lottery, besides the cover
@@ -29,17 +31,15 @@ class EvenSampler:
     """Draws each group's arms with equal chances, or else each action of the cover."""
 
     def __init__(self, exploration: Structure) -> None:
-        self.exploration = exploration
-
-    def first_lottery(self) -> Lottery:
-        exploration = self.exploration
+        self.exploration, cover = exploration, exploration.cover
+        self.first_lottery: Lottery = ActionLottery(cover, np.ones(len(cover), dtype=np.intp))
         if isinstance(exploration, Groups):
             even = exploration.even_shares
-            return GroupLottery.of(exploration.group_of, even, even, floors=0.0)
-        return ActionLottery(exploration.cover, np.ones(len(exploration.cover), dtype=np.intp))
+            self.first_lottery = GroupLottery.of(exploration.group_of, even, even, floors=0.0)
 
-    def next_lottery(self, last: Lottery, look: Look) -> Lottery:
-        return self.first_lottery()
+    def next_lottery(self, last: Lottery, look: Look, lead_time: float) -> Lottery:
+        """`lead_time` is the rounds until it hears of this choice, over those that it knows."""
+        return self.first_lottery
 
 
 class TunedSampler(EvenSampler):
@@ -56,18 +56,20 @@ class TunedSampler(EvenSampler):
         if has_slots_of_one or exploration.largest_action == 1:
             self._floor = FLOOR_FOR_ONE_PICK
 
-    def next_lottery(self, last: Lottery, look: Look) -> Lottery:
+    def next_lottery(self, last: Lottery, look: Look, lead_time: float) -> Lottery:
         if look.comparisons is None:
-            return self.first_lottery()
-        needs, groups = self._needs(look, look.comparisons), self.exploration
+            return self.first_lottery
+        needs, groups = self._needs(look, look.comparisons, lead_time), self.exploration
         if not isinstance(groups, Groups):
             assert isinstance(last, ActionLottery)
             return self._over_actions(last, needs)
         needs = needs if self._costs is None else needs / self._costs
+        if needs[groups.used].min() >= NEARLY_EVEN * needs.max():
+            return self.first_lottery
         wanted = np.sqrt(needs / needs.max() + 1e-200)
         return GroupLottery.of(groups.group_of, groups.even_shares, wanted, self._floor)
 
-    def _needs(self, look: Look, comparisons: Comparisons) -> Floats:
+    def _needs(self, look: Look, comparisons: Comparisons, lead_time: float) -> Floats:
         """Shape (K,). For each arm, σ²·Σ weight/V over the challengers that involve it."""
         if look.lacking is not None:
             return np.asarray((look.lacking / look.lacking.max()) ** 2)
@@ -75,7 +77,9 @@ class TunedSampler(EvenSampler):
             comparisons.z_statistics / (comparisons.thresholds + 1),
             comparisons.variances,
         )
-        weights = ((progress.min() + DOUBT) / (progress + DOUBT)) ** self._focus
+        # The closest challenger now need not be so by the time that those rounds are in.
+        focus = min(self._focus, LEAST_FOCUS + 1 / lead_time)
+        weights = ((progress.min() + DOUBT) / (progress + DOUBT)) ** focus
         weights *= variances.min() / variances
         needs = comparisons.challengers.spread(weights, len(look.counts)) * look.reward_variances
         return np.asarray(needs / needs.max())

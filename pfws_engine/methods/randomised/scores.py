@@ -5,8 +5,8 @@
 whose expectation is the arm's mean at that moment, whatever m is.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
 from typing import Literal, Self
 
 import numpy as np
@@ -69,7 +69,7 @@ class Scores:
             lost = ratio(missing.sum(axis=1, keepdims=True), played.sum(axis=1, keepdims=True))
             own_loss = (missing + TRUSTED_PLAYS * lost) / (played + TRUSTED_PLAYS)
             chances, unknown, kept = chances * (1 - own_loss), unknown - missing, 1 - lost
-        weights = ratio(np.ones_like(chances), chances)
+        weights = 1 / np.where(chances > 0, chances, np.inf)
         residuals, squares = count * mean * weights, (squares + count * mean**2) * weights**2
 
         joint = {
@@ -95,3 +95,23 @@ class Scores:
             products=products,
             with_products=with_products,
         )
+
+    @property
+    def common_weights(self) -> Floats:
+        """Shape (R, 1). Each stratum's weight where all arms share one."""
+        return self.kept * ~self.is_restricted
+
+    def halves(self) -> Iterator["Scores"]:
+        """Its earlier strata, and then the later ones."""
+        is_earlier = np.arange(len(self.rounds)) < len(self.rounds) // 2
+        for rows in (is_earlier, ~is_earlier):
+            has_products = rows[self.with_products]
+            by_row = {
+                one.name: getattr(self, one.name)[rows]
+                for one in fields(self)
+                if "products" not in one.name
+            }
+            with_products = (rows.cumsum() - 1)[self.with_products[has_products]]
+            yield Scores(
+                **by_row, products=self.products[has_products], with_products=with_products
+            )

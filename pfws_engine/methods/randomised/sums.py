@@ -4,16 +4,27 @@ A swap weighs each stratum by how well it could compare the two arms. Any other 
 all strata alike, so that it stays linear in the arms and can be searched.
 """
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import AfterValidator
 
-from pfws_engine.core import limits
 from pfws_engine.core.arrays import Floats, Ints, padded, padded_square, ratio
 from pfws_engine.core.errors import InvalidInput
-from pfws_engine.core.saving import Amount, AmountPerArm, Number, Numbers, PerArm, Symmetric
+from pfws_engine.core.saving import (
+    Amount,
+    AmountPerArm,
+    Integers,
+    Number,
+    Numbers,
+    NumbersOrZero,
+    PerArm,
+    Symmetric,
+)
 from pfws_engine.methods.randomised.scores import Scores
 
 CHUNK = 500_000  # pairs times strata that are summed at once, to bound memory
@@ -21,10 +32,11 @@ CHUNK = 500_000  # pairs times strata that are summed at once, to bound memory
 
 @dataclass(frozen=True, slots=True, eq=False)
 class PairSums:
-    """For C ordered pairs of arms, the first arm's scores under the weight w = min(p, p′).
+    """For ordered pairs of arms, the first arm's scores under the weight w = min(p, p′).
 
     That is the pair's precision within a factor of two, and keeps w·(u - m) within the rewards'
-    range at any chances. It is 0 where either arm had no chance. Every array has shape (C,).
+    range at any chances. It is 0 where either arm had no chance. The arrays have the shape of
+    the arms that it was made for, and the last two may be a plain 0.
 
     Attributes:
         weights: Σ w.
@@ -37,82 +49,96 @@ class PairSums:
     weights: Numbers
     totals: Numbers
     squares: Numbers
-    unknown: Numbers
-    cross: Numbers
+    unknown: NumbersOrZero
+    cross: NumbersOrZero
 
     @classmethod
     def of(cls, scores: Scores, first: Ints, second: Ints, are_exclusive: bool) -> "PairSums":
         """If the pairs `are_exclusive`, no round plays both arms of one."""
-        if len(first) > 1 and len(first) * len(scores.rounds) > CHUNK:
-            halves = zip(np.array_split(first, 2), np.array_split(second, 2), strict=True)
-            parts = [cls.of(scores, *half, are_exclusive).rows() for half in halves]
-            return cls(*np.concatenate(parts, axis=1))
+        if len(scores.rounds) > 1 and first.size * len(scores.rounds) > CHUNK:
+            older, newer = (cls.of(half, first, second, are_exclusive) for half in scores.halves())
+            return older + newer
         weights = np.minimum(scores.chances[:, first], scores.chances[:, second])
-        twice, cross = weights**2, np.zeros(len(first))
+        twice = weights**2
+        cross: Floats | float = 0.0
+        unknown: Floats | float = 0.0
         if not are_exclusive:
             # Where the products are not known, Cauchy-Schwarz bounds them.
             loose = np.sqrt(scores.loose[:, first] * scores.loose[:, second])
             joint = twice[scores.with_products] * scores.products[:, first, second]
             cross = 2 * ((twice * loose).sum(axis=0) - joint.sum(axis=0))
+        if scores.unknown.any():
+            unknown = (weights * scores.unknown[:, first]).sum(axis=0)
         return cls(
-            (weights * scores.rounds).sum(axis=0),
+            (weights.T @ scores.rounds[:, 0]).T,
             (weights * scores.totals[:, first]).sum(axis=0),
             (twice * scores.squares[:, first]).sum(axis=0),
-            (weights * scores.unknown[:, first]).sum(axis=0),
+            unknown,
             cross,
         )
 
-    def rows(self) -> Floats:
-        """Shape (5, C)."""
-        return np.array([self.weights, self.totals, self.squares, self.unknown, self.cross])
+    def __add__(self, other: "PairSums") -> "PairSums":
+        return PairSums(*map(operator.add, self.columns(), other.columns()))
+
+    def mapped(self, change: Callable[[Floats], Floats]) -> "PairSums":
+        """With each of its arrays changed in one way."""
+        unknown, cross = (
+            one if isinstance(one, float) else change(one) for one in self.columns()[3:]
+        )
+        return PairSums(
+            change(self.weights), change(self.totals), change(self.squares), unknown, cross
+        )
+
+    def columns(self) -> tuple[Floats, Floats, Floats, Floats | float, Floats | float]:
+        return self.weights, self.totals, self.squares, self.unknown, self.cross
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class PairTable:
-    """The `sums` of every pair that could be a swap. `keys` names the pairs, in rising order."""
+    """The `sums` of every ordered pair within a group, by the first arm and then the second.
 
-    keys: Numbers
+    `group_of` has each arm's group. It lacks any arms that were added since the last fold.
+    """
+
+    group_of: Integers
     sums: PairSums
 
     @classmethod
     def of(
         cls, group_of: Ints, earlier: "PairTable | None", scores: Scores, are_exclusive: bool
     ) -> Self:
-        """For the pairs in each group, from `scores` and an `earlier` table that may lack some."""
-        first, second = _pairs_within(group_of)
-        sums = pair_sums(earlier, scores, first, second, are_exclusive)
-        return cls(_keys(first, second), sums)
+        members, sizes = group_of.argsort(kind="stable"), np.bincount(group_of)
+        counts, group_starts = sizes[group_of], (sizes.cumsum() - sizes)[group_of]
+        first = np.arange(len(group_of)).repeat(counts)
+        second = members[np.arange(len(first)) + (group_starts - counts.cumsum() + counts)[first]]
+        sums = PairSums.of(scores, first, second, are_exclusive)
+        return cls(group_of, sums if earlier is None else sums + earlier.take(first, second))
+
+    def take(self, first: Ints, second: Ints) -> PairSums:
+        """The sums of these pairs, which are 0 for those that it lacks."""
+        (row_starts, ranks), size = self._layout, len(self.group_of)
+        if max(first.max(initial=0), second.max(initial=0)) >= size:
+            is_known = np.maximum(first, second) < size
+            known = self.take(first * is_known, second * is_known)
+            return known.mapped(lambda column: column * is_known)
+        places = row_starts[first] + ranks[second]
+        return self.sums.mapped(lambda column: column[places])
+
+    @cached_property
+    def _layout(self) -> tuple[Ints, Ints]:
+        """Where each arm's pairs start, and its place within its group."""
+        members, sizes = self.group_of.argsort(kind="stable"), np.bincount(self.group_of)
+        ranks = members.argsort() - (sizes.cumsum() - sizes)[self.group_of]
+        return sizes[self.group_of].cumsum() - sizes[self.group_of], ranks
 
 
-def _has_one_length(table: PairTable) -> PairTable:
-    if {len(getattr(table.sums, field.name)) for field in fields(PairSums)} != {len(table.keys)}:
-        raise InvalidInput("it does not have the same sums for each pair")
+def _has_every_pair(table: PairTable) -> PairTable:
+    if table.group_of.ndim > 1 or table.group_of.max(initial=0) >= len(table.group_of):
+        raise InvalidInput("its groups are not numbered in turn")
+    pairs = (np.bincount(table.group_of) ** 2).sum()
+    if any(np.shape(column) not in ((), (pairs,)) for column in table.sums.columns()):
+        raise InvalidInput("it does not have sums for each pair")
     return table
-
-
-def pair_sums(
-    table: PairTable | None, scores: Scores, first: Ints, second: Ints, are_exclusive: bool
-) -> PairSums:
-    """The sums of these pairs, over the epochs in a `table` and those that have `scores`."""
-    sums = PairSums.of(scores, first, second, are_exclusive)
-    if table is None:
-        return sums
-    keys = _keys(first, second)
-    places = np.minimum(table.keys.searchsorted(keys), len(table.keys) - 1)
-    return PairSums(*(sums.rows() + table.sums.rows()[:, places] * (table.keys[places] == keys)))
-
-
-def _keys(first: Ints, second: Ints) -> Floats:
-    return first * float(limits.MAX_ARMS) + second
-
-
-def _pairs_within(group_of: Ints) -> tuple[Ints, Ints]:
-    """Every ordered pair of two arms of one group, by the first arm and then the second."""
-    members, sizes = group_of.argsort(kind="stable"), np.bincount(group_of)
-    counts, group_starts = sizes[group_of], (sizes.cumsum() - sizes)[group_of]
-    first = np.arange(len(group_of)).repeat(counts)
-    second = members[np.arange(len(first)) + (group_starts - counts.cumsum() + counts)[first]]
-    return first[first != second], second[first != second]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -176,7 +202,7 @@ class Totals:
     @classmethod
     def of(cls, scores: Scores, page_slots: int | None) -> Self:
         """`page_slots` is the number of slots, where a page has one reward."""
-        kept = scores.kept * ~scores.is_restricted
+        kept = scores.common_weights
         is_drawn = kept * scores.chances > 0
         products = None
         if len(scores.with_products):
@@ -233,7 +259,7 @@ class Folded:
     """The epochs that are no longer kept apart. `pairs` is None where no swaps are tested."""
 
     totals: Totals
-    pairs: Annotated[PairTable, AfterValidator(_has_one_length)] | None
+    pairs: Annotated[PairTable, AfterValidator(_has_every_pair)] | None
 
     @property
     def has_rounds(self) -> bool:

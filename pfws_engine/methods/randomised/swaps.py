@@ -1,6 +1,8 @@
 """The test of a matroid: the leader must beat each swap, by that pair's own weights."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,51 +18,68 @@ from pfws_engine.structures.base import Matroid
 MOST_MOVES = 6  # from one candidate for the leader to the next
 MOST_WORK = 30_000  # swaps times strata that a look sums, unless it may end in a stop
 NEWTON_STEPS = 8
+FAR_OFF = 1.5  # times ε; while one swap alone could gain more, the joint test is not worked out
 SURE = 1e6  # a weight above any z-score
 
 
-@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+@dataclass(frozen=True, slots=True, eq=False)
+class SwapLead:
+    """One action's comparisons with its closest C swaps. `weakest` is the least of `z_scores`."""
+
+    leader: Mask
+    swaps: Challengers
+    contrasts: Contrasts
+    z_scores: Floats
+    weakest: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class SwapChallenge(Challenge):
     """Tests swaps.
 
     Attributes:
         structure: The actions.
+        delta: The stop's part of δ.
         by_rank: Set if δ is shared by rank. `threshold` then only guides the work.
-        joint_thresholds: Set if several slots' swaps are also tested together.
+        pages_log_shares: Set if several slots' swaps are also tested together.
     """
 
     structure: Matroid
+    delta: float
     by_rank: RankTest | None
-    joint_thresholds: Floats | None
+    pages_log_shares: Floats | None
 
+    @property
     def leader(self) -> Mask:
+        return self.lead.leader
+
+    @cached_property
+    def lead(self) -> SwapLead:
         """The action whose weakest comparison is strongest, as far as a few moves find it."""
-        leader = self.structure.best(self.scores)
-        if not self.structure.contested.any():
-            return leader
-        tried: dict[Action, tuple[float, Mask]] = {}
+        leader, tried = self.structure.best(self.scores), dict[Action, SwapLead]()
         while len(tried) < MOST_MOVES and as_action(leader) not in tried:
-            swaps = self.closest_swaps(leader)
-            contrasts = self.contrasts(swaps)
-            z_scores = (contrasts.estimates / np.sqrt(contrasts.variances)).clip(
-                -SURE / 2, SURE / 2
-            )
-            tried[as_action(leader)] = float(z_scores.min()), leader
-            if z_scores.min() >= 0:
+            lead = tried[as_action(leader)] = self._lead_of(leader)
+            if lead.weakest >= 0:
                 break
             # Each arm that is beaten gives way, to the arms that beat one most clearly.
-            weakest = swaps.least(z_scores, len(leader))
+            weakest = lead.swaps.least(lead.z_scores.clip(-SURE / 2, 0), len(leader))
             weights = np.where(weakest < 0, weakest, SURE)
             leader = self.structure.best(np.where(leader, weights, -weights))
-        return max(tried.values(), key=lambda found: found[0])[1]
+        return max(tried.values(), key=lambda lead: lead.weakest)
+
+    def _lead_of(self, leader: Mask) -> SwapLead:
+        swaps = self._closest_swaps(leader)
+        contrasts = self.contrasts(swaps)
+        z_scores = contrasts.estimates / np.sqrt(contrasts.variances)
+        return SwapLead(leader, swaps, contrasts, z_scores, float(z_scores.min()))
 
     def verdict(
         self, leader: Mask, candidates: tuple[Action, ...], budget: int, seed: int
     ) -> Verdict:
-        closest = self.closest_swaps(leader)
-        verdict = self._verdict_on(closest, leader)
-        if verdict.stop and len(swaps := self.structure.challengers(leader)) > len(closest):
-            return self._verdict_on(swaps, leader)
+        lead = self.lead if leader is self.leader else self._lead_of(leader)
+        verdict = self._verdict_on(lead.swaps, lead.contrasts, leader)
+        if verdict.stop and len(swaps := self.structure.challengers(leader)) > len(lead.swaps):
+            return self._verdict_on(swaps, self.contrasts(swaps), leader)
         return verdict
 
     def contrasts(self, swaps: Challengers) -> Contrasts:
@@ -70,7 +89,7 @@ class SwapChallenge(Challenge):
             *((dropped, added) if self.direction > 0 else (added, dropped))
         )
 
-    def closest_swaps(self, leader: Mask) -> Challengers:
+    def _closest_swaps(self, leader: Mask) -> Challengers:
         """All the swaps if they are few, and else the one that looks closest for each arm."""
         swaps = self.structure.challengers(leader)
         if len(swaps) * (1 + self.evidence.strata_apart) <= MOST_WORK:
@@ -82,12 +101,12 @@ class SwapChallenge(Challenge):
         firsts = entries[np.unique(swaps.arms[entries], return_index=True)[1]]
         return swaps.take(np.unique(firsts // 2))
 
-    def _verdict_on(self, swaps: Challengers, leader: Mask) -> Verdict:
-        contrasts, thresholds = self.contrasts(swaps), np.full(len(swaps), self.threshold.base)
+    def _verdict_on(self, swaps: Challengers, contrasts: Contrasts, leader: Mask) -> Verdict:
+        thresholds = np.full(len(swaps), self.threshold.base)
         slack, suffices = self._slack(swaps, contrasts, leader) if self.epsilon else (0.0, True)
         log_evidence = self.log_evidence(contrasts, slack, thresholds)
         if self.by_rank is not None:
-            thresholds = self.by_rank.thresholds(swaps.arms[::2], log_evidence)
+            thresholds = self.by_rank.thresholds(swaps.arms[::2], log_evidence, self.delta)
         comparisons = self.comparisons(swaps, contrasts, slack, log_evidence, thresholds)
         return Verdict(comparisons, suffices and comparisons.all_beaten)
 
@@ -101,17 +120,18 @@ class SwapChallenge(Challenge):
         splits = (split(self.epsilon, swaps.arms[side::2], gaps, radii) for side in (0, 1))
         slack = max(splits, key=lambda parts: float(((gaps + parts) / radii).min()))
         needs = np.maximum(radii - gaps, 0)
-        if self.joint_thresholds is None or (needs <= slack).all():
+        if self.pages_log_shares is None or (needs <= slack).all():
             return slack, True
         # A swap that is beaten with no slack is not on the way to the best action.
         slots, is_open = self.structure.group_of[swaps.arms[::2]], needs > 0
-        open_slots, slot_of = np.unique(slots[is_open], return_inverse=True)
-        if len(open_slots) < 2:
-            return slack, True
         worst = np.zeros(slots.max() + 1)
         np.maximum.at(worst, slots, needs)
+        if np.count_nonzero(worst) < 2 or worst.max() > FAR_OFF * self.epsilon:
+            return slack, True
+        slot_of = (np.cumsum(worst > 0) - 1)[slots[is_open]]
         open_swaps, signs = swaps.take(is_open.nonzero()[0]), self.signs(leader)
-        gain = max(joint_gain(self, open_swaps, slot_of, signs, self.joint_thresholds), worst.max())
+        thresholds = self.pages_log_shares - math.log(self.delta)
+        gain = max(joint_gain(self, open_swaps, slot_of, signs, thresholds), worst.max())
         if gain >= worst.sum():
             return slack, True
         # The joint test allows the open swaps more between them, by as much as it saves.
