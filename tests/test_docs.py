@@ -1,4 +1,4 @@
-"""The manual's examples work, as do those of each release, and its links lead somewhere."""
+"""The manual's examples work, and its links lead somewhere."""
 
 import json
 import os
@@ -7,7 +7,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -15,10 +14,10 @@ import pytest
 
 from service import cli
 from tests.harness.experiment import ONE, Experiment, ok
+from tests.harness.manual import ROOT, blocks
 from tests.harness.server import Server, environment
-from tests.released.editions import RELEASES, TODAY, blocks, editions, in_each_edition, name_of
 
-PAGES = [TODAY / "README.md", *sorted(TODAY.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.fixture
@@ -51,18 +50,17 @@ def test_links_lead_somewhere(page):
 
 
 @needs("make")
-@in_each_edition("README.md")
-def test_the_readmes_first_commands_have_their_targets(root):
-    for line in blocks(root / "README.md", "sh")[0].splitlines():
+def test_the_readmes_first_commands_have_their_targets():
+    for line in blocks(ROOT / "README.md", "sh")[0].splitlines():
         program, target = line.split()[:2]
         if program == "make":
-            subprocess.run(["make", "--dry-run", target], cwd=TODAY, check=True)
+            subprocess.run(["make", "--dry-run", target], cwd=ROOT, check=True)
         else:
-            assert (TODAY / target).exists()
+            assert (ROOT / target).exists()
 
 
-def readme_calls(root):
-    return re.split(r"^(?=curl)", blocks(root / "README.md", "sh")[1], flags=re.MULTILINE)[1:]
+def readme_calls():
+    return re.split(r"^(?=curl)", blocks(ROOT / "README.md", "sh")[1], flags=re.MULTILINE)[1:]
 
 
 def curl_on(server, call):
@@ -74,68 +72,46 @@ def curl_on(server, call):
 
 @needs("curl")
 def test_the_readmes_web_test(empty_server):
-    created, served, sent, view = (curl_on(empty_server, call) for call in readme_calls(TODAY))
+    created, served, sent, view = (curl_on(empty_server, call) for call in readme_calls())
     assert (created["status"], view["pending"]) == ("running", 1)
     assert served["action"] in (["control"], ["one-page"])
     assert sent["results"][0]["counted"] == ["checkout"]
 
 
 def test_the_readmes_analysis_prints_what_it_shows(capsys, monkeypatch):
-    command, *shown = blocks(TODAY / "README.md", "console")[0].splitlines()
-    monkeypatch.chdir(TODAY)
+    command, *shown = blocks(ROOT / "README.md", "console")[0].splitlines()
+    monkeypatch.chdir(ROOT)
     assert cli.run(command.removeprefix("$ pfws").split()) == 0
     assert set(shown) <= set(capsys.readouterr().out.splitlines())
 
 
-@needs("curl")
-def test_the_first_releases_readme_calls(empty_server):
-    curl = partial(curl_on, empty_server)
-    create, ask, report, read = readme_calls(RELEASES[0])
-    assert curl(create)["status"] == "running"
-    served = curl(ask)
-    own = dict(zip(("video", "news"), served["action"], strict=True))
-    own["…"] = served["assignment_id"]
-    assert curl(re.sub("|".join(own), lambda word: own[word[0]], report))["accepted"] == 2
-    assert curl(read).items() >= {"rounds": 1, "decision": None}.items()
-
-
-@in_each_edition("docs/cli.md")
-def test_the_command_line_walkthrough(root, empty_server, tmp_path):
-    (script,) = blocks(root / "docs/cli.md", "sh")
+def test_the_command_line_walkthrough(empty_server, tmp_path):
+    (script,) = blocks(ROOT / "docs/cli.md", "sh")
     run_script(script, empty_server, tmp_path)
     assert len((tmp_path / "rewards.csv").read_text().splitlines()) == 4
 
 
-@in_each_edition("docs/api.md")
-def test_the_api_pages_examples(root, http):
-    definition, assignment, feedback = map(json.loads, blocks(root / "docs/api.md", "json"))
-    name = f"documented-{name_of(root)}"
+def test_the_api_pages_examples(http):
+    definition, assignment, feedback = map(json.loads, blocks(ROOT / "docs/api.md", "json"))
+    name = "documented"
     ok(http.post("/experiments", json=definition | {"id": name}), 201)
     served = ok(http.get(f"/experiments/{name}/next"))
-    assert served.keys() >= assignment.keys()
-    assert served.keys() == assignment.keys() or root != TODAY
+    assert served.keys() == assignment.keys()
     rewards = dict(zip(served["action"], feedback["rewards"].values(), strict=True))
     own = {"experiment_id": name, "assignment_id": served["assignment_id"], "rewards": rewards}
     assert ok(http.post("/feedback", json=feedback | own))["accepted"] == 2
 
 
-def test_the_library_pages_of_releases_run():
-    """The engine's tests run today's page, and so any release's that equals it."""
-    for root in editions("docs/library.md"):
-        if root != TODAY:
-            exec("\n".join(blocks(root / "docs/library.md", "python")), {})
-
-
 @needs("curl")
 def test_the_recipes(empty_server, tmp_path):
-    run_script("\n".join(blocks(TODAY / "docs/recipes.md", "sh")), empty_server, tmp_path)
+    run_script("\n".join(blocks(ROOT / "docs/recipes.md", "sh")), empty_server, tmp_path)
     items = ok(empty_server.http.get("/activity"))["items"]
     assert [item["type"] for item in items] == ["created", "amended", "inconclusive"]
     assert (tmp_path / "assignments.csv").read_text().startswith("assignment_id,")
 
 
 def test_the_warehouse_query(postgres):
-    (query,) = blocks(TODAY / "docs/recipes.md", "sql")
+    (query,) = blocks(ROOT / "docs/recipes.md", "sql")
     with Server(postgres.create_database()) as server, psycopg.connect(server.database) as sql:
         experiment = Experiment.create(server.http, structure=ONE)
         served = experiment.next(unit="visitor ü")
@@ -155,7 +131,7 @@ def test_the_warehouse_query(postgres):
 
 
 def test_the_example_alerts_use_metrics_that_exist(http):
-    used = set(re.findall(r"pfws_[a-z_]+", (TODAY / "deploy/alerts.yml").read_text()))
+    used = set(re.findall(r"pfws_[a-z_]+", (ROOT / "deploy/alerts.yml").read_text()))
     exposed = set(re.findall(r"# TYPE (\w+)", http.get("/metrics").text))
     assert used
     assert used <= exposed

@@ -9,10 +9,10 @@ import yaml
 from service.server import SHUTDOWN_SECONDS
 from service.settings import Settings
 from tests.harness.experiment import CLICKS, Experiment
+from tests.harness.manual import ROOT, blocks
 from tests.harness.server import Server, eventually
-from tests.released.editions import TODAY, blocks
 
-FOLDER = TODAY / "deploy/kubernetes"
+FOLDER = ROOT / "deploy/kubernetes"
 LISTED = yaml.safe_load((FOLDER / "kustomization.yaml").read_text())["resources"]
 DEPLOYMENT, SERVICE, BUDGET = MANIFESTS = [yaml.safe_load((FOLDER / n).read_text()) for n in LISTED]
 POD = DEPLOYMENT["spec"]["template"]["spec"]
@@ -32,14 +32,14 @@ def test_they_agree_with_each_other_and_with_the_image():
     labels = DEPLOYMENT["spec"]["template"]["metadata"]["labels"]
     assert SERVICE["spec"]["selector"] == labels
     assert BUDGET["spec"]["selector"] == DEPLOYMENT["spec"]["selector"] == {"matchLabels": labels}
-    (port,), image = CONTAINER["ports"], (TODAY / "Dockerfile").read_text()
+    (port,), image = CONTAINER["ports"], (ROOT / "Dockerfile").read_text()
     assert SERVICE["spec"]["ports"][0]["targetPort"] == port["name"]
     assert f"PFWS_PORT={port['containerPort']}" in image
     assert f"USER {POD['securityContext']['runAsUser']}" in image
 
 
 def test_each_setting_exists_and_comes_from_the_documented_secret():
-    (commands,) = (one for one in blocks(TODAY / "docs/operations.md") if "kubectl" in one)
+    (commands,) = (one for one in blocks(ROOT / "docs/operations.md") if "kubectl" in one)
     sources = {one["name"]: one["valueFrom"]["secretKeyRef"] for one in CONTAINER["env"]}
     assert sources.keys() <= {f"PFWS_{name.upper()}" for name in Settings.model_fields}
     required = {source["key"] for source in sources.values() if not source.get("optional")}

@@ -12,11 +12,11 @@ import urllib3
 
 from tests.clients.driven import TYPESCRIPT, live_rounds, require_typescript
 from tests.harness.experiment import Experiment, ok
+from tests.harness.manual import ROOT, blocks
 from tests.harness.server import environment
-from tests.released.editions import TODAY, blocks
 from tests.test_install import git_url
 
-PAGE = TODAY / "docs/clients.md"
+PAGE = ROOT / "docs/clients.md"
 PIP_INSTALL, NPM_INSTALL = blocks(PAGE, "sh")
 OFFLINE = {
     "PIP_NO_INDEX": "1",
@@ -34,7 +34,7 @@ def run(service, tmp_path):
     settings = {"PFWS_URL": service.url, "PFWS_API_KEY": service.key, "PATH": path, **OFFLINE}
 
     def run(line, **variables):
-        variables = environment(**{"CHECKOUT": str(TODAY)} | settings | variables)
+        variables = environment(**{"CHECKOUT": str(ROOT)} | settings | variables)
         return subprocess.check_output(line, shell=True, cwd=tmp_path, env=variables, text=True)
 
     return run
@@ -42,7 +42,7 @@ def run(service, tmp_path):
 
 @pytest.fixture
 def assert_clicked(service):
-    definition = json.loads((TODAY / "examples/page_modules/experiment.json").read_text())
+    definition = json.loads((ROOT / "examples/page_modules/experiment.json").read_text())
     experiment = Experiment(
         service.http, ok(service.http.post("/experiments", json=definition), 201)["id"]
     )

@@ -4,26 +4,20 @@ import sys
 
 import pytest
 
+from tests.harness.manual import ROOT
 from tests.harness.server import Server, environment
-from tests.released.editions import TODAY
 
 PROGRAMS = {".py": sys.executable, ".mjs": "node", ".sh": "sh"}
 NEEDS = {".mjs": "node", ".sh": "curl"}
 
 
 @pytest.fixture
-def root():
-    """Where the examples come from, unless a test names a release."""
-    return TODAY
-
-
-@pytest.fixture
-def launch(root):
+def launch():
     """A function that starts an example against the server at a URL."""
     started = []
 
     def start(script, url, *arguments, **variables):
-        path = root / "examples" / script
+        path = ROOT / "examples" / script
         if path.suffix in NEEDS and not shutil.which(NEEDS[path.suffix]):
             pytest.skip(f"{NEEDS[path.suffix]} is not installed")
         process = subprocess.Popen(

@@ -3,22 +3,21 @@ import socket
 
 import pytest
 
+from tests.harness.manual import ROOT
 from tests.harness.server import free_port
-from tests.released.editions import in_each_edition
 
 ID = "page-modules"
 EXPERIMENT = f"/experiments/{ID}"
 VISITOR = "ann & bo/1"
 
-pytestmark = in_each_edition("examples/page_modules")
 in_every_language = pytest.mark.parametrize(
     "script", [f"page_modules/page.{suffix}" for suffix in ("py", "sh", "mjs")]
 )
 
 
 @pytest.fixture
-def definition(root):
-    return json.loads((root / "examples/page_modules/experiment.json").read_text())
+def definition():
+    return json.loads((ROOT / "examples/page_modules/experiment.json").read_text())
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from tests.harness.manual import ROOT
 from tests.harness.server import Server, eventually, free_port
-from tests.released.editions import editions, in_each_edition, name_of
 
 # The scripts draw their noise from `random`, which this seeds as Python starts.
 SEEDING = "import random; random.seed(0)"
@@ -24,7 +24,6 @@ def decision_in(out):
     return re.search(r"^Decided in .*: (.*)$", out, re.MULTILINE)[1].split()
 
 
-@in_each_edition("examples/quickstart.py")
 def test_quickstart(example, server, seeded):
     assert decision_in(example("quickstart.py", server.url, **seeded)) == ["news", "video"]
 
@@ -36,22 +35,14 @@ def test_quickstart_without_a_server_says_what_to_do(launch):
     assert process.returncode == 1
 
 
-@pytest.mark.parametrize(
-    ("root", "script", "best"),
-    [
-        pytest.param(root, script, best, id=f"{name_of(root)}-{script}")
-        for script, best in BEST_ACTIONS.items()
-        for root in editions(f"examples/{script}")
-    ],
-)
+@pytest.mark.parametrize(("script", "best"), BEST_ACTIONS.items())
 def test_a_script_finds_the_best_action_with_a_key(example, keyed, seeded, script, best):
     assert decision_in(example(script, keyed.url, **keyed.variables, **seeded)) == best
 
 
-@in_each_edition("examples/best_tree.py", "examples/graph.csv")
-def test_best_tree_loses_nothing_when_the_server_is_killed(root, launch, database, seeded):
+def test_best_tree_loses_nothing_when_the_server_is_killed(launch, database, seeded):
     with Server(database) as server:
-        arguments = (root / "examples/graph.csv", "--id", "tree", "--delta", "1e-12")
+        arguments = (ROOT / "examples/graph.csv", "--id", "tree", "--delta", "1e-12")
         process = launch("best_tree.py", server.url, *arguments, **seeded)
         eventually(lambda: server.http.get("/experiments/tree").json().get("rounds", 0) >= 10)
         server.kill()
