@@ -6,9 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from pfws_engine import InvalidInput, Problem, forecast
-from pfws_engine.core.fields import Name, Number, Scale, Spec
-from pfws_engine.core.limits import MIN_SCALE
-from pfws_engine.simulation.forecast import Forecast
+from pfws_engine.hosting import MIN_SCALE, Forecast, Name, Number, Scale, Spec
 from service.errors import invalid_definition
 from service.experiments.budget import budgets
 from service.experiments.definition import ExperimentDefinition, prepare

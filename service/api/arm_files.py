@@ -5,8 +5,7 @@ from contextlib import suppress
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field, ValidationError
 
-from pfws_engine.core.fields import Arm, Name, Number
-from pfws_engine.core.limits import MAX_ARMS
+from pfws_engine.hosting import MAX_ARMS, Arm, Name, Number
 from service.api import problems
 from service.api.guard import GuardedRoute, guarded, runtime_of
 from service.api.observations import LONG_FILE

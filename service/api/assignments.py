@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Request, Response
 from pydantic import BaseModel, Field, TypeAdapter, model_validator
 from pydantic_core import to_json
 
-from pfws_engine.core.fields import Name, Spec
+from pfws_engine.hosting import Name, Spec
 from service import limits
 from service.api.experiments import ExperimentId
 from service.api.fields import Unit, UnitText

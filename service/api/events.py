@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Request, Response
 from pydantic import Field, SkipValidation, ValidationError
 
-from pfws_engine.core.fields import Name, Spec
+from pfws_engine.hosting import Name, Spec
 from service import access, limits
 from service.api import problems
 from service.api.assignments import json_reply

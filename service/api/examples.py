@@ -9,10 +9,7 @@ STARTED, DECIDED = "2027-01-05T09:00:00Z", "2027-01-08T14:20:00Z"
 # With one reward for the whole action, feedback is right whichever arm was drawn.
 _DEFINITION = {
     "id": ID,
-    "structure": {"kind": "top_m", "m": 1},
     "arms": ["control", {"name": "green", "payload": {"color": "#12744f"}}],
-    "baseline": ["control"],
-    "reward": {"model": "bernoulli"},
     "feedback": "total",
     "window": {"seconds": 3600, "default_reward": 0},
     "metric": "signup",
@@ -26,6 +23,7 @@ PARAMETERS = {"id": ID, "unit": UNIT, "assignment_id": ASSIGNMENT_ID}
 REQUESTS: dict[str, Any] = {
     "create_experiment": _DEFINITION,
     "amend_experiment": {"max_rounds": 50_000},
+    "accept_warnings": {"codes": ["uneven_feedback"]},
     "add_arms": {"arms": ["red"]},
     "retire_arms": {"arms": ["red"]},
     "create_assignments": {"units": ["visitor-18", "visitor-19"]},
@@ -57,6 +55,9 @@ _SUMMARY = {
     "rounds": 4_000,
     "pending": 83,
     "void": 0,
+    "method": "randomised",
+    "held_by": [],
+    "accepted": [],
     "leader": ["green"],
     "challenger": ["control"],
     "evidence": {**_EVIDENCE, "guarantee": "proven", "rounds_left": 1_500},

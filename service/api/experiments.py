@@ -13,8 +13,9 @@ from service.api.replies import Counts, ExperimentPage, History
 from service.api.views import ExperimentView
 from service.errors import Forbidden
 from service.experiments import lifecycle
+from service.experiments.accepting import ACCEPT, Acceptance
 from service.experiments.definition import ID_PATTERN, Amendment, ExperimentDefinition
-from service.experiments.history import point_of
+from service.experiments.history import latest_point
 from service.experiments.status import Status
 from service.experiments.use_case import Item, UseCase
 from service.runtime import registry
@@ -110,8 +111,8 @@ async def get_history(id: ExperimentId, request: Request) -> History:
     experiment, record = await runtime.catalog.current(id)
     most = min(MOST_POINTS, MOST_ALLOCATIONS // experiment.problem.size)
     points = await runtime.database.read(history.thinned, record.uid, most - 1)
-    if record.snapshot.assessment.rounds > record.charted_rounds:
-        points.append(point_of(record.snapshot))
+    if record.assessment.rounds > record.charted_rounds:
+        points.append(latest_point(record))
     return views.history_of(experiment.problem, points)
 
 
@@ -140,6 +141,14 @@ async def resume_experiment(id: ExperimentId, request: Request) -> ExperimentVie
 async def stop_experiment(id: ExperimentId, request: Request) -> ExperimentView:
     """End it for good, as `inconclusive`."""
     return await _change(id, lifecycle.STOP, caller_of(request).actor, request)
+
+
+@router.post("/{id}/accept", **guarded(errors=(404, 409, 413, 422)))
+async def accept_warnings(
+    id: ExperimentId, acceptance: Acceptance, request: Request
+) -> ExperimentView:
+    """Let it decide in spite of these warnings, as `conditional`. It works after a hold ends it."""
+    return await _change(id, ACCEPT, (acceptance, caller_of(request).actor), request)
 
 
 @router.delete("/{id}", status_code=204, **guarded(errors=(404, 422)))

@@ -11,8 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from pfws_engine.core.fields import Name, Spec
-from pfws_engine.core.limits import MAX_ARMS
+from pfws_engine.hosting import MAX_ARMS, Name, Spec
 from service import limits
 from service.api import problems
 from service.api.assignments import json_reply

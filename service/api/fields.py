@@ -4,8 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from pfws_engine.core.fields import Name, Number, storable
-from pfws_engine.core.limits import MAX_NAME_LENGTH
+from pfws_engine.hosting import MAX_NAME_LENGTH, Name, Number, storable
 from service import limits
 
 

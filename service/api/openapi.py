@@ -7,7 +7,6 @@ from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
 
 from service.api import examples, problems
-from service.api.replies import ProblemDetails
 
 DESCRIPTION = """\
 Define an experiment, then loop: ask `GET /experiments/{id}/next` what to try, and send the rewards
@@ -56,8 +55,6 @@ def document(app: FastAPI) -> dict[str, Any]:
     )
     components = schema["components"]
     components["securitySchemes"] = SECURITY_SCHEMES
-    # The name that generated clients know it by.
-    components["schemas"]["Problem"] = {"$ref": f"#/components/schemas/{ProblemDetails.__name__}"}
     # FastAPI describes its own validation errors, which this service never sends.
     for unused in ("HTTPValidationError", "ValidationError"):
         components["schemas"].pop(unused, None)

@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
-from pfws_engine.core.errors import describe_errors
+from pfws_engine.hosting import describe_errors
 from service import errors
 from service.api import methods
 from service.api.replies import ProblemDetails
@@ -76,7 +76,7 @@ def respond(body: ProblemDetails, headers: dict[str, str] | None = None) -> Resp
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """The OpenAPI description of these error replies."""
-    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDetails"}}}
     return {status: {"description": MEANINGS[status], "content": content} for status in statuses}
 
 

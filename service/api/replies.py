@@ -215,6 +215,11 @@ class ExperimentSummary(BaseModel):
     rounds: int = Field(description="Assignments and events with a counted reward.")
     pending: int = Field(description="Assignments that are neither complete nor past their time.")
     void: int = Field(description="Windows that overlapped a pause or an outage.")
+    method: Literal["randomised", "pooled"] = Field(description="The rule that judges it.")
+    held_by: list[str] = Field(
+        description="If the evidence would decide, the codes of the warnings that hold that back."
+    )
+    accepted: list[str] = Field(description="The codes that an admin has let it decide despite.")
     leader: list[str] | None
     challenger: list[str] | None
     evidence: Evidence
@@ -245,7 +250,7 @@ class ExperimentResults(ExperimentSummary):
     holdout: HoldoutResult | None = None
     guardrails: list[GuardrailResult] = []
     unused_arms: list[str]
-    notes: list[str] = Field(default=[], description="How the definition was understood.")
+    notes: list[str] = Field(default=[], description="How the definition and the data are taken.")
     ignored: dict[IgnoreReason, int] = Field(
         default={}, description="Rewards that did not count, by the reason."
     )
@@ -272,7 +277,7 @@ class ExperimentPage(BaseModel):
     previous_cursor: str | None = Field(
         default=None, description="Give it as `before` for the previous page."
     )
-    counts: Counts | None = None
+    counts: Counts
 
 
 class HistoryPoint(BaseModel):
@@ -304,6 +309,8 @@ class ActivityItem(BaseModel):
     action: list[str] | None = _if_any("The decision.")
     warnings: list[str] | None = _if_any("The codes of the warnings at the decision.")
     ended_by: Ending | None = _if_any("Why it is inconclusive.")
+    held_by: list[str] | None = _if_any("The codes that held its decision back, at that end.")
+    codes: list[str] | None = _if_any("Those accepted.")
     changes: dict[str, JsonValue] | None = _if_any("The new values of an amendment.")
     arms: list[str] | None = _if_any("Those added or retired.")
     baseline: list[str] | None = _if_any("The new one, if it changed with the arms.")

@@ -7,18 +7,16 @@ from itertools import chain, repeat
 from pydantic import Field, JsonValue, field_serializer
 
 from pfws_engine import Problem, difference, estimates, standings
-from pfws_engine.reports.differences import Difference
-from pfws_engine.reports.estimates import ArmEstimate, estimated_value
+from pfws_engine.hosting import ArmEstimate, Difference, estimated_value
 from service.api import replies
 from service.experiments import budget, holdout, policy
 from service.experiments.definition import ExperimentDefinition, as_amended
 from service.experiments.experiment import Experiment
+from service.experiments.notes import notes_of
 from service.experiments.outlook import outlook_of
 from service.experiments.record import Decision, Holdout, Point, Record, Summary
 from service.experiments.rounds import Phase
 from service.experiments.warnings import warnings_of
-
-ONE_WAY = "Links are one-way: a route uses each only from its source to its target."
 
 
 class ExperimentView(replies.ExperimentResults):
@@ -30,7 +28,7 @@ class ExperimentView(replies.ExperimentResults):
 
     @field_serializer("definition")
     def _without_nulls(self, definition: ExperimentDefinition) -> dict[str, JsonValue]:
-        return definition.model_dump(mode="json", exclude_none=True)
+        return definition.to_dict()
 
 
 def moment(seconds: float) -> datetime:
@@ -38,7 +36,7 @@ def moment(seconds: float) -> datetime:
 
 
 def summary_of(record: Summary) -> replies.ExperimentSummary:
-    assessment = record.snapshot.assessment
+    assessment = record.assessment
     return replies.ExperimentSummary(
         id=record.id,
         status=record.status,
@@ -48,6 +46,9 @@ def summary_of(record: Summary) -> replies.ExperimentSummary:
         rounds=record.rounds,
         pending=record.pending,
         void=record.void,
+        method=assessment.method,
+        held_by=list(assessment.held_by),
+        accepted=list(record.accepted),
         leader=list(assessment.leader) if assessment.rounds else None,
         challenger=None if assessment.challenger is None else list(assessment.challenger),
         evidence=replies.Evidence(
@@ -64,11 +65,6 @@ def summary_of(record: Summary) -> replies.ExperimentSummary:
     )
 
 
-def _notes(experiment: Experiment) -> list[str]:
-    structure = experiment.definition.structure
-    return [ONE_WAY] if structure.kind == "path" and structure.directed is not False else []
-
-
 def _decision(decision: Decision) -> replies.Decision:
     return replies.Decision(
         action=list(decision.action),
@@ -83,7 +79,7 @@ def _decision(decision: Decision) -> replies.Decision:
 
 
 def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentView:
-    problem, assessment = experiment.problem, record.snapshot.assessment
+    problem, assessment = experiment.problem, record.assessment
     arms = estimates(problem, record.state)
 
     def lead_over(other: tuple[str, ...] | None) -> replies.Difference | None:
@@ -117,7 +113,7 @@ def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentVie
         holdout=_holdout(experiment, record),
         guardrails=_guardrails(experiment, record),
         unused_arms=list(problem.unused_arms),
-        notes=_notes(experiment),
+        notes=list(notes_of(experiment, record)),
         ignored=dict(record.intake.ignored),
     )
 

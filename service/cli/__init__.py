@@ -42,7 +42,7 @@ app.command(rich_help_panel=TALK)(experiments.status)
 app.command("import", rich_help_panel=TALK)(observations.import_file)
 app.command("export", rich_help_panel=TALK)(observations.export_file)
 app.command(rich_help_panel=TALK)(managing.activity)
-for command in (managing.amend, managing.pause, managing.resume, managing.stop):
+for command in (managing.amend, managing.pause, managing.resume, managing.accept, managing.stop):
     app.command(rich_help_panel=CHANGE)(command)
 app.add_typer(managing.arms, name="arms", rich_help_panel=CHANGE)
 app.command(rich_help_panel=LOCAL)(analyze.analyze)

@@ -9,12 +9,11 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from pfws_engine import InvalidInput
-from pfws_engine.definition.question import Question
-from pfws_engine.core.errors import describe_errors
-from pfws_engine.rewards import RewardSpec
+from pfws_engine.hosting import Definition, RewardSpec, describe_errors
 from service.api.replies import Concern
 from service.api.views import ExperimentView, view_of
 from service.cli import assumptions, files
+from service.cli.definition import declared_reward
 from service.cli.output import Failure
 from service.errors import Invalid
 from service.experiments import totals
@@ -81,20 +80,17 @@ def _declared_arms(definition: dict[str, Any]) -> list[str] | None:
     if "arms" not in definition:
         return None
     # The rest of the definition may still be missing.
-    question = Question.model_validate(
-        {"arms": definition["arms"], "reward": {"model": "gaussian"}}
-    )
-    return [arm.name for arm in question.arms]
+    return [arm.name for arm in Definition.model_validate({"arms": definition["arms"]}).arms]
 
 
 def _clipping(definition: dict[str, Any]) -> tuple[float, float] | None:
     """Rewards are clipped as they are read, so the whole range must be declared."""
-    reward = assumptions.declared_reward(definition)
+    reward = declared_reward(definition)
     if not reward.get("clip"):
         return None
     if "model" not in reward:
         raise Failure("clip needs a range: give --low and --high, or --reward bernoulli")
-    model = TypeAdapter[RewardSpec](RewardSpec).validate_python(reward).build([], delta=0.5)
+    model = TypeAdapter[RewardSpec](RewardSpec).validate_python(reward).build([])
     return model.low, model.high
 
 

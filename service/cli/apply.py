@@ -87,7 +87,7 @@ def _compare(client: Client, paths: list[Path], retire: bool) -> dict[Path, "Dif
 def _read(file: Path) -> "ExperimentDefinition":
     from pydantic import ValidationError
 
-    from pfws_engine.core.errors import describe_errors
+    from pfws_engine.hosting import describe_errors
     from service.experiments.definition import ExperimentDefinition
 
     try:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 from unicodedata import normalize
 
-from pfws_engine.core.limits import MAX_MAGNITUDE
-from pfws_engine.reports.warnings import Concern
-from pfws_engine.core.errors import quoted
-from service.cli.output import Failure, counted
+from pfws_engine.hosting import MAX_MAGNITUDE, Concern, Definition, quoted
+from service.cli.definition import declared_reward, declared_structure
+from service.cli.output import counted
 from service.experiments.experiment import Experiment
 from service.experiments.importing import largest_action
 from service.experiments.names import whole_number
@@ -51,7 +50,8 @@ def goal(definition: Fields, reward_titles: list[str]) -> str:
 
 def complete(given: Fields, summary: Summary) -> Assumed:
     """`given`, with all that an experiment needs."""
-    definition: Fields = {"id": "log", "arms": sorted(summary.arms)} | given
+    # A log has no draws of its own, so the pooled rule may have all of δ.
+    definition: Fields = {"id": "log", "arms": sorted(summary.arms), "seasonal": False} | given
     if len(definition["arms"]) < 2:
         raise bad_file(
             f"it has only the arm {quoted(summary.arms)}, so there is nothing to compare; if"
@@ -60,34 +60,25 @@ def complete(given: Fields, summary: Summary) -> Assumed:
     declared = declared_reward(given)
     reward = definition["reward"] = _reward(declared, summary)
     is_fitted = reward["model"] == "bounded" and not {"low", "high"} <= declared.keys()
-    structure = _part(given, "structure")
-    is_top = structure.get("kind", "top_m") == "top_m"
+    structure = declared_structure(given) or _default_structure(definition)
+    is_top = structure["kind"] == "top_m"
     definition["structure"] = ONE_ARM | structure if is_top else structure
     controls = [name for name in summary.arms if name.strip().casefold() in titles.BASELINE]
-    if len(controls) == 1 and definition["structure"] == ONE_ARM:
-        definition.setdefault("baseline", controls)
+    has_control = len(controls) == 1 and definition["structure"] == ONE_ARM
+    definition.setdefault("baseline", controls if has_control else None)
     facts = {
         "Reward": _reward_fact(reward, declared, is_fitted),
-        "Structure": f"{definition['structure']['kind']}, as given."
-        if structure
-        else "the one best arm, assumed. --m 2 asks for the best two.",
+        "Structure": "the one best arm, assumed. --m 2 asks for the best two."
+        if is_top and not given.get("structure")
+        else f"{structure['kind']}, as given.",
         "Baseline": _baseline_fact(definition, given),
     }
     return Assumed(definition, facts, is_fitted)
 
 
-def declared_reward(definition: Fields) -> Fields:
-    """With the model that its other fields imply."""
-    reward = _part(definition, "reward")
-    if "low" in reward or "high" in reward:
-        return {"model": "bounded"} | reward
-    return {"model": "gaussian"} | reward if "sigma" in reward else reward
-
-
-def _part(definition: Fields, name: str) -> Fields:
-    if not isinstance(part := definition.get(name, {}), dict):
-        raise Failure(f"{name} must be a JSON object")
-    return part
+def _default_structure(definition: Fields) -> Fields:
+    default = Definition.model_validate({"arms": definition["arms"]}).structure
+    return default.model_dump(exclude_defaults=True)
 
 
 def _reward(declared: Fields, summary: Summary) -> Fields:

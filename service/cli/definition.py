@@ -18,17 +18,17 @@ STRUCTURES = "top_m, slots, spanning_tree, matching, path or explicit"
 REWARDS = "gaussian, bernoulli or bounded"
 # Each flag's field in the definition, its type and its help.
 FLAGS: dict[str, tuple[str, Any, str]] = {
-    "structure": ("structure.kind", str, f"{STRUCTURES}."),
+    "structure": ("structure.kind", str, f"{STRUCTURES}. By default, one arm or slots."),
     "m": ("structure.m", int, "How many arms top_m chooses."),
     "source": ("structure.source", str, "The node where a path starts."),
     "target": ("structure.target", str, "The node where a path ends."),
     "directed": ("structure.directed", bool, "Whether a path's links are one-way."),
     "goal": ("goal", str, "maximize (the default) or minimize."),
     "baseline": ("baseline", list[str], "An arm of the action to compare with; one flag for each."),
-    "reward": ("reward.model", str, f"{REWARDS}."),
-    "sigma": ("reward.sigma", float, "A gaussian reward's spread. Estimated if absent."),
+    "reward": ("reward.model", str, f"{REWARDS}; bernoulli by default."),
+    "sigma": ("reward.sigma", float, "A gaussian reward's spread. If unknown, prefer a cap."),
     "low": ("reward.low", float, "The least bounded reward."),
-    "high": ("reward.high", float, "The greatest bounded reward."),
+    "high": ("reward.high", float, "The greatest bounded reward; a cap, with reward.clip=true."),
     "feedback": ("feedback", str, "arms (the default), or total: one reward for the action."),
     "delta": ("delta", float, "The accepted chance of a wrong decision; 0.05 by default."),
     "epsilon": ("epsilon", float, "How far from the best a decision may be; 0 by default."),
@@ -85,10 +85,7 @@ def takes_definition(command: Callable[..., None]) -> Callable[..., None]:
         changes: Changes, file: Path, decimal: files.Decimal, costs: bool, **given: Any
     ) -> None:
         source = read_source(file, decimal, changes, costs)
-        for flag, choices in (("structure", STRUCTURES), ("reward", REWARDS)):
-            part, tag = FLAGS[flag][0].split(".")
-            if isinstance(found := source.definition.get(part, {}), dict) and tag not in found:
-                raise Failure(f"give --{flag}: {choices}")
+        _name_kinds(source.definition)
         command(source, **given)
 
     file = typer.Argument(metavar="FILE", help="A JSON definition, or arms as CSV, GraphML or GML.")
@@ -102,6 +99,44 @@ def takes_definition(command: Callable[..., None]) -> Callable[..., None]:
             _parameter("costs", Costs, False),
         )
     )
+
+
+def _name_kinds(definition: dict[str, Any]) -> None:
+    if "reward" in definition:
+        definition["reward"] = {"model": "bernoulli"} | declared_reward(definition)
+    if structure := declared_structure(definition):
+        definition["structure"] = structure
+
+
+def declared_reward(definition: dict[str, Any]) -> dict[str, Any]:
+    """With the model that its other fields imply."""
+    reward = _part(definition, "reward")
+    if reward.keys() & {"low", "high"}:
+        return {"model": "bounded"} | reward
+    return {"model": "gaussian"} | reward if reward.keys() & {"sigma", "min_rewards"} else reward
+
+
+def declared_structure(definition: dict[str, Any]) -> dict[str, Any]:
+    """With the kind that its other fields imply. It is empty if the default will do."""
+    structure, arms = _part(definition, "structure"), definition.get("arms")
+    if "kind" in structure:
+        return structure
+    if "m" in structure:
+        return {"kind": "top_m"} | structure
+    # A graph is hardly meant as a choice of one edge.
+    if structure or (isinstance(arms, list) and any(map(_is_edge, arms))):
+        raise Failure(f"give --structure: {STRUCTURES}")
+    return {}
+
+
+def _is_edge(arm: object) -> bool:
+    return isinstance(arm, dict) and arm.get("source") is not None
+
+
+def _part(definition: dict[str, Any], name: str) -> dict[str, Any]:
+    if not isinstance(part := definition.get(name, {}), dict):
+        raise Failure(f"{name} must be a JSON object")
+    return part
 
 
 def _parameter(name: str, annotation: Any, default: Any = None) -> inspect.Parameter:

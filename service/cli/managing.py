@@ -36,6 +36,19 @@ def resume(
     _change(Client(url, api_key), "POST", experiment_id, "/resume", None, as_json)
 
 
+def accept(
+    experiment_id: ExperimentId,
+    codes: Annotated[
+        list[str], typer.Argument(metavar="CODE...", help="Warnings, as `status` names them.")
+    ],
+    url: Url = DEFAULT_URL,
+    api_key: ApiKey = None,
+    as_json: Json = False,
+) -> None:
+    """Let it decide in spite of the warnings that hold it. The guarantee is then conditional."""
+    _change(Client(url, api_key), "POST", experiment_id, "/accept", {"codes": codes}, as_json)
+
+
 def stop(
     experiment_id: ExperimentId,
     url: Url = DEFAULT_URL,

@@ -17,7 +17,6 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 UNKNOWN = "-"
 UNLIMITED_WIDTH = 10_000
 GUARANTEES = {
-    "conditional": "conditional on why rewards were lost",
     "heuristic": "heuristic, unproven",
     "asymptotic": "asymptotic, approximate",
 }

@@ -20,7 +20,7 @@ from service.cli.output import (
     show_json,
     show_table,
 )
-from service.cli.scenario import Intercept, MeansFile, Scenario, load_scenario
+from service.cli.scenario import Intercept, MeansFile, Scenario, advise_a_cap, load_scenario
 
 if TYPE_CHECKING:
     from service.planning import Plan
@@ -56,11 +56,14 @@ def plan(
 
 
 def _show(result: "Plan", scenario: Scenario) -> None:
+    from pfws_engine import assess, start
+
     if result.allocation is None:
         say(result.explanation or "")
         _warn(result)
         return
     problem = scenario.world.problem
+    guarantee = assess(problem, start(problem)).guarantee
     bound = result.lower_bound_rounds
     expected, even = result.expected_rounds, result.uniform_rounds
     ratio = f", {even / expected:.1f} times as many" if expected and even else ""
@@ -74,10 +77,12 @@ def _show(result: "Plan", scenario: Scenario) -> None:
             if bound is None
             else f"{number(bound)} rounds (no correct method averages fewer)",
             "T*": number(result.characteristic_time),
-            "Stopping rule": guarantee_label(problem.guarantee),
+            "Method": problem.first_method,
+            "Stopping rule": guarantee_label(guarantee),
         }
     )
     _warn(result)
+    advise_a_cap(scenario)
     if result.explanation:
         say(result.explanation)
     say()

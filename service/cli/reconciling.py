@@ -7,8 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from pfws_engine import InvalidInput, Problem
-from pfws_engine.definition.changes import Change
-from pfws_engine.core.errors import combined, quoted
+from pfws_engine.hosting import CONTROL, Change, combined, quoted
 from service.api.replies import ExperimentResults
 from service.cli.output import counted
 from service.experiments.definition import ExperimentDefinition, prepare
@@ -56,13 +55,14 @@ def from_nothing(wanted: ExperimentDefinition) -> Difference:
 
 
 def from_live(live: Live, wanted: ExperimentDefinition, retire: bool) -> Difference:
-    difference = Difference(live.id)
+    difference, leaves_baseline = Difference(live.id), "baseline" in wanted.left_out
+    wanted = wanted.filled_from(live.definition)
     _check_fixed_fields(live, wanted, difference)
     changes = _changes_of_arms(live, wanted, retire, difference)
     _check_status(live, changes, difference)
     _check_budgets(live, wanted, difference)
     if not difference.obstacles:
-        changes = _with_baseline(live, wanted, changes, difference)
+        changes = _with_baseline(live, wanted, leaves_baseline, changes, difference)
     if not difference.obstacles:
         difference.steps = [*(_step_for(live, one) for one in changes), *_amendment(live, wanted)]
     return difference
@@ -130,7 +130,7 @@ def _actions(definition: ExperimentDefinition, name: str) -> dict[tuple[str, ...
 def _check_status(live: Live, changes: list[Change], difference: Difference) -> None:
     served = live.serve or (live.decision.action if live.decision else [])
     for change in changes:
-        if change.is_addition and (live.decision or live.ended_by == "hand"):
+        if change.is_addition and (live.decision or live.ended_by not in (None, "budget")):
             difference.obstacles.append(f"it is {live.status}, and takes no arms; {START_AGAIN}")
         if in_use := [name for name in served if name in change.retire]:
             difference.obstacles.append(
@@ -174,7 +174,11 @@ def _exhausting(live: Live, wanted: ExperimentDefinition) -> str | None:
 
 
 def _with_baseline(
-    live: Live, wanted: ExperimentDefinition, changes: list[Change], difference: Difference
+    live: Live,
+    wanted: ExperimentDefinition,
+    is_left_out: bool,
+    changes: list[Change],
+    difference: Difference,
 ) -> list[Change]:
     """The changes with any new baseline, checked as the service will check them."""
     baseline, options = wanted.baseline, [changes]
@@ -194,7 +198,10 @@ def _with_baseline(
             ]
             for its in reversed(changes)
         ]
-    present = live.definition.model_copy(update={"traffic": wanted.traffic})
+    fields = live.definition.to_dict() | {"traffic": wanted.traffic}
+    if is_left_out and baseline == [CONTROL]:  # it is one only for as long as it can be
+        del fields["baseline"]
+    present = ExperimentDefinition.model_validate(fields)
     history = [Change(retire=live.retired)] if live.retired else []
     objections = []
     for option in options:

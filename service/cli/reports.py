@@ -36,11 +36,11 @@ class Outline(BaseModel):
     goal: str
     delta: float
     epsilon: float
-    traffic: float = 1.0
+    baseline: list[str] | None = None
+    traffic: float
     max_cost: float | None = None
-    seasonal: bool = False
-    feedback: str = "arms"
-    interactions: bool = False
+    feedback: str
+    interactions: bool
     picks: dict[str, int] = Field(default={}, validation_alias=AliasPath("structure", "picks"))
 
     @property
@@ -60,6 +60,8 @@ def show_creation(view: View, is_new: bool) -> None:
         {
             "Structure": f"{definition.structure}, {len(view.arms):,} arms",
             "Reward": f"{definition.reward}, to {definition.goal}",
+            "Baseline": ", ".join(definition.baseline or ()) or None,
+            "Method": view.method,
             "Guarantee": _promise(view),
             "Unused arms": ", ".join(view.unused_arms) or None,
             "Note": " ".join(view.notes) or None,
@@ -103,6 +105,7 @@ def show_experiment(view: View) -> None:
         say(f"Switched off: everyone gets {', '.join(view.serve)}. {view.serve_reason}", "yellow")
     show_facts(_decided(view, view.decision) if view.decision else _undecided(view))
     show_warnings(view.warnings)
+    _show_hold(view)
     if view.outlook and view.outlook.budget_warning:
         say(view.outlook.budget_warning, "yellow")
     _show_slots(view)
@@ -131,8 +134,9 @@ def _decided(view: View, decision: Decision) -> dict[str, str | None]:
     return {
         "Decision": ", ".join(decision.action),
         "Guarantee": _promise(view),
+        "Method": view.method,
         "Estimated value": number(decision.value),
-        "Over the baseline": _difference(decision.lift or view.lift),
+        "Over the baseline": _difference(decision.lift),
         "Rounds": f"{decision.rounds:,} to decide, {view.rounds:,} in all",
         "Spent": _spent(view),
     }
@@ -143,6 +147,8 @@ def _undecided(view: View) -> dict[str, str | None]:
     progress = f"{percent_down(evidence.progress)} of the evidence needed"
     if evidence.rounds_left:
         progress += f"; roughly {counted(evidence.rounds_left, 'round')} more, if the gaps hold"
+    if view.held_by:
+        progress = f"held back by {', '.join(view.held_by)}"
     ending = f" (ended by: {view.ended_by})" if view.ended_by else ""
     return {
         "Decision": f"none{ending}" if has_ended else "none yet",
@@ -153,6 +159,7 @@ def _undecided(view: View) -> dict[str, str | None]:
         "Likely end": _likely_end(view),
         "Traffic": share(view.definition.traffic) if view.definition.traffic < 1 else None,
         "Aim": _promise(view),
+        "Method": view.method,
         "Rounds": f"{view.rounds:,}, and {view.pending:,} pending",
         "Spent": _spent(view),
         "Void windows": f"{view.void:,}" if view.void else None,
@@ -173,14 +180,38 @@ def _promise(view: View) -> str:
     claim = f"within {epsilon:g} of the best" if epsilon else "the best action"
     if any(arm.retired_at for arm in view.arms):
         claim += " of those still in play"
-    if definition.seasonal or definition.is_factorial:
+    if view.method == "randomised":
         claim += " on average over the run"
-    if definition.is_factorial:
-        claim += ", if the slots' effects add up"
+    if conditions := _conditions(view):
+        claim += f", if {' and '.join(conditions)}"
     # In decimals, since rounding could show a small delta as 100%.
     confidence = (100 * (1 - Decimal(str(definition.delta)))).normalize()
     strength = "at" if guarantee == "proven" else "at a nominal"
     return f"{claim}, {strength} {confidence:f}% confidence ({guarantee_label(guarantee)})"
+
+
+def _conditions(view: View) -> list[str]:
+    conditions = ["the slots' effects add up"] * view.definition.is_factorial
+    if view.evidence.guarantee != "conditional":
+        return conditions
+    if accepted := [one.code for one in view.warnings if one.code in view.accepted]:
+        return [*conditions, f"{' and '.join(dict.fromkeys(accepted))} did no harm"]
+    if view.method == "pooled":
+        return [*conditions, "the log's means or shares were steady"]
+    return [*conditions, "any missing rewards went missing at random"]
+
+
+def _show_hold(view: View) -> None:
+    """It follows the warnings, which have the cause and the remedy."""
+    if not view.held_by or view.ended_by == "hand":
+        return
+    mended = "start a new experiment" if view.ended_by == "hold" else "let it run"
+    say(
+        f"Held: the leader may be wrong, so do not ship it. Mend the cause above, and {mended}. If"
+        f" you know that it did no harm, `pfws accept {view.id} {' '.join(view.held_by)}` decides"
+        " with a conditional guarantee.",
+        "yellow",
+    )
 
 
 def _difference(difference: Difference | None) -> str | None:
@@ -203,7 +234,8 @@ def _likely_end(view: View) -> str | None:
 
 def _attention(summary: ExperimentSummary) -> str:
     codes = dict.fromkeys(warning.code for warning in summary.warnings)
-    return ", ".join([*["switched off"] * (summary.serve is not None), *codes]) or UNKNOWN
+    states = {"switched off": summary.serve is not None, "held": bool(summary.held_by)}
+    return ", ".join([*(state for state, is_so in states.items() if is_so), *codes]) or UNKNOWN
 
 
 def _show_slots(view: View) -> None:

@@ -8,11 +8,11 @@ import typer
 
 from service.cli import files
 from service.cli.definition import Source
-from service.cli.output import Failure
+from service.cli.output import Failure, say
 from service.tabular.arms import Guesses, parse_guesses
 
 if TYPE_CHECKING:
-    from pfws_engine.simulation.world import World
+    from pfws_engine.hosting import World
     from service.planning import PlanRequest
 
 MeansFile = Annotated[
@@ -45,8 +45,7 @@ def load_scenario(source: Source, means_file: Path | None, **flags: float | None
     from pydantic import ValidationError
 
     from pfws_engine import InvalidInput
-    from pfws_engine.core.errors import describe_errors
-    from pfws_engine.simulation.world import World
+    from pfws_engine.hosting import World, describe_errors
     from service.experiments.definition import prepare
     from service.planning import PlanRequest
 
@@ -59,6 +58,13 @@ def load_scenario(source: Source, means_file: Path | None, **flags: float | None
         hint = " (a CSV file's `sd` column)" if str(error).endswith("in sigmas") else ""
         raise Failure(f"{error}{hint}") from None
     return Scenario(world, request)
+
+
+def advise_a_cap(scenario: Scenario) -> None:
+    from service.experiments.notes import notes_on_tails
+
+    for note in notes_on_tails(scenario.world.problem):
+        say(note, "yellow")
 
 
 def _guesses(source: Source, means_file: Path | None) -> dict[str, Any]:

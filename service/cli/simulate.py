@@ -18,13 +18,14 @@ from service.cli.output import (
     show_facts,
     show_json,
 )
-from service.cli.scenario import Intercept, MeansFile, load_scenario
+from service.cli.scenario import Intercept, MeansFile, advise_a_cap, load_scenario
 from service.limits import MAX_ROUNDS
 
 if TYPE_CHECKING:
     from service.cli.trials import Summary
 
 MOST_RUNS = 1_000_000
+UNLIMITED_ROUNDS = 10**9
 TIED_ROUNDS = 100_000  # where tied runs end by default, since nearly none would end by itself
 
 
@@ -54,7 +55,6 @@ def simulate(
 
     from rich.progress import MofNCompleteColumn, Progress
 
-    from pfws_engine.simulation.runs import MAX_ROUNDS as UNLIMITED_ROUNDS
     from service.cli import trials
 
     is_tied = scenario.world.truth.tied_action() is not None
@@ -70,9 +70,8 @@ def simulate(
         conditions = trials.Conditions(scenario.world, delay, loss, budget, max_cost or math.inf)
         results = trials.play_all(conditions, runs, seed, lambda: bar.advance(task))
     summary, problem = trials.summarize(results), scenario.world.problem
-    guarantee = problem.rule.guarantee_with_losses if loss else problem.guarantee
     if as_json:
-        settings = {"seed": seed, "max_rounds": budget, "guarantee": guarantee}
+        settings = {"seed": seed, "max_rounds": budget, "method": problem.first_method}
         show_json(asdict(summary) | settings)
         return
     show_facts(
@@ -80,9 +79,11 @@ def simulate(
             "Runs": f"{runs:,}, with seed {seed}",
             **_facts(summary, budget, max_cost is not None),
             "Accepted": f"{_percent(problem.question.delta)} wrong (delta)",
-            "Stopping rule": guarantee_label(guarantee),
+            "Method": problem.first_method,
+            "Stopping rule": guarantee_label(summary.guarantee),
         }
     )
+    advise_a_cap(scenario)
     if is_tied:
         say(
             "The best actions tie, and no number of rounds separates a tie. Set --epsilon to the"
@@ -106,7 +107,7 @@ def _facts(summary: "Summary", budget: int, has_cost_budget: bool) -> dict[str, 
         mean += f" (95% interval {number(rounds.lower)} to {number(rounds.upper)})"
 
     def reached(count: int) -> str:
-        may_be_cut = summary.undecided and (count >= budget or has_cost_budget)
+        may_be_cut = summary.undecided and (count >= budget or has_cost_budget or summary.held)
         return f"{'at least ' if may_be_cut else ''}{count:,}"
 
     limit = "at a budget" if has_cost_budget else f"after {counted(budget, 'round')}"
@@ -119,7 +120,10 @@ def _facts(summary: "Summary", budget: int, has_cost_budget: bool) -> dict[str, 
         "Wrong": f"{summary.wrong:,} of {summary.runs:,}: {_percent(errors.value)}"
         f" (95% interval {_percent(errors.lower)} to {_percent(errors.upper)})",
         "Undecided": f"{summary.undecided:,} of {summary.runs:,}"
-        + (f", {limit}" if summary.undecided else ""),
+        + (f", {limit}" if summary.undecided and not summary.held else ""),
+        "Held": f"{summary.held:,} of those, by {', '.join(summary.held_by)}"
+        if summary.held
+        else None,
     }
 
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pfws_engine.simulation.runs import Run, play
-from pfws_engine.simulation.world import World
+from pfws_engine.hosting import Guarantee, Run, World, play
 from service.compute import ProcessPool
 
 TAIL = 0.025  # on each side of a 95% interval
+WEAKEST_FIRST: list[Guarantee] = ["heuristic", "conditional", "asymptotic", "proven"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,12 +57,17 @@ class Rate:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """The `held` runs are among the `undecided`. The `guarantee` is the weakest of any run."""
+
     runs: int
     wrong: int
     undecided: int
     rounds: Rounds
     error_rate: Rate
     mean_spent: float | None
+    guarantee: Guarantee
+    held: int
+    held_by: list[str]
 
 
 def play_all(conditions: Conditions, runs: int, seed: int, on_run: Callable[[], None]) -> list[Run]:
@@ -102,6 +107,9 @@ def summarize(runs: Sequence[Run]) -> Summary:
         Rounds(mean, lower, upper, median, p90),
         _rate(wrong, len(runs)),
         float(np.mean(spends)) if spends else None,
+        min((run.guarantee for run in runs), key=WEAKEST_FIRST.index),
+        sum(bool(run.held_by) for run in runs),
+        sorted({code for run in runs for code in run.held_by}),
     )
 
 

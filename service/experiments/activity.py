@@ -13,6 +13,7 @@ ActivityType = Literal[
     "decided",
     "inconclusive",
     "amended",
+    "accepted",
     "arms_added",
     "arms_retired",
     "imported",

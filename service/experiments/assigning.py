@@ -9,11 +9,11 @@ from itertools import accumulate
 import numpy as np
 
 import pfws_engine as engine
-from pfws_engine.core.errors import quoted
-from pfws_engine.loop import deal
+from pfws_engine.hosting import deal, quoted
 from service.errors import Invalid, Refusal
 from service.experiments import (
     budget,
+    duration,
     holdout,
     intake,
     monitoring,
@@ -23,7 +23,7 @@ from service.experiments import (
     warnings,
 )
 from service.experiments.experiment import Experiment
-from service.experiments.rounds import Extras, Round
+from service.experiments.rounds import Extras, FixedAssignment, Round
 from service.experiments.status import Status
 from service.experiments.substituting import Visitor
 from service.experiments.use_case import Lookups, UseCase
@@ -40,6 +40,7 @@ class Restricted:
 
 
 Visit = str | Restricted | None
+Choice = tuple[engine.Assignment | FixedAssignment, Extras]
 ANYONE = Visitor(None)
 
 
@@ -124,7 +125,7 @@ def _unassigned(work: Workspace, visitor: Visitor) -> Served:
 def _issue(work: Workspace, visitors: list[Visitor]) -> list[Round]:
     """New assignments for the first visitors, as far as the budget goes."""
     experiment, record = work.experiment, work.record
-    drawn: list[tuple[engine.Assignment, Extras]] = []
+    drawn: list[Choice] = []
     in_test = 0
     # A budget of cost allows for the dearest action, so cheaper ones leave room for more.
     while more := _draw(work, visitors[len(drawn) :], record.intake.assigned + len(drawn)):
@@ -147,6 +148,7 @@ def _issue(work: Workspace, visitors: list[Visitor]) -> list[Round]:
 
     work.assignments_issued += len(issued)
     record.pending += len(issued)
+    duration.note_assignments(work)
     if (held := record.holdout) is not None:
         record.holdout = replace(held, pending=held.pending + len(issued) - in_test)
     suspect_after = warnings.suspect_silence(experiment, record)
@@ -160,9 +162,7 @@ def _issue(work: Workspace, visitors: list[Visitor]) -> list[Round]:
     return issued
 
 
-def _draw(
-    work: Workspace, visitors: list[Visitor], earlier: int
-) -> list[tuple[engine.Assignment, Extras]]:
+def _draw(work: Workspace, visitors: list[Visitor], earlier: int) -> list[Choice]:
     """For the first visitors, the holdout's action, the decision or the sampler's choice.
 
     `earlier` assignments have been drawn before these.
@@ -179,17 +179,17 @@ def _draw(
             held_out = _within(limit, work, held_out)
     enrolled = list(zip(visitors, held_out, strict=False))
     others = [visitor for visitor, out in enrolled if not out]
-    if record.decision is None:
-        chosen = iter(_sample(work, others, rng))
-    else:
-        chosen = (engine.Assignment(substituting.for_decision(work, one)) for one in others)
+    sampled = iter(_sample(work, others, rng) if record.decision is None else ())
     served, kept_out = holdout.extras_of(record, False), holdout.extras_of(record, True)
-    return [
-        (engine.Assignment(substituting.for_action(work, baseline, visitor)), kept_out)
-        if out
-        else (next(chosen), served)
-        for visitor, out in enrolled
-    ]
+
+    def choice(visitor: Visitor, is_held_out: bool) -> Choice:
+        if is_held_out:
+            return FixedAssignment(substituting.for_action(work, baseline, visitor)), kept_out
+        if record.decision is not None:
+            return FixedAssignment(substituting.for_decision(work, visitor)), served
+        return next(sampled), served
+
+    return [choice(*one) for one in enrolled]
 
 
 def _within(limit: budget.Budget, work: Workspace, held_out: list[bool]) -> list[bool]:

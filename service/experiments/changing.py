@@ -5,16 +5,24 @@ from dataclasses import dataclass
 from pydantic import Field, JsonValue
 
 from pfws_engine import InvalidInput
-from pfws_engine.loop.changing import carry_over
-from pfws_engine.definition.changes import Change
-from pfws_engine.core.fields import Name, Spec, require_unique
-from pfws_engine.core.limits import MAX_ARMS, MAX_LISTED_ACTIONS
-from pfws_engine.definition.question import NamedArm
-from pfws_engine.core.errors import NoActionLeft, RetiredArm, quoted
-from pfws_engine.structures.explicit import ExplicitSpec, NamedAction
+from pfws_engine.hosting import (
+    MAX_ARMS,
+    MAX_LISTED_ACTIONS,
+    Change,
+    ExplicitSpec,
+    Name,
+    NamedAction,
+    NamedArm,
+    NoActionLeft,
+    RetiredArm,
+    Spec,
+    carry_over,
+    quoted,
+    require_unique,
+)
 from service import limits
 from service.errors import Conflict, Invalid, Refusal, invalid_definition
-from service.experiments import deciding, holdout, monitoring
+from service.experiments import deciding, duration, holdout, monitoring, policy
 from service.experiments.activity import ActivityType, Actor
 from service.experiments.experiment import Experiment
 from service.experiments.record import Record
@@ -77,7 +85,7 @@ def still_to_do(experiment: Experiment, request: Addition | Retirement) -> Chang
         rest = {"exploration_actions": explored, "baseline": request.baseline}
         return change.model_copy(update=rest)
     baselines = [one.baseline for one in experiment.problem.history]
-    baselines.append(experiment.first_definition.baseline)
+    baselines.append(experiment.definition_at_start.baseline)
     if explored or (request.baseline is not None and request.baseline not in baselines):
         raise Conflict(
             "arms_unchanged", "baseline and exploration_actions can change only with the arms"
@@ -96,7 +104,7 @@ def refusal_of(error: InvalidInput) -> Refusal:
 
 def require_allowed(record: Record, change: Change) -> None:
     """Refuse a change that the experiment's status, decision or off switch rules out."""
-    if change.is_addition and (record.decision is not None or record.ended_by == "hand"):
+    if change.is_addition and not (policy.is_assessed(record) or record.ended_by == "budget"):
         detail = f"an experiment that is {record.status} takes no new arms; create a new one"
         raise Conflict("experiment_ended", detail)
     if (fixed := record.serve or record.decision) is None:
@@ -117,10 +125,12 @@ def apply(work: Workspace, proposal: Proposal) -> bool:
     if record.serve is not None:
         _require_servable(changed, record.serve.action)
     try:
-        record.state = carry_over(before.problem, changed.problem, record.state, patient=True)
+        record.state = carry_over(before.problem, changed.problem, record.state)
     except InvalidInput as error:
         raise Conflict("too_many_changes", str(error)) from None
     work.go_on_as(changed)
+    if change.is_addition:
+        duration.restart(work)
 
     has_new_baseline = {*(changed.problem.baseline or ())} != {*(before.problem.baseline or ())}
     if has_new_baseline or changed.round_range != before.round_range:
@@ -200,7 +210,7 @@ def _note(work: Workspace, change: Change, by: Actor, has_new_baseline: bool) ->
     baseline = work.problem.baseline or ()
     details: dict[str, JsonValue] = {"baseline": [*baseline]} if has_new_baseline else {}
     if has_new_baseline:
-        summary += f" Its baseline is now {quoted(baseline)}."
+        summary += f" Its baseline is now {quoted(baseline) or 'none'}."
     kind: ActivityType = "arms_retired" if change.retire else "arms_added"
     work.note(kind, by, summary, arms=[*names], **details)
 

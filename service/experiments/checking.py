@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pfws_engine import InvalidInput
-from pfws_engine.core.errors import combined, quoted
+from pfws_engine.hosting import combined, quoted
 from service.errors import Conflict, Invalid, unknown_assignment
 from service.experiments import budget, names, policy
 from service.experiments.intake import IgnoreReason
@@ -246,12 +246,6 @@ def _find(work: Workspace, report: Report) -> Round | None:
 
 def _event(work: Workspace, report: Report) -> Round:
     """The event that has this id in another spelling, or else a new one."""
-    if work.problem.measured.is_randomised:
-        raise Invalid(
-            "outside_event",
-            f"{_place(report)}a seasonal or factorial experiment takes no outside events: it must"
-            " know how likely each arm was to be shown",
-        )
     alias_key = None
     if (number := names.whole_number(report.round_id)) is not None:
         alias = names.event_alias(number)

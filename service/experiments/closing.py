@@ -99,7 +99,7 @@ def _end(work: Workspace, rounds: list[Round]) -> None:
             counting.rewards(round, round.rewards)
     counting.finish()
     if window is None:
-        give_up(work, rounds, lost=True)
+        give_up(work, rounds)
 
 
 def _fill_in_silence(work: Workspace, round: Round, default: float) -> None:
@@ -116,7 +116,7 @@ def _void(work: Workspace, rounds: list[Round]) -> None:
     record = work.record
     for round in rounds:
         work.leave_pending(round, "void")
-    give_up(work, rounds, lost=False)
+    give_up(work, rounds, void=True)
     record.void += len(rounds)
     record.intake = replace(record.intake, voided_at=work.now)
     work.windows_voided += len(rounds)

@@ -20,22 +20,13 @@ class Counting:
         """Count some of a round's rewards. They are `late` if it had expired."""
         if round.is_in_test:
             total, continued = rewards.get(TOTAL), round.counted_at is not None
-            if not (late or continued) and self._work.needs_whole_rounds:
-                late = self._ends_if_partial(round, rewards)
-            per_arm = dict(rewards) if total is None else {}
+            per_arm, earlier = dict(rewards) if total is None else {}, {}
+            if continued:
+                earlier = {arm: value for arm, value in round.rewards.items() if arm not in rewards}
             self._feedback.append(
-                Feedback(per_arm, round.assignment, continued, late, total, round.action)
+                Feedback(per_arm, round.drawn, continued, late, total, round.action, earlier)
             )
         round.counted_at = self._work.now
-
-    def _ends_if_partial(self, round: Round, rewards: Mapping[str, float]) -> bool:
-        """Rewards that come after their round has ended show in the counts, and are no evidence."""
-        work, others = self._work, [arm for arm in round.action if arm not in rewards]
-        if not others or round.assignment is None:
-            return False
-        record = work.record
-        record.state = abandon(work.problem, record.state, [round.assignment], observed=[others])
-        return True
 
     def complete(self, round: Round) -> None:
         """Call once, when a round has all the rewards that it will get."""
@@ -55,14 +46,16 @@ class Counting:
         return bool(self._feedback)
 
 
-def give_up(work: Workspace, rounds: Sequence[Round], lost: bool) -> None:
-    """Stop waiting for the rewards that these rounds lack. If not `lost`, they were never due."""
+def give_up(
+    work: Workspace, rounds: Sequence[Round], *, lost: bool = True, void: bool = False
+) -> None:
+    """Stop waiting for the rewards that these rounds lack. `lost` and `void` are `abandon`'s."""
     assignments, settled = [], []
     for round in rounds:
-        if round.is_in_test and round.assignment is not None:
-            assignments.append(round.assignment)
+        if round.drawn is not None:
+            assignments.append(round.drawn)
             counted = () if round.counted_at is None else round.rewards
             settled.append({*counted, *round.extras.unshown})
-    if assignments:
-        record = work.record
-        record.state = abandon(work.problem, record.state, assignments, lost=lost, observed=settled)
+    work.record.state = abandon(
+        work.problem, work.record.state, assignments, lost=lost, void=void, observed=settled
+    )

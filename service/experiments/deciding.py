@@ -3,15 +3,24 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from pydantic import JsonValue
 
 from pfws_engine import Assessment, Problem, State, assess, difference
-from pfws_engine.core.errors import combined
-from pfws_engine.reports.estimates import arm_counts, estimated_value, ranking
-from pfws_engine.loop import Step, step
-from pfws_engine.methods.horizon import SHORTEST_FOR_VISITORS
-from service.experiments import budget, history, monitoring, policy
+from pfws_engine.hosting import (
+    SHORTEST_FOR_VISITORS,
+    Step,
+    arm_counts,
+    best_allowed,
+    combined,
+    estimated_value,
+    quoted,
+    ranking,
+    step,
+)
+from service.experiments import budget, duration, history, monitoring, policy
 from service.experiments.activity import SERVICE
 from service.experiments.record import Decision, Record, Snapshot
+from service.experiments.status import Ending
 from service.experiments.use_case import UseCase, one_by_one
 from service.experiments.workspace import Workspace
 
@@ -33,7 +42,7 @@ class Analysis:
 
 def snapshot_of(problem: Problem, state: State, assessment: Assessment, at: float) -> Snapshot:
     value = lift = scores = None
-    if assessment.stop:
+    if assessment.stop or assessment.held_by:  # accepting a hold makes it a stop
         value = estimated_value(problem, state, assessment.leader)
         scores = ranking(problem, state).tolist()
         if problem.baseline is not None:
@@ -43,22 +52,26 @@ def snapshot_of(problem: Problem, state: State, assessment: Assessment, at: floa
 
 
 def forget_assessment(work: Workspace) -> None:
-    """After a change of arms, the last one must not decide, and its leader may be retired."""
+    """The last one must not decide, as after a change of arms, and its leader may be retired."""
     record, problem, state = work.record, work.problem, work.record.state
     if work.experiment.is_light:
         record.snapshot = snapshot_of(problem, state, assess(problem, state), work.now)
         return
+    leader = best_allowed(problem, ranking(problem, state), np.zeros(problem.size, dtype=bool))
+    assert leader is not None
     unknown = replace(
         record.snapshot.assessment,
         stop=False,
-        leader=problem.answer(problem.measured.structure.best(ranking(problem, state))),
+        leader=leader,
         challenger=None,
         statistic=None,
         progress=0.0,
-        guarantee=problem.rule_for(state).guarantee_of(state.tally),
         rounds=state.rounds,
         rounds_left=None,
         search_unfinished=False,
+        method=state.method,
+        held_by=(),
+        hold_is_final=False,
     )
     record.snapshot = replace(snapshot_of(problem, state, unknown, work.now), revision=NEVER)
 
@@ -71,6 +84,8 @@ def is_stale(record: Record) -> bool:
 def review(work: Workspace, at_once: bool = False) -> None:
     """Assess a light experiment if that is due, or wanted `at_once`. Then end it if it is over."""
     record, problem = work.record, work.problem
+    if policy.is_assessed(record) and record.assessment.method != record.state.method:
+        _follow_change_of_rule(work)
     stale = is_stale(record)
     if stale and work.experiment.is_light and (at_once or _is_assessment_due(work)):
         _adopt(work, snapshot_of(problem, record.state, assess(problem, record.state), work.now))
@@ -82,15 +97,34 @@ def review(work: Workspace, at_once: bool = False) -> None:
     monitoring.check_warnings_if_due(work)
 
 
+def _follow_change_of_rule(work: Workspace) -> None:
+    forget_assessment(work)
+    if (move := work.record.state.move) is not None:
+        duration.restart(work)
+        monitoring.announce_again(work, move.causes)
+
+
 def _conclude_if_over(work: Workspace, stale: bool) -> None:
-    record, spent = work.record, budget.exhausted(work.record, work.problem)
-    if record.snapshot.assessment.stop:
-        _decide_if_allowed(work, stale)
+    """The test holds at all times, so a snapshot that says stop is valid whatever came since."""
+    record, assessment = work.record, work.record.assessment
+    spent = budget.exhausted(record, work.problem)
+    if assessment.stop:
+        if duration.is_spanned(work, stale):
+            _decide(work)
+    elif assessment.hold_is_final and duration.is_spanned(work, stale):
+        _end_undecided(work, "hold", "ended with no decision, since more rounds would not help.")
     elif not stale and spent is not None and not _awaits_parts_of_rounds(record):
-        monitoring.check_warnings(work)
-        summary = f"spent its budget of {spent} with no decision."
-        work.change_status("inconclusive", SERVICE, summary, ended_by="budget")
-        history.add_point(work)
+        _end_undecided(work, "budget", f"spent its budget of {spent} with no decision.")
+
+
+def _end_undecided(work: Workspace, ending: Ending, summary: str) -> None:
+    monitoring.check_warnings(work)
+    details: dict[str, JsonValue] = {}
+    if held_by := work.record.assessment.held_by:
+        details["held_by"] = [*held_by]
+        summary += f" It was held back by {quoted(held_by)}: see its warnings."
+    work.change_status("inconclusive", SERVICE, summary, ending, **details)
+    history.add_point(work)
 
 
 def needs_analysis(record: Record) -> bool:
@@ -110,25 +144,25 @@ def apply_analysis(work: Workspace, analysis: Analysis) -> None:
     record, result = work.record, analysis.step
     if analysis.uid != record.uid or not policy.is_assessed(record):
         return
-    if result.changes != record.state.changes:
-        return  # it is about other arms
-    if not record.state.needs_step:  # another replica was quicker
-        result = replace(result, deck=None)
-    record.state = result.applied_to(record.state)
+    if (result.changes, result.assessment.method) != (record.state.changes, record.state.method):
+        return  # it is about other arms, or by another rule
+    record.state = result.applied_to(work.problem, record.state)
     if analysis.snapshot.revision >= record.snapshot.revision:
         _adopt(work, analysis.snapshot)
     review(work)
 
 
 def _adopt(work: Workspace, snapshot: Snapshot) -> None:
-    work.record.snapshot = snapshot
+    earlier, work.record.snapshot = work.record.snapshot, snapshot
     history.add_point_if_due(work)
+    if snapshot.assessment.held_by != earlier.assessment.held_by:
+        monitoring.check_warnings(work)  # a hold is explained by its warning
 
 
 def _is_assessment_due(work: Workspace) -> bool:
     record = work.record
     return (
-        record.rounds - record.snapshot.assessment.rounds >= REASSESS_SHARE * record.rounds
+        record.rounds - record.assessment.rounds >= REASSESS_SHARE * record.rounds
         or work.now - record.snapshot.at >= REASSESS_SECONDS
         or budget.exhausted(record, work.problem) is not None
     )
@@ -139,21 +173,8 @@ def _awaits_parts_of_rounds(record: Record) -> bool:
     return record.pending - aside > record.unanswered
 
 
-def _decide_if_allowed(work: Workspace, stale: bool) -> None:
-    """The test holds at all times, so a snapshot that says stop is valid whatever came since.
-
-    But a stale snapshot from before the minimum duration has not seen all of that duration.
-    """
-    record, snapshot = work.record, work.record.snapshot
-    earliest = work.experiment.earliest_decision(record.created_at)
-    if work.now < earliest:
-        work.needs_attention(earliest)
-    elif not stale or snapshot.at >= earliest:
-        _decide(work)
-
-
 def _decide(work: Workspace) -> None:
-    record, assessment = work.record, work.record.snapshot.assessment
+    record, assessment = work.record, work.record.assessment
     monitoring.check_warnings(work)
     decision = record.decision = Decision(
         action=assessment.leader,

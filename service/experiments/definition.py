@@ -1,27 +1,36 @@
 """The engine's definition, with the fields that only a service can honour."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import (
     AfterValidator,
     Field,
+    JsonValue,
     SerializerFunctionWrapHandler,
     model_serializer,
 )
 
 from pfws_engine import InvalidInput, Problem
-from pfws_engine.definition.changes import Change
-from pfws_engine.core.fields import Name, Number, Scale, Spec, require_unique, storable
-from pfws_engine.core.limits import MAX_ARMS
-from pfws_engine.definition.question import Definition
-from pfws_engine.rewards.base import RewardModel
-from pfws_engine.rewards.bernoulli import BernoulliSpec
-from pfws_engine.rewards.bounded import BoundedSpec
+from pfws_engine.hosting import (
+    MAX_ARMS,
+    BernoulliSpec,
+    BoundedSpec,
+    Change,
+    Definition,
+    Name,
+    Number,
+    RewardModel,
+    Scale,
+    Spec,
+    require_unique,
+    storable,
+)
 from service import limits
 from service.experiments.record import Summary
 
 ID_PATTERN = r"^[A-Za-z0-9_-][A-Za-z0-9._~-]{0,63}$"
+CHOSEN_IF_LEFT_OUT = ("seasonal", "interactions", "baseline")
 NO_BASELINE_FOR_TRAFFIC = "traffic below 1 needs a baseline, for the visitors who are left out"
 NO_COSTS_FOR_BUDGET = "max_cost needs a cost on every arm"
 
@@ -69,7 +78,7 @@ class Guardrail(Spec):
         return {**dump(self), "default": self.default}
 
     def model(self) -> RewardModel:
-        return self.reward.build([], delta=1.0)
+        return self.reward.build([])
 
 
 class ExperimentDefinition(Definition):
@@ -125,6 +134,21 @@ class ExperimentDefinition(Definition):
         minimum = self.min_duration_seconds
         return minimum + self.window.seconds if minimum and self.window else minimum
 
+    @property
+    def left_out(self) -> set[str]:
+        """The fields that it leaves for pfws to choose. A null `baseline` is a choice of none."""
+        chosen = self.model_fields_set & {"baseline"}
+        return {name for name in CHOSEN_IF_LEFT_OUT if getattr(self, name) is None} - chosen
+
+    def to_dict(self) -> dict[str, JsonValue]:
+        """With its defaults, and with only the nulls that have a meaning."""
+        fields = self.model_dump(mode="json", exclude_none=True)
+        return fields if "baseline" in self.left_out else {"baseline": None} | fields
+
+    def filled_from(self, started: Self) -> Self:
+        """With what it leaves out as a `started` experiment has it, which keeps its choices."""
+        return self.model_copy(update={name: getattr(started, name) for name in self.left_out})
+
 
 class Amendment(Spec):
     """What the guarantee rests on never changes. Null removes a value."""
@@ -151,6 +175,18 @@ def as_amended(definition: ExperimentDefinition, record: Summary) -> ExperimentD
     return definition.model_copy(update=amended)
 
 
+def as_resolved(problem: Problem) -> ExperimentDefinition:
+    """The problem's definition, with the choices that were made for what it left out."""
+    definition = cast(ExperimentDefinition, problem.question)
+    chosen = {
+        "seasonal": problem.first_method == "randomised",
+        "interactions": definition.feedback == "total" and not problem.is_factorial,
+    }
+    return definition.model_copy(
+        update={name: value for name, value in chosen.items() if name in definition.left_out}
+    )
+
+
 def prepare(
     definition: ExperimentDefinition, changes: Iterable[Change | Mapping[str, Any]] = ()
 ) -> Problem:
@@ -160,11 +196,11 @@ def prepare(
     require_unique((name.strip() for name in problem.names), "arms, but for the spaces around them")
     if definition.metric is not None and definition.window is None:
         raise InvalidInput("metric needs a window, which says how long to wait for a unit's events")
-    if definition.traffic < 1 and definition.baseline is None:
+    if definition.traffic < 1 and problem.baseline is None:
         raise InvalidInput(NO_BASELINE_FOR_TRAFFIC)
     if definition.max_cost is not None:
         _check_max_cost(problem, definition.max_cost)
-    if definition.holdout is not None and definition.baseline is None:
+    if definition.holdout is not None and problem.baseline is None:
         raise InvalidInput("holdout needs a baseline, which is what the holdout gets")
     if definition.guardrails and definition.holdout is None:
         raise InvalidInput("guardrails need a holdout to compare with, such as holdout: 0.1")

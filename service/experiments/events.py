@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pfws_engine import InvalidInput
-from pfws_engine.rewards.base import RewardModel
-from pfws_engine.rewards.bernoulli import Bernoulli
+from pfws_engine.hosting import RewardModel
 from service import limits
 from service.errors import Conflict, Invalid, Refusal
 from service.experiments import deciding, holdout
@@ -109,10 +108,12 @@ def _reward_key(work: Workspace, event: Event, round: Round) -> str:
 
 def _hold(work: Workspace, window: Window, round: Round, event: Event, key: str | None) -> Fate:
     """`key` is that of the reward which the event makes, or None for a guardrail's value."""
-    model = work.experiment.guardrail_models[event.metric] if key is None else work.problem.model
+    experiment = work.experiment
+    measured = experiment.guardrails[event.metric] if key is None else experiment.definition
+    model = experiment.guardrail_models[event.metric] if key is None else work.problem.model
     if window.aggregate == "sum" and event.event_id is None:
         raise Invalid("missing_event_id", "events are summed here, so each needs an event_id")
-    is_binary = isinstance(model, Bernoulli)
+    is_binary = measured.reward.model == "bernoulli"
     value = float(event.value != 0) if is_binary else event.value
     at = work.now if event.at is None else event.at
     new = HeldEvent(event.metric, key, event.event_id, value, at)

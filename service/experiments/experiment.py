@@ -5,15 +5,14 @@ import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from pydantic import JsonValue
 from pydantic_core import to_json
 
-from pfws_engine.definition.changes import Change
-from pfws_engine.structures.base import Matroid
-from service.experiments.definition import ExperimentDefinition, prepare
+from pfws_engine.hosting import CONTROL, Change
+from service.experiments.definition import ExperimentDefinition, as_resolved, prepare
 
 LIGHT_WORK = 25_000  # array entries: a step of about a millisecond, which may run under the lock
 TICK = 1e-6  # seconds; two changes never have one time, since the time names the change
@@ -42,7 +41,7 @@ class Experiment:
         self.conventions = conventions
         self.first_definition = definition
         self.problem = prepare(definition, (change for change, _ in changes))
-        self.definition = definition = cast(ExperimentDefinition, self.problem.question)
+        self.definition = definition = as_resolved(self.problem)
         self._set_times(tuple(at for _, at in changes))
         # A light experiment is assessed within its requests, and any other in the background.
         self.is_light = self.problem.step_work <= LIGHT_WORK
@@ -61,17 +60,21 @@ class Experiment:
         self.change_times, self.changed_at = times, times[-1] if times else None
         self.added_at = {arm.name: at for change, at in dated for arm in change.add}
         self.retired_at = {name: at for change, at in dated for name in change.retire}
-        self._last_added_at = max((at for change, at in dated if change.is_addition), default=None)
 
     def date_last_change(self, now: float) -> None:
         """For one that was prepared ahead of its change, and is not yet in use."""
         earlier = self.change_times[:-1]
         self._set_times((*earlier, max(now, earlier[-1] + TICK) if earlier else now))
 
-    def earliest_decision(self, created_at: float) -> float:
-        """New arms must see the minimum duration too."""
-        shortest = self.definition.shortest_run
-        return (self._last_added_at or created_at) + shortest if shortest else created_at
+    @cached_property
+    def definition_at_start(self) -> ExperimentDefinition:
+        """`first_definition`, with the choices that were made for what it left out."""
+        first = self.first_definition
+        if self.problem.history and "baseline" in first.left_out:  # it may have changed since
+            has_control = any(arm.name == CONTROL for arm in first.arms)
+            baseline = prepare(first).question.baseline if has_control else None
+            first = first.model_copy(update={"baseline": baseline})
+        return first.filled_from(self.definition)
 
     @cached_property
     def assignment_bytes(self) -> int:
@@ -79,21 +82,6 @@ class Experiment:
         names = self.problem.names
         sizes = np.array([len(to_json([name, self.payloads([name])])) for name in names], float)
         return int(sizes @ self.problem.exploration.best(sizes))
-
-    @cached_property
-    def needs_whole_rounds(self) -> bool:
-        """Whether a round that lacks a reward must stay out of the evidence.
-
-        The randomised rule takes it for the same fraction of a round for every arm. A slot that is
-        missing more often than the others would then have its guess counted as evidence.
-        """
-        if not self.definition.seasonal or self.has_total_reward:
-            return False
-        played, ones = self.problem.exploration, np.ones(self.problem.size)
-        if isinstance(played, Matroid):
-            return len(played.blocks) > 1
-        # Where actions differ in size, keeping only whole rounds would favour the small ones.
-        return bool(played.best(ones).sum() == played.best(-ones).sum())
 
     @cached_property
     def round_range(self) -> tuple[float, float]:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pfws_engine.loop import forget_lost, skip
+from pfws_engine import abandon
+from pfws_engine.hosting import forget_lost
 from service.errors import Refusal
 from service.experiments import deciding, holdout, names, withdrawing
 from service.experiments.checking import Checked, ConflictWithBlank, Report, check
@@ -85,12 +86,15 @@ def _store_unshown(work: Workspace, round: Round, arms: list[str]) -> None:
     for arm in arms:
         round.rewards.pop(arm, None)  # a window's default
     record = work.record
-    if not round.is_in_test or round.assignment is None:
+    if round.drawn is None:
         return
     if round.status == "expired":
         record.state = forget_lost(work.problem, record.state, arms)
     else:
-        record.state = skip(work.problem, record.state, round.assignment, arms)
+        others = [arm for arm in round.action if arm not in arms]
+        record.state = abandon(
+            work.problem, record.state, [round.drawn], lost=False, observed=[others]
+        )
 
 
 def _count_unless_held(
@@ -98,25 +102,31 @@ def _count_unless_held(
 ) -> None:
     late = round.status == "expired"
     if round.assignment is not None:
-        definition = work.experiment.definition
         complete = len(round.rewards) + len(round.extras.unshown) == len(work.awaited(round))
         if round.status == "pending":
-            counts_whole = definition.reward.correlated or (
-                work.needs_whole_rounds and round.counted_at is None
-            )
-            if definition.window or (counts_whole and not complete):
+            if work.experiment.definition.window or (_counts_whole(work, round) and not complete):
                 return  # held until the round closes
+            if round.counted_at is None:
+                fresh = round.rewards
             if complete:
                 work.leave_pending(round, "counted")
             elif fresh and round.counted_at is None:
                 work.record.unanswered -= round.is_in_test
-            if round.counted_at is None:
-                fresh = round.rewards
         if complete:
             round.status = "counted"
             counting.complete(round)
     if fresh:
         counting.rewards(round, fresh, late)
+
+
+def _counts_whole(work: Workspace, round: Round) -> bool:
+    """Whole rounds give the randomised rule tighter bounds.
+
+    A round may have begun to count before its experiment came under that rule.
+    """
+    is_randomised = work.record.state.method == "randomised"
+    wants_whole = is_randomised or work.experiment.definition.reward.correlated
+    return wants_whole and round.counted_at is None
 
 
 def named_rounds(reports: Sequence[Report]) -> Lookups:

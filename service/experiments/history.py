@@ -1,6 +1,6 @@
 """Which snapshots the history keeps."""
 
-from service.experiments.record import Point, Snapshot
+from service.experiments.record import Point, Record
 from service.experiments.workspace import Workspace
 
 # Points lie ever further apart, so their number grows with the logarithm of the rounds.
@@ -10,23 +10,23 @@ LEAST_STEP = 5  # rounds
 
 def add_point_if_due(work: Workspace) -> None:
     last = work.record.charted_rounds
-    if work.record.snapshot.assessment.rounds >= max(last * GROWTH, last + LEAST_STEP):
+    if work.record.assessment.rounds >= max(last * GROWTH, last + LEAST_STEP):
         add_point(work)
 
 
 def add_point(work: Workspace) -> None:
-    work.points.append(point_of(work.record.snapshot))
+    work.points.append(latest_point(work.record))
     work.record.charted_rounds = work.points[-1].rounds
 
 
-def point_of(snapshot: Snapshot) -> Point:
-    assessment = snapshot.assessment
+def latest_point(record: Record) -> Point:
+    assessment = record.assessment
     return Point(
-        at=snapshot.at,
+        at=record.snapshot.at,
         rounds=assessment.rounds,
         statistic=assessment.statistic,
         threshold=assessment.threshold,
         progress=assessment.progress,
         leader=assessment.leader,
-        counts=snapshot.counts,
+        counts=record.snapshot.counts,
     )

@@ -6,9 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pfws_engine.reports.differences import Difference
-from pfws_engine.reports.split import Split
-from pfws_engine.rewards.bernoulli import BernoulliSpec
+from pfws_engine.hosting import BernoulliSpec, Difference, Split, for_holdout
 from service.experiments.activity import SERVICE
 from service.experiments.definition import Guardrail
 from service.experiments.experiment import Experiment
@@ -93,13 +91,9 @@ def split_of(held: Holdout, phase: Phase, metric: str) -> Split:
 def difference(
     experiment: Experiment, held: Holdout, phase: Phase, metric: str
 ) -> Difference | None:
-    """Served less held out. δ is shared among the reward, the guardrails and the two phases.
-
-    A phase's restarts share one more such part: the n-th gets 1/(n(n + 1)) of it.
-    """
+    """Served less held out."""
     definition, restarts = experiment.definition, held.restarts.get(phase, 0)
-    delta = definition.delta / (1 + len(definition.guardrails)) / len(PHASES)
-    delta /= max(restarts * (restarts + 1), 1)
+    delta = for_holdout(definition.delta, len(definition.guardrails), restarts)
     low, high = experiment.round_range if metric == REWARD else experiment.guardrail_range(metric)
     return split_of(held, phase, metric).difference(definition.holdout or 0, low, high, delta)
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pfws_engine import Problem
-from pfws_engine.reports.warnings import Concern
-from pfws_engine.loop import outdate_deck
+from pfws_engine.hosting import Concern, outdate_choice
 from service import limits
 from service.errors import Invalid
 from service.experiments import deciding, feedback, monitoring, totals
@@ -73,7 +72,7 @@ def take_file(work: Workspace, upload: Upload) -> Imported:
         if entry.totals and checked.round
     ]
     overlap, crowded = _overlap(work, events), _crowded_events(work, checks)
-    outside = 0 if record.state.outside is None else record.state.outside.count.sum()
+    outside = record.state.outside_rewards
 
     accepted = _store(work, checks) + totals.store(work, new_totals)
     ignored = sum(len(checked.ignored) for checked in checks)
@@ -84,7 +83,7 @@ def take_file(work: Workspace, upload: Upload) -> Imported:
         crowded_events=record.intake.crowded_events + crowded,
     )
     if accepted:
-        record.state = outdate_deck(record.state)
+        record.state = outdate_choice(record.state)
         summary = f"took {accepted:,} reward{'s' * (accepted != 1)} from a file."
         work.note("imported", by, summary, rewards=accepted)
     deciding.review(work, at_once=True)
@@ -163,11 +162,10 @@ def _overlap(work: Workspace, events: Sequence[tuple[Entry, Checked]]) -> Overla
 
 
 def _overlap_with_live(work: Workspace, new: Sequence[Entry]) -> Overlap:
-    record = work.record
-    if not record.state.assigned:
+    first, last = work.record.intake.first_assigned_at, work.record.intake.last_assigned_at
+    if first is None or last is None:
         return Overlap()
-    first = (record.intake.first_assigned_at or record.created_at) - SAME_TIME
-    last = (record.intake.last_assigned_at or work.now) + work.experiment.assignment_seconds
+    first, last = first - SAME_TIME, last + work.experiment.assignment_seconds
     units = during_live = undated = 0
     for entry in new:
         # A log's times may be local, or only dates.

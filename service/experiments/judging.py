@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pfws_engine import assess
-from pfws_engine.core.moments import Moments
+from pfws_engine.hosting import Moments
 from service.experiments import deciding, lifecycle, totals
 from service.experiments.activity import SERVICE
 from service.experiments.experiment import Experiment

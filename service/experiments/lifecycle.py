@@ -6,7 +6,7 @@ from pydantic import JsonValue
 from pydantic_core import to_json
 
 from pfws_engine import InvalidInput, assess, start
-from pfws_engine.core.errors import RetiredArm
+from pfws_engine.hosting import RetiredArm
 from service.errors import Conflict, Invalid
 from service.experiments import budget, closing, deciding, history, monitoring, policy
 from service.experiments.activity import Actor
@@ -14,8 +14,14 @@ from service.experiments.definition import NO_BASELINE_FOR_TRAFFIC, NO_COSTS_FOR
 from service.experiments.experiment import Experiment
 from service.experiments.intake import Intake
 from service.experiments.record import Checked, Holdout, Override, Record
+from service.experiments.status import Ending
 from service.experiments.use_case import UseCase, one_by_one
 from service.experiments.workspace import Archive, Workspace
+
+REMEDIES: dict[Ending | None, str] = {
+    "budget": "raise its budget to go on",
+    "hold": "mend what held it and create a new one, or accept its hold",
+}
 
 
 def begin(experiment: Experiment, now: float, archive: Archive, by: Actor) -> Workspace:
@@ -44,6 +50,7 @@ def _first_record(experiment: Experiment, now: float) -> Record:
         checked=Checked(at=now),
         holdout=None if experiment.definition.holdout is None else Holdout(),
         snapshot=deciding.snapshot_of(problem, state, assess(problem, state), now),
+        accepted=(),
         decision=None,
         attention_at=None,
         next_due_at=None,
@@ -52,6 +59,8 @@ def _first_record(experiment: Experiment, now: float) -> Record:
         unanswered=0,
         void=0,
         charted_rounds=0,
+        evidence_since=now,
+        early_assignments=0,
         intake=Intake(),
         state=state,
     )
@@ -141,7 +150,7 @@ def _override(work: Workspace, names: list[str] | None) -> Override | None:
 
 def _refuse_if_ended(record: Record, verb: str) -> None:
     if not policy.is_assessed(record):
-        remedy = "raise its budget to go on" if record.ended_by == "budget" else "create a new one"
+        remedy = REMEDIES.get(record.ended_by, "create a new one")
         raise Conflict(
             "experiment_ended", f"an experiment that is {record.status} cannot be {verb}; {remedy}"
         )

@@ -1,5 +1,6 @@
 """Looking for warnings as data comes in, so that nobody has to keep the page open."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from service.experiments.activity import SERVICE
@@ -43,6 +44,14 @@ def check_warnings(work: Workspace) -> None:
     record.checked = replace(
         record.checked, at=work.now, news=_news(record), announced=tuple(announced)
     )
+
+
+def announce_again(work: Workspace, codes: Collection[str]) -> None:
+    """For warnings that now say something new, as that they have moved it to another rule."""
+    checked = work.record.checked
+    others = tuple(code for code in checked.announced if code not in codes)
+    work.record.checked = replace(checked, announced=others)
+    check_warnings(work)
 
 
 def _news(record: Record) -> int:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from service.experiments import budget, policy
+from service.experiments import budget, duration, policy
 from service.experiments.experiment import Experiment
 from service.experiments.intake import DAY
 from service.experiments.record import Record
@@ -24,19 +24,18 @@ class Outlook:
 def outlook_of(experiment: Experiment, record: Record, now: float) -> Outlook | None:
     if not policy.is_assessed(record):
         return None
-    shortest, left = experiment.definition.shortest_run, record.snapshot.assessment.rounds_left
-    earliest = experiment.earliest_decision(record.created_at)
+    left, earliest = record.assessment.rounds_left, duration.earliest_decision(experiment, record)
     rate, ends_at = _rate(record, now), None
     if rate is not None and left is not None:
         # Pending assignments are on their way to being rounds, and the last one needs its window.
         window = experiment.definition.window
         wait = max(left - record.unanswered, 0) / rate + (window.seconds if window and left else 0)
         if wait < FURTHEST:
-            ends_at = max((record.intake.last_assigned_at or now) + wait, earliest)
+            ends_at = max((record.intake.last_assigned_at or now) + wait, earliest or 0)
     return Outlook(
         rounds_per_day=None if rate is None else rate * DAY,
         ends_at=ends_at,
-        earliest_at=earliest if shortest else None,
+        earliest_at=earliest,
         budget_warning=_budget_warning(record),
     )
 
@@ -53,8 +52,8 @@ def _rate(record: Record, now: float) -> float | None:
 
 
 def _budget_warning(record: Record) -> str | None:
-    assessment = record.snapshot.assessment
-    if assessment.stop or not record.rounds:
+    assessment = record.assessment
+    if assessment.stop or assessment.held_by or not record.rounds:
         return None
     for limit in budget.budgets(record.max_rounds, record.max_cost):
         needed = budget.expected_use(limit, record, assessment.rounds_left or 0)

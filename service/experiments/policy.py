@@ -36,7 +36,12 @@ def fallback(record: Record, problem: Problem) -> tuple[str, ...]:
     """What such a visitor gets otherwise."""
     if record.serve is not None:
         return record.serve.action
-    return problem.baseline or record.snapshot.assessment.leader
+    return problem.baseline or record.assessment.leader
+
+
+def can_go_on(record: Record) -> bool:
+    """Whether it may yet decide, if need be with a larger budget or with a hold accepted."""
+    return record.decision is None and record.ended_by != "hand"
 
 
 def is_assessed(record: Record) -> bool:

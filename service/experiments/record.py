@@ -5,10 +5,7 @@ from operator import attrgetter
 from typing import Literal
 
 from pfws_engine import Assessment, State
-from pfws_engine.reports.warnings import Concern
-from pfws_engine.reports.differences import Difference
-from pfws_engine.reports.split import Split
-from pfws_engine.methods.base import Guarantee
+from pfws_engine.hosting import Concern, Difference, Guarantee, HoldCode, Split
 from service.experiments.intake import Intake
 from service.experiments.rounds import Phase
 from service.experiments.status import Ending, Status
@@ -22,7 +19,7 @@ class Snapshot:
     at: float
     revision: int  # the state's
     counts: list[int]  # rewards of each arm
-    value: float | None  # the leader's, if the assessment says stop
+    value: float | None  # the leader's, if the assessment says stop or is held
     lift: Difference | None = None  # likewise, over the baseline
     ranking: list[float] | None = None  # likewise, the scores by which it leads
 
@@ -99,6 +96,7 @@ class Summary:
     traffic: float
     serve: Override | None
     snapshot: Snapshot
+    accepted: tuple[HoldCode, ...]  # warnings that may not hold the decision back
     decision: Decision | None
     warnings: tuple[Concern, ...]  # as last checked
     attention_at: float | None  # when upkeep should next look at it
@@ -109,9 +107,16 @@ class Summary:
     void: int
     charted_rounds: int  # at the last point of the history
 
+    @property
+    def assessment(self) -> Assessment:
+        """The last one, less the holds that were accepted."""
+        return self.snapshot.assessment.accepting(self.accepted)
+
 
 @dataclass(slots=True)
 class Record(Summary):
+    evidence_since: float  # its creation, its last addition, or its move to another rule
+    early_assignments: int  # the test's, by the end of the minimum duration
     intake: Intake
     checked: Checked
     holdout: Holdout | None

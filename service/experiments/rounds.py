@@ -11,6 +11,13 @@ TOTAL = ""  # in place of an arm, for a whole action's reward
 
 
 @dataclass(frozen=True, slots=True)
+class FixedAssignment:
+    """The holdout's action or the decision. The engine did not draw it, and never hears of it."""
+
+    action: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class HeldEvent:
     metric: str
     key: str | None  # in the round's rewards, unless it is for a guardrail
@@ -57,7 +64,7 @@ class Round:
     id: str
     unit_key: str | None  # for an outside event, that of its `names.event_alias`
     status: RoundStatus
-    assignment: Assignment | None  # None for an outside event
+    assignment: Assignment | FixedAssignment | None  # None for an outside event
     rewards: dict[str, float]
     issued_at: float
     due_at: float | None
@@ -67,6 +74,11 @@ class Round:
     @property
     def action(self) -> tuple[str, ...]:
         return self.extras.action if self.assignment is None else self.assignment.action
+
+    @property
+    def drawn(self) -> Assignment | None:
+        """Its assignment, if the engine made it."""
+        return self.assignment if isinstance(self.assignment, Assignment) else None
 
     @property
     def is_in_test(self) -> bool:

@@ -3,12 +3,12 @@
 from typing import Literal
 
 Status = Literal["running", "paused", "decided", "inconclusive"]
-Ending = Literal["budget", "hand"]  # why an experiment is inconclusive
+Ending = Literal["budget", "hold", "hand"]  # why an experiment is inconclusive
 
 NEXT_STATUSES: dict[Status, tuple[Status, ...]] = {
     "running": ("paused", "decided", "inconclusive"),
     "paused": ("running", "inconclusive"),
     "decided": (),
-    # A spent budget can be raised, or made final by a stop.
+    # A budget can be raised and a hold accepted. A stop makes either ending final.
     "inconclusive": ("running", "inconclusive"),
 }

@@ -8,10 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pfws_engine.core.arrays import Floats, Mask
-from pfws_engine.reports.estimates import ranking
-from pfws_engine.structures.base import Structure
-from pfws_engine.loop.substitution import best_allowed, nearest
+from pfws_engine.hosting import Floats, Mask, Structure, best_allowed, nearest
 from service.experiments.rounds import Round
 from service.experiments.workspace import Workspace
 
@@ -55,9 +52,7 @@ def for_decision(work: Workspace, visitor: Visitor) -> tuple[str, ...]:
     assert record.decision is not None
     action = record.decision.action
     if not _can_see(work, action, visitor):
-        # Schema 0001 kept no estimates with a decision.
-        kept = record.snapshot.ranking
-        scores = ranking(problem, record.state) if kept is None else np.array(kept)
+        scores = np.array(record.snapshot.ranking)
         action = best_allowed(problem, scores, _barred(work, visitor)) or ()
     return work.experiment.shuffled(action, visitor.unit)
 

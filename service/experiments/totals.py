@@ -5,10 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pfws_engine.core.arrays import Floats, Ints
-from pfws_engine.core.moments import Moments, ratio
-from pfws_engine.estimation.tally import Tally
-from pfws_engine.loop import absorb
+from pfws_engine.hosting import Floats, Ints, Moments, observe_sums
 from service.errors import Conflict, Invalid
 from service.experiments.rounds import Round, Total
 from service.experiments.workspace import Workspace
@@ -66,19 +63,16 @@ def store(work: Workspace, by_round: Sequence[tuple[Round, Sequence[Total]]]) ->
 def moments_of_totals(size: int, arms: Ints, successes: Floats, trials: Floats) -> Moments:
     """For `size` arms, from arrays with an item for each total."""
     count, ones = (np.bincount(arms, values, size).astype(float) for values in (trials, successes))
-    mean = ratio(ones, count)
-    return Moments(count, mean, ones * (1 - mean))
+    mean = ones / np.maximum(count, 1)
+    squares = ones * (1 - mean)
+    return Moments(count, mean, squares, cubes=squares * (1 - 2 * mean))
 
 
 def count(work: Workspace, moments: Moments, rounds: int) -> None:
     """Give the engine the rewards of so many outside rounds."""
     record = work.record
-    if work.problem.measured.is_randomised or work.experiment.has_total_reward:
-        raise Invalid(
-            "outside_event",
-            "a log of each arm's rewards suits neither a seasonal experiment, nor feedback: total",
-        )
-    state = absorb(work.problem, record.state, Tally(moments), rounds)
-    outside = moments if state.outside is None else state.outside + moments
-    record.state, record.rounds = replace(state, outside=outside), state.rounds
+    if work.experiment.has_total_reward:
+        raise Invalid("outside_event", "a log of each arm's rewards does not suit feedback: total")
+    record.state = observe_sums(work.problem, record.state, moments, rounds)
+    record.rounds = record.state.rounds
     work.rewards_counted += int(moments.count.sum())

@@ -9,9 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pfws_engine import diagnose
-from pfws_engine.reports.warnings import Concern
-from pfws_engine.core.errors import combined, quoted
-from pfws_engine.reports.estimates import arm_totals, better_action
+from pfws_engine.hosting import Concern, arm_totals, better_action, combined, quoted
 from service.experiments import holdout, policy
 from service.experiments.experiment import Experiment
 from service.experiments.intake import DAY, IgnoreReason, Intake, Overlap
@@ -60,6 +58,7 @@ HARMED = "guardrail_harmed"
 def warnings_of(experiment: Experiment, record: Record, now: float) -> list[Concern]:
     """The present warnings, after any that stood at the decision. Those never go away."""
     present = [
+        # The snapshot's own assessment, so that an accepted hold keeps its warning.
         *diagnose(experiment.problem, record.state, record.snapshot.assessment),
         *_ignored_feedback(record.intake),
         *_shared_unit(record.intake),
@@ -140,7 +139,7 @@ def _uneven_lateness(experiment: Experiment, record: Record) -> Iterator[Concern
     uneven = (late - late.sum() * shares > STANDARD_ERRORS * errors) & (late >= FEWEST_LATE)
     # Late signals that would only have widened the lead do no harm.
     would_help = problem.direction * (signals.sum() or 1) > 0
-    harmful = uneven & (problem.mask(record.snapshot.assessment.leader, "leader") != would_help)
+    harmful = uneven & (problem.mask(record.assessment.leader, "leader") != would_help)
     if harmful.any():
         yield Concern(
             "uneven_feedback",
@@ -150,18 +149,22 @@ def _uneven_lateness(experiment: Experiment, record: Record) -> Iterator[Concern
 
 
 def _no_feedback(experiment: Experiment, record: Record, now: float) -> Iterator[Concern]:
-    due_at, plain = silence_due_at(experiment, record), record.state.tally.plain
-    # With an epsilon, silence alone can show that the arms are alike.
-    is_blank = not (
-        plain.squares.any() or (plain.count * (plain.mean - experiment.blank_reward)).any()
-    )
-    rests_on_silence = record.snapshot.assessment.stop and is_blank and not record.intake.accepted
-    if rests_on_silence or (due_at is not None and now >= due_at):
+    due_at = silence_due_at(experiment, record)
+    if _rests_on_silence(experiment, record) or (due_at is not None and now >= due_at):
         yield Concern(
             "no_feedback",
             f"No reward has come back for the last {record.intake.unheard:,} assignments. Check"
             " that your system calls /feedback or /events, and what it gets in reply.",
         )
+
+
+def _rests_on_silence(experiment: Experiment, record: Record) -> bool:
+    """With an epsilon, silence alone can show that the arms are alike."""
+    if not record.assessment.stop or record.intake.accepted:
+        return False
+    rewards = arm_totals(experiment.problem, record.state).rewards
+    signals = rewards.count * (rewards.mean - experiment.blank_reward)
+    return not (rewards.squares.any() or signals.any())
 
 
 def _selective_withdrawal(record: Record) -> Iterator[Concern]:

@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-from pfws_engine.reports.estimates import arm_totals
-from pfws_engine.loop import forget_lost
+from pfws_engine.hosting import arm_totals, forget_lost
 from service.errors import Conflict, Refusal, unknown_assignment
-from service.experiments import monitoring
+from service.experiments import deciding, monitoring
 from service.experiments.counting import give_up
 from service.experiments.intake import Withdrawals
 from service.experiments.rounds import Round
-from service.experiments.use_case import Lookups, UseCase, one_by_one
+from service.experiments.use_case import Lookups, UseCase
 from service.experiments.workspace import Workspace
 
 
@@ -59,4 +58,10 @@ def _noted(work: Workspace, round: Round) -> Withdrawals:
     )
 
 
-WITHDRAW = UseCase(one_by_one(withdraw), lambda ids: Lookups(round_ids=ids))
+def _withdraw_all(work: Workspace, assignment_ids: list[str]) -> list[Refusal | None]:
+    outcomes = [withdraw(work, assignment_id) for assignment_id in assignment_ids]
+    deciding.review(work)  # the evidence may have been waiting for these
+    return outcomes
+
+
+WITHDRAW = UseCase(_withdraw_all, lambda ids: Lookups(round_ids=ids))

@@ -72,12 +72,6 @@ class Workspace:
         """The keys that a complete round's `rewards` would have, if all its arms were shown."""
         return (TOTAL,) if self.experiment.has_total_reward else round.action
 
-    @property
-    def needs_whole_rounds(self) -> bool:
-        """A seasonal state from the first release has no guesses, and so no such need."""
-        needs = self.experiment.needs_whole_rounds
-        return needs and self.problem.rule_for(self.record.state).allows_drift
-
     def save(self, round: Round) -> None:
         self.changed_rounds[round.id] = self.know(round)
 
@@ -142,8 +136,8 @@ class Workspace:
             return
         if status not in NEXT_STATUSES[record.status]:
             raise RuntimeError(f"an experiment that is {record.status} cannot become {status}")
-        # Both can be undone, and windows open meanwhile would have seen another action.
-        self.was_interrupted |= status == "paused" or ended_by == "budget"
+        # These can be undone, and windows open meanwhile would have seen another action.
+        self.was_interrupted |= status == "paused" or ended_by in ("budget", "hold")
         record.status, record.ended_by = status, ended_by
         self.forget_pace()
         if ended_by is not None:

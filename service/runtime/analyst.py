@@ -1,6 +1,6 @@
 """Assesses large experiments and chooses their next actions, in other processes.
 
-Meanwhile their requests deal from the last deck, so no search ever holds one up.
+Meanwhile their requests deal by the last choice, so no search ever holds one up.
 """
 
 import asyncio
@@ -52,14 +52,14 @@ class Analyst:
         await asyncio.gather(*self._working.values(), return_exceptions=True)
 
     async def _work(self, entry: Entry) -> None:
-        experiment, issued = entry.experiment, None
+        experiment, assigned = entry.experiment, None
         try:
             while (commit := entry.last_commit) and deciding.needs_analysis(commit.record):
                 state, started = commit.record.state, time.monotonic()
-                # Provide for as many assignments as were wanted while the last deck was awaited.
-                demand = max(state.issued - (issued or state.issued), entry.last_demand)
-                issued = state.issued
-                rng = experiment.rng(state.issued).spawn(1)[0]
+                # Provide for as many assignments as were wanted while the last step was awaited.
+                demand = max(state.assigned - (assigned or state.assigned), entry.last_demand)
+                assigned = state.assigned
+                rng = experiment.rng(assigned).spawn(1)[0]
                 arguments = (experiment.uid, experiment.problem, state, rng, demand, commit.at)
                 analysis = await self._pool.run(deciding.analyse, *arguments)
                 await self._writer.submit_one(experiment.id, deciding.APPLY_ANALYSIS, analysis)

@@ -44,7 +44,7 @@ class Entry:
         if (record.uid, record.changed_at) != (self.experiment.uid, self.experiment.changed_at):
             raise Outdated
         try:
-            record.state = self.experiment.problem.checked(record.state)
+            self.experiment.problem.as_started(record.state)
         except InvalidInput as error:
             raise damaged("record", error) from error
         return record

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pfws_engine import InvalidInput
-from pfws_engine.definition.changes import Change
+from pfws_engine.hosting import Change
 from service import limits
 from service.errors import Conflict
 from service.experiments import changing

@@ -30,8 +30,7 @@ class Registry:
 
     async def create(self, definition: ExperimentDefinition, by: Actor) -> bool:
         """Returns False if the same experiment exists already."""
-        fields = definition.model_dump(mode="json", exclude_none=True)
-        stored = StoredDefinition(secrets.token_urlsafe(9), fields, Conventions())
+        stored = StoredDefinition(secrets.token_urlsafe(9), definition.to_dict(), Conventions())
         try:
             entry = await self._catalog.prepare(stored)
         except InvalidInput as error:
@@ -44,7 +43,7 @@ class Registry:
                     existing, record = await self._catalog.current(entry.experiment.id)
                 except NotFound:
                     continue  # deleted in the meantime
-                first, present = existing.first_definition, existing.definition
+                first, present = existing.definition_at_start, existing.definition
                 accepted = first, as_amended(first, record), as_amended(present, record)
                 _require_same(definition, *accepted)
                 return False
@@ -82,14 +81,16 @@ def _require_same(wanted: ExperimentDefinition, *accepted: ExperimentDefinition)
         dumped = definition.model_dump(mode="json")
         return {name: json.dumps(value, sort_keys=True) for name, value in dumped.items()}
 
-    mine, theirs = fields(wanted), [fields(definition) for definition in accepted]
-    if mine not in theirs:
-        differing = ", ".join(name for name in mine if mine[name] != theirs[-1][name])
-        raise Conflict(
-            "experiment_exists",
-            f"the experiment {wanted.id!r} exists with a different {differing}; choose another id,"
-            " or delete it first",
-        )
+    for started in accepted:
+        mine, theirs = fields(wanted.filled_from(started)), fields(started)
+        if mine == theirs:
+            return
+    differing = ", ".join(name for name in mine if mine[name] != theirs[name])
+    raise Conflict(
+        "experiment_exists",
+        f"the experiment {wanted.id!r} exists with a different {differing}; choose another id, or"
+        " delete it first",
+    )
 
 
 def _insert(

@@ -7,10 +7,10 @@ from pydantic import JsonValue, TypeAdapter
 from pydantic_core import to_json
 from sqlalchemy import Connection, insert, select
 
-from pfws_engine.definition.changes import Change
+from pfws_engine.hosting import Change
 from service.errors import damaged
 from service.experiments.experiment import Conventions, Experiment
-from service.storage.codec import Codec, Row
+from service.storage.codec import Codec
 from service.storage.dialects import Write, fetch
 from service.storage.tables import changes, definitions, experiments
 
@@ -44,16 +44,8 @@ class StoredDefinition:
         return (self.uid, times) == (experiment.uid, experiment.change_times)
 
 
-def _keep_digests(row: Row) -> Row:
-    """Another digest would part a unit from the assignment that it has."""
-    return row | {"conventions": {"trims_units": False, "salt": None}}
-
-
 _CODEC = Codec(
-    "definition",
-    ["definition", "conventions"],
-    TypeAdapter(StoredDefinition).validate_python,
-    [_keep_digests],
+    "definition", ["definition", "conventions"], TypeAdapter(StoredDefinition).validate_python
 )
 _CHANGES = Codec("definition", ["change"], TypeAdapter(StoredChange).validate_python)
 

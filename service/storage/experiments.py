@@ -30,20 +30,7 @@ _PARTS: dict[str, TypeAdapter[Any]] = {
 }
 _HAS_WARNINGS = experiments.c.warnings != "[]"
 _SUMMARY_FIELDS = [field.name for field in fields(Summary)]
-
-
-def _from_format_1(row: Row) -> Row:
-    row |= {
-        "intake": {"heard": row["state"]["issued"]} if "state" in row else {},
-        "checked": {},
-        "warnings": [],
-    }
-    # Its snapshots have no counts. Scale the state's, which are at most a little newer.
-    counts = State.from_dict(row["state"]).counts if "state" in row else []
-    row["snapshot"]["revision"] = row["snapshot"].pop("rewards")
-    scale = row["snapshot"]["revision"] / max(sum(counts), 1)
-    row["snapshot"]["counts"] = [round(count * scale) for count in counts]
-    return row
+_DURATION_FIELDS = ["evidence_since", "early_assignments"]
 
 
 def _summary(row: Row) -> Summary:
@@ -56,14 +43,14 @@ def _summary(row: Row) -> Summary:
 def _record(row: Row) -> Record:
     summary = _summary(row)
     values = {name: getattr(summary, name) for name in _SUMMARY_FIELDS}
+    values |= {name: row[name] for name in _DURATION_FIELDS}
     values |= {name: part.validate_python(row[name]) for name, part in _PARTS.items()}
     return Record(**values, state=State.from_dict(row["state"]))
 
 
-_SUMMARY_JSON = ["serve", "snapshot", "decision", "warnings"]
-_UPGRADES = [_from_format_1]
-_SUMMARIES = Codec("record", _SUMMARY_JSON, _summary, _UPGRADES)
-_RECORDS = Codec("record", [*_SUMMARY_JSON, *_PARTS, "state"], _record, _UPGRADES)
+_SUMMARY_JSON = ["serve", "snapshot", "accepted", "decision", "warnings"]
+_SUMMARIES = Codec("record", _SUMMARY_JSON, _summary)
+_RECORDS = Codec("record", [*_SUMMARY_JSON, *_PARTS, "state"], _record)
 decode = _RECORDS.decode
 
 
@@ -73,7 +60,7 @@ def next_revision(last: int, now: float) -> int:
 
 
 def _encode(record: Record, revision: int) -> Row:
-    row = {name: getattr(record, name) for name in (*_SUMMARY_FIELDS, *_PARTS)}
+    row = {name: getattr(record, name) for name in (*_SUMMARY_FIELDS, *_DURATION_FIELDS, *_PARTS)}
     return _RECORDS.encode(row | {"state": record.state.to_dict(), "revision": revision})
 
 
@@ -124,7 +111,7 @@ def index(
 
 def summaries(connection: Connection, ids: Sequence[str]) -> tuple[list[Summary], list[str]]:
     """Those that can be read, and the ids of the damaged."""
-    query = select(*(experiments.c[name] for name in (*_SUMMARY_FIELDS, "format")))
+    query = select(*(experiments.c[name] for name in _SUMMARY_FIELDS))
     query = query.where(experiments.c.id.in_(ids)).order_by(experiments.c.id)
     found, damaged = [], []
     for row in fetch(connection.execute(query)):

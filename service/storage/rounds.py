@@ -6,12 +6,14 @@ from collections.abc import Iterable, Sequence
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, delete, select
 
-from service.experiments.rounds import NO_EXTRAS, Extras, Round
+from pfws_engine import Assignment
+from service.experiments.rounds import NO_EXTRAS, Extras, FixedAssignment, Round
 from service.storage.codec import Codec, Row
 from service.storage.dialects import Write, dialect_of, fetch
 from service.storage.tables import IS_PENDING, rounds
 
 _ROUND, _EXTRAS = TypeAdapter(Round), TypeAdapter(Extras)
+_DRAWN, _FIXED = TypeAdapter(Assignment), TypeAdapter(FixedAssignment)
 
 
 def round_key(uid: str, round_id: str) -> str:
@@ -21,12 +23,8 @@ def round_key(uid: str, round_id: str) -> str:
 
 def _round(row: Row) -> Round:
     row["id"] = row["key"][len(row["experiment"]) + 1 :]
-    action, weights = row["action"], row["weights"]
-    row["assignment"] = (
-        None if action is None else {"action": action, "weights": weights, "number": row["number"]}
-    )
-    if row["extras"] and row["extras"].pop("restricted", False):
-        row["assignment"]["restricted"] = True
+    kind = _FIXED if row["number"] is None else _DRAWN
+    row["assignment"] = None if row["action"] is None else kind.validate_python(row)
     row["extras"] = row["extras"] or NO_EXTRAS
     return _ROUND.validate_python(row)
 
@@ -36,11 +34,9 @@ decode = _CODEC.decode
 
 
 def _encode(uid: str, round: Round, revision: int) -> Row:
-    assignment, extras = round.assignment, None
+    assignment, drawn, extras = round.assignment, round.drawn, None
     if round.extras is not NO_EXTRAS:
         extras = _EXTRAS.dump_python(round.extras, exclude_defaults=True)
-    if assignment is not None and assignment.restricted:
-        extras = (extras or {}) | {"restricted": True}
     return _CODEC.encode(
         {
             "key": round_key(uid, round.id),
@@ -48,8 +44,9 @@ def _encode(uid: str, round: Round, revision: int) -> Row:
             "unit_key": round.unit_key,
             "status": round.status,
             "action": assignment and assignment.action,
-            "weights": assignment and assignment.weights,
-            "number": assignment and assignment.number,
+            "weights": drawn and drawn.weights,
+            "number": drawn and drawn.number,
+            "exclusion": drawn and drawn.exclusion,
             "rewards": round.rewards,
             "issued_at": round.issued_at,
             "due_at": round.due_at,

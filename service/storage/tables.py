@@ -1,12 +1,12 @@
 """The schema as the code uses it. `migrations/` creates it, and a test keeps the two equal.
 
 Times are Unix seconds, so that no time zone can shift them. JSON is kept as text: both databases
-then return it byte for byte. A `format` column is the version of its row's JSON: see `codec.py`.
+then return it byte for byte.
 """
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, text
 
-SCHEMA_VERSION = "0002"
+SCHEMA_VERSION = "0003"
 VERSION_TABLE = "pfws_schema_version"
 
 metadata = MetaData(naming_convention={"pk": "pk_%(table_name)s"})
@@ -24,7 +24,6 @@ definitions = Table(
     Column("uid", Key, primary_key=True),
     Column("definition", Text, nullable=False),
     Column("conventions", Text),
-    Column("format", Integer, nullable=False, server_default="1"),
 )
 
 # Each addition or retirement of arms. A definition's own row stays as it was first given.
@@ -34,7 +33,6 @@ changes = Table(
     Column("experiment", Key, primary_key=True),
     Column("at", Double, primary_key=True),
     Column("change", Text, nullable=False),
-    Column("format", Integer, nullable=False, server_default="1"),
 )
 
 experiments = Table(
@@ -66,8 +64,10 @@ experiments = Table(
     Column("checked", Text),
     Column("holdout", Text),
     Column("changed_at", Double),
+    Column("accepted", Text, nullable=False, server_default="[]"),
+    Column("evidence_since", Double, nullable=False, server_default="0"),
+    Column("early_assignments", BigInteger, nullable=False, server_default="0"),
     Column("state", Text, nullable=False),
-    Column("format", Integer, nullable=False, server_default="1"),
     Index("ix_pfws_experiments_id", "id", unique=True),
     Index("ix_pfws_experiments_attention", "attention_at"),
 )
@@ -81,7 +81,8 @@ rounds = Table(
     Column("status", Text, nullable=False),
     Column("action", Text),
     Column("weights", Text),
-    Column("number", BigInteger),
+    Column("number", BigInteger),  # null unless the engine drew it
+    Column("exclusion", BigInteger),
     Column("extras", Text),
     # Its experiment's revision, when it was saved.
     Column("revision", BigInteger, nullable=False, server_default="0"),
@@ -89,7 +90,6 @@ rounds = Table(
     Column("issued_at", Double, nullable=False),
     Column("due_at", Double),
     Column("counted_at", Double),
-    Column("format", Integer, nullable=False, server_default="1"),
     Index(
         "ix_pfws_rounds_unit",
         "unit_key",
@@ -113,7 +113,6 @@ history = Table(
     Column("experiment", Key, primary_key=True),
     Column("rounds", BigInteger, primary_key=True, autoincrement=False),
     Column("point", Text, nullable=False),
-    Column("format", Integer, nullable=False, server_default="1"),
 )
 
 # A row for each process, so that a frozen one holds no lock that another needs.
@@ -152,7 +151,6 @@ activity = Table(
     Column("activity", Text, nullable=False),
     Column("deliver_at", Double),  # null once the webhook has it
     Column("attempts", Integer, nullable=False),
-    Column("format", Integer, nullable=False, server_default="1"),
     Index("ix_pfws_activity_position", "position", unique=True),
     Index("ix_pfws_activity_experiment", "experiment_id", "position"),
     Index("ix_pfws_activity_delivery", "deliver_at"),

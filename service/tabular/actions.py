@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pfws_engine.core.limits import MAX_ARMS
+from pfws_engine.hosting import MAX_ARMS
 from service.experiments.importing import Entry
 from service.experiments.rounds import TOTAL
 from service.tabular.header import bad_file

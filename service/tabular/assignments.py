@@ -42,8 +42,8 @@ def _row(round: Round) -> tuple[str | None, ...]:
 
 
 def _probabilities(round: Round) -> str | None:
-    """Each arm's, in the action's order, or a listed action's one. A deck has none."""
-    weights = None if round.assignment is None else round.assignment.weights
+    """Each arm's, in the action's order, or a listed action's one. The pooled rule has none."""
+    weights = None if round.drawn is None else round.drawn.weights
     return None if weights is None else _json([1 / weight for weight in weights])
 
 

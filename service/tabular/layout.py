@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pfws_engine.core.limits import MAX_NAME_LENGTH
+from pfws_engine.hosting import MAX_NAME_LENGTH
 from service.tabular.numbers import DecimalMark
 
 Repeats = Literal["first", "sum", "max"]

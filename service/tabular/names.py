@@ -8,8 +8,7 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from pfws_engine.core.limits import MAX_ARMS, MAX_NAME_LENGTH
-from pfws_engine.core.errors import quoted
+from pfws_engine.hosting import MAX_ARMS, MAX_NAME_LENGTH, quoted
 from service.errors import Invalid
 from service.tabular.cells import from_text
 from service.tabular.header import bad_file, blank

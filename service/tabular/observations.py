@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from pfws_engine.core.limits import MAX_NAME_LENGTH
+from pfws_engine.hosting import MAX_NAME_LENGTH
 from service import limits
 from service.errors import TooLarge
 from service.experiments.importing import Entry

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pfws_engine.core.arrays import Floats, Mask
+from pfws_engine.hosting import Floats, Mask
 from service.errors import Invalid
 from service.tabular.header import bad_file, setting
 from service.tabular.layout import Repeats

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pfws_engine.core.arrays import Floats, Mask
+from pfws_engine.hosting import Floats, Mask
 from service.tabular.names import Integers
 
 BATCH_ROWS = 1 << 15

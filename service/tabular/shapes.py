@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pfws_engine.core.arrays import Floats, Mask
+from pfws_engine.hosting import Floats, Mask
 from service import limits
 from service.tabular.header import Header, bad_file, blank, folded
 from service.tabular.layout import EXPORTED_TRIALS

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from pfws_engine.core.arrays import Floats
+from pfws_engine.hosting import Floats
 from service.tabular import titles
 from service.tabular.log import Log
 from service.tabular.names import Integers

@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pfws_engine.core.arrays import Mask
-from pfws_engine.core.limits import MAX_MAGNITUDE
-from pfws_engine.core.moments import Moments
+from pfws_engine.hosting import MAX_MAGNITUDE, Mask, Moments
 from service.experiments.totals import moments_of_totals
 from service.tabular.layout import Repeats
 from service.tabular.log import Log
@@ -51,7 +49,7 @@ class Summary:
         """In that order."""
         number = {name: number for number, name in enumerate(self.arms)}
         order = [number[name] for name in names]
-        return Moments(*np.array(_widened(self.moments, len(number)).to_rows())[:, order])
+        return self.moments.padded(len(number)).take(np.array(order))
 
 
 def summarise(log: Log, repeats: Repeats | None, clip: tuple[float, float] | None) -> Summary:
@@ -82,7 +80,7 @@ def summarise(log: Log, repeats: Repeats | None, clip: tuple[float, float] | Non
 
 def _add(summary: Summary, rows: Rows, clip: tuple[float, float] | None) -> None:
     size, is_single, is_total = len(summary.arms), rows.is_single, rows.is_total
-    summary.moments = _widened(summary.moments, size)
+    summary.moments = summary.moments.padded(size)
     if is_single.any():
         _note_examples(summary, rows, is_single)
         # A reward that is too large is refused by its example. Its square must not overflow first.
@@ -122,10 +120,3 @@ def _arms_of_each_event(rows: Rows) -> Integers:
 def _histogram(sizes: Integers) -> Counter[int]:
     counts = enumerate(np.bincount(sizes).tolist())
     return Counter({size: count for size, count in counts if size and count})
-
-
-def _widened(moments: Moments, size: int) -> Moments:
-    """With no rewards for the arms that have come since."""
-    if len(moments.count) == size:
-        return moments
-    return Moments(*np.pad(moments.to_rows(), ((0, 0), (0, size - len(moments.count)))))

@@ -101,7 +101,6 @@ def test_shapes(analyze, text, flags, a, b):
         ("arm,reward\na,1\nb,0.5\nb,0\n", "--reward bernoulli", "line 3: reward for arm 'b'"),
         ("arm,reward\na,1\nb,7\n", "--low 0 --high 5", "line 3: reward for arm 'b'"),
         ("arm,reward\na,1\nb,7\n", "--set reward.clip=true", "clip needs a range"),
-        ("arm,reward\na,1\nb,0\n", "--set seasonal=true", "seasonal"),
         ("arm,reward\na,1\nb,0\n", "--baseline c", "unknown arm 'c'"),
         ("arm,reward\na,1\nb,0\n", "--delta 2", "delta"),
         ("arm,reward\na,1\nb,0\n", "--arm-column page", "lacks 'page'"),
@@ -127,7 +126,10 @@ def test_it_says_what_it_read_and_assumed(analyze):
         assert said in text
         assert said in " ".join(view["notes"])
     assert "[b]new" in text
-    assert (view["decision"]["action"], view["decision"]["guarantee"]) == (["[b]new"], "proven")
+    decision = view["decision"]
+    assert (decision["action"], decision["guarantee"]) == (["[b]new"], "conditional")
+    assert (view["method"], view["definition"]["seasonal"]) == ("pooled", False)
+    assert "if the log's means or shares were steady" in text
     assert view["lift"]["value"] == pytest.approx(0.5)
 
 
@@ -138,7 +140,25 @@ def test_a_range_from_the_log_proves_nothing(analyze):
         assert codes(view) == codes(view["decision"]) == ["assumed_range"]
     assert "unproven" in analyze(SCORES).text
     view = analyze(SCORES, "--low 1 --high 5 --json").json
-    assert (view["decision"]["guarantee"], codes(view)) == ("proven", [])
+    assert (view["decision"]["guarantee"], codes(view)) == ("conditional", [])
+
+
+def test_a_log_is_no_evidence_to_the_randomised_rule(analyze):
+    view = analyze("arm,reward\n" + "a,1\nb,0\n" * 100, "--set seasonal=true --json").json
+    assert (view["status"], view["method"]) == ("inconclusive", "randomised")
+    assert "seasonal: false keeps them as evidence" in view["notes"][0]
+
+
+@pytest.mark.parametrize(("spike", "status"), [(0, "decided"), (100, "inconclusive")])
+def test_a_skewed_log_with_no_range_needs_more_rewards(analyze, spike, status):
+    log = "arm,reward\n" + "a,50\nb,0\na,52\nb,2\n" * 500 + f"b,{spike}\n"
+    assert analyze(log, "--reward gaussian --json").json["status"] == status
+
+
+def test_arms_with_slots_are_taken_as_slots(analyze):
+    Path("arms.csv").write_text("name,slot\na,x\nb,x\nc,y\nd,y\n")
+    log = "arm,reward\n" + "a,1\nb,0\nc,0\nd,1\n" * 100
+    assert analyze(log, "--definition arms.csv --json").json["decision"]["action"] == ["a", "d"]
 
 
 def test_a_sorted_log_is_judged_whole(analyze):
@@ -220,7 +240,7 @@ def test_it_agrees_with_an_import(online, analyze):
     flags = "--arm-column variant --reward-column clicks --trials-column views"
     analysed = analyze(TOTALS.replace("64", "164") + "b;2.03.2026;400;80\n", f"{flags} --json").json
     Path("arms.csv").write_text("name\na\nb\n")
-    made = online("create arms.csv --structure top_m --m 1 --reward bernoulli --json").json
+    made = online("create arms.csv --set seasonal=false --json").json
     assert "2,700 new rewards" in online(f"import {made['id']} log.csv {flags}").text
     imported = online(f"status {made['id']} --json").json
     assert analysed.keys() == imported.keys()

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from service.cli import experiments, files
+from tests.harness.experiment import Experiment
 
 TOP = "--structure top_m --m 1 --reward gaussian --sigma 1"
 
@@ -56,9 +57,42 @@ def test_only_a_decision_is_called_one(online, name):
     assert "chosen" not in running
     feed(online, name, 300)
     decided = online(f"status {name}").text
-    assert "the best action, at 99.9999999% confidence (proven)" in decided
+    assert "were steady, at a nominal 99.9999999% confidence (conditional)" in decided
     assert "chosen" in decided
     assert online(f"status {name} --json").json["decision"]["action"] == ["a"]
+
+
+def test_arms_alone_are_a_whole_definition(online, http, name):
+    Path("test.json").write_text('{"arms": ["control", "new"]}')
+    lines = [
+        " ".join(line.split()) for line in online(f"create test.json --id {name}").text.split("\n")
+    ]
+    assert {"Baseline control", "Method randomised", "Reward bernoulli, to maximize"} <= {*lines}
+    Experiment(http, name).play({"control": 0, "new": 1}, draw=lambda _, mean: mean)
+    decided = online(f"status {name}").text
+    assert "the best action on average over the run, at 95% confidence (proven)" in decided
+
+
+@pytest.mark.parametrize(
+    ("arms", "flags", "kind", "model"),
+    [
+        ("name\na\nb\nc\n", "", "top_m", "bernoulli"),
+        ("name\na\nb\nc\n", "--m 2 --sigma 1", "top_m", "gaussian"),
+        ("name\na\nb\nc\n", "--low 0 --high 9", "top_m", "bounded"),
+        ("name,slot\na,x\nb,x\n", "--set reward.correlated=true", "slots", "bernoulli"),
+    ],
+)
+def test_the_structure_and_the_model_follow_from_the_rest(online, arms, flags, kind, model):
+    Path("arms.csv").write_text(arms)
+    definition = online(f"create arms.csv {flags} --json").json["definition"]
+    assert (definition["structure"]["kind"], definition["reward"]["model"]) == (kind, model)
+
+
+def test_a_gaussian_reward_with_no_sigma_is_steered_to_a_cap(online):
+    Path("arms.csv").write_text("name,mean,sd\na,0,1\nb,5,1\n")
+    for command in ("create arms.csv", "plan arms.csv", "simulate arms.csv --runs 1"):
+        assert "A cap is proven" in online(f"{command} --reward gaussian").text
+    assert "A cap" not in online("create arms.csv --set reward.min_rewards=50").text
 
 
 def test_a_stopped_experiment_has_no_decision(online, http, name):

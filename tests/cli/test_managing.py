@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tests.harness.experiment import CLICKS, ONE, Experiment
+from tests.harness.holds import held
 
 REFUNDS = {"metric": "refund", "reward": CLICKS, "goal": "minimize"}
 
@@ -37,11 +38,29 @@ def test_status_shows_slots_the_holdout_and_guardrails(online, http):
 def test_status_gives_the_conditions_of_its_promise(online, http):
     arms = [{"name": name, "slot": name[0]} for name in ("x1", "x2", "x3", "y1", "y2")]
     fields = {"structure": {"kind": "slots"}, "arms": arms, "reward": CLICKS, "feedback": "total"}
-    text = online(f"arms retire {Experiment.create(http, **fields).id} x3").text
-    assert "still in play on average over the run, if the slots' effects add up, at 95%" in text
+    text = online(f"arms retire {Experiment.create(http, interactions=False, **fields).id} x3").text
+    assert "still in play on average over the run, if the slots' effects add up and" in text
+    assert "at a nominal 95% confidence (conditional)" in text
     assert "Leader" not in text
-    listed = Experiment.create(http, interactions=True, **fields)
-    assert "the best action, at 95%" in online(f"status {listed.id}").text
+    listed = Experiment.create(http, **fields)
+    assert "the best action on average over the run, at 95%" in online(f"status {listed.id}").text
+    pooled = Experiment.create(http, seasonal=False, **fields)
+    assert "the best action, at 95%" in online(f"status {pooled.id}").text
+
+
+def test_a_hold_is_explained_and_accepted(online, http):
+    name = held(http).id
+    text = online(f"status {name}").text
+    for said in ("held back by correlation", "Warning (correlation)", "do not ship it"):
+        assert said in text
+    assert f"`pfws accept {name} correlation`" in text
+    (row,) = (line for line in online("status").text.splitlines() if name in line)
+    assert "held, correlation" in row
+    assert "'uneven_feedback'" in online(f"accept {name} near_tie").error
+    text = online(f"accept {name} correlation").text
+    assert f"{name}: decided" in text
+    assert "if correlation did no harm, at a nominal 95% confidence (conditional)" in text
+    assert "Held" not in text
 
 
 def test_exporting_assignments_gives_the_next_cursor(online, http):

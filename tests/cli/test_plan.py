@@ -78,11 +78,11 @@ def test_a_short_budget_is_called_short(pfws, share, verdict):
 
 def test_a_page_is_planned_from_its_effects_and_an_intercept(pfws):
     Path("page.csv").write_text("name,slot,mean\na,x,0\nb,x,0.1\nc,y,0\nd,y,-0.1\n")
-    command = "plan page.csv --structure slots --reward bernoulli --feedback total --json"
-    plan = pfws(f"{command} --intercept 0.4").json
+    command = "plan page.csv --feedback total --json"
+    plan = pfws(f"{command} --intercept 0.4 --set interactions=false").json
     assert plan["best_action"] == ["b", "c"]
     assert plan["characteristic_time"] == pytest.approx(8 * 0.25 / 0.1**2, rel=0.01)
-    listed = pfws(f"{command} --intercept 0.4 --set interactions=true").json
+    listed = pfws(f"{command} --intercept 0.4").json
     assert listed["allocation"].keys() == set("abcd")
     assert listed["expected_rounds"] > plan["expected_rounds"]
 

@@ -51,7 +51,9 @@ def _recount_test(problem, record, rounds):
     assert totals.pending.tolist() == [missing["pending"][name] for name in names]
     assert totals.lost.tolist() == [missing["expired"][name] for name in names]
     assert state.assigned == sum(round.assignment is not None for round in rounds)
-    assert state.issued == sum(bool(r.assignment and not r.assignment.restricted) for r in rounds)
+    assert sorted(r.drawn.number for r in rounds if r.assignment) == list(range(state.assigned))
+    restricted = state.counts.restricted.assigned if state.counts.restricted else 0
+    assert restricted == sum(r.drawn.exclusion is not None for r in rounds if r.assignment)
     trials = sum(total.trials for round in rounds for total in round.extras.totals)
     assert state.rounds == record.rounds == trials + sum(r.counted_at is not None for r in rounds)
     assert record.unanswered == sum(r.status == "pending" and not r.counted_at for r in rounds)

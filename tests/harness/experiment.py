@@ -86,6 +86,9 @@ class Experiment:
     def do(self, verb):
         return self.http.post(f"{self.path}/{verb}")
 
+    def accept(self, *codes):
+        return self.http.post(f"{self.path}/accept", json={"codes": codes})
+
     def add(self, *arms, **fields):
         return self.http.post(f"{self.path}/arms", json={"arms": arms, **fields})
 

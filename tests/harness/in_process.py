@@ -8,6 +8,7 @@ from pfws_engine import InvalidInput
 from service.api.views import view_of
 from service.errors import Refusal
 from service.experiments import (
+    accepting,
     assigning,
     changing,
     closing,
@@ -166,6 +167,9 @@ class InProcess:
 
     def amend(self, **fields):
         self.run(lifecycle.AMEND, (Amendment(**fields), ADMIN))
+
+    def accept(self, *codes):
+        self.run(accepting.ACCEPT, (accepting.Acceptance(codes=list(codes)), ADMIN))
 
     def proposal(self, request):
         """What the editor would prepare, to `run` whenever. None if there is nothing to do."""

@@ -62,7 +62,7 @@ def test_only_new_experiments_trim_a_unit(create, trims):
 
 def test_an_arm_that_never_reports_leaves_the_others_to_adapt(create):
     rates, rng = {"a": 0.5, "b": 0.48, "c": 0.1, "d": 0.1, "mute": 0.9}, np.random.default_rng(0)
-    experiment = create(structure=ONE, arms=[*rates], reward=CLICKS, seed=0, id="x")
+    experiment = create(structure=ONE, arms=[*rates], reward=CLICKS, seasonal=False, seed=0, id="x")
 
     def play(rounds, reports):
         shown = []
@@ -80,6 +80,21 @@ def test_an_arm_that_never_reports_leaves_the_others_to_adapt(create):
     assert "'mute'" in experiment.warnings()["uneven_feedback"]
     play(2_000, lambda arm: True)
     assert experiment.record.decision.action == ("mute",)
+
+
+def test_under_the_randomised_rule_they_adapt_once_its_assignments_expire(create):
+    rates, rng = {"a": 0.5, "b": 0.48, "c": 0.1, "d": 0.1, "mute": 0.9}, np.random.default_rng(0)
+    experiment, shown = create(structure=ONE, arms=[*rates], reward=CLICKS, seed=0, id="x"), []
+    for _ in range(40):
+        batch = experiment.batch(100)
+        shown += [one.action[0] for one in batch]
+        heard = [one for one in batch if one.action != ("mute",)]
+        experiment.answer(heard, lambda arm: float(rng.random() < rates[arm]))
+        experiment.wait(600)
+    assert sum(arm in "ab" for arm in shown[-2_000:]) > 1_300
+    assert "mute" in shown[-500:]
+    assert experiment.record.status == "running"
+    assert "'mute'" in experiment.warnings()["uneven_feedback"]
 
 
 def test_no_lead_over_the_others_decides_while_an_arm_is_silent(create):

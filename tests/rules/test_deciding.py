@@ -5,10 +5,9 @@ from dataclasses import replace
 import pytest
 
 from service.experiments.activity import SERVICE
-from service.experiments.history import point_of
+from service.experiments.history import latest_point
 from service.experiments.workspace import Workspace
-from tests.harness.experiment import CLICKS
-from tests.harness.in_process import ADMIN, START
+from tests.harness.in_process import ADMIN
 
 MEANS = {"a": 2.0, "b": 0.0, "c": 2.0}
 
@@ -27,23 +26,6 @@ def create_large(create):
 
 def overturn(experiment):
     experiment.report({"b": 1e6}, event_id="overturning")
-
-
-def test_no_decision_comes_before_the_minimum_duration(create):
-    experiment = create(min_duration_seconds=3600)
-    experiment.answer(experiment.batch(200), MEANS.get)
-    experiment.wait(3599)
-    assert experiment.record.decision is None
-    experiment.wait(1)  # with no further traffic
-    assert experiment.record.decision.decided_at == START + 3600
-
-
-def test_the_counted_rounds_span_the_minimum_duration(create):
-    window = {"seconds": 600, "default_reward": 0}
-    experiment = create(min_duration_seconds=3600, reward=CLICKS, window=window)
-    experiment.answer(experiment.batch(200), lambda arm: int(arm != "b"))
-    experiment.wait(10_000)
-    assert experiment.record.decision.decided_at == START + 4200
 
 
 def test_evidence_from_before_the_minimum_duration_must_be_current(create_large):
@@ -123,7 +105,7 @@ def test_history_has_the_counts_of_the_state_that_was_assessed(create_large):
     analysis = experiment.analysis()
     experiment.answer(experiment.batch(30), lambda _: 0.0)
     experiment.apply(analysis)
-    for point in (*experiment.points, point_of(experiment.record.snapshot)):
+    for point in (*experiment.points, latest_point(experiment.record)):
         assert (point.rounds, sum(point.counts)) == (30, 60)
 
 

@@ -71,7 +71,7 @@ def test_what_is_ignored(shop):
     assert experiment.event("u", at=experiment.now + 500) == "outside_window"
     assert list(closed(experiment).values()) == [0]
     assert experiment.event("u") == experiment.event("u", at=experiment.now - 600) == "late"
-    assert experiment.record.state.issued == 1
+    assert experiment.record.state.assigned == 1
 
 
 def test_a_retry_after_the_close_is_a_duplicate(shop):

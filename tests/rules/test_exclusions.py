@@ -81,7 +81,7 @@ def test_an_arm_that_was_not_shown_gets_nothing_and_is_not_missing(create, field
         experiment.report({hidden: 1}, served)
     experiment.wait(4_000)
     assert experiment.counted() == {(served.assignment_id, shown): 1}
-    assert (experiment.record.pending, experiment.record.state.lost.any()) == (0, False)
+    assert (experiment.record.pending, experiment.record.state.counts.lost.any()) == (0, False)
 
 
 def test_an_action_of_which_nothing_was_shown_is_withdrawn(create):
@@ -96,9 +96,13 @@ def test_an_action_of_which_nothing_was_shown_is_withdrawn(create):
 
 def test_a_null_makes_the_randomised_rule_conditional(create):
     experiment = create(seasonal=True, **SLOTS, **WINDOW)
-    served = experiment.next()
-    experiment.report({served.action[0]: None}, served)
+    experiment.batch(200)
     experiment.wait(600)
+    served = experiment.next()
+    experiment.wait(599)
+    assert experiment.view().evidence.guarantee == "proven"
+    experiment.report({served.action[0]: None}, served)
+    experiment.wait(2)
     assert experiment.view().evidence.guarantee == "conditional"
 
 
@@ -106,40 +110,42 @@ def test_a_null_makes_the_randomised_rule_conditional(create):
 def test_a_slot_that_is_seldom_shown_is_not_decided_by_its_guess(create, fields):
     experiment = create(seasonal=True, id="x", seed=0, **SLOTS, **fields)
     means = {"x1": 0.9, "x2": 0.1, "x3": 0.1, "y1": 0.5, "y2": 0.5}
-    rng, whole = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
     for _ in range(10):
         reports = []
         for served in experiment.batch(200):
             rewards = {arm: float(rng.random() < means[arm]) for arm in served.action}
-            whole.append(rng.random() < 0.05)
-            unshown = {} if whole[-1] else {served.action[1]: None}
+            unshown = {} if rng.random() < 0.05 else {served.action[1]: None}
             reports.append(Report(rewards | unshown, served.assignment_id))
         experiment.run_all(feedback.TAKE, reports)
         experiment.wait(600)
         assert experiment.record.decision is None
-    assert "'y1' and 'y2'" in experiment.warnings()["uneven_feedback"]
-    state = experiment.record.state
-    assert state.tally.ledger.rounds == sum(
-        whole[experiment.experiment.problem.rule.scoring.pilot :]
-    )
-    assert (state.rounds, state.pending.sum(), state.lost.sum()) == (2000, 0, 0)
+    view, counts = experiment.view(), experiment.record.state.counts
+    assert view.evidence.guarantee == "conditional"
+    assert [(slot.slot, slot.settled) for slot in view.slots] == [("x", True), ("y", False)]
+    assert (view.rounds, counts.pending.sum(), counts.lost.sum()) == (2000, 0, 0)
 
 
-def test_seasonal_slots_wait_for_the_whole_round(create):
-    experiment = create(seasonal=True, assignment_ttl_seconds=600, **SLOTS)
-    experiment.answer(experiment.batch(100), lambda arm: 1)
-    before, (slow, cut_off) = experiment.record.state.tally.ledger.rounds, experiment.batch(2)
-    for served, arm in [(slow, 0), (cut_off, 0), (slow, 1)]:
-        experiment.report({served.action[arm]: 1}, served)
-    experiment.wait(601)
-    state = experiment.record.state
-    assert (state.tally.ledger.rounds, state.rounds, state.lost.sum()) == (before + 1, 102, 1)
+@pytest.mark.parametrize("structure", [SLOTS, {"reward": CLICKS}], ids=["slots", "top_m"])
+def test_the_randomised_rule_waits_for_the_whole_round(create, structure):
+    experiment = create(assignment_ttl_seconds=600, **structure)
+    slow, cut_off = experiment.batch(2)
+    for served in (slow, cut_off):
+        assert experiment.report({served.action[0]: 1}, served).accepted == 1
+    assert experiment.counted() == {}
+    experiment.report({slow.action[1]: 1}, slow)
+    assert experiment.counted() == {(slow.assignment_id, arm): 1 for arm in slow.action}
+    experiment.wait(600)
+    assert (experiment.record.rounds, experiment.record.state.counts.lost.sum()) == (2, 1)
+    experiment.report({cut_off.action[1]: 1}, cut_off)
+    assert (experiment.record.rounds, len(experiment.counted())) == (2, 4)
 
 
-@pytest.mark.parametrize(("shortcut", "needs"), [([], True), (["st"], False)])
-def test_routes_need_whole_rounds_if_all_are_equally_long(create, shortcut, needs):
-    links = ["sm1", "sm2", "mt1", "mt2", *shortcut]
-    arms = [{"name": link, "source": link[0], "target": link[1]} for link in links]
-    structure = {"kind": "path", "source": "s", "target": "t"}
-    experiment = create(seasonal=True, arms=arms, structure=structure).experiment
-    assert experiment.needs_whole_rounds is needs
+def test_a_part_that_was_held_counts_once_outside_data_make_it_a_log(create):
+    experiment = create(arms=[*"abcd"], structure={"kind": "top_m", "m": 3}, reward=CLICKS)
+    served = experiment.next()
+    first, second, _ = served.action
+    experiment.report({first: 1}, served)
+    experiment.report({"a": 1}, event_id="outside")
+    experiment.report({second: None}, served)
+    assert experiment.counted() == {(served.assignment_id, first): 1, ("outside", "a"): 1}

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from service.errors import Conflict
+from service.experiments.checking import Report
+from service.experiments.feedback import TAKE
 from service.experiments.withdrawing import WITHDRAW
 from tests.harness.experiment import CLICKS, ONE
 
@@ -46,22 +48,26 @@ def test_refused_withdrawals_that_select_by_outcome(create, others, reported, wa
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_lost_zeros_are_warned_of_before_any_assignment_expires(create, seed):
-    experiment, rng = create(id="x", seed=seed, **AB), np.random.default_rng(seed)
-    rates, warned_before = {"a": 0.30, "b": 0.25}, False
-    while experiment.record.status == "running":
+@pytest.mark.parametrize("seasonal", [None, False])
+def test_lost_zeros_are_warned_of_before_any_assignment_expires(create, seed, seasonal):
+    experiment = create(id="x", seed=seed, seasonal=seasonal, **AB)
+    rates, rng, warned_before = {"a": 0.30, "b": 0.25}, np.random.default_rng(seed), False
+    most_rounds = 3_000 if seasonal is None else 100_000
+    while experiment.record.status == "running" and experiment.record.rounds < most_rounds:
         warned_before = "uneven_feedback" in experiment.warnings()
-        for served in experiment.batch(40):
-            (arm,) = served.action
-            reward = float(rng.random() < rates[arm])
-            if reward or arm == "a" or rng.random() < 0.5:
-                experiment.report({arm: reward}, served)
+        arms = {one.assignment_id: one.action[0] for one in experiment.batch(40)}
+        reports = [Report({arm: rng.random() < rates[arm]}, id) for id, arm in arms.items()]
+        heard = [one for one in reports if one.rewards != {"b": 0} or rng.random() < 0.5]
+        experiment.run_all(TAKE, heard)
     assert warned_before
-    assert [one.code for one in experiment.record.decision.warnings] == ["uneven_feedback"]
+    if seasonal is None:  # the open rounds may yet be zeros
+        assert experiment.record.decision is None
+    else:
+        assert [one.code for one in experiment.record.decision.warnings] == ["uneven_feedback"]
 
 
 def test_a_warning_at_the_decision_outlasts_its_signs(create):
-    experiment = create(**AB)
+    experiment = create(seasonal=False, **AB)
     batch = experiment.batch(1000)
     held = [one for one in batch[::2] if one.action == ("b",)]
     experiment.answer([one for one in batch if one not in held], lambda arm: int(arm == "b"))
@@ -214,8 +220,17 @@ def test_an_early_loss_for_all_arms_blames_none(create, fields):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_copied_outcome_is_warned_of_even_in_a_short_test(create, seed):
     rates, rng = {"a": 0.45, "b": 0.4, "c": 0.05, "d": 0.05}, np.random.default_rng(seed)
-    experiment = create(id="x", seed=seed, arms=[*rates], reward=CLICKS)
+    experiment = create(id="x", seed=seed, arms=[*rates], reward=CLICKS, seasonal=False)
     while (served := experiment.next()).assignment_id:
         click = float(rng.random() < sum(map(rates.get, served.action)))
         experiment.report(dict.fromkeys(served.action, click), served)
     assert "copied_outcome" in [one.code for one in experiment.record.decision.warnings]
+
+
+def test_a_copied_outcome_is_warned_of_under_the_randomised_rule(create):
+    rates, rng = {"a": 0.45, "b": 0.4, "c": 0.05, "d": 0.05}, np.random.default_rng(0)
+    experiment = create(id="x", seed=0, arms=[*rates], reward=CLICKS)
+    for served in experiment.batch(600):
+        click = float(rng.random() < sum(map(rates.get, served.action)))
+        experiment.report(dict.fromkeys(served.action, click), served)
+    assert "copied_outcome" in experiment.warnings()

@@ -82,13 +82,27 @@ def test_a_file_for_each_arm_reuses_no_id(create):
         assert experiment.upload([(row, arm, 0) for row in range(9)]).overlap == Overlap()
 
 
-@pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize(("imported_rate", "warned"), [(0.20, True), (0.10, False)])
-def test_an_import_from_better_days(create, seed, imported_rate, warned):
-    experiment, rng = create(id="x", seed=seed, max_rounds=7_000, **AB), np.random.default_rng(seed)
+def after_an_import(create, seed, imported_rate, **fields):
+    """The worse arm has an import, and then the experiment runs to its end."""
+    experiment = create(id="x", seed=seed, **AB, **fields)
+    rates, rng = {"a": 0.10, "b": 0.13}, np.random.default_rng(seed)
     experiment.upload([(f"e{n}", "a", int(rng.random() < imported_rate)) for n in range(4_000)])
-    rates = {"a": 0.10, "b": 0.13}
     while experiment.record.status == "running":
         batch = [one for one in experiment.batch(100) if one.assignment_id]
         experiment.answer(batch, lambda arm: int(rng.random() < rates[arm]))
-    assert ("import_disagrees" in experiment.warnings()) == warned
+    return experiment
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("imported_rate", "warned"), [(0.20, True), (0.10, False)])
+def test_an_import_from_better_days(create, seed, imported_rate, warned):
+    experiment = after_an_import(create, seed, imported_rate, max_rounds=7_000, seasonal=False)
+    codes = {one.details["code"] for one in experiment.activity if one.type == "warning"}
+    assert bool(codes & {"import_disagrees", "drift"}) == warned
+    assert (experiment.view().method == "randomised") == ("drift" in codes)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_such_an_import_does_not_mislead_the_default_rule(create, seed):
+    view = after_an_import(create, seed, imported_rate=0.20).view()
+    assert (view.decision.action, view.decision.guarantee) == (["b"], "proven")

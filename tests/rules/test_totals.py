@@ -38,19 +38,17 @@ def run(experiment, steps=100):
 
 
 @pytest.mark.parametrize("window", [{}, WINDOW], ids=["at once", "windowed"])
-@pytest.mark.parametrize("interactions", [False, True])
-def test_a_page_is_decided_with_a_lift_that_can_be_quoted(create, window, interactions):
+@pytest.mark.parametrize(("interactions", "guarantee"), [(False, "conditional"), (True, "proven")])
+def test_a_page_is_decided_with_a_lift_that_can_be_quoted(create, window, interactions, guarantee):
     view = run(create(id="x", seed=0, interactions=interactions, **PAGE, **window))
     decision = view.decision
-    assert (decision.action, decision.guarantee) == (["x2", "y2"], "proven")
+    assert (decision.action, decision.guarantee) == (["x2", "y2"], guarantee)
     assert 0 <= decision.lift.lower < 0.45 < decision.lift.upper
-    assert [(one.slot, one.settled) for one in view.slots] == [("x", True), ("y", True)] * (
-        not interactions
-    )
+    assert [(one.slot, one.settled) for one in view.slots] == [("x", True), ("y", True)]
 
 
 def test_the_decision_keeps_its_lift(create):
-    experiment = create(id="x", seed=0, interactions=True, **PAGE)
+    experiment = create(id="x", seed=0, interactions=True, seasonal=False, **PAGE)
     stragglers = experiment.batch(100)
     decided = run(experiment).decision
     for one in stragglers:
@@ -59,9 +57,10 @@ def test_the_decision_keeps_its_lift(create):
     assert experiment.view().lift.value < decided.lift.value
 
 
-def test_a_lost_round_makes_the_guarantee_conditional(create):
-    experiment = create(id="x", seed=0, assignment_ttl_seconds=600, **PAGE)
-    experiment.next()
+def test_lost_rounds_that_could_matter_make_the_guarantee_conditional(create):
+    experiment = create(id="x", seed=0, assignment_ttl_seconds=300, **PAGE)
+    run(experiment, steps=1)
+    experiment.batch(100)
     assert run(experiment).decision.guarantee == "conditional"
 
 
@@ -74,17 +73,16 @@ def test_a_reward_in_the_wrong_form_is_shown_the_right_one(create):
         per_arm.report(1, per_arm.next())
 
 
-def test_only_listed_actions_take_outside_events(create):
-    listed = create(interactions=True, **PAGE)
-    assert listed.report(1, event_id="e", action=("y2", "x1")).accepted == 1
-    assert [arm.count for arm in listed.view().arms] == [1, 0, 0, 1]
+@pytest.mark.parametrize("interactions", [False, True])
+def test_an_outside_event_names_its_action(create, interactions):
+    page = create(interactions=interactions, **PAGE)
+    assert page.report(1, event_id="e", action=("y2", "x1")).accepted == 1
+    assert [arm.count for arm in page.view().arms] == [1, 0, 0, 1]
     with pytest.raises(Conflict, match="has the action"):
-        listed.report(1, event_id="e", action=("x1", "y1"))
+        page.report(1, event_id="e", action=("x1", "y1"))
     for action in (None, ("x1", "x2")):
         with pytest.raises(Invalid, match="action"):
-            listed.report(1, event_id="f", action=action)
-    with pytest.raises(Invalid, match="no outside events"):
-        create(**PAGE).report(1, event_id="e", action=("x1", "y1"))
+            page.report(1, event_id="f", action=action)
 
 
 def test_a_null_total_withdraws_the_round_with_what_its_window_holds(create):

@@ -222,4 +222,4 @@ def test_one_transaction_closes_a_bounded_number_of_rewards(create):
     experiment.batch(25)
     experiment.now = experiment.heartbeat = experiment.now + 600
     assert experiment.attend()
-    assert sum(experiment.record.state.counts) == 9_900
+    assert len(experiment.counted()) == 9_900

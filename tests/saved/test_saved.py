@@ -1,84 +1,191 @@
 """A database of each schema version opens whole, and its experiments go on."""
 
-import json
-import shutil
-import subprocess
+import csv
+import io
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.harness.audit import audit
 from tests.harness.experiment import Experiment, edge, ok, refused
-from tests.harness.postgres import find_binaries
 from tests.harness.server import Server, eventually
 from tests.saved.features import MEANS
+from tests.saved.restoring import restore, wait_for_upkeep
+from tests.saved.trials import Truth
 
-VERSIONS = sorted(Path(__file__).parent.glob("000[12]"))
+FOLDERS = sorted(Path(__file__).parent.glob("[0-9]*"))
+# These two were saved with a few experiments, and without their truths.
+SMALL = [folder for folder in FOLDERS if folder.name in ("0001", "0002")]
+FULL = [folder for folder in FOLDERS if folder not in SMALL]
 # Time has passed since it was saved, which ends pending assignments and leaves no recent pace.
-TIMED = ("pending", "void", "rounds_per_day", "ends_at")
+TIMED = {"pending", "void", "rounds_per_day", "ends_at"}
+# What is worked out at each read, by today's bounds. A decision's own figures are stored.
+LIMITS = {"lower", "upper", "relative", "relative_lower", "relative_upper"}
+# What today's rule makes of a test that has not ended. It may even be enough to decide.
+EVIDENCE = {"evidence", "challenger", "margin", "lift", "leader_value", "slots", "outlook", "notes"}
+DUE = "events-due"  # its windows close as it is opened
 
 
-def restore(folder, database):
-    if database.startswith("sqlite"):
-        shutil.copy(folder / "sqlite.db", database.removeprefix("sqlite:///"))
-        return json.loads((folder / "sqlite.json").read_text())
-    command = [find_binaries() / "pg_restore", "--no-owner", "--dbname", database]
-    subprocess.run([*command, folder / "postgres.dump"], check=True)
-    return json.loads((folder / "postgres.json").read_text())
+def in_each(folders):
+    return pytest.mark.parametrize("folder", folders, ids=lambda folder: folder.name)
 
 
-def assert_kept(saved, now):
+def assert_kept(saved, now, but_for=TIMED):
     """Later versions may add fields."""
     if isinstance(saved, dict):
-        for field in saved.keys() - TIMED:
-            assert_kept(saved[field], now[field])
+        for field in saved.keys() - but_for:
+            assert_kept(saved[field], now[field], but_for)
     elif isinstance(saved, list):
         for pair in zip(saved, now, strict=True):
-            assert_kept(*pair)
+            assert_kept(*pair, but_for)
     else:
         assert now == (pytest.approx(saved) if isinstance(saved, float) else saved)
 
 
-def assert_no_looser(saved, now):
-    """A difference keeps its value. A direct test may since have tightened its limits."""
-    if saved is None:
-        assert now is None
-        return
-    assert now["value"] == pytest.approx(saved["value"])
-    assert now["lower"] >= saved["lower"] - 1e-9
-    assert now["upper"] <= saved["upper"] + 1e-9
-    # It is now given only if the other action's value is surely positive.
-    assert now["relative"] in (None, pytest.approx(saved["relative"]))
+def assert_same_view(saved, now):
+    for view in (saved, now):
+        view["warnings"] = [one for one in view["warnings"] if one["code"] != "void_windows"]
+    definition = saved["definition"]
+    is_factorial = definition.get("feedback") == "total" and not definition["interactions"]
+    if "method" not in saved:
+        is_randomised = definition["seasonal"] or is_factorial
+        assert now["method"] == ("randomised" if is_randomised else "pooled")
+        if is_randomised:  # an added arm's comparisons start again
+            saved["arms"] = [
+                _without(a, {"mean"}) if a.get("added_at") else a for a in saved["arms"]
+            ]
+    if saved["status"] in ("decided", "inconclusive"):
+        assert_kept(saved["decision"], now["decision"])
+    elif now["status"] == "decided":
+        saved = _without(saved, EVIDENCE | {"status", "decision"})
+    else:
+        saved = _without(saved, EVIDENCE)
+    assert_kept(saved, now, TIMED | LIMITS)
+
+
+def _without(fields, names):
+    return {name: value for name, value in fields.items() if name not in names}
+
+
+def assert_same_assignments(saved, now):
+    before, after = (csv.DictReader(io.StringIO(text, newline="")) for text in (saved, now))
+    for old, new in zip(before, after, strict=True):
+        may_have_ended = {"status", "counted_at", "rewards", "metrics"}
+        assert_kept(old, new, may_have_ended if old["status"] == "pending" else set())
 
 
 def test_the_newest_schema_has_a_saved_database():
     migrations = sorted(Path(__file__).parents[2].glob("migrations/versions/[0-9]*.py"))
-    assert migrations[-1].name.startswith(f"{VERSIONS[-1].name}_")
+    assert migrations[-1].name.startswith(f"{FOLDERS[-1].name}_")
 
 
-@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
-def test_a_saved_database_opens_whole_and_goes_on(folder, database):
+@in_each(FOLDERS)
+def test_a_saved_database_opens_whole(folder, database):
     saved = restore(folder, database)
     with Server(database) as server, server.client(saved["key"]) as http:
         refused(server.http.get("/experiments"), 401)
-        found = {name: Experiment(http, name) for name in saved["experiments"]}
+        wait_for_upkeep(database)
+        listed = ok(http.get("/experiments"))
+        assert [one["id"] for one in listed["experiments"]] == sorted(saved["experiments"])
         for name, said in saved["experiments"].items():
-            view = found[name].view()
-            view["warnings"] = [one for one in view["warnings"] if one["code"] != "void_windows"]
-            for field in ("lift", "margin"):
-                assert_no_looser(said["view"].pop(field), view[field])
-            assert_kept(said["view"], view)
-            assert_kept(said["history"], ok(http.get(f"{found[name].path}/history")))
-            assert found[name].export().decode() == said["export"]
-        statuses = {experiment.view()["status"] for experiment in found.values()}
-        assert statuses == {"running", "paused", "decided", "inconclusive"}
+            experiment = Experiment(http, name)
+            first = said.get("definition", said["view"]["definition"])
+            view = ok(http.post("/experiments", json=first), 200)
+            if name == DUE:
+                eventually(lambda experiment=experiment: not experiment.view()["pending"])
+                assert experiment.view()["rounds"] == said["view"]["pending"]
+                continue
+            assert_same_view(said["view"], view)
+            history = ok(http.get(f"{experiment.path}/history"))
+            if view["status"] != said["view"]["status"]:  # its last point is now the decision's
+                del history["points"][-1], said["history"]["points"][-1]
+            assert_kept(said["history"], history)
+            assert experiment.export().decode() == said["export"]
+            if "assignments" in said:
+                exported = http.get(f"{experiment.path}/assignments").text
+                assert_same_assignments(said["assignments"], exported)
+        if "activity" in saved:
+            items = ok(http.get("/activity", params={"limit": 500}))["items"]
+            assert items[: len(saved["activity"]["items"])] == saved["activity"]["items"]
+        assert '"level":"error"' not in server.log
+    for name in saved["experiments"]:
+        audit(database, name)
 
+
+def answer(experiment, truth, assignments, rng):
+    """With the values that each still lacks."""
+    items = []
+    for one in assignments:
+        values = truth.feedback(one["action"], rng)
+        if "rewards" in values:
+            values["rewards"] = _without(values["rewards"], one.get("rewards") or {})
+        if one["assignment_id"] and values.get("rewards") != {}:
+            items.append({"experiment_id": experiment.id, "assignment_id": one["assignment_id"]})
+            items[-1] |= values
+    experiment.report_all(items)
+
+
+def go_on(experiment, said, rng):
+    """Take away what keeps it from running, and give it all that it was waiting for."""
+    truth, http = Truth(**said["truth"]), experiment.http
+    if said["view"]["status"] == "paused":
+        ok(experiment.do("resume"))
+    ok(http.patch(experiment.path, json=dict.fromkeys(["serve", "max_rounds", "max_cost"])))
+    if experiment.view()["status"] == "running":
+        for unit, assignment_id in said["units"].items():
+            assert experiment.next(unit=unit)["assignment_id"] == assignment_id
+    for upload in said["imports"]:
+        assert ok(experiment.upload(upload["text"], **upload["query"]))["accepted"] == 0
+    answer(experiment, truth, said["open"] + said["expired"], rng)
+    return truth
+
+
+@in_each(FULL)
+def test_its_running_experiments_finish_with_the_best_action(folder, database):
+    saved, rng = restore(folder, database), np.random.default_rng(0)
+    unfinished = {
+        name: said
+        for name, said in saved["experiments"].items()
+        if said["view"]["decision"] is None and said["view"]["ended_by"] != "hand"
+    }
+    with Server(database) as server, server.client(saved["key"]) as http:
+        # Those with windows go first, so that these close while the others are played.
+        for name in sorted(unfinished, key=lambda n: "window" not in unfinished[n]["definition"]):
+            experiment, said = Experiment(http, name), unfinished[name]
+            truth = go_on(experiment, said, rng)
+            if "window" in said["definition"] or not said["can_decide"]:
+                answer(experiment, truth, experiment.batch(600), rng)
+                continue
+            for _ in range(100):
+                if (batch := experiment.batch(100))[0]["status"] != "running":
+                    break
+                answer(experiment, truth, batch, rng)
+        for name, said in unfinished.items():
+            view = Experiment(http, name).view
+            if said["can_decide"]:
+                decision = eventually(lambda view=view: view()["decision"])
+                assert sorted(decision["action"]) == sorted(said["truth"]["best"]), name
+            else:
+                assert view()["status"] == "running", name
+        assert '"level":"error"' not in server.log
+    for name in unfinished:
+        audit(database, name)
+
+
+@in_each(SMALL)
+def test_a_small_databases_experiments_go_on(folder, database):
+    saved = restore(folder, database)
+    with Server(database) as server, server.client(saved["key"]) as http:
+        found = {name: Experiment(http, name) for name in saved["experiments"]}
+        assert set(found["decided"].next(exclude="a")["action"]) == {"b", "c"}
         for name, assignment in saved["returning"].items():
             assert_kept(assignment, found[name].next(unit="returning"))
             receipt = ok(
                 found[name].report({a: MEANS[a] for a in assignment["action"]}, assignment)
             )
             assert receipt["duplicates"] == (name == "running")
+        assert ok(found["paused"].upload("event_id,arm,reward\ne,a,1"))["overlap"]["undated"] == 1
         ok(found["paused"].do("resume"))
         ok(http.patch(found["spent"].path, json={"max_rounds": None}))
         for name in ("running", "paused", "spent", "seasonal", "decided"):
@@ -91,8 +198,8 @@ def test_a_saved_database_opens_whole_and_goes_on(folder, database):
         audit(database, name)
 
 
-@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
-def test_a_saved_databases_experiments_take_new_arms(folder, database):
+@in_each(SMALL)
+def test_a_small_databases_experiments_take_new_arms(folder, database):
     saved, means = restore(folder, database), MEANS | {"d": 2.0}
     with Server(database) as server, server.client(saved["key"]) as http:
         found = {name: Experiment(http, name) for name in saved["experiments"]}

@@ -24,6 +24,7 @@ ROUTES = {
     "POST /experiments/{id}/pause": [],
     "POST /experiments/{id}/resume": [],
     "POST /experiments/{id}/stop": [],
+    "POST /experiments/{id}/accept": [],
     "POST /experiments/{id}/arms": [],
     "POST /experiments/{id}/arms/retire": [],
     "GET /experiments/{id}/next": ["client"],

@@ -34,7 +34,7 @@ def damage(server, experiment, table, *conditions, **values):
 
 @pytest.mark.parametrize(
     "values",
-    [{"state": "{"}, {"state": '{"format": 99}'}, {"snapshot": "[]"}, {"format": 99}],
+    [{"state": "{"}, {"state": '{"format": 99}'}, {"snapshot": "[]"}, {"accepted": "[1]"}],
     ids=str,
 )
 def test_a_damaged_record_harms_no_other_experiment(server, create, values):

@@ -53,12 +53,12 @@ def test_a_units_first_value_stands(create):
     assert experiment.arms("mean")[arm] == 1.0
 
 
-def test_an_outside_event_may_hold_any_arms(create):
-    experiment, rewards = create(), {"a": 1.0, "b": 2.0, "c": 3.0}
+@pytest.mark.parametrize("seasonal", [False, True])
+def test_an_outside_event_may_hold_any_arms(create, seasonal):
+    experiment, rewards = create(seasonal=seasonal), {"a": 1.0, "b": 2.0, "c": 3.0}
     assert counts(experiment.report(rewards, event_id="e1")) == (3, 0, 0)
     assert counts(experiment.report(rewards, event_id="e1")) == (0, 3, 0)
     assert experiment.arms("mean") == rewards
-    refused(create(seasonal=True).report(rewards, event_id="e1"), 422, "outside_event")
 
 
 def test_correlated_rewards_count_together(create):

@@ -152,8 +152,14 @@ def test_totals_are_never_taken_for_other_rewards(experiment, create):
     assert "--trials-column" in detail
     assert "clip" not in detail
     assert "bernoulli" in refused(create().upload(TOTALS, **BY_DAY), 422, "invalid_reward")
+
+
+def test_totals_are_kept_under_the_randomised_rule_and_are_no_evidence(create):
     seasonal = create(reward=CLICKS, seasonal=True)
-    refused(seasonal.upload(TOTALS, **BY_DAY), 422, "outside_event")
+    assert ok(seasonal.upload(TOTALS, **BY_DAY))["accepted"] == 2500
+    view = seasonal.view()
+    assert (view["rounds"], view["evidence"]["progress"]) == (2500, 0)
+    assert "2,500 outside rewards" in view["notes"][0]
 
 
 def test_a_column_called_trials_is_only_one_more_column(experiment):

@@ -3,7 +3,7 @@
 import httpx2
 import pytest
 
-from tests.harness.experiment import CLICKS, Experiment, at_once, ok, refused
+from tests.harness.experiment import CLICKS, GAUSSIAN, Experiment, at_once, ok, refused
 from tests.harness.server import Server
 
 HEADER = "event_id,arm,reward\n"
@@ -79,7 +79,7 @@ def test_an_export_keeps_names_as_text_and_imports_unchanged(create):
 
 
 def test_a_long_file_imports_decides_and_exports_whole(create):
-    experiment = create()
+    experiment = create(reward=GAUSSIAN | {"correlated": True})
     rows = (f"e{n},{arm},{mean + n % 3}" for n in range(4000) for mean, arm in enumerate("abc"))
     receipt = ok(experiment.upload(HEADER + "\n".join(rows)))
     assert (receipt["status"], receipt["accepted"]) == ("decided", 12_000)

@@ -29,7 +29,7 @@ def test_a_reward_in_the_wrong_form_is_shown_the_right_one(http):
 
 
 def test_an_export_imports_again_and_into_another_experiment(http):
-    first, second = (Experiment.create(http, **TOTAL) for _ in range(2))
+    first, second = (Experiment.create(http, seasonal=False, **TOTAL) for _ in range(2))
     for served in first.batch(30):
         reward = "a" in served["action"]
         ok(send(first, assignment_id=served["assignment_id"], reward=reward))
@@ -40,15 +40,16 @@ def test_an_export_imports_again_and_into_another_experiment(http):
     assert second.view()["arms"] == first.view()["arms"]
 
 
-def test_a_file_answers_a_factorial_tests_assignments_but_brings_no_outside_events(http):
-    page = Experiment.create(http, **PAGE)
+def test_a_file_answers_a_factorial_tests_assignments_and_brings_outside_events(http):
+    page = Experiment.create(http, interactions=False, **PAGE)
     rows = [
         '{};"[""{}"", ""{}""]";yes'.format(one["assignment_id"], *reversed(one["action"]))
         for one in page.batch(5)
     ]
     text = "\n".join(["event_id;page;reward", *rows])
     assert ok(upload(page, text, arm_column="page"))["accepted"] == page.view()["rounds"] == 5
-    refused(upload(page, 'event_id,action,reward\n1,"[""x1"",""y1""]",1\n'), 422, "outside_event")
+    assert ok(upload(page, 'event_id,action,reward\n1,"[""x1"",""y1""]",1\n'))["accepted"] == 1
+    assert (page.view()["rounds"], page.view()["method"]) == (6, "randomised")
 
 
 def test_rows_without_ids_count_once(http):
