@@ -15,6 +15,7 @@ test: .venv/development typescript
 lint: .venv/development typescript
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 # Building it checks its types. Without npm, its tests are skipped.
