@@ -101,7 +101,8 @@ class PooledRule:
         if state.pairs is not None:
             state = replace(state, pairs=with_differences(state.pairs, rounds))
         if not self.allows_correlation:
-            variances = self.model.variances(counts.rewards)
+            # With a sigma that is too small, independent rewards would pass for correlated.
+            variances = np.maximum(self.model.variances(counts.rewards), counts.rewards.variance)
             correlation = state.correlation.after(rounds, earlier, counts.rewards, variances)
             state = replace(state, correlation=correlation)
         return self.after_sums(state, counts)
