@@ -7,9 +7,11 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.harness.experiment import CLICKS, GAUSSIAN, ok
-from tests.web.browsing import button, copied, figure, link, refresh
+from tests.harness.holds import held
+from tests.web.browsing import button, confirm, copied, figure, link, refresh
 from tests.web.experiments import WEB_TEST, import_clicks, observe, serve_visitors
 
+AS_A_LOG = "if the means or the arms’ shares were steady in its outside data"
 CLEAR = {"a": 5, "b": 0, "c": 5}
 REFUNDS = {"metric": "refund", "reward": CLICKS, "goal": "minimize", "tolerance": 0.2}
 
@@ -36,7 +38,7 @@ def test_it_follows_an_experiment_from_the_list_to_its_decision(page, site, crea
 
     observe(experiment, 140, means)
     refresh(page)
-    expect(headline).to_have_text("a + c is the best, with 95% confidence.")
+    expect(headline).to_have_text(f"a + c is the best, with 95% confidence, {AS_A_LOG}.")
     expect(page.get_by_role("img", name="Progress reached 100% after 150 rounds")).to_be_visible()
     expect(page.locator(".margin")).to_contain_text("higher, which is better")
     expect(page.locator(".lift")).to_contain_text("higher, which is better")
@@ -58,7 +60,7 @@ def test_it_follows_an_experiment_from_the_list_to_its_decision(page, site, crea
     ("fields", "sentence"),
     [
         ({"threshold": "heuristic"}, "a + c was chosen by an unproven rule."),
-        ({"epsilon": 0.1, "delta": 0.004}, "is within 0.1 of the best, with 99.6% confidence."),
+        ({"epsilon": 0.1, "delta": 0.004}, "is within 0.1 of the best, with 99.6% confidence, if"),
         ({"reward": {"model": "gaussian", "sigma": 0.01}}, "read the warnings before you rely"),
         ({"reward": {"model": "gaussian", "sigma": 99}, "max_rounds": 9}, "No winner: the budget"),
     ],
@@ -77,10 +79,10 @@ def test_the_copied_answer_has_names_rates_and_lift_as_they_stood_at_the_decisio
     experiment = create(**WEB_TEST)
     import_clicks(experiment, 5_000, control=500, green=750)
     show(experiment)
-    expect_situation(page, "Everyone gets green.", "Ship it")
+    expect_situation(page, "Everyone gets green.", "Ship it if the condition above holds")
     answer = copied(page, "Copy answer")
     found = re.match(
-        rf"{experiment.id}: green is the best, with 95% confidence\.\n"
+        rf"{experiment.id}: green is the best, with 95% confidence, {AS_A_LOG}\.\n"
         r"Its rate was 15\.0%, against 10\.0% for the baseline, control\. That is a lift of \+5\.0"
         r" points \(95% range: (\S+) to (\S+)\), or \+50% \((\S+)% to (\S+)%\)\.\n",
         answer,
@@ -142,6 +144,7 @@ def test_a_multivariate_test_shows_each_slot_its_lift_and_its_end(page, create, 
         arms=[{"name": name, "slot": slot} for name, slot in slots.items()],
         baseline=["plain", "sketch"],
         feedback="total",
+        interactions=False,
         reward=GAUSSIAN,
         min_duration_seconds=7 * 86_400,
         seed=1,
@@ -178,7 +181,33 @@ def test_a_holdout_confirms_the_lift_until_it_is_ended(page, create, show):
 
     button(page.locator(".next-step"), "End the holdout…").click()
     button(page, "End the holdout").click()
-    expect_situation(page, "Everyone gets green.", "Ship it")
+    expect_situation(page, "Everyone gets green.", "Ship it, and take the test out")
+    expect(page.locator(".headline")).to_have_text(
+        "green is the best on average over the run, with 95% confidence."
+    )
+    expect(page.locator(".setup [data-key=Method]")).to_contain_text("Randomised")
+
+
+@pytest.mark.parametrize("ending", [{}, {"max_rounds": 300}], ids=["running", "ended"])
+def test_a_hold_gives_its_cause_and_remedy_and_can_be_accepted(page, site, show, ending):
+    experiment = held(site.http, **ending)
+    page.goto(f"{site.url}/#/?q={experiment.id}")
+    expect(page.locator(f"li[data-key='{experiment.id}'] .badges")).to_contain_text("Held")
+    show(experiment)
+    expect(page.locator(".headline")).to_contain_text("No winner" if ending else "held back by")
+    expect(page.locator(".next-step")).to_contain_text("Ship nothing yet. Mend the cause of corr")
+    expect(page.locator(".next-step button")).to_have_count(0)
+    expect(page.locator(".setup [data-key=Method]")).to_contain_text("Pooled")
+    assert "so that is no answer" in copied(page, "Copy answer")
+    warnings = page.locator(".warnings")
+    expect(warnings).to_contain_text(re.compile("which holds the decision.*as correlated"))
+
+    button(warnings, "Decide in spite of the hold…").click()
+    confirm(page.get_by_role("dialog"), "Accept the risk")
+    expect(page.locator(".headline")).to_contain_text("b + c was chosen, but read the warnings")
+    expect(page.locator(".answer .caveat")).to_contain_text("only if correlation did no harm")
+    expect(page.locator(".activity")).to_contain_text("Allowed to decide in spite of correlation.")
+    expect(button(page, "Decide in spite of the hold…")).to_have_count(0)
 
 
 def test_a_harmed_guardrail_says_why_the_test_is_off(page, create, show):

@@ -55,6 +55,37 @@ def test_the_form_estimates_the_length_before_it_creates(page, site):
     assert experiment.view()["definition"].items() >= wanted.items()
 
 
+def created_by(page, site):
+    button(page, "Create and start").or_(button(page, "Create without an estimate")).click()
+    expect(page.locator(".headline")).to_be_visible()
+    return Experiment(site.http, page.locator("h1").inner_text()).view()["definition"]
+
+
+def test_arms_alone_are_a_whole_definition(page, site):
+    page.goto(f"{site.url}/#/new")
+    choose_file(page, "test.json", '{"arms": ["control", "new"]}')
+    expect(page.locator("legend")).to_have_text("Guess each arm’s rate, in %")
+    page.get_by_label("control", exact=True).fill("10")
+    page.get_by_label("new", exact=True).fill("20")
+    button(page, "Estimate the length").click()
+    expect(page.locator(".plan .value")).to_contain_text("rounds")
+    assert created_by(page, site).items() >= {"baseline": ["control"], "seasonal": True}.items()
+
+
+def test_the_form_needs_only_arms_and_steers_to_a_cap(page, site):
+    page.goto(f"{site.url}/#/new")
+    page.get_by_label("Name of arm 2").fill("new")
+    page.get_by_label("Arm 1 is in the baseline").uncheck()
+    page.get_by_label("The outcome").select_option("gaussian")
+    expect(page.locator(".measuring")).to_contain_text("A cap is proven")
+    page.get_by_label("The outcome").select_option("bounded")
+    page.get_by_label("Lowest value").fill("0")
+    page.get_by_label("Highest value").fill("500")
+    page.get_by_label("Cap the values").check()
+    created = created_by(page, site)
+    assert (created["baseline"], created["reward"]["clip"]) == (None, True)
+
+
 def test_a_file_of_arms_brings_its_costs_and_guesses(page, site):
     experiment = Experiment(site.http, new_id())
     page.goto(f"{site.url}/#/new")

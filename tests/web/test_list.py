@@ -1,12 +1,13 @@
 """The list of experiments."""
 
+import random
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.harness.experiment import Experiment, ok
 from tests.harness.server import Server, eventually
 from tests.web.browsing import PHONE, expect_to_fit, link
-from tests.web.experiments import observe
 
 
 @pytest.fixture(scope="module")
@@ -16,10 +17,11 @@ def site(tmp_path_factory):
         for number in range(55):
             Experiment.create(server.http, id=f"test-{number:02}", description="Banners")
         ok(Experiment(server.http, "test-00").do("pause"))
+        rng = random.Random(0)
         for name, sigma in (("z-doubtful", 0.01), ("z-sound", 1)):
             reward = {"model": "gaussian", "sigma": sigma}
             experiment = Experiment.create(server.http, id=name, description="İzmir", reward=reward)
-            observe(experiment, 40, {"a": 5, "b": 0, "c": 5})
+            experiment.answer(experiment.batch(150), lambda arm: rng.gauss(5 * (arm != "b"), 0.3))
         eventually(lambda: ok(server.http.get("/experiments"))["counts"]["warnings"])
         yield server
 

@@ -1,7 +1,7 @@
 // Small pieces that several screens use.
 
 import { html, svg } from "../shell/dom.js";
-import { capitalized, count, plural } from "./format.js";
+import { capitalized, count, plural, spaced } from "./format.js";
 
 const STATUS_MARKS = { running: "●", paused: "‖", decided: "✓", inconclusive: "–" };
 const GUARANTEE_LABELS = {
@@ -35,6 +35,9 @@ export const name = (text) => html("bdi", {}, text);
 export const listed = (items) =>
   items.map((item, index) => [index > 0 && (index < items.length - 1 ? ", " : " and "), item]);
 
+/** Warnings' codes, as a sentence names them. */
+export const codesInWords = (codes) => listed([...new Set(codes)].map(spaced));
+
 /** An action by name, or by its first `most` names. */
 export function action(names, most = MOST_NAMED) {
   const rest = names.length > most ? [`${count(names.length - most)} more`] : [];
@@ -61,7 +64,7 @@ export function chips(names, role, most = 12) {
 
 export const badge = (kind, ...content) => html("span", { class: `badge ${kind}` }, content);
 
-export function badges({ status, serve, warnings, decision, evidence }) {
+export function badges({ status, serve, held_by, warnings, decision, evidence }) {
   const { guarantee } = decision ?? evidence;
   const mark = (sign) => html("span", { "aria-hidden": "true" }, sign);
   return html(
@@ -69,6 +72,7 @@ export function badges({ status, serve, warnings, decision, evidence }) {
     { class: "badges" },
     badge(status, mark(STATUS_MARKS[status]), capitalized(status)),
     serve && badge("alarm", "Switched off"),
+    held_by.length > 0 && badge("alarm", "Held"),
     warnings.length > 0 && badge("caution", mark("▲"), plural(warnings.length, "warning")),
     guarantee !== "proven" && badge("caution", GUARANTEE_LABELS[guarantee] ?? guarantee),
   );

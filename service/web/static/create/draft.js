@@ -10,6 +10,8 @@ const [HOUR, DAY] = [3_600, 86_400];
 export const newDraft = (team) => ({
   json: null,
   id: team ? `${team}.` : "",
+  // Made here, since with an id from the service a second try would make a second experiment.
+  spareId: `${team ? `${team}.` : ""}x${Math.random().toString(16).slice(2, 14)}`,
   kind: "one",
   m: "2",
   links: "one way",
@@ -26,7 +28,7 @@ export const newDraft = (team) => ({
 });
 
 /** What turns a typed figure into a reward. Rates are typed as percentages. */
-export const factorOf = (model) => (model === "bernoulli" ? 0.01 : 1);
+export const factorOf = (model = "bernoulli") => (model === "bernoulli" ? 0.01 : 1);
 
 function structureOf({ kind, m, source, target, links }) {
   if (kind === "one") return { kind: "top_m", m: 1 };
@@ -35,8 +37,8 @@ function structureOf({ kind, m, source, target, links }) {
   return { kind, source: source?.trim(), target: target?.trim(), directed: links === "one way" };
 }
 
-function rewardOf({ model, low, high, sigma }) {
-  if (model === "bounded") return { model, low: numberOf(low), high: numberOf(high) };
+function rewardOf({ model, low, high, clip, sigma }) {
+  if (model === "bounded") return { model, low: numberOf(low), high: numberOf(high), clip };
   return model === "gaussian" ? { model, sigma: numberOf(sigma) } : { model };
 }
 
@@ -51,11 +53,11 @@ function fromForm(draft) {
   const baseline = armsOf(draft.arms.filter((arm) => arm.isBaseline), draft.kind).map((arm) => arm.name);
   const seconds = numberOf(draft.windowHours, HOUR);
   return {
-    id: draft.id.trim(),
+    id: draft.id.trim() || undefined,
     description: draft.description?.trim() || undefined,
     structure: structureOf(draft),
     arms: armsOf(draft.arms, draft.kind, draft.hasCosts),
-    baseline: baseline.length ? baseline : undefined,
+    baseline: baseline.length ? baseline : null,
     reward: rewardOf(draft),
     goal: draft.goal,
     feedback: draft.kind === "one" ? undefined : draft.feedback,
@@ -66,7 +68,6 @@ function fromForm(draft) {
     max_rounds: numberOf(draft.budget),
     max_cost: draft.hasCosts ? numberOf(draft.maxCost) : undefined,
     min_duration_seconds: numberOf(draft.days, DAY),
-    seasonal: draft.seasonal || undefined,
     traffic: numberOf(draft.traffic, 0.01),
     holdout: numberOf(draft.holdout, 0.01) || undefined,
     guardrails: draft.guardrails.length ? draft.guardrails.map(guardrailOf) : undefined,
@@ -75,7 +76,8 @@ function fromForm(draft) {
 
 /** Throws if the JSON is not an object. The service checks all the rest. */
 export function definitionOf(draft) {
-  return draft.json === null ? fromForm(draft) : parsed(draft.json);
+  const definition = draft.json === null ? fromForm(draft) : parsed(draft.json);
+  return { ...definition, id: definition.id ?? draft.spareId };
 }
 
 function parsed(text) {

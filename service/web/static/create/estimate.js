@@ -35,7 +35,7 @@ export function planRequest(definition, guesses) {
 
 export function guessFields(definition, guesses) {
   if (!canEstimate(definition)) return note(`An estimate takes at most ${MOST_ARMS} arms. Use pfws simulate.`);
-  const isRate = definition.reward?.model === "bernoulli";
+  const isRate = (definition.reward?.model ?? "bernoulli") === "bernoulli";
   const isTotal = definition.feedback === "total";
   const [mean, effect] = isRate ? ["rate, in %", "points"] : ["mean", "the outcome’s units"];
   const guess = (arm) =>

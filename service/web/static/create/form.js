@@ -16,7 +16,7 @@ const KINDS = Object.entries({
 });
 const MODELS = Object.entries({
   bernoulli: "Yes or no: a click, a purchase",
-  bounded: "A number in a known range",
+  bounded: "A number with a range or a cap: revenue, time",
   gaussian: "A bell-shaped number",
 });
 const GOALS = Object.entries({ maximize: "Higher is better", minimize: "Lower is better" });
@@ -37,7 +37,7 @@ function comparing(draft, redraw) {
     "comparing",
     "What to compare",
     row(
-      field("Id", input(draft, "id", { required: true, pattern, autocapitalize: "off" }), "Letters, digits and . _ - ~. Your code uses it."),
+      field("Id", input(draft, "id", { pattern, placeholder: draft.spareId, autocapitalize: "off" }), "Letters, digits and . _ - ~. Your code uses it."),
       field("Description", input(draft, "description", { maxlength: 2000 })),
     ),
     row(
@@ -62,7 +62,7 @@ function measuring(draft) {
     "measuring",
     "What to measure",
     row(
-      field("The outcome", model, draft.model === "gaussian" && "Not for revenue, or anything with rare huge values."),
+      field("The outcome", model, draft.model === "gaussian" && "Not for revenue, or anything with rare huge values: give those a cap."),
       field("Goal", select(draft, "goal", GOALS)),
       draft.kind !== "one" && field("Outcomes in a visit", select(draft, "feedback", FEEDBACKS)),
     ),
@@ -71,8 +71,10 @@ function measuring(draft) {
         field("Lowest value", numberInput(draft, "low", { required: true })),
         field("Highest value", numberInput(draft, "high", { required: true })),
       ),
+    draft.model === "bounded" &&
+      field("Cap the values", checkbox(draft, "clip"), "One beyond the range then counts as its nearer end, and is not refused."),
     draft.model === "gaussian" &&
-      row(field("Standard deviation", numberInput(draft, "sigma", { min: 0 }), "If blank, it is estimated.")),
+      row(field("Standard deviation", numberInput(draft, "sigma", { min: 0 }), "If blank, the guarantee is only approximate, and each arm needs many rewards. A cap is proven, and often quicker.")),
     row(
       field("Window, in hours", numberInput(draft, "windowHours", { min: 0 }), "How long to wait for an outcome. If blank, your code must report every one."),
       draft.windowHours > 0 && [
@@ -98,7 +100,6 @@ const stopping = (draft) =>
       draft.hasCosts && field("Budget for costs", numberInput(draft, "maxCost", { min: 0 }), "Optional. In the unit of the arms’ costs."),
       field("Shortest run, in days", numberInput(draft, "days", { min: 0, max: 366 }), "Optional. A week sees every weekday."),
     ),
-    field("Outcomes follow the hour or the weekday", checkbox(draft, "seasonal"), "Without this, such cycles can crown the wrong arm. It often takes more rounds, and allows no imports."),
   );
 
 function protecting(draft, redraw) {

@@ -27,10 +27,7 @@ export function creationScreen() {
   }
 
   async function create() {
-    const definition = definitionOf(draft);
-    // Otherwise a second try would make a second experiment.
-    if (!definition.id) throw new Error("Give the definition an id.");
-    const { id } = await send("POST", "experiments", definition);
+    const { id } = await send("POST", "experiments", definitionOf(draft));
     draft = newDraft(page.me.team);
     location.replace(`#/experiments/${id}?code`);
   }

@@ -1,7 +1,7 @@
 // One experiment in the list. A summary has no margin, so a row names only a decision.
 
 import { plural, progress, spaced } from "../common/format.js";
-import { action, badges, bar, note, toneOf } from "../common/parts.js";
+import { action, badges, bar, codesInWords, note, toneOf } from "../common/parts.js";
 import { ending, isMeasurable } from "../results/standing.js";
 import { html } from "../shell/dom.js";
 
@@ -14,6 +14,7 @@ function brief(summary) {
   if (serve) return ["Everyone gets ", action(serve, MOST_NAMED)];
   if (decision) return ["Decided on ", action(decision.action, MOST_NAMED)];
   if (status === "inconclusive") return `No winner: ${ending(summary)}`;
+  if (summary.held_by.length) return ["Its decision is held by ", codesInWords(summary.held_by)];
   return summary.rounds ? "No decision yet" : "No rewards yet";
 }
 

@@ -1,10 +1,10 @@
 // Every command on an experiment: its label, when it applies, and what runs it.
 
-import { isFactorial, isOpen } from "../results/standing.js";
+import { isHeld, isOpen } from "../results/standing.js";
 import { addArms, retireArms } from "./arms.js";
 import { showCode } from "./code.js";
 import { exportFile, importFile } from "./files.js";
-import { endHoldout, pause, remove, resume, stop } from "./lifecycle.js";
+import { accept, endHoldout, pause, remove, resume, stop } from "./lifecycle.js";
 import { setBudget, setTraffic, switchOff, switchOn } from "./settings.js";
 
 const canGoOn = (view) => isOpen(view) || view.ended_by === "budget";
@@ -24,14 +24,11 @@ export const COMMANDS = {
   addArms: { label: "Add arms…", run: addArms, applies: canGoOn },
   retireArms: { label: "Retire arms…", run: retireArms },
   code: { label: "Show the code", run: showCode },
-  import: {
-    label: "Import rewards…",
-    run: importFile,
-    applies: (view) => canGoOn(view) && !view.definition.seasonal && !isFactorial(view.definition),
-  },
+  import: { label: "Import rewards…", run: importFile, applies: canGoOn },
   exportRewards: { label: "Export rewards", run: exportFile("observations"), forReaders: true },
   exportAssignments: { label: "Export assignments", run: exportFile("assignments"), forReaders: true },
-  stop: { label: "Stop…", run: stop, applies: canGoOn, isFinal: true },
+  accept: { label: "Decide in spite of the hold…", run: accept, applies: isHeld, isFinal: true },
+  stop: { label: "Stop…", run: stop, applies: (view) => canGoOn(view) || view.ended_by === "hold", isFinal: true },
   endHoldout: { label: "End the holdout…", run: endHoldout, applies: hasHoldoutLeft, isFinal: true },
   delete: { label: "Delete…", run: remove, isFinal: true },
 };

@@ -1,8 +1,8 @@
-// Pausing, resuming, stopping and deleting.
+// Pausing, resuming, accepting a hold, stopping and deleting.
 
 import { field, input } from "../common/fields.js";
 import { plural } from "../common/format.js";
-import { action } from "../common/parts.js";
+import { action, codesInWords } from "../common/parts.js";
 import { backToList } from "../list/place.js";
 import { send } from "../shell/api.js";
 import { openDialog } from "../shell/dialog.js";
@@ -31,6 +31,21 @@ export function resume(context) {
     draw: () => null,
     verb: "Resume",
     submit: () => change(context, "POST", "/resume", undefined, "Resumed."),
+  });
+}
+
+export function accept(context) {
+  const { view } = context;
+  const done = ({ decision }) => (decision ? "Decided, with a conditional guarantee." : "Accepted.");
+  openDialog({
+    title: "Decide in spite of the hold?",
+    draw: () => [
+      says("Because of ", codesInWords(view.held_by), ", the evidence for ", action(view.leader), " may be misleading."),
+      says("Go on only if you know that it did no harm. The guarantee is then conditional on that, and a decision is final."),
+    ],
+    verb: "Accept the risk",
+    isFinal: true,
+    submit: () => change(context, "POST", "/accept", { codes: view.held_by }, done),
   });
 }
 

@@ -21,8 +21,8 @@ function buttonFor(id, context, attributes) {
   return button(label, onclick, attributes);
 }
 
-export const commandButton = (id, context) =>
-  isOffered(id, context) && buttonFor(id, context, { class: "primary", "data-key": id });
+export const commandButton = (id, context, { isAdvised = true } = {}) =>
+  isOffered(id, context) && buttonFor(id, context, { class: isAdvised && "primary", "data-key": id });
 
 export function toolbar(context) {
   const offered = Object.keys(COMMANDS).filter((id) => isOffered(id, context));

@@ -1,7 +1,7 @@
 // What happened to the experiment, newest first, and who asked for it.
 
 import { capitalized, cost, count, exactShare, moment, plural, spaced } from "../common/format.js";
-import { action, button, card, listed, name, note, scroller } from "../common/parts.js";
+import { action, button, card, codesInWords, listed, name, note, scroller } from "../common/parts.js";
 import { get } from "../shell/api.js";
 import { html } from "../shell/dom.js";
 
@@ -20,7 +20,7 @@ function armsChanged(verb, { arms, baseline }) {
   const rest = arms.length > MOST_NAMED ? [`${count(arms.length - MOST_NAMED)} more`] : [];
   return [
     [`${verb} `, arms.length ? listed([...arms.slice(0, MOST_NAMED).map(name), ...rest]) : "actions", "."],
-    baseline && [" The baseline is now ", action(baseline), "."],
+    baseline && [" The baseline is now ", baseline.length ? action(baseline) : "none", "."],
   ];
 }
 
@@ -31,6 +31,7 @@ const SENTENCES = {
     Object.entries(changes).map(([field, value]) => [AMENDMENTS[field]?.(value) ?? `${field} changed.`, " "]),
   arms_added: (item) => armsChanged("Added", item),
   arms_retired: (item) => armsChanged("Retired", item),
+  accepted: ({ codes }) => ["Allowed to decide in spite of ", codesInWords(codes), "."],
   warning: ({ code }) => `Warned of ${spaced(code)}.`,
   guardrail_harmed: ({ metric }) => ["The guardrail ", name(metric), " was harmed."],
   lift_confirmed: () => "The holdout confirmed the lift.",

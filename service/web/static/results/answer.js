@@ -78,12 +78,13 @@ function undecided(view) {
       : figure("Progress to the stop", UNKNOWN, "some arms need more rewards"),
     figure("Rounds", count(view.rounds), budget ? `of a budget of ${count(budget)}` : "counted"),
     isOpen(view) && figure("Rounds left", ...roundsLeft(view)),
-    isTesting(view) && figure("Likely end", ...likelyEnd(view)),
+    isTesting(view) && !view.held_by.length && figure("Likely end", ...likelyEnd(view)),
     figure("Pending", count(view.pending), definition.window ? "in open windows" : "await feedback"),
   ];
 }
 
-function roundsLeft({ evidence: { rounds_left }, outlook }) {
+function roundsLeft({ evidence: { rounds_left }, held_by, outlook }) {
+  if (held_by.length) return [UNKNOWN, "the decision is held"];
   if (rounds_left == null) return [UNKNOWN, "no basis for a guess yet"];
   if (rounds_left === 0) return ["0", "the evidence is at the threshold"];
   const remark = outlook.budget_warning ? "and more than the budget allows" : "if the gaps hold";
@@ -119,8 +120,15 @@ function losses(view) {
   ];
 }
 
-export function warningsPanel({ view: { warnings } }) {
+export function warningsPanel(context) {
+  const { warnings, held_by } = context.view;
   const item = ({ code, detail }) =>
-    html("li", {}, html("strong", {}, `${capitalized(spaced(code))}. `), detail);
-  return warnings.length > 0 && card("warnings", "Warnings", html("ul", {}, warnings.map(item)));
+    html(
+      "li",
+      {},
+      html("strong", {}, capitalized(spaced(code)), held_by.includes(code) && ", which holds the decision", ". "),
+      detail,
+    );
+  const accept = commandButton("accept", context, { isAdvised: false });
+  return warnings.length > 0 && card("warnings", "Warnings", html("ul", {}, warnings.map(item)), accept && html("div", {}, accept));
 }

@@ -1,10 +1,10 @@
 // The answer in words, to read or to copy. No sentence may claim more than the evidence gives.
 
-import { confidence, count, moment, plural, spaced } from "../common/format.js";
-import { action, listed, name } from "../common/parts.js";
+import { confidence, count, moment, plural } from "../common/format.js";
+import { action, codesInWords, listed, name } from "../common/parts.js";
 import { relativeOf, tolerance, unitsFor } from "../common/units.js";
 import { html, textOf } from "../shell/dom.js";
-import { ending, isFactorial, isSameAction, valueName } from "./standing.js";
+import { ending, isFactorial, isSameAction, isTesting, valueName } from "./standing.js";
 
 const MOST_NAMED = 4;
 const LONGEST_PHRASE = 90;
@@ -22,29 +22,39 @@ function subject(names, { definition }) {
 
 const isHarmed = ({ guardrails }) => guardrails.some(({ verdict }) => verdict === "harmed");
 
+/** What a conditional guarantee rests on, besides a factorial test's effects. */
+function conditionOf({ method, accepted, warnings }) {
+  const overruled = accepted.filter((code) => warnings.some((warning) => warning.code === code));
+  if (overruled.length) return textOf(codesInWords(overruled), " did no harm");
+  if (method === "pooled") return "the means or the arms’ shares were steady in its outside data";
+  return "any missing rewards went missing at random";
+}
+
+function conditionsOf(view) {
+  const { guarantee } = view.decision ?? view.evidence;
+  return [isFactorial(view.definition) && "the slots’ effects add up", guarantee === "conditional" && conditionOf(view)]
+    .filter(Boolean)
+    .join(" and ");
+}
+
 /** What the test sets out to show, with all its conditions. Null if nothing bounds its errors. */
 function promise(view) {
-  const { goal, epsilon, delta, reward, seasonal } = view.definition;
+  const { goal, epsilon, delta, reward } = view.definition;
   const { guarantee } = view.decision ?? view.evidence;
   if (!["proven", "asymptotic", "conditional"].includes(guarantee)) return null;
   const best = goal === "minimize" ? "the best (lowest)" : "the best";
-  const conditions = [
-    isFactorial(view.definition) && "the slots’ effects add up",
-    guarantee === "conditional" && "its lost rounds were lost at random",
-  ].filter(Boolean);
   return textOf(
     epsilon > 0 ? `within ${tolerance(reward, epsilon)} of ${best}` : best,
     view.arms.some((arm) => arm.retired_at) && " of those not retired",
-    seasonal && " on average over the run",
+    view.method === "randomised" && " on average over the run",
     `, with ${about(view)}${confidence(delta)} confidence`,
-    conditions.length > 0 && `, if ${conditions.join(" and ")}`,
+    conditionsOf(view) && `, if ${conditionsOf(view)}`,
   );
 }
 
-export function about({ decision, evidence, definition }) {
+export function about({ decision, evidence, method, definition }) {
   const { guarantee } = decision ?? evidence;
-  const isRandomised = definition.seasonal || isFactorial(definition);
-  const isApproximate = isRandomised && definition.reward.model === "gaussian";
+  const isApproximate = method === "randomised" && definition.reward.model === "gaussian";
   return guarantee === "asymptotic" || isApproximate ? "about " : "";
 }
 
@@ -60,6 +70,7 @@ export function headline(view, { lead, rival }) {
   if (view.status === "inconclusive") return `No winner: ${ending(view)} before a decision.`;
   if (view.serve) return "The test is switched off, with no decision.";
   if (view.status === "paused") return "The test is paused, with no decision.";
+  if (view.held_by.length) return ["No decision: it is held back by ", codesInWords(view.held_by), "."];
   if (!view.rounds) return "No rewards have counted yet, so nothing is ahead.";
   if (lead === "unknown") return "It is too early to say what is ahead.";
   if (lead === "ahead") return [subject(view.leader, view), " is ahead so far."];
@@ -69,7 +80,7 @@ export function headline(view, { lead, rival }) {
 
 /** The action that the headline speaks of without naming its arms, or null. */
 export function unnamed(view, { lead }) {
-  const isSubject = view.decision || (lead === "ahead" && view.status === "running" && !view.serve);
+  const isSubject = view.decision || (lead === "ahead" && isTesting(view) && !view.held_by.length);
   const names = view.decision?.action ?? view.leader;
   return isSubject && !isSpelledOut(names) ? names : null;
 }
@@ -129,10 +140,10 @@ function confirmation({ holdout, definition }) {
 
 function doubts(view) {
   const harmed = view.guardrails.filter(({ verdict }) => verdict === "harmed");
-  const codes = [...new Set(view.warnings.filter(({ code }) => code !== "guardrail_harmed").map(({ code }) => spaced(code)))];
+  const codes = view.warnings.map(({ code }) => code).filter((code) => code !== "guardrail_harmed");
   return [
     harmed.length > 0 && ["The holdout showed harm to ", listed(harmed.map(({ metric }) => name(metric))), ". "],
-    codes.length > 0 && ["There are warnings of ", listed(codes), ". "],
+    codes.length > 0 && ["There are warnings of ", codesInWords(codes), ". "],
     view.decision &&
       promise(view) &&
       (harmed.length > 0 || codes.length > 0) &&
@@ -146,7 +157,7 @@ function onceDecided(view, standing, most) {
     comparison(view, standing, most),
     [
       `Decided on ${moment(decided_at)}, after ${plural(rounds, "round")}. These are the figures as they stood then`,
-      isFactorial(view.definition) && ", on average over the run",
+      view.method === "randomised" && ", on average over the run",
       ". A winner’s estimate tends to flatter it.",
     ],
     confirmation(view),
@@ -154,7 +165,10 @@ function onceDecided(view, standing, most) {
 }
 
 function whileUndecided(view, { lead }, most) {
-  if (view.status === "running" && !view.serve) {
+  if (view.held_by.length) {
+    return [["The evidence favours ", action(view.leader, most), ", but it may be misleading, so that is no answer."]];
+  }
+  if (isTesting(view)) {
     const warning = lead === "unknown" ? "" : "This is not a decision, and it can still change. ";
     return [[warning, promise(view) && `The test stops once one choice is ${promise(view)}.`]];
   }
@@ -170,7 +184,8 @@ export function paragraphs(view, standing, most) {
   return [...all, doubts(view)].filter((paragraph) => textOf(paragraph));
 }
 
-export function caveat({ decision, evidence, definition }) {
+export function caveat(view) {
+  const { decision, evidence, definition } = view;
   const { guarantee } = decision ?? evidence;
   const caveats = {
     proven: null,
@@ -179,10 +194,8 @@ export function caveat({ decision, evidence, definition }) {
       ` so the ${confidence(definition.delta)} confidence that was asked for is not guaranteed.`,
     asymptotic:
       "The guarantee is asymptotic: it rests on a normal approximation, which improves with more" +
-      " rounds. It ranks choices by their average over the whole run.",
-    conditional:
-      "The guarantee is conditional: some rounds were played and never counted. It holds, as do the" +
-      " ranges, only if their loss had nothing to do with what was shown or with its outcome.",
+      " rounds. It cannot allow for a rare extreme that has not been seen.",
+    conditional: `The guarantee is conditional. It holds, as do the ranges, only if ${conditionsOf(view)}.`,
   };
   if (guarantee in caveats) return caveats[guarantee];
   return `This page does not know the guarantee “${guarantee}”. The API reference describes it.`;

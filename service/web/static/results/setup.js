@@ -8,9 +8,13 @@ import { isFactorial } from "./standing.js";
 
 const GUARANTEES = {
   proven: "Proven, if the rewards fit the model",
-  conditional: "Conditional: it holds if rounds were lost at random",
+  conditional: "Conditional: see the answer above",
   asymptotic: "Asymptotic: a normal approximation",
   heuristic: "Heuristic: unproven",
+};
+const METHODS = {
+  randomised: "Randomised: cycles and trends cancel out",
+  pooled: "Pooled: the means must stay put",
 };
 
 export function setupPanel({ view, standing }) {
@@ -26,7 +30,8 @@ export function setupPanel({ view, standing }) {
     Rewards: rewardsOf(definition),
     Feedback: feedbackOf(definition),
     Metric: definition.metric && name(definition.metric),
-    Sampler: definition.sampler + (definition.seasonal ? ", seasonal" : ""),
+    Method: METHODS[view.method] ?? view.method,
+    Sampler: definition.sampler,
     Exploration: definition.exploration && `Samples from a ${definition.exploration.kind} structure`,
     Window: window && `${duration(window.seconds)}, then silence counts as ${exact(window.default_reward)}`,
     "Shortest run": definition.min_duration_seconds > 0 && duration(definition.min_duration_seconds),

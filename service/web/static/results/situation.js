@@ -1,8 +1,8 @@
 // What visitors get now, and the one thing to do next.
 
 import { count, exactShare, moment, plural, spaced } from "../common/format.js";
-import { action, listed, name } from "../common/parts.js";
-import { isEnrolling, isInPlay, isOneOfMany, isOpen, isSameAction } from "./standing.js";
+import { action, codesInWords, listed, name } from "../common/parts.js";
+import { isEnrolling, isHeld, isInPlay, isOneOfMany, isOpen, isSameAction } from "./standing.js";
 
 const MOST_NAMED = 12;
 const HARMLESS = ["void_windows", "search_unfinished"]; // they delay an answer, and bend none
@@ -49,6 +49,7 @@ export function nextStep(view) {
   const codes = view.warnings.map(({ code }) => code).filter((code) => ![...HARMLESS, HARMED].includes(code));
   if (view.serve) return whileSwitchedOff(view);
   if (view.decision) return afterDecision(view, codes);
+  if (isHeld(view)) return whileHeld(view);
   // A tie calls for a tolerance, whatever the budget.
   if (codes.length === 1 && codes[0] === "near_tie") {
     return { text: "Start a new experiment with a tolerance: the best choices are too close to separate." };
@@ -61,6 +62,12 @@ export function nextStep(view) {
   if (isOpen(view)) return whileRunning(view);
   if (view.ended_by !== "budget") return { text: "To get an answer, start a new experiment." };
   return { text: "Raise the budget, and the test goes on where it left off.", command: "budget" };
+}
+
+/** It names no command, since accepting a hold is never the step to advise. */
+function whileHeld({ held_by, ended_by }) {
+  const then = ended_by === "hold" ? "start a new experiment" : "let it run";
+  return { text: ["Ship nothing yet. Mend the cause of ", codesInWords(held_by), ` as the warnings below say, and ${then}.`] };
 }
 
 function whileSwitchedOff(view) {
@@ -96,13 +103,15 @@ function afterDecision({ decision, holdout, guardrails, definition }, codes) {
   }
   if (isBaseline) return { text: "Keep the baseline, and take the test out of your code." };
   if (decision.guarantee === "heuristic") return { text: "Ship it only if you can take an unknown risk." };
-  if (decision.guarantee === "conditional") return { text: "Find out why rounds were lost before you ship it." };
+  if (decision.guarantee === "conditional") return { text: "Ship it if the condition above holds." };
   return { text: "Ship it, and take the test out of your code." };
 }
 
 function whileRunning({ definition, outlook, evidence, rounds, pending, places_left }) {
   if (evidence.progress === 1 && outlook.earliest_at) {
-    return { text: `Wait. The evidence is at the threshold, but no decision comes before ${moment(outlook.earliest_at)}.` };
+    const isEarly = Date.parse(outlook.earliest_at) > Date.now();
+    const until = isEarly ? moment(outlook.earliest_at) : "the shortest run’s last rounds have counted";
+    return { text: `Wait. The evidence is at the threshold, but no decision comes before ${until}.` };
   }
   if (definition.traffic === 0) return { text: "Raise the traffic.", command: "traffic" };
   if (places_left === 0) return { text: `Wait for the rewards of ${plural(pending, "pending assignment")}.` };

@@ -2,7 +2,7 @@
 
 import { unitsOf } from "../common/units.js";
 
-const ENDINGS = { budget: "the budget ran out", hand: "it was stopped by hand" };
+const ENDINGS = { budget: "the budget ran out", hold: "a warning ended it", hand: "it was stopped by hand" };
 const ROUNDING = 1e-9;
 
 export const ending = (view) => ENDINGS[view.ended_by] ?? "it ended";
@@ -13,6 +13,9 @@ export const isMeasurable = ({ statistic, progress }) => statistic != null || pr
 export const isOpen = ({ status }) => status === "running" || status === "paused";
 
 export const isTesting = ({ status, serve }) => status === "running" && !serve;
+
+/** Whether warnings hold back a decision that an admin could still let it make. */
+export const isHeld = ({ held_by, ended_by }) => held_by.length > 0 && ended_by !== "hand";
 
 /** Whether new visitors are being sent into the test. */
 export const isEnrolling = (view) =>
