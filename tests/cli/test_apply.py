@@ -224,3 +224,28 @@ def test_a_reader_may_only_look_and_a_refusal_says_how_far_it_got(pfws, tmp_path
         assert "all/b.json: this key's experiments" in (error := pfws(line, team).error)
         assert "after 1 of 2 changes" in error
         assert "Made 1 change." in pfws(line, "the-key-of-an-admin").text
+
+
+def test_a_file_may_have_only_an_id_and_arms(online, http):
+    write("file.json", {"id": "least", "arms": ["control", "a", "b"]})
+    assert "create it" in online("apply file.json").text
+    assert Experiment(http, "least").view()["fallback"] == ["control"]
+    write("file.json", {"id": "least", "arms": ["a", "b"]})
+    assert "retire 'control'" in online("apply file.json --retire").text
+    assert "up to date" in online("apply file.json --retire").text
+
+
+@pytest.mark.parametrize(
+    ("name", "resolved", "other"),
+    [("seasonal", True, False), ("interactions", True, False), ("baseline", None, ["x1", "y1"])],
+)
+def test_a_field_that_is_left_out_matches_whatever_was_started(applied, name, resolved, other):
+    page = {"structure": {"kind": "slots"}, "arms": slots("x1", "x2", "y1", "y2")}
+    page |= {"feedback": "total", "reward": {"model": "bernoulli"}}
+    chosen = applied(**page)
+    assert "up to date" in chosen.converge(**{name: resolved})
+    assert name in chosen.refusal(**{name: other})
+    given = applied(**page, **{name: other})
+    assert name in given.refusal(**{name: resolved})
+    del given.first[name]
+    assert "up to date" in given.converge()

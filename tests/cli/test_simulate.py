@@ -54,6 +54,21 @@ def test_runs_that_are_cut_off_give_only_a_lower_bound(pfws, flag):
 
 
 @pytest.mark.usefixtures("in_this_process")
+@pytest.mark.parametrize(
+    ("loss", "guarantee", "held_by"),
+    [(0, "proven", []), (0.3, "conditional", []), (0.8, "conditional", ["missing_feedback"])],
+)
+def test_arms_alone_are_simulated_under_the_default_rule(pfws, loss, guarantee, held_by):
+    Path("test.json").write_text('{"arms": ["control", "new"]}')
+    Path("means.json").write_text('{"control": 0.2, "new": 0.4}')
+    command = f"simulate test.json --means means.json --runs 3 --loss {loss}"
+    found = pfws(f"{command} --json").json
+    assert (found["method"], found["guarantee"]) == ("randomised", guarantee)
+    assert (found["held_by"], found["held"]) == (held_by, found["undecided"])
+    assert ("3 of those, by missing_feedback" in pfws(command).text) == bool(held_by)
+
+
+@pytest.mark.usefixtures("in_this_process")
 def test_a_tie_ends_and_is_explained(pfws):
     Path("arms.csv").write_text("name,mean\na,1\nb,1\n")
     text = pfws(f"{SIMULATE} --runs 1").text

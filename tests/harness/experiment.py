@@ -99,7 +99,7 @@ class Experiment:
         return ok(self.http.get(f"{self.path}/next", params=query))
 
     def batch(self, count=None, **body):
-        body = {"count": count} if count else body
+        body |= {"count": count} if count else {}
         return ok(self.http.post(f"{self.path}/assignments", json=body))["assignments"]
 
     def withdraw(self, assignment):
