@@ -10,10 +10,11 @@ import numpy as np
 from pfws_engine import Oracle, Problem
 
 GAUSSIAN = {"model": "gaussian", "sigma": 0.5}
+CLICKS = {"model": "bernoulli"}
 REWARDS = {
     "known_sigma": GAUSSIAN,
     "unknown_sigma": {"model": "gaussian"},
-    "bernoulli": {"model": "bernoulli"},
+    "bernoulli": CLICKS,
     "bounded": {"model": "bounded", "low": -0.25, "high": 1.0},
 }
 
@@ -29,6 +30,12 @@ class Case:
         return Problem(
             {"arms": self.arms, "structure": self.structure, "reward": GAUSSIAN, **fields}
         )
+
+    def pooled(self, **fields):
+        return self.problem(seasonal=False, **fields)
+
+    def randomised(self, **fields):
+        return self.problem(seasonal=True, **fields)
 
     @cache  # noqa: B019 - the cases last as long as the tests do
     def actions(self):

@@ -127,12 +127,15 @@ class Epoch:
     Attributes:
         guess: Shape (K,). None if it began before the pilot had ended, and until it does.
         strata: The first is of the rounds with no exclusions.
+        is_crowded: Whether some rounds' exclusions found no room for a stratum. It must then gain
+            none, which would take those rounds' rewards without having counted their draws.
     """
 
     start: Count
     end: Count
     guess: PerArm | None
     strata: tuple[Stratum, ...]
+    is_crowded: bool = False
 
     @classmethod
     def opening(cls, start: int, chances: Floats, guess: Guess | None) -> "Epoch":
@@ -163,7 +166,7 @@ class Epoch:
 
     def with_stratum(self, place: int, stratum: Stratum) -> "Epoch":
         strata = (*self.strata[:place], stratum, *self.strata[place + 1 :])
-        return Epoch(self.start, self.end, self.guess, strata)
+        return Epoch(self.start, self.end, self.guess, strata, self.is_crowded)
 
     def with_guess(self, guess: Guess, predicted: Floats) -> "Epoch":
         """For one that has had none. `predicted` is the reward that it expects with each arm."""
@@ -186,14 +189,24 @@ class Epoch:
         if self.end != later.start or (self.guess is None) != (later.guess is None):
             return False
         same_guess = self.guess is None or np.array_equal(self.guess, np.asarray(later.guess))
-        return same_guess and np.array_equal(self.strata[0].chances, later.strata[0].chances)
+        return same_guess and self._can_take(later.strata) and later._can_take(self.strata)
+
+    def _can_take(self, strata: tuple[Stratum, ...]) -> bool:
+        own = {stratum.exclusion: stratum.chances for stratum in self.strata}
+        return all(
+            np.array_equal(own[other.exclusion], other.chances)
+            if other.exclusion in own
+            else not self.is_crowded
+            for other in strata
+        )
 
     def joined(self, later: "Epoch") -> "Epoch":
         strata = {stratum.exclusion: stratum for stratum in self.strata}
         for stratum in later.strata:
             known = strata.get(stratum.exclusion)
             strata[stratum.exclusion] = stratum if known is None else known + stratum
-        return replace(self, end=later.end, strata=tuple(strata.values()))
+        is_crowded = self.is_crowded or later.is_crowded
+        return Epoch(self.start, later.end, self.guess, tuple(strata.values()), is_crowded)
 
     def padded(self, size: int, keeps_products: bool) -> "Epoch":
         guess = None if self.guess is None else padded(self.guess, size)

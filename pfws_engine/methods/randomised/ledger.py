@@ -91,6 +91,8 @@ class Ledger:
             # An arm that the epoch leaves out has no chance in its first stratum.
             stratum = Stratum.empty(exclusion, chances * (epoch.strata[0].chances > 0))
             epoch = replace(epoch, strata=(*epoch.strata, stratum.with_draws(count, plays)))
+        elif chances is not None:
+            epoch = replace(epoch, is_crowded=True)
         return replace(self, epochs=(*self.epochs[:-1], epoch))
 
     def changed_at(
@@ -184,7 +186,8 @@ class Ledger:
         )
 
     def _has_room_for_exclusions(self) -> bool:
-        has_few = len(self.epochs[-1].strata) <= MOST_EXCLUSIONS
+        last = self.epochs[-1]
+        has_few = len(last.strata) <= MOST_EXCLUSIONS and not last.is_crowded
         return has_few and self.cells < limits.MAX_EPOCH_CELLS / 2
 
     def _strata_of(self, places: Places) -> Iterator[tuple[int, int, Mask]]:
