@@ -216,7 +216,7 @@ class Evidence:
             overlap = np.minimum(sets.sizes, self.design.largest_action).astype(float)
             if self.design.are_exclusive:
                 raised = sets.total((signs > 0).astype(float))
-                overlap = np.maximum(raised, sets.sizes - raised)
+                overlap = np.minimum(overlap, np.maximum(raised, sets.sizes - raised))
             squares += np.minimum(sets.total(np.sqrt(loose)) ** 2, overlap * sets.total(loose))
         if products is not None:
             rows = sets.as_rows(signs)
