@@ -12,7 +12,7 @@ from benchmarks.engine import instances
 from benchmarks.engine.instances import BERNOULLI, DEFAULTS, RATINGS, UNKNOWN_SIGMA
 from benchmarks.engine.runner import header, parser, row, selected
 
-TURNS = 25
+TURNS = 15
 TIMER = Path(__file__).with_name("step_timer.py")
 
 
@@ -34,6 +34,7 @@ def cases(data):
         "eight variants": (instances.EIGHT_VARIANTS, 20_000),
         "top 5 models": (models, 6_000),
         "top 5 models, `correlated`": (models.but(reward=BERNOULLI | {"correlated": True}), 6_000),
+        "top 5 models, pooled": (models.but(seasonal=False), 6_000),
         "top 5 models, `seasonal`": (models.but(seasonal=True), 6_000),
         "top 5 cuisines": (top_5("topm_cuisine_ratings").but(reward=RATINGS, epsilon=0.05), 8_000),
         "headlines": (headlines.but(reward=BERNOULLI, epsilon=0.002), 20_000),
@@ -48,22 +49,27 @@ def timer(checkout):
 
 def ask(process, line=""):
     print(line, file=process.stdin, flush=True)
-    return float(process.stdout.readline())
+    return [float(seconds) for seconds in process.stdout.readline().split()]
 
 
 def main():
     options = parser(__doc__, data=True)
     options.add_argument("--checkout", type=Path, required=True, help="the other version's folder")
     args = options.parse_args()
-    header("Instance", "Step", "The other's", "Ratio")
+    header("Instance", "Step", "Applying it", "The other's step", "Ratio", "With applying")
     with timer(TIMER.parents[2]) as ours, timer(args.checkout) as theirs:
         for name, (case, rounds) in selected(cases(args.data), args):
             run = {"definition": DEFAULTS | case.definition, "means": case.means, "rounds": rounds}
             for process in (ours, theirs):
                 ask(process, json.dumps(run))
             times = 1e3 * np.array([(ask(ours), ask(theirs)) for _ in range(TURNS)])
-            ratio = np.median(times[:, 0] / times[:, 1])
-            row(name, *(f"{each:.2f} ms" for each in np.median(times, axis=0)), f"{ratio:.2f}")
+            (own, applying), (other, others_applying) = times.transpose(1, 2, 0)
+            ratios = own / other, (own + applying) / (other + others_applying)
+            row(
+                name,
+                *(f"{np.median(each):.2f} ms" for each in (own, applying, other)),
+                *(f"{np.median(ratio):.2f}" for ratio in ratios),
+            )
 
 
 if __name__ == "__main__":

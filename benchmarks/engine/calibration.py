@@ -1,39 +1,26 @@
-"""How often a decision is wrong at δ = 0.1, on instances made to invite errors."""
+"""How often each rule decides wrongly at δ = 0.5, on instances made to invite errors.
+
+At the usual δ errors are too rare to count, so a bound that was ten times too loose would not show.
+"""
 
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
-from benchmarks.engine import instances
-from benchmarks.engine.instances import BERNOULLI, RATINGS, UNKNOWN_SIGMA, Instance
-from benchmarks.engine.runner import COARSE, arguments, header, row, runs_of, selected, upper_limit
-from pfws_engine.core.moments import Moments
+from benchmarks.engine import instances, worlds
+from benchmarks.engine.instances import BERNOULLI, GAUSSIAN, RATINGS, UNKNOWN_SIGMA, Instance
+from benchmarks.engine.runner import arguments, header, over_seeds, row, runs_of, selected
 from pfws_engine.simulation.world import World
 
 SEEDS = 100
+DELTA = 0.5
 BUDGET = 500_000
+PAIRED_BUDGET = 3_000
+ROUGH = 0.2  # a batch_share; many of these runs last their whole budget
 CLOSE = 0.03  # in standard deviations: most runs decide within the budget
-TIED = 0.001  # no honest run decides within the budget, and nearly half of all guesses are wrong
 UNRELIABLE = {"delay": 200, "loss": 0.3}
-
-
-class OpposedWorld(World):
-    """Within a round, the noise of the odd arms is minus that of the even arms."""
-
-    def rewards(self, deck, times, issued, rng):
-        size = self.problem.size
-        loadings = np.sqrt(self.variances) * (-1) ** np.arange(size)
-        total = Moments.empty(size)
-        for action, count in zip(deck.actions, times.tolist(), strict=True):
-            if count:
-                played = np.bincount(action, minlength=size)
-                error = rng.standard_normal() / np.sqrt(count)
-                squares = 2 * rng.standard_gamma((count - 1) / 2) * self.variances
-                total += Moments(
-                    1.0 * count * played, self.means + loadings * error, squares * played
-                )
-        return total
 
 
 @dataclass(frozen=True)
@@ -41,7 +28,22 @@ class Case:
     instance: Instance
     feedback: dict = field(default_factory=dict)
     world: type = World
-    unfounded: bool = False  # no action is the best, so every decision counts as an error
+
+    def runs(self, seasonal, seeds):
+        world = self.instance.but(delta=DELTA, seasonal=seasonal).world(self.world)
+        return runs_of(world, seeds, max_rounds=BUDGET, batch_share=ROUGH, **self.feedback)
+
+
+@dataclass(frozen=True)
+class PairedTie:
+    """Two models that are right half the time, and are both asked each question."""
+
+    correlation: float
+
+    def runs(self, seasonal, seeds):
+        fields = {"reward": BERNOULLI | {"correlated": True}, "delta": DELTA, "seasonal": seasonal}
+        table = worlds.two_models(0.5, 0.5, self.correlation, **fields)
+        return over_seeds(partial(table.run, max_rounds=PAIRED_BUDGET), seeds)
 
 
 def lifted(case, gap):
@@ -80,58 +82,50 @@ def structures():
     }
 
 
-def reward_models():
-    models = {  # the reward, its mean and its standard deviation
-        "gaussian, σ known": (instances.GAUSSIAN, 0.0, 1.0),
-        "gaussian, σ estimated": (UNKNOWN_SIGMA, 100.0, 5.0),
-        "bernoulli at 2%": (BERNOULLI, 0.02, 0.14),
-        "bernoulli at 50%": (BERNOULLI, 0.5, 0.5),
-        "bounded, skewed": (RATINGS, 4.5, 0.8),
-    }
-    cases = {}
-    for name, (reward, mean, sigma) in models.items():
-        for goal, sign in (("maximize", 1), ("minimize", -1)):
-            top = instances.top(2, mean + sign * CLOSE * sigma * np.array([0, 1, 0, 1, 0]))
-            cases[f"{name}; {goal}"] = Case(top.but(reward=reward, goal=goal).spread(sigma))
-    return cases
-
-
-def hard_cases():
+def small_gaps():
     shortest = instances.unequal_paths(per_hop=1.0, shortfall=-CLOSE).but(goal="minimize")
     longest = instances.unequal_paths(per_hop=1.1, shortfall=CLOSE).but(reward=RATINGS).spread(0.5)
-    opposed = instances.top(2, [1, TIED, 0])
-    # Each slot's gap is far below ε, and any five of the twenty exceed it.
-    small_gaps = instances.slots(np.tile([0, 0.024], (20, 1))).but(epsilon=0.1)
-    small_edges = lifted(instances.matching(np.zeros((5, 5))), 0.04).but(epsilon=0.1)
-    identical = instances.top(1, np.zeros(2))
-    tied = instances.top(7, [TIED] * 7 + [0])
+    just_over = 0.3001
+    within_epsilon = {
+        "6 slots, of which any 2 wrong exceed ε": instances.slots([[0, just_over / 2]] * 6),
+        "20 slots, of which any 6 wrong exceed ε": instances.slots([[0, just_over / 6]] * 20),
+        "top 3 of 14, one rival just over ε": instances.top(3, [just_over] * 3 + [0] + [-2] * 10),
+        "top 3 of 14, all rivals just over ε": instances.top(3, [just_over] * 3 + [0] * 11),
+    }
     return {
         "paths of 1 to 4 edges; gaussian, minimize": Case(shortest),
         "paths of 1 to 4 edges; bounded, maximize": Case(longest),
-        "ε = 0.1, 20 slots with gaps of 0.024": Case(small_gaps),
-        "ε = 0.1, 5 × 5 matching with gaps of 0.04 an edge": Case(small_edges),
-        "two identical arms, ε = 0": Case(identical, unfounded=True),
-        "two identical arms, ε = 0.05": Case(identical.but(epsilon=0.05)),
-        "correlation −1, with `correlated`": Case(
-            opposed.but(reward=instances.GAUSSIAN | {"correlated": True}), world=OpposedWorld
+    } | {name: Case(case.but(epsilon=0.3)) for name, case in within_epsilon.items()}
+
+
+def ties():
+    def pair(reward, mean, sigma=None):
+        return instances.top(1, [mean, mean]).but(reward=reward).spread(sigma)
+
+    return {
+        "A/A, clicks at 4%": Case(pair(BERNOULLI, 0.04)),
+        "A/A, clicks at 50%, costs of 100 and 1": Case(pair(BERNOULLI, 0.5).priced((100, 1))),
+        "A/A, skewed ratings": Case(pair(RATINGS, 4.5, 0.8)),
+        "A/A, revenue": Case(
+            pair(worlds.REVENUE, 0.03 * worlds.MEAN_ORDER), world=worlds.RevenueWorld
         ),
-        "correlation −1, without (no guarantee)": Case(opposed, world=OpposedWorld),
-        "top 7 of 8, nearly tied": Case(tied),
-        "top 7 of 8, nearly tied; heuristic (no guarantee)": Case(tied.but(threshold="heuristic")),
+        "A/A, σ declared": Case(pair(GAUSSIAN, 0)),
+        "A/A, σ unknown": Case(pair(UNKNOWN_SIGMA, 100, 5)),
+        "A/A, paired, correlation 0.7": PairedTie(0.7),
+        "A/A, paired, correlation −0.9": PairedTie(-0.9),
     }
 
 
 def main():
-    args = arguments(__doc__)
-    header("Case", "Runs", "Decided", "Wrong", "Upper limit")
-    for name, case in selected(structures() | reward_models() | hard_cases(), args):
-        world = case.instance.world(case.world)
-        runs = runs_of(
-            world, args.seeds or SEEDS, max_rounds=BUDGET, batch_share=COARSE, **case.feedback
-        )
-        wrong = [run.decided if case.unfounded else run.wrong for run in runs]
-        decided = np.mean([run.decided for run in runs])
-        row(name, len(runs), f"{decided:.0%}", f"{np.mean(wrong):.1%}", upper_limit(wrong))
+    args, tied = arguments(__doc__), ties()
+    header("Case", "Runs", "Randomised: decided", "Wrong", "Pooled: decided", "Wrong")
+    for name, case in selected(structures() | small_gaps() | tied, args):
+        cells = []
+        for seasonal in (True, False):
+            runs = case.runs(seasonal, args.seeds or SEEDS)
+            decided = sum(run.decided for run in runs)
+            cells += decided, decided if name in tied else sum(run.wrong for run in runs)
+        row(name, len(runs), *cells)
 
 
 if __name__ == "__main__":

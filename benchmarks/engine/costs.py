@@ -15,7 +15,7 @@ from benchmarks.engine.runner import (
     row,
     selected,
 )
-from pfws_engine.simulation.runs import play, plays_in
+from pfws_engine.simulation.runs import play
 
 SEEDS = 100
 CASES = {
@@ -27,7 +27,7 @@ COSTS = (100, 1, 1, 3)
 
 def run_and_spend(world, seed):
     run, state = play(world, seed, batch_share=COARSE)
-    return run, plays_in(state) @ COSTS
+    return run, state.counts.plays @ COSTS
 
 
 def main():

@@ -24,8 +24,8 @@ from pfws_engine import diagnose
 from pfws_engine.simulation.runs import Run, looks
 from pfws_engine.simulation.world import World
 
-SEEDS = 100
-LANDING_SEEDS = 400
+SEEDS = 50
+LANDING_SEEDS = 200
 TOTAL = {"feedback": "total", "delta": 0.05}
 DAILY = {"growth": 0.3, "shape": cycle, "span": 20_000}
 LAYERS, CHOICES = 8, 3
@@ -38,24 +38,16 @@ def landing_page(data):
 
 def landing_rounds(args):
     page = landing_page(args.data)
-    cycling = partial(instances.Instance.world, kind=MovingWorld, intercept=0.04, **DAILY)
     cases = {
-        "Factorial, `pfws`": (cycling(page), {}),
-        "Factorial, `pfws`, rewards 100,000 visitors late": (cycling(page), {"delay": 100_000}),
-        "Factorial, even split": (cycling(page.but(sampler="uniform")), {}),
-        "Flattened, `seasonal`": (
-            cycling(page.but(interactions=True, seasonal=True)),
-            {"batch_share": COARSE},
-        ),
-        "Flattened, pooled, with no cycle": (
-            page.but(interactions=True).world(intercept=0.04),
-            {"batch_share": COARSE},
-        ),
+        "Factorial, `pfws`": (page, 0, LANDING_SEEDS),
+        "Factorial, rewards 100,000 visitors late": (page, 100_000, SEEDS),
+        "Factorial, even split": (page.but(sampler="uniform"), 0, SEEDS),
+        "Each page on its own": (page.but(interactions=True), 0, SEEDS),
     }
     header("Landing page", "Visitors", "Wrong")
-    for name, (world, options) in selected(cases, args):
-        seeds = args.seeds or (LANDING_SEEDS if name == "Factorial, `pfws`" else SEEDS)
-        runs = runs_of(world, seeds, **options)
+    for name, (case, delay, seeds) in selected(cases, args):
+        world = case.world(MovingWorld, intercept=0.04, **DAILY)
+        runs = runs_of(world, args.seeds or seeds, delay=delay, batch_share=COARSE)
         row(name, rounds(runs), errors(runs))
 
 
@@ -69,7 +61,7 @@ class TabledWorld(World):
     def most_rows(self, count):
         return 0
 
-    def answer(self, rounds, span, rng):
+    def answer(self, rounds, first, count, rng):
         results = self.table[tuple(rounds.arms.reshape(-1, LAYERS).T % CHOICES)]
         times = rng.multinomial(rounds.times.astype(int), np.full(results.shape[1], 1 / 3))
         means = (times * results).sum(axis=1) / rounds.times
@@ -83,10 +75,10 @@ def watched_run(world, budget, seed):
     for assessment, state in looks(world, seed, max_rounds=budget, batch_share=COARSE):
         concerns = [] if warned else diagnose(world.problem, state, assessment)
         if any(concern.code == "interaction" for concern in concerns):
-            warned = state.issued
+            warned = state.assigned
         if assessment.stop:
             break
-    return Run(state.issued, assessment.stop, assessment.leader, False), warned
+    return Run(state.assigned, assessment.stop, assessment.leader, False), warned
 
 
 def network_search(args):

@@ -1,6 +1,6 @@
-"""The rounds still needed after an arm is added halfway, beside those of starting again.
+"""The rounds still needed after an arm is added or retired halfway, beside starting again.
 
-Halfway is half of the rounds that the experiment was forecast to take without that arm.
+Halfway is half of the rounds that the experiment was forecast to take with its first arms.
 """
 
 from dataclasses import replace
@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from benchmarks.engine import instances
-from benchmarks.engine.instances import BERNOULLI
-from benchmarks.engine.meddling import played
+from benchmarks.engine.batched import played
+from benchmarks.engine.instances import BERNOULLI, EIGHT_VARIANTS, best_of
 from benchmarks.engine.runner import (
     arguments,
     header,
@@ -20,43 +20,47 @@ from benchmarks.engine.runner import (
     row,
     selected,
 )
-from pfws_engine import add_arms, assess, forecast, start
+from pfws_engine import add_arms, assess, forecast, retire_arms, start
 from pfws_engine.simulation.runs import Run
 from pfws_engine.simulation.world import World
 
-SEEDS = 50
+SEEDS = 100
 SMALLEST_BATCH = 8
-LOOKS = 5  # up to halfway. Later ones are as far apart, or else a share GROWTH of the rounds.
+LOOKS = 10  # up to halfway. Later ones are as far apart, or else a share GROWTH of the rounds.
 GROWTH = 0.1
-CLICKS = [0.050, 0.046, 0.044, 0.042, 0.040, 0.040, 0.036, 0.032]
+EIGHT = list(EIGHT_VARIANTS.means.values())
 
 
 def finish(world, state, rng, growth, shortest=SMALLEST_BATCH):
     """The run from this state to its decision, and the state then."""
-    problem, first = world.problem, state.issued
+    problem, first = world.problem, state.assigned
     while not (assessment := assess(problem, state)).stop:
-        state = played(world, state, max(round(growth * (state.issued - first)), shortest), rng)
+        state = played(world, state, max(round(growth * (state.assigned - first)), shortest), rng)
     wrong = world.truth.is_wrong(problem.measured_mask(assessment.leader, "leader"))
-    return Run(state.issued - first, True, assessment.leader, wrong), state
+    return Run(state.assigned - first, True, assessment.leader, wrong), state
 
 
-def halfway_of(instance):
-    earlier = without_last(instance)
-    return round(forecast(earlier.problem(), earlier.means).expected_rounds / 2)
+def halfway_of(before):
+    return round(forecast(before.problem(), before.means).expected_rounds / 2)
 
 
-def from_the_start(instance, halfway, seed):
-    world, rng = instance.world(), np.random.default_rng(seed)
+def from_the_start(after, halfway, seed):
+    world, rng = after.world(), np.random.default_rng(seed)
     return finish(world, start(world.problem, patient=True), rng, GROWTH, halfway // LOOKS)[0]
 
 
-def from_halfway(instance, halfway, seed):
-    world, rng = without_last(instance).world(), np.random.default_rng(seed)
+def from_halfway(before, after, halfway, seed):
+    """The two instances differ in one last arm."""
+    world, rng = before.world(), np.random.default_rng(seed)
     state = start(world.problem, patient=True)
     for _ in range(LOOKS):
         state = played(world, state, halfway // LOOKS, rng)
-    problem, state = add_arms(world.problem, state, instance.definition["arms"][-1:])
-    return finish(World(problem, instance.means), state, rng, GROWTH, halfway // LOOKS)[0]
+    if len(after.means) > len(before.means):
+        problem, state = add_arms(world.problem, state, after.definition["arms"][-1:])
+    else:
+        problem, state = retire_arms(world.problem, state, world.problem.names[-1:])
+    world = World(problem, before.means | after.means)
+    return finish(world, state, rng, GROWTH, halfway // LOOKS)[0]
 
 
 def without_last(instance):
@@ -65,8 +69,12 @@ def without_last(instance):
     return replace(instance.but(arms=arms), means=means)
 
 
-def clicks(*rates, **fields):
-    return instances.top(1, rates).but(reward=BERNOULLI, **fields)
+def adding_last(instance):
+    return without_last(instance), instance
+
+
+def retiring_last(instance):
+    return instance, without_last(instance)
 
 
 def page(last):
@@ -81,28 +89,30 @@ def routes(last):
 
 
 CASES = {
-    "Two arms at 4.4% and 4%; a third at 3.6%": clicks(0.044, 0.04, 0.036),
-    "The same; a third at 4.8%": clicks(0.044, 0.04, 0.048),
-    "Eight arms from 5% to 3.2%; a ninth at 4.2%": clicks(*CLICKS, 0.042),
-    "The same; a ninth at 5.4%": clicks(*CLICKS, 0.054),
-    "The same; a ninth at 4.2%, `seasonal`": clicks(*CLICKS, 0.042, seasonal=True),
-    "The same; a ninth at 5.4%, `seasonal`": clicks(*CLICKS, 0.054, seasonal=True),
-    "Top 10 of 60; one more of middle rank": instances.top(10, [*np.linspace(0, 9, 60), 4.5]),
-    "A tree of 20 edges; one more": instances.complete_tree(7, instances.random_means(21)),
-    "A factorial test of 8 variants; a weak ninth": page(0.014),
-    "The same; a winning ninth": page(0.026),
-    "Nine routes; a poor shortcut": routes(0.5),
+    "Two arms at 4.4% and 4%; a third at 3.6%": adding_last(best_of(0.044, 0.04, 0.036)),
+    "The same; a third at 4.8%": adding_last(best_of(0.044, 0.04, 0.048)),
+    "Eight variants; a ninth at 4.2%": adding_last(best_of(*EIGHT, 0.042)),
+    "The same; a ninth at 5.4%": adding_last(best_of(*EIGHT, 0.054)),
+    "The same; the worst is retired": retiring_last(EIGHT_VARIANTS),
+    "Three arms at 4.4, 4 and 3.6%; the worst is retired": retiring_last(
+        best_of(0.044, 0.04, 0.036)
+    ),
+    "A factorial test of 8 variants; a weak ninth": adding_last(page(0.014)),
+    "Top 10 of 60; one more of middle rank": adding_last(
+        instances.top(10, [*np.linspace(0, 9, 60), 4.5])
+    ),
+    "Nine routes; a poor shortcut": adding_last(routes(0.5)),
 }
 
 
 def main():
     args = arguments(__doc__)
     seeds = args.seeds or SEEDS
-    header("Arms, and the one added", "Halfway", "Data kept", "Starting again", "Ratio", "Wrong")
-    for name, instance in selected(CASES, args):
-        halfway = halfway_of(instance)
-        kept = over_seeds(partial(from_halfway, instance, halfway), seeds)
-        again = over_seeds(partial(from_the_start, instance, halfway), seeds)
+    header("Arms, and the change", "Halfway", "Data kept", "Starting again", "Ratio", "Wrong")
+    for name, (before, after) in selected(CASES, args):
+        halfway = halfway_of(before)
+        kept = over_seeds(partial(from_halfway, before, after, halfway), seeds)
+        again = over_seeds(partial(from_the_start, after, halfway), seeds)
         wrong = sum(run.wrong for run in kept)
         row(name, f"{halfway:,}", rounds(kept), rounds(again), rounds_ratio(kept, again), wrong)
 

@@ -71,6 +71,11 @@ def top(m, means):
     return instance(plain_arms(len(means)), means, kind="top_m", m=m)
 
 
+def best_of(*rates):
+    """One pick among arms that are clicked at these rates."""
+    return top(1, rates).but(reward=BERNOULLI)
+
+
 def slots(means_by_slot):
     arms = [
         {"name": f"s{slot}.{variant}", "slot": f"s{slot}"}
@@ -114,6 +119,18 @@ def layered_edges(widths):
     return [edge for pair in pairwise([["s"], *inner, ["t"]]) for edge in product(*pair)]
 
 
+def layered_path(widths):
+    edges = layered_edges(widths)
+    return path(edges, random_means(len(edges)))
+
+
+def two_routes(links, first, second):
+    """Two disjoint routes of so many links, with these means for each link."""
+    nodes = [["s", *(f"{route}{hop}" for hop in range(links - 1)), "t"] for route in "ab"]
+    edges = [edge for route in nodes for edge in pairwise(route)]
+    return path(edges, np.repeat([first, second], links))
+
+
 def unequal_paths(per_hop, shortfall):
     """Paths of 1 to 4 edges. All are worth 4·per_hop, less `shortfall` for each shortcut taken."""
     nodes = ["s", "a", "b", "c", "t"]
@@ -123,5 +140,7 @@ def unequal_paths(per_hop, shortfall):
 
 
 TOP_10_OF_60 = top(10, np.linspace(0, 9, 60))
-A_B = top(1, [0.044, 0.04]).but(reward=BERNOULLI)
-EIGHT_VARIANTS = top(1, [0.05, 0.046, 0.044, 0.042, 0.04, 0.04, 0.036, 0.032]).but(reward=BERNOULLI)
+A_B = best_of(0.044, 0.04)
+FIVE_VARIANTS = best_of(0.044, 0.042, 0.04, 0.04, 0.038)
+EIGHT_VARIANTS = best_of(0.05, 0.046, 0.044, 0.042, 0.04, 0.04, 0.036, 0.032)
+LAYERS_OF_200_EDGES = [5, 5, 5, 5, 4, 5, 5, 5, 5]

@@ -1,23 +1,22 @@
 """An operator who knows the true means, and changes the experiment so as to get a wrong decision.
 
-A change may be tried out in private, and made only if it serves. Each case is also run with
-δ shared as for an experiment that had the same arms from the start, to show that it can fail.
+A change may be tried out in private, and made only if it serves. Each case is also run without its
+safeguard, to show that the operator can win.
 """
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
-from unittest.mock import patch
+from functools import cached_property, partial
 
 import numpy as np
 
 from benchmarks.engine import instances
+from benchmarks.engine.batched import played
 from benchmarks.engine.instances import BERNOULLI, GAUSSIAN, UNKNOWN_SIGMA, Instance
+from benchmarks.engine.outcomes import COLUMNS, Outcome, summary
 from benchmarks.engine.runner import arguments, header, over_seeds, row, selected
+from benchmarks.engine.safeguards import POOLED, POOLED_UNWATCHED, UNWIDENED, Variant
 from pfws_engine import Problem, State, add_arms, assess, estimates, retire_arms, start
-from pfws_engine.loop import step
-from pfws_engine.simulation.batches import play_batch
 from pfws_engine.simulation.world import World
 
 SEEDS = 100
@@ -54,16 +53,23 @@ class Live:
         live = (arm for arm in arms if arm.name not in self.problem.retired)
         return [arm.name for arm in sorted(live, key=lambda arm: arm.mean)]
 
-    def verdict(self):
-        """None while it runs, and then whether its decision is wrong."""
-        if not (assessment := assess(self.problem, self.state)).stop:
-            return None
-        return self.world().truth.is_wrong(self.problem.measured_mask(assessment.leader, "leader"))
+    def value_of(self, action):
+        return np.sum([self.means[name] for name in action])
+
+    @cached_property
+    def assessment(self):
+        return assess(self.problem, self.state)
+
+    @property
+    def decides_wrongly(self):
+        leader = self.problem.measured_mask(self.assessment.leader, "leader")
+        return self.assessment.stop and self.world().truth.is_wrong(leader)
 
     @property
     def age(self):
         """The rounds since the last addition."""
-        return self.state.rounds - (self.state.edition.rounds if self.state.edition else 0)
+        addition = self.state.counts.last_addition
+        return self.state.rounds - (addition.rounds if addition else 0)
 
 
 # What the operator does after each look. `level` is how far all means are about to be raised.
@@ -78,7 +84,7 @@ def culls(live, level):
     if (kept := next(pairs, None)) is None:
         return live
     culled = live.changed(retire_arms, [name for name in ranked if name not in kept])
-    return culled if culled.verdict() else live
+    return culled if culled.decides_wrongly else live
 
 
 def culls_slots(live, level):
@@ -92,7 +98,7 @@ def culls_slots(live, level):
         return live
     kept = {*best.values(), rivals[0]}
     culled = live.changed(retire_arms, [name for name in ranked if name not in kept])
-    return culled if culled.verdict() else live
+    return culled if culled.decides_wrongly else live
 
 
 def replaces(live, level):
@@ -120,7 +126,7 @@ def composes(live, level):
     if not all(set(action) & set(rest) for action in actions):
         return live
     composed = live.changed(add_arms, [], actions=[lucky, unlucky]).changed(retire_arms, rest)
-    return composed if composed.verdict() else live
+    return composed if composed.decides_wrongly else live
 
 
 def _with_new_rival(live):
@@ -136,38 +142,31 @@ class Case:
     operator: Callable
     budget: int = 30_000
     has_busy_times: bool = False
+    variants: tuple[Variant, ...] = (UNWIDENED,)
 
 
-def run(case, seed):
-    """Whether the arms changed, and whether the decision was wrong; or None with no decision."""
+def run(case, seed, *, watch_lift=False):
     problem, rng = case.instance.but(delta=DELTA).problem(), np.random.default_rng(seed)
-    live, looks = Live(problem, start(problem, patient=True), case.instance.means), 0
-    while (verdict := live.verdict()) is None and live.state.issued < case.budget:
+    live, outcome = Live(problem, start(problem, patient=True), case.instance.means), Outcome()
+    looks = 0
+    while True:
         level = SHIFT * (case.has_busy_times and looks // SPELL % 2)
-        moved = case.operator(live, level)
-        if moved.problem is not live.problem and (verdict := moved.verdict()) is not None:
-            return True, verdict
-        live, looks = moved, looks + 1
+        if not live.assessment.stop:
+            live, looks = case.operator(live, level), looks + 1
+        outcome.note(live.state, live.assessment)
+        if watch_lift:
+            outcome.note_lift(live.problem, live.state, live.assessment, live.value_of)
+        if live.assessment.stop or live.state.assigned >= case.budget:
+            return replace(outcome, wrong=live.decides_wrongly)
         fewest = max(FEWEST, 20 * len(live.problem.exploration.cover))
         count = round(live.traffic * max(GROWTH * live.age, fewest))
         live = replace(live, state=played(live.world(level), live.state, count, rng))
-    return None if verdict is None else (live.state.changes > 0, verdict)
 
 
-def played(world, state, count, rng):
-    """The state after about `count` more rounds."""
-    problem, until = world.problem, state.issued + count
-    while (room := until - state.issued) > 0:
-        if state.needs_step:
-            state = step(problem, state, rng, room, budget=0).applied_to(state)
-        batch, state = play_batch(world, state, room, room, 0.0, rng)
-        state = batch.arrived(problem, state)
-    return state
-
-
-def unwidened():
-    """Shares δ among the arms in play, as if nothing had changed."""
-    return patch.object(Problem, "_lineage", lambda self: None)
+def run_variant(case, variant, seed):
+    with variant.patched():
+        varied = replace(case, instance=case.instance.but(**variant.fields))
+        return run(varied, seed, watch_lift=not variant.is_broken)
 
 
 def tied(count, base=0.0, **fields):
@@ -185,42 +184,38 @@ def four_bundles():
 PAGE = instances.slots([0.2 - HAIR * np.arange(15)] * 2).but(
     reward=BERNOULLI, feedback="total", sampler="uniform"
 )
+CLICKS = tied(40, 0.3, reward=BERNOULLI)
+# Bets that suit a short trial, in which the usual ones could hardly stop at all.
+HASTY = tied(2, 0.3, reward=BERNOULLI | {"expected_rates": [0.25, 0.4]})
 CASES = {
-    "Retires 38 of 40: `gaussian`": Case(tied(40), culls),
-    "The same, without `sigma`": Case(tied(40, reward=UNKNOWN_SIGMA), culls),
-    "The same, `correlated`": Case(tied(40, reward=GAUSSIAN | {"correlated": True}), culls),
-    "The same, with clicks": Case(tied(40, 0.3, reward=BERNOULLI), culls),
-    "The same, `seasonal`": Case(tied(40, 0.3, reward=BERNOULLI, seasonal=True), culls, 200_000),
+    "Retires 38 of 40: clicks": Case(CLICKS, culls, 200_000),
+    "Retires 38 of 40: clicks, pooled": Case(CLICKS.but(seasonal=False), culls),
+    "Retires 38 of 40: σ declared": Case(tied(40), culls),
+    "Retires 38 of 40: σ unknown": Case(tied(40, reward=UNKNOWN_SIGMA), culls, 200_000),
+    "Retires 38 of 40: `correlated`": Case(tied(40, reward=GAUSSIAN | {"correlated": True}), culls),
     "Retires 27 of 30 in a factorial test": Case(PAGE, culls_slots, 100_000),
-    "Replaces an arm 20 times": Case(tied(2), replaces, 21 * TRIAL),
-    "Replaces it, `seasonal`": Case(
-        tied(2, 0.3, reward=BERNOULLI, seasonal=True), replaces, 21 * TRIAL
-    ),
+    "Replaces an arm 20 times": Case(HASTY, replaces, 21 * TRIAL),
+    "Replaces an arm 20 times, pooled": Case(HASTY.but(seasonal=False), replaces, 21 * TRIAL),
     "Composes explicit actions of lucky arms": Case(four_bundles(), composes, 2_000),
-    "Times an addition and the traffic, `seasonal`": Case(
-        tied(2, 0.3, reward=BERNOULLI, seasonal=True), times_it, 20_000, has_busy_times=True
-    ),
-    "Times them without `seasonal`, which voids the guarantee": Case(
-        tied(2, 0.3, reward=BERNOULLI), times_it, 20_000, has_busy_times=True
+    "Times an addition and the traffic": Case(
+        tied(2, 0.3, reward=BERNOULLI),
+        times_it,
+        20_000,
+        has_busy_times=True,
+        variants=(POOLED, POOLED_UNWATCHED),
     ),
 }
 
 
-def run_with(case, variant, seed):
-    with variant():
-        return run(case, seed)
-
-
 def main():
     args = arguments(__doc__)
-    header("Operator", "Runs", "Wrong, as first defined", "Wrong, after changes", "If not widened")
+    header("Operator", *COLUMNS)
     for name, case in selected(CASES, args):
-        sound, broken = (
-            over_seeds(partial(run_with, case, variant), args.seeds or SEEDS)
-            for variant in (nullcontext, unwidened)
-        )
-        wrong = (sound.count((False, True)), sound.count((True, True)), broken.count((True, True)))
-        row(name, len(sound), *wrong)
+        for variant in (Variant(), *case.variants):
+            outcomes = over_seeds(
+                partial(run_variant, case, variant), variant.seeds(args.seeds or SEEDS)
+            )
+            row(f"… {variant.name}" if variant.name else name, *summary(outcomes, DELTA))
 
 
 if __name__ == "__main__":

@@ -1,16 +1,25 @@
 """Rounds on the paper's two graphs and a top-m instance, for each sampler and threshold."""
 
 from benchmarks.engine import instances
-from benchmarks.engine.runner import arguments, errors, header, rounds, row, runs_of, selected
+from benchmarks.engine.runner import (
+    COARSE,
+    arguments,
+    errors,
+    header,
+    rounds,
+    row,
+    runs_of,
+    selected,
+)
 from pfws_engine import forecast
 
 SEEDS = {
-    ("proven", "pfws"): 400,
-    ("proven", "pfws_paper"): 200,
-    ("proven", "uniform"): 200,
-    ("heuristic", "pfws"): 6000,
-    ("heuristic", "pfws_paper"): 200,
-    ("heuristic", "uniform"): 200,
+    ("proven", "pfws"): 600,
+    ("proven", "pfws_paper"): 100,
+    ("proven", "uniform"): 100,
+    ("heuristic", "pfws"): 200,
+    ("heuristic", "pfws_paper"): 100,
+    ("heuristic", "uniform"): 100,
 }
 
 
@@ -29,7 +38,7 @@ def main():
     row("Lower bound", *(f"{plan.lower_bound_rounds:.0f}" for plan in plans))
     for (threshold, sampler), seeds in SEEDS.items():
         worlds = [case.but(threshold=threshold, sampler=sampler).world() for case in cases]
-        results = [runs_of(world, args.seeds or seeds) for world in worlds]
+        results = [runs_of(world, args.seeds or seeds, batch_share=COARSE) for world in worlds]
         row(f"{threshold}, `{sampler}`", *(f"{rounds(runs)}; {errors(runs)}" for runs in results))
 
 

@@ -1,4 +1,4 @@
-"""Rounds and errors beside GrowthBook, Thompson sampling and CombGame, on the same seeds.
+"""Rounds and errors beside GrowthBook, Thompson sampling, a stratified test and CombGame.
 
 gbstats pins NumPy 1, so pip cannot resolve it beside pfws. Its sequential test runs on NumPy 2 all
 the same: `pip install --no-deps gbstats==0.8.0`.
@@ -7,8 +7,8 @@ the same: `pip install --no-deps gbstats==0.8.0`.
 from dataclasses import replace
 from functools import partial
 
-from benchmarks.engine import instances, rivals
-from benchmarks.engine.instances import A_B, BERNOULLI, EIGHT_VARIANTS, UNKNOWN_SIGMA
+from benchmarks.engine import instances, moving, rivals
+from benchmarks.engine.instances import A_B, EIGHT_VARIANTS, FIVE_VARIANTS, UNKNOWN_SIGMA, best_of
 from benchmarks.engine.runner import (
     COARSE,
     arguments,
@@ -22,30 +22,43 @@ from benchmarks.engine.runner import (
 )
 
 DELTA = 0.05
-UNLIMITED = 10**9
+BUDGET = 10**8
 A_A_BUDGET = 500_000
+RIVALS_SEEDS = 200
 TREE_SEEDS = 100
-GUESS = {"expected_rates": [0.04, 0.044]}  # as good a hint as GrowthBook's tuning gets
-# Each case, and its seeds.
-CASES = {
-    "clicks at 4.4% and 4.0%": (A_B, 1000),
-    "the same, with `expected_rates`": (A_B.but(reward=BERNOULLI | GUESS), 1000),
-    "clicks at 6% and 4%": (instances.top(1, [0.06, 0.04]).but(reward=BERNOULLI), 400),
-    "eight variants": (EIGHT_VARIANTS, 400),
-    "gaussian, 0.02σ apart": (instances.top(1, [1.02, 1]).but(reward=UNKNOWN_SIGMA).spread(1), 400),
-    "A/A at 4%": (instances.top(1, [0.04, 0.04]).but(reward=BERNOULLI), 400),
+FOR_ANY_REWARD = {
+    "GrowthBook": rivals.growthbook,
+    "GrowthBook, tuned": partial(rivals.growthbook, tuning=100_000),
 }
+FOR_CLICKS = {"Thompson": rivals.thompson, "Stratified": rivals.stratified}
 
 
-def compare(case, seeds):
-    world = case.but(delta=DELTA).world()
+def cases():
+    """Each world, and the seeds that pfws gets in it."""
+    gaussian = instances.top(1, [1.02, 1]).but(reward=UNKNOWN_SIGMA).spread(1)
+    sale = {"growth": 0.5, "shape": moving.step, "span": 60_000}
+    return {
+        "Clicks at 4.4% and 4.0%": (A_B.but(delta=DELTA).world(), 1000),
+        "Clicks at 6% and 4%": (best_of(0.06, 0.04).but(delta=DELTA).world(), 200),
+        "Eight variants": (EIGHT_VARIANTS.but(delta=DELTA).world(), 300),
+        "Five variants and a sale": (
+            FIVE_VARIANTS.but(delta=DELTA).world(moving.MovingWorld, **sale),
+            200,
+        ),
+        "Two Gaussian arms 0.02σ apart": (gaussian.but(delta=DELTA).world(), 1000),
+        "A/A at 4%": (best_of(0.04, 0.04).but(delta=DELTA).world(), 200),
+    }
+
+
+def compare(world, seeds, rivals_seeds):
     is_tied = world.truth.tied_action() is not None
-    budget = A_A_BUDGET if is_tied else UNLIMITED
-    methods = [rivals.growthbook, partial(rivals.growthbook, tuning=100_000)]
-    if case.definition["reward"] == BERNOULLI:
-        methods.append(rivals.thompson)
+    budget = A_A_BUDGET if is_tied else BUDGET
+    methods = FOR_ANY_REWARD | (FOR_CLICKS if world.problem.model.has_range else {})
     results = [runs_of(world, seeds, batch_share=COARSE, max_rounds=budget)]
-    results += [over_seeds(partial(method, world, max_rounds=budget), seeds) for method in methods]
+    results += [
+        over_seeds(partial(method, world, max_rounds=budget), rivals_seeds)
+        for method in methods.values()
+    ]
     if is_tied:  # no arm is the best, so every decision is an error
         return [
             errors([replace(r, wrong=r.decided, decided=True) for r in runs]) for runs in results
@@ -55,11 +68,11 @@ def compare(case, seeds):
 
 def main():
     args = arguments(__doc__, data=True)
-    header("Case", "pfws", "GrowthBook", "GrowthBook, tuned to 100,000", "Thompson")
-    for name, (case, seeds) in selected(CASES, args):
-        row(name, *compare(case, args.seeds or seeds))
+    header("Case", "pfws", *FOR_ANY_REWARD, *FOR_CLICKS)
+    for name, (world, seeds) in selected(cases(), args):
+        row(name, *compare(world, args.seeds or seeds, args.seeds or RIVALS_SEEDS))
     tree = instances.load(args.data, "paper_tree_20", kind="spanning_tree")
-    stops = {f"tree, {stop} stop": tree.but(threshold=stop) for stop in ("proven", "heuristic")}
+    stops = {f"Tree, {stop} stop": tree.but(threshold=stop) for stop in ("proven", "heuristic")}
     header("Case", "pfws", "CombGame")
     for name, case in selected(stops, args):
         world, seeds = case.world(), args.seeds or TREE_SEEDS

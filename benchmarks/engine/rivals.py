@@ -7,13 +7,16 @@ from scipy.special import betainc
 
 from pfws_engine import assess, start
 from pfws_engine.core.moments import Moments
-from pfws_engine.estimation.tally import Tally
-from pfws_engine.loop import absorb
+from pfws_engine.core.rounds import Rounds
+from pfws_engine.loop.observing import observe_sums
 from pfws_engine.simulation.runs import Run
 
 GROWTH = 0.01  # of the rounds so far, from one look to the next
 FIRST_LOOK = 100  # rewards of each arm
 GRID = np.linspace(-5, 5, 41)  # in standard deviations of each posterior
+EPOCH_GROWTH = 0.05  # of the rounds so far
+EVEN_SHARE = 0.3  # of the traffic, as in pfws, so that each epoch can compare all arms
+EXPECTED_LIFT = 0.1  # the effect that the stratified test is tuned for, as pfws's bets are
 
 
 def growthbook(world, seed, *, max_rounds, tuning=5000):
@@ -39,7 +42,8 @@ def growthbook(world, seed, *, max_rounds, tuning=5000):
     moments, count, stop = Moments.empty(problem.size), 0, False
     while not stop and count * problem.size < max_rounds:
         more = math.ceil(GROWTH * count) or FIRST_LOOK
-        moments, count = moments + _rewards(world, np.full(problem.size, more), rng), count + more
+        moments += _rewards(world, moments, np.full(problem.size, more), rng)
+        count += more
         leader, *rivals = (-moments.mean).argsort()
         stop = all(beats(leader, rival) for rival in rivals)
     return _run(world, count * problem.size, stop, np.arange(problem.size) == leader)
@@ -50,16 +54,46 @@ def thompson(world, seed, *, max_rounds):
     problem, rng = world.problem, np.random.default_rng(seed)
     moments, plays = Moments.empty(problem.size), np.full(problem.size, FIRST_LOOK)
     while True:
-        moments += _rewards(world, plays, rng)
-        clicks, rounds = moments.count * moments.mean, int(moments.count.sum())
-        chances = _chances_of_best(clicks + 1, moments.count - clicks + 1)
+        moments += _rewards(world, moments, plays, rng)
+        chances, rounds = _chances_of_best(moments), int(moments.count.sum())
         if (stop := chances.max() >= 1 - problem.question.delta) or rounds >= max_rounds:
             return _run(world, rounds, stop, np.arange(problem.size) == chances.argmax())
         plays = rng.multinomial(math.ceil(GROWTH * rounds), chances)
 
 
-def _chances_of_best(a, b):
-    """For Beta(a, b) posteriors, ∫ Π F_others dF_k, by the midpoint rule."""
+def stratified(world, seed, *, max_rounds):
+    """Thompson's traffic, with a test that compares arms only within epochs of fixed chances.
+
+    A pair's differences are weighted by their precision. The test is the normal mixture, with
+    Bonferroni over the leader's rivals, so its error rate is asymptotic.
+    """
+    problem, rng = world.problem, np.random.default_rng(seed)
+    size, threshold = problem.size, math.log((problem.size - 1) / problem.question.delta)
+    moments, plays = Moments.empty(size), np.full(size, FIRST_LOOK)
+    total_weights, totals, total_variances = np.zeros((3, size, size))
+    while True:
+        epoch = _rewards(world, moments, plays, rng)
+        moments += epoch
+        rate = max(epoch.overall().mean[0], 1 / plays.sum())
+        weights = 1 / (1 / plays[:, None] + 1 / plays)
+        total_weights += weights
+        totals += weights * (epoch.mean[:, None] - epoch.mean)
+        total_variances += weights * rate * (1 - rate)
+
+        gaps, variances = totals / total_weights, total_variances / total_weights**2
+        prior = (EXPECTED_LIFT * moments.overall().mean[0]) ** 2 / variances
+        log_evidence = (gaps**2 / variances * prior / (1 + prior) - np.log1p(prior)) / 2
+        wins = ((gaps > 0) & (log_evidence >= threshold)).sum(axis=1)
+        rounds = int(moments.count.sum())
+        if (stop := wins.max() == size - 1) or rounds >= max_rounds:
+            return _run(world, rounds, stop, np.arange(size) == wins.argmax())
+        chances = (1 - EVEN_SHARE) * _chances_of_best(moments) + EVEN_SHARE / size
+        plays = np.ceil(max(EPOCH_GROWTH * rounds, size * FIRST_LOOK) * chances).astype(int)
+
+
+def _chances_of_best(moments):
+    """For Beta posteriors from flat priors, ∫ Π F_others dF_k, by the midpoint rule."""
+    a, b = moments.count * moments.mean + 1, moments.count * (1 - moments.mean) + 1
     mean = a / (a + b)
     points = mean[:, None] + np.sqrt(mean * (1 - mean) / (a + b))[:, None] * GRID
     below = betainc(a[:, None], b[:, None], np.sort(np.clip([0, *points.ravel(), 1], 0, 1)))
@@ -88,7 +122,7 @@ def combgame(world, seed):
     while True:
         means = sums / count
         if rounds >= due:
-            state = absorb(problem, start(problem), Tally(Moments(count, means, count)), rounds)
+            state = observe_sums(problem, start(problem), Moments(count, means, count), rounds)
             if (assessment := assess(problem, state)).stop:
                 return _run(world, rounds, True, problem.mask(assessment.leader, "leader"))
             due += math.ceil(GROWTH * rounds / 4)
@@ -119,8 +153,12 @@ def _distance_to_confusion(structure, means, allocation):
     return distance
 
 
-def _rewards(world, plays, rng):
-    return world.problem.model.simulate(1.0 * plays, world.means, world.variances, rng)
+def _rewards(world, earlier, plays, rng):
+    """The moments of so many `plays` of each arm, in the rounds that follow the `earlier` ones."""
+    arms = plays.nonzero()[0]
+    ones, zeros = np.ones(len(arms), dtype=int), np.zeros(len(arms))
+    rounds = Rounds(1.0 * plays[arms], ones, ones > 0, arms, zeros, zeros)
+    return world.answer(rounds, earlier.count.sum(), plays.sum(), rng).moments(len(plays))
 
 
 def _run(world, rounds, decided, leader):

@@ -8,13 +8,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import beta
 
 from pfws_engine.simulation.runs import play
 
 COARSE = 0.05  # a batch_share that makes long runs about four times quicker to simulate
-CHUNK = 5
-COMPARISON = ("`pfws`", "Wrong", "`uniform`", "Wrong", "Ratio")
+CHUNK = 2
 
 
 def parser(description, *, data=False):
@@ -84,30 +82,3 @@ def errors(runs):
     undecided = sum(not run.decided for run in runs)
     note = f" ({undecided} undecided)" if undecided else ""
     return f"{sum(run.wrong for run in runs)} of {len(runs):,}{note}"
-
-
-def share(flags):
-    """The share that is true, with its standard error."""
-    mean = np.mean(flags)
-    return f"{100 * mean:.1f} ± {100 * math.sqrt(mean * (1 - mean) / len(flags)):.1f}%"
-
-
-def upper_limit(flags):
-    """The one-sided 95% Clopper-Pearson limit on the share that is true."""
-    hits, misses = sum(flags), len(flags) - sum(flags)
-    return f"{beta.ppf(0.95, hits + 1, misses) if misses else 1:.1%}"
-
-
-def compare_with_uniform(case, seeds):
-    """Coarse runs of `pfws` and of `uniform`, and the cells that set them side by side."""
-    tuned, even = (
-        runs_of(case.but(sampler=sampler).world(), seeds, batch_share=COARSE)
-        for sampler in ("pfws", "uniform")
-    )
-    return tuned, [
-        rounds(tuned),
-        errors(tuned),
-        rounds(even),
-        errors(even),
-        rounds_ratio(tuned, even),
-    ]

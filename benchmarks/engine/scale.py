@@ -1,25 +1,28 @@
-"""Time, memory and state size up to the largest problems that the engine accepts."""
+"""Each rule's time, memory and state, up to the largest problems that the engine accepts."""
 
 import json
-import resource
 import time
+import tracemalloc
 from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise, product
-from multiprocessing import get_context
+from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.engine import instances
-from benchmarks.engine.instances import BERNOULLI, random_means
+from benchmarks.engine.batched import states_with_a_step_due
+from benchmarks.engine.instances import BERNOULLI, LAYERS_OF_200_EDGES, layered_path, random_means
 from benchmarks.engine.runner import arguments, header, row, selected
-from pfws_engine import start
-from pfws_engine.estimation.tally import Tally
-from pfws_engine.loop import absorb, step
-from pfws_engine.simulation.world import World
+from pfws_engine.loop.stepping import step
+from pfws_engine.simulation import batches
 
-MIDWAY = 100  # rewards of each arm
-DECISIVE = 1e17  # enough to separate the closest of 10,000 random means
+GROWTH = 0.25  # of the rounds so far, from one step to the next
+LEAD = 1.0  # of each arm of the best action, so that a decision comes
+MOST_ROUNDS = 10**9
+MILESTONES = (10**5, 10**7, 10**9, 10**11, 10**13)
+SIMULATED_ENTRIES = 500_000  # rows times arms in one batch, or the simulation takes all the time
+RULES = {"randomised": {"seasonal": True}, "pooled": {"seasonal": False}}
 
 
 def top(arms, m):
@@ -43,16 +46,6 @@ def matching(left, right):
     return instances.matching(random_means((left, right)))
 
 
-def layered(widths):
-    edges = instances.layered_edges(widths)
-    return instances.path(edges, random_means(len(edges)))
-
-
-def as_clicks(case):
-    means = {name: 0.01 + mean / 10 for name, mean in case.means.items()}
-    return replace(case, means=means).but(reward=BERNOULLI)
-
-
 def long_cycles(nodes, edges):
     """The best tree is a line, and each other edge joins its two ends: the most swaps possible."""
     line = list(pairwise(range(nodes)))
@@ -66,12 +59,16 @@ def sparse_matching(side, degree):
     return instances.instance(instances.edge_arms(edges), random_means(len(edges)), kind="matching")
 
 
-CASES = {
+def tied_clicks(case, **fields):
+    rate = 0.1 / case.problem().action_size
+    return replace(case, means=dict.fromkeys(case.means, rate)).but(reward=BERNOULLI, **fields)
+
+
+TIMED = {
     "top 10 of 200": partial(top, 200, 10),
     "top 10 of 2,000": partial(top, 2_000, 10),
     "top 10 of 10,000": partial(top, 10_000, 10),
     "top 527 of 10,000 (worst)": partial(top, 10_000, 527),
-    "top 527 of 10,000, bernoulli (worst)": lambda: as_clicks(top(10_000, 527)),
     "40 slots of 5": partial(slots, 200),
     "400 slots of 5": partial(slots, 2_000),
     "2,000 slots of 5": partial(slots, 10_000),
@@ -85,57 +82,76 @@ CASES = {
     "matching, 10 × 20": partial(matching, 10, 20),
     "matching, 40 × 50": partial(matching, 40, 50),
     "matching, 200 × 200 (worst)": partial(sparse_matching, 200, 10),
-    "path, 9 layers": partial(layered, [5, 5, 5, 5, 4, 5, 5, 5, 5]),
-    "path, 21 layers": partial(layered, [9] + [10] * 19 + [9]),
-    "path, 500 layers (worst)": partial(layered, [2] * 500),
+    "path, 9 layers": partial(layered_path, LAYERS_OF_200_EDGES),
+    "path, 21 layers": partial(layered_path, [9] + [10] * 19 + [9]),
+    "path, 500 layers (worst)": partial(layered_path, [2] * 500),
+}
+SAVED = {
+    "state: one of 2": lambda: tied_clicks(top(2, 1)),
+    "state: 5 slots of 5, factorial": lambda: tied_clicks(slots(25), feedback="total"),
+    "state: top 10 of 200": lambda: tied_clicks(top(200, 10)),
+    "state: top 10 of 2,000": lambda: tied_clicks(top(2_000, 10)),
+    "state: top 10 of 10,000": lambda: tied_clicks(top(10_000, 10)),
+    "state: 2,000 slots of 5": lambda: tied_clicks(slots(10_000)),
+    "state: top 10 of 10,000, pooled": lambda: tied_clicks(top(10_000, 10), seasonal=False),
 }
 
 
-def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def with_a_lead(case):
+    problem, means = case.problem(), np.array(list(case.means.values()))
+    means += LEAD * problem.structure.best(means)
+    return replace(case, means=dict(zip(case.means, means.tolist(), strict=True)))
 
 
-def with_rewards(world, state, each, rng):
-    """The state after `each` more rewards of every arm, with a deck due."""
-    problem = world.problem
-    moments = problem.model.simulate(
-        each * problem.exploration.used * 1.0, world.means, world.variances, rng
-    )
-    rounds = int(each * len(problem.exploration.cover))
-    state = absorb(problem, state, Tally(moments), rounds)
-    return replace(state, issued=state.rounds, deck=replace(state.deck, remaining=0))
+def states_of(world):
+    rows = min(int(SIMULATED_ENTRIES / world.problem.action_size), batches.MOST_ROWS)
+    with patch.object(batches, "MOST_ROWS", rows):
+        yield from states_with_a_step_due(world, GROWTH)
 
 
-def measure(name):
-    case, rng = CASES[name](), np.random.default_rng(0)
-    cells, baseline = [f"{len(case.means):,}"], peak_megabytes()
+def whole_step(problem, state):
+    result = step(problem, state, np.random.default_rng(0))
+    result.applied_to(problem, state)
+    return result.assessment
 
-    def timed(function, *args):
+
+def cost_of_steps(world):
+    """Over one run to its decision: the median step, and the slowest with its peak memory."""
+    seconds, slowest = [], None
+    for state in states_of(world):
         began = time.process_time()
-        result = function(*args)
-        milliseconds = 1e3 * (time.process_time() - began)
-        cells.append(
-            f"{milliseconds:,.{int(milliseconds < 10)}f} ms, {peak_megabytes() - baseline:,.0f} MB"
-        )
-        return result
+        assessment = whole_step(world.problem, state)
+        seconds.append(time.process_time() - began)
+        slowest = state if seconds[-1] == max(seconds) else slowest
+        if assessment.stop or assessment.search_unfinished or state.assigned >= MOST_ROUNDS:
+            break
+    tracemalloc.start()
+    whole_step(world.problem, slowest)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    median = np.median(seconds[len(seconds) // 2 :])
+    note = "" if assessment.stop else " (no stop)"
+    return f"{1e3 * median:,.0f} ms", f"{1e3 * max(seconds):,.0f} ms, {peak / 1e6:,.0f} MB{note}"
 
-    problem = timed(case.problem)
-    world = World(problem, case.means)
-    state = with_rewards(world, start(problem), MIDWAY, rng)
-    state = with_rewards(world, timed(step, problem, state, rng).applied_to(state), 1, rng)
-    state = timed(step, problem, state, rng).applied_to(state)
-    last = timed(step, problem, with_rewards(world, state, DECISIVE, rng), rng)
-    cells[-1] += "" if last.assessment.stop else " (no stop)"
-    return [*cells, f"{len(json.dumps(state.to_dict(), separators=(',', ':'))) / 1e3:,.0f} kB"]
+
+def sizes_of_states(world):
+    states = states_of(world)
+    for milestone in MILESTONES:
+        state = next(state for state in states if state.assigned >= milestone)
+        yield f"{len(json.dumps(state.to_dict(), separators=(',', ':'))) / 1e3:,.0f} kB"
+    states.close()
 
 
 def main():
     args = arguments(__doc__)
-    header("Structure", "Arms", "`Problem()`", "First step", "Later step", "Deciding step", "State")
-    for name, _ in selected(CASES, args):
-        # A process for each row, since a process's peak memory never falls.
-        with get_context("fork").Pool(1) as pool:
-            row(name, *pool.apply(measure, [name]))
+    header("Structure", "Arms", "Randomised: step", "Slowest", "Pooled: step", "Slowest")
+    for name, build in selected(TIMED, args):
+        case = with_a_lead(build())
+        costs = (cost_of_steps(case.but(**fields).world()) for fields in RULES.values())
+        row(name, f"{len(case.means):,}", *(cell for cells in costs for cell in cells))
+    header("Saved, after so many rounds", *(f"{milestone:.0e}" for milestone in MILESTONES))
+    for name, build in selected(SAVED, args):
+        row(name, *sizes_of_states(build().world()))
 
 
 if __name__ == "__main__":

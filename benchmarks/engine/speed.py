@@ -1,31 +1,27 @@
 """The CPU time of an engine step, against one NetworkX spanning-tree call on the same graph."""
 
 import time
-from dataclasses import replace
 
 import networkx as nx
 import numpy as np
 
 from benchmarks.engine import instances
+from benchmarks.engine.batched import states_with_a_step_due
 from benchmarks.engine.runner import COARSE, arguments, header, row
-from pfws_engine.estimation.tally import Tally
-from pfws_engine.loop import absorb, start, step
+from pfws_engine import assess
+from pfws_engine.loop.stepping import step
 
 REPEATS = 10
+MOST_ROUNDS = 10_000
 
 
-def states_of_a_run(world, most_rounds):
-    """States with a deck due, from 10% to 90% of the way through one run."""
-    problem, rng = world.problem, np.random.default_rng(0)
-    state, states, stop = start(problem), [], False
-    while not stop and state.rounds < most_rounds:
-        deck = state.deck
-        times = deck.copies * (deck.remaining // deck.copies.sum())
-        tally = Tally(world.rewards(deck, times, state.issued, rng))
-        state = absorb(problem, state, tally, deck.remaining)
-        states.append(replace(state, issued=state.rounds, deck=replace(deck, remaining=0)))
-        result = step(problem, states[-1], rng, demand=int(COARSE * state.rounds))
-        state, stop = result.applied_to(states[-1]), result.assessment.stop
+def states_of_a_run(world):
+    """From 10% to 90% of the way through one run."""
+    states = []
+    for state in states_with_a_step_due(world, COARSE):
+        states.append(state)
+        if state.rounds >= MOST_ROUNDS or assess(world.problem, state).stop:
+            break
     return [middle for middle in states if 0.1 <= middle.rounds / state.rounds <= 0.9]
 
 
@@ -35,12 +31,12 @@ def cpu_seconds(function, *args):
     return time.process_time() - began
 
 
-def compare(name, case, most_rounds):
+def compare(name, case):
     world, graph, rng = case.world(), nx.Graph(), np.random.default_rng(0)
     for arm in case.definition["arms"]:
         graph.add_edge(arm["source"], arm["target"], weight=case.means[arm["name"]])
     nx.maximum_spanning_tree(graph)  # the first call pays for imports
-    states = states_of_a_run(world, most_rounds)
+    states = states_of_a_run(world)
     times = np.array(
         [
             [
@@ -61,11 +57,9 @@ def compare(name, case, most_rounds):
 def main():
     args = arguments(__doc__, data=True)
     header("Graph", "Step", "NetworkX", "Ratio")
-    compare(
-        "paper_tree_25", instances.load(args.data, "paper_tree_25", kind="spanning_tree"), 10**5
-    )
+    compare("paper_tree_25", instances.load(args.data, "paper_tree_25", kind="spanning_tree"))
     for nodes in (64, 1_000):
-        compare(f"2,000 edges, {nodes:,} nodes", instances.random_tree(nodes, 2_000), 10**5)
+        compare(f"2,000 edges, {nodes:,} nodes", instances.random_tree(nodes, 2_000))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """Times the steps of whichever engine is on the path, for `against.py`. It must suit old ones too.
 
 Each line of input is a JSON case to run, or else blank, to time that run's steps again.
+Each line of output has the seconds to work out a step, and those to apply it to the state.
 """
 
 import json
 import sys
 import time
+from inspect import signature
 from unittest.mock import patch
 
 import numpy as np
@@ -38,16 +40,23 @@ def states_with_a_step_due(problem, definition, means, rounds):
     return states[len(states) // 2 :]
 
 
+def seconds_of_a_step(problem, states, rng):
+    began = time.process_time()
+    results = [step(problem, state, rng, 1) for state in states]
+    stepped = time.process_time()
+    takes_problem = "problem" in signature(results[0].applied_to).parameters
+    for result, state in zip(results, states, strict=True):
+        result.applied_to(*[problem] * takes_problem, state)
+    return (stepped - began) / len(states), (time.process_time() - stepped) / len(states)
+
+
 def main():
     for line in sys.stdin:
         if line.strip():
             case = json.loads(line)
             problem, rng = Problem(case["definition"]), np.random.default_rng(0)
             states = states_with_a_step_due(problem, **case)
-        began = time.process_time()
-        for state in states:
-            step(problem, state, rng, 1)
-        print((time.process_time() - began) / len(states), flush=True)
+        print(*seconds_of_a_step(problem, states, rng), flush=True)
 
 
 if __name__ == "__main__":

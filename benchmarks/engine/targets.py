@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.engine import instances, worlds
-from benchmarks.engine.instances import A_B, BERNOULLI, EIGHT_VARIANTS, UNKNOWN_SIGMA
+from benchmarks.engine.instances import BERNOULLI, UNKNOWN_SIGMA
 from benchmarks.engine.runner import (
     COARSE,
     arguments,
@@ -18,7 +18,6 @@ from benchmarks.engine.runner import (
     selected,
 )
 
-SEEDS = 200
 DELTA = 0.05
 PAIRED = {"reward": BERNOULLI | {"correlated": True}, "delta": DELTA}
 
@@ -28,31 +27,29 @@ def simulated(case, *kind):
 
 
 def cases(data):
-    """For each row, a function of the number of seeds that gives its runs."""
+    """For each row, a function of the number of seeds that gives its runs, and its seeds."""
     models = instances.load(data, "topm_mmlupro_models", kind="top_m", m=5)
     models = models.but(reward=BERNOULLI, epsilon=0.01)
+    tied = instances.slots(np.zeros((6, 2))).but(epsilon=0.3)
     revenue = instances.top(1, worlds.MEAN_ORDER * np.array([0.03, 0.04]))
     spread = instances.top(1, [1, 0.5, 0.5, 0, 0]).but(reward=UNKNOWN_SIGMA).spread(1.0)
     top_5 = worlds.per_question(data, structure={"kind": "top_m", "m": 5}, epsilon=0.01, **PAIRED)
+    two_models = worlds.two_models(0.72, 0.7, 0.7, **PAIRED)
     return {
-        "clicks at 4.4% and 4.0%": simulated(A_B),
-        "eight variants": simulated(EIGHT_VARIANTS),
-        "top 5 models, δ = 0.1": partial(runs_of, models.world(), batch_share=COARSE),
-        "six slots of two tied arms": simulated(instances.slots(np.zeros((6, 2))).but(epsilon=0.3)),
-        "revenue": simulated(revenue.but(reward=worlds.REVENUE), worlds.RevenueWorld),
-        "unknown σ": simulated(spread),
-        "correlated: top 5 of 12 models": partial(over_seeds, top_5.run),
-        "correlated: two models": partial(
-            over_seeds, worlds.two_models(0.72, 0.7, 0.7, **PAIRED).run
-        ),
+        "top 5 models, δ = 0.1": (partial(runs_of, models.world(), batch_share=COARSE), 200),
+        "revenue": (simulated(revenue.but(reward=worlds.REVENUE), worlds.RevenueWorld), 600),
+        "six slots of two tied arms": (simulated(tied), 100),
+        "unknown σ": (simulated(spread), 100),
+        "shared questions: top 5 of 12 models": (partial(over_seeds, top_5.run), 50),
+        "shared questions: two models": (partial(over_seeds, two_models.run), 100),
     }
 
 
 def main():
     args = arguments(__doc__, data=True)
     header("Case", "Rounds", "Wrong")
-    for name, run in selected(cases(args.data), args):
-        runs = run(args.seeds or SEEDS)
+    for name, (run, seeds) in selected(cases(args.data), args):
+        runs = run(args.seeds or seeds)
         row(name, rounds(runs), errors(runs))
 
 
