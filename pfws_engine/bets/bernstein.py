@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pfws_engine.core.arrays import Floats, Ints
+from pfws_engine.core.arrays import Floats, Ints, ratio
 
 BETS: Floats = 2.0 ** np.arange(2, -22.5, -0.5)  # in units of 1/scale
 NEWTON_STEPS = 2
@@ -111,8 +111,10 @@ class BernsteinTest(SumTest):
 
     def tangent(self, spread: Spread, excess: Floats) -> tuple[Floats, Floats, Floats]:
         """By Jensen's inequality, ln E ≥ Σ p·(ln(wealth) + ln(weight/p)) for any shares p."""
-        bets, squares = BETS[:, None] / spread.scale, np.maximum(spread.squares, 1e-300)
-        unit = Spread(np.ones(len(squares)), spread.cubes / squares, spread.drop, spread.scale)
+        bets, squares = BETS[:, None] / spread.scale, spread.squares
+        # A sum that has not varied says nothing of others' T, which can be up to c·V.
+        cubes = np.where(squares > 0, ratio(spread.cubes, squares), spread.drop)
+        unit = Spread(np.ones(len(squares)), cubes, spread.drop, spread.scale)
         curvatures = _cost(bets, unit)
         is_alive = curvatures < LOST
         curvatures = np.where(is_alive, curvatures, 0)
