@@ -98,8 +98,7 @@ class RandomisedRule:
         self, state: RandomisedState, counts: Counts, look: Look, demand: int
     ) -> tuple[Lottery, int]:
         """The lottery for the next epoch, and how many assignments that should have."""
-        length = Horizon.of(self.measured.exploration, counts, demand).length
-        length = max(length, self._shortest_epoch(state))
+        length = self._epoch_length(state, counts, demand)
         lasting = float(length)
         if not self.design.folds:
             if counts.assigned < UNFOLDED_GROWTH * state.lottery_since:
@@ -123,8 +122,7 @@ class RandomisedRule:
         """
         if state.remaining > 0:
             return state, state.remaining
-        length, last = self._shortest_epoch(state), state.ledger.epochs[-1]
-        length = max(length, Horizon.of(self.measured.exploration, counts, 1).length)
+        length, last = self._epoch_length(state, counts, 1), state.ledger.epochs[-1]
         if last.end - last.start < length:
             return state, length - (last.end - last.start)
         if not state.ledger.is_full(self.design):
@@ -194,7 +192,7 @@ class RandomisedRule:
             ledger = ledger.given_up(len(ledger.epochs))
         elif not counts.is_patient and counts.live.count[self.measured.exploration.used].all():
             # Nothing is known of an arm's delay until its first reward.
-            ledger = ledger.given_up(ledger.overdue(counts.rounds, self.design))
+            ledger = ledger.given_up(ledger.overdue(self._own_rounds(counts), self.design))
         state = self._advancing_pilot(replace(state, ledger=ledger))
         return replace(state, ledger=state.ledger.tidied(self.counted(state, counts), self.design))
 
@@ -240,6 +238,17 @@ class RandomisedRule:
     def _first_monitor(self) -> InteractionMonitor | None:
         is_watched = self.design.is_page and self.design.size <= interactions.MOST_ARMS
         return InteractionMonitor.empty(self.design.size) if is_watched else None
+
+    def _own_rounds(self, counts: Counts) -> int:
+        """How many of its own rounds are answered, at least. Outside ones take no time."""
+        if counts.outside is None:
+            return counts.rounds
+        return int(counts.live.count.sum() / self.design.largest_action)
+
+    def _epoch_length(self, state: RandomisedState, counts: Counts, demand: int) -> int:
+        own = replace(counts, rounds=self._own_rounds(counts))
+        usual = Horizon.of(self.measured.exploration, own, demand).length
+        return max(usual, self._shortest_epoch(state))
 
     def _shortest_epoch(self, state: RandomisedState) -> int:
         """Long enough that those whose rewards may still come fit in the ledger."""
