@@ -88,6 +88,8 @@ class Challenge(ABC):
         margins = log_evidence - thresholds
         # Far below the threshold, ln E says more of the bets than of which gap is closest.
         closest = int(np.where(margins < 0, z_statistics - thresholds - 1e9, margins).argmin())
-        fraction = float(z_statistics[closest] / (thresholds[closest] + overhead))
-        statistic = float(log_evidence[closest])
+        statistic, z_statistic = float(log_evidence[closest]), float(z_statistics[closest])
+        # Bets that are well aimed fall short by less, and the fraction must reach 1 at the stop.
+        shortfall = min(max(z_statistic - statistic, 0), overhead)
+        fraction = z_statistic / float(thresholds[closest] + shortfall)
         return Comparisons(sets, z_statistics, variances, thresholds, closest, statistic, fraction)
