@@ -114,7 +114,7 @@ def _sums_by_rank(groups: Groups, chosen: int, unchosen: int) -> Floats:
     """Shape (unchosen,). (d + t - 1)/share, for t = 1, 2, ..."""
     ranks = np.arange(1, unchosen + 1)
     shares = ranks**-2.0
-    if groups.largest_action == 1:
+    if chosen == 1 and unchosen == groups.witness_count:  # one pick, and no other choice
         # As with two actions: if the best two tie, either is named with at most half of δ.
         shares[1:] *= 0.5 / (shares[1:].sum() or 1)
         shares[0] = 0.5
