@@ -11,7 +11,7 @@ import numpy as np
 from pfws_engine.core.arrays import Floats, Ints
 from pfws_engine.core.challengers import Challengers
 from pfws_engine.methods.randomised.challenge import Challenge
-from pfws_engine.methods.randomised.evidence import largest_correlation
+from pfws_engine.methods.randomised.evidence import Contrasts, largest_correlation
 
 
 def joint_gain(
@@ -63,3 +63,15 @@ def joint_gain(
     constants -= curvatures * (spread.squares - typical)
     harms = of_worst_pages(curvatures[:, None] * squares - np.outer(slopes, alone.totals))
     return float(((thresholds - constants + harms) / (slopes * alone.weights[0])).max())
+
+
+def joint_fraction(swaps: Contrasts, slots: Ints, epsilon: float, needed: Floats) -> float:
+    """Roughly, the rounds so far over those that this test needs. No stop rests on it.
+
+    It takes the pages that make the closest swaps of the j closest slots, for j = 1, 2, ...
+    `needed` is what gap²/(2·variance) must reach for each.
+    """
+    order = ((swaps.gaps + epsilon) / np.sqrt(swaps.variances)).argsort()
+    closest = order[np.sort(np.unique(slots[order], return_index=True)[1])]
+    gaps = np.maximum(swaps.gaps[closest].cumsum() + epsilon, 0)
+    return float((gaps**2 / (2 * swaps.variances[closest].cumsum()) / needed).min())

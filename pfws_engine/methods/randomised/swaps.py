@@ -1,7 +1,7 @@
 """The test of a matroid: the leader must beat each swap, by that pair's own weights."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,10 +9,10 @@ import numpy as np
 from pfws_engine.core.arrays import Action, Floats, Ints, Mask, as_action
 from pfws_engine.core.challengers import Challengers
 from pfws_engine.error_budget.stops import RankTest
-from pfws_engine.methods.base import Verdict
+from pfws_engine.methods.base import Comparisons, Verdict
 from pfws_engine.methods.randomised.challenge import Challenge
 from pfws_engine.methods.randomised.evidence import Contrasts
-from pfws_engine.methods.randomised.joint import joint_gain
+from pfws_engine.methods.randomised.joint import joint_fraction, joint_gain
 from pfws_engine.structures.base import Matroid
 
 MOST_MOVES = 6  # from one candidate for the leader to the next
@@ -108,7 +108,18 @@ class SwapChallenge(Challenge):
         if self.by_rank is not None:
             thresholds = self.by_rank.thresholds(swaps.arms[::2], log_evidence, self.delta)
         comparisons = self.comparisons(swaps, contrasts, slack, log_evidence, thresholds)
-        return Verdict(comparisons, suffices and comparisons.all_beaten)
+        stop = suffices and comparisons.all_beaten
+        return Verdict(self._foreseeing_joint_test(comparisons, contrasts), stop)
+
+    def _foreseeing_joint_test(self, comparisons: Comparisons, contrasts: Contrasts) -> Comparisons:
+        """That test is not worked out until the stop is near, but the rounds left depend on it."""
+        if self.pages_log_shares is None or self.evidence.totals.products is None:
+            return comparisons
+        slots = self.structure.group_of[comparisons.challengers.arms[::2]]
+        thresholds = np.append(self.threshold.base, self.pages_log_shares - math.log(self.delta))
+        joint = joint_fraction(contrasts, slots, self.epsilon, thresholds + self.test.overhead)
+        fraction = max(comparisons.information_fraction, joint)
+        return replace(comparisons, information_fraction=fraction)
 
     def _slack(self, swaps: Challengers, contrasts: Contrasts, leader: Mask) -> tuple[Floats, bool]:
         """The gain that each swap is allowed, and whether beating them all on those terms suffices.
