@@ -8,6 +8,8 @@ import numpy as np
 from pfws_engine.core.arrays import Floats, Ints, padded, ratio
 from pfws_engine.core.saving import AmountPerArm, PerArm, PerArmOrZero
 
+CANCELLATION = 1e-13  # relative; what rounding can leave of a difference of sums
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Moments:
@@ -70,12 +72,16 @@ class Moments:
         )
 
     def since(self, earlier: "Moments") -> "Moments":
-        """The count, mean and squares of the rewards added after `earlier`."""
+        """The moments of the rewards added after `earlier`."""
         count = self.count - earlier.count
         step = (self.mean - earlier.mean) * ratio(self.count, count)
-        between = step * step * earlier.count * ratio(count, self.count)
-        squares = np.maximum(self.squares - earlier.squares - between, 0)
-        return Moments(count, earlier.mean + step, squares)
+        share = ratio(count, self.count)
+        between = step * step * earlier.count * share
+        squares = self.squares - earlier.squares - between
+        squares[squares < CANCELLATION * self.squares] = 0  # constant rewards must stay so
+        tilt = between * (1 - 2 * share) + 3 * (squares * (1 - share) - earlier.squares * share)
+        cubes = self.cubes - earlier.cubes - step * tilt
+        return Moments(count, earlier.mean + step, squares, 0.0, cubes)
 
     def padded(self, size: int) -> "Moments":
         """The same, for `size` arms. The added ones have no rewards."""
