@@ -75,7 +75,9 @@ def retire_arms(
 
 def carry_over(problem: Problem, changed: Problem, state: State) -> State:
     """The state of `problem`, for the same problem with one more change. It is quick."""
-    problem.as_started(state)
+    started = problem.as_started(state)
+    if started.is_factorial != changed.is_factorial:  # the definition leaves that to the state
+        changed = started.with_change(changed.history[-1])
     size, is_addition = changed.measured.size, changed.history[-1].is_addition
     counts, randomised = state.counts.after_change(size, is_addition), state.randomised
     return replace(
