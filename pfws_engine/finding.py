@@ -92,11 +92,10 @@ def _feedback(problem: Problem, assignment: Assignment, rewards: Rewards) -> Fee
 def _after(
     problem: Problem, state: State, assignments: list[Assignment], answers: list[Feedback]
 ) -> State:
-    observed = [
-        one.action if answer.reward is not None else answer.rewards.keys()
-        for one, answer in zip(assignments, answers, strict=True)
-    ]
-    return abandon(problem, observe(problem, state, answers), assignments, observed=observed)
+    may_lack = [at for at, answer in enumerate(answers) if answer.reward is None]
+    observed = [answers[at].rewards.keys() for at in may_lack]
+    state = observe(problem, state, answers)
+    return abandon(problem, state, [assignments[at] for at in may_lack], observed=observed)
 
 
 class _Progress:

@@ -50,7 +50,8 @@ def abandon(
         raise InvalidInput("observed must have one entry for each assignment")
     ended, rows, are_whole = [], [], []
     for assignment, known in zip(assignments, observed or [()] * len(assignments), strict=True):
-        if missing := [name for name in assignment.action if name not in known]:
+        missing = [name for name in assignment.action if name not in known]
+        if missing or not assignment.action:  # where actions are listed, even that has a reward
             ended.append(assignment)
             rows.append(dict.fromkeys(_measured(problem, missing, "action"), 0.0))
             are_whole.append(len(missing) == len(assignment.action))
