@@ -84,9 +84,8 @@ class Assessment:
         if left := tuple(code for code in self.held_by if code not in codes):
             return replace(self, held_by=left)
         guarantee: Guarantee = "heuristic" if self.guarantee == "heuristic" else "conditional"
-        return replace(
-            self, stop=True, progress=1.0, guarantee=guarantee, held_by=(), hold_is_final=False
-        )
+        freed = replace(self, guarantee=guarantee, held_by=(), hold_is_final=False)
+        return replace(freed, stop=True, progress=1.0, rounds_left=0)
 
 
 def _progress(problem: Problem, state: State, look: Look) -> tuple[float, int | None]:
