@@ -119,6 +119,14 @@ class Ledger:
         ended = (epoch.given_up() for epoch in self.epochs[:count])
         return replace(self, epochs=(*ended, *self.epochs[count:]))
 
+    def has_given_up_on(self, places: Places) -> bool:
+        """Whether the first of these rows is of an epoch that lacks rewards, and awaits no more."""
+        number = int(places.numbers.min())
+        epoch = next((one for one in self.epochs if one.start <= number < one.end), None)
+        if epoch is None:
+            return self.answered is not None
+        return bool(epoch.missing and not epoch.awaited)
+
     def overdue(self, answered: float, design: Design) -> int:
         """How many epochs have waited longer than any reward is likely to take.
 

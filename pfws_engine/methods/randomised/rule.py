@@ -151,7 +151,12 @@ class RandomisedRule:
         least, greatest = rounds.extremes()
         if state.extremes is not None:
             least, greatest = min(least, state.extremes[0]), max(greatest, state.extremes[1])
-        state = replace(state, extremes=(least, greatest), ledger=state.ledger.noting_delay(places))
+        state = replace(
+            state,
+            extremes=(least, greatest),
+            ledger=state.ledger.noting_delay(places),
+            has_recovered=state.has_recovered or state.ledger.has_given_up_on(places),
+        )
         # The pilot's rounds go first, so that the others have a guess if that ends it.
         while state.pilot is not None:
             first = state.ledger.epochs[0]
