@@ -1,8 +1,11 @@
 """A look at the data, in the user's names and units."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Self
+
+import numpy as np
 
 from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.state import State
@@ -93,10 +96,10 @@ def _progress(problem: Problem, state: State, look: Look) -> tuple[float, int | 
     if look.stop:
         return (MOST_PROGRESS_BEFORE_STOP, None) if look.held_by else (1.0, 0)
     if look.lacking is not None:
-        one_round = problem.measured.exploration.action_size
-        return MOST_PROGRESS_BEFORE_STOP, int(
-            max(look.lacking.max(), look.lacking.sum() / one_round)
-        )
+        is_short = look.lacking > 0
+        one_round = np.count_nonzero(problem.measured.exploration.best(1.0 * is_short) & is_short)
+        left = max(look.lacking.max(), look.lacking.sum() / one_round)
+        return MOST_PROGRESS_BEFORE_STOP, math.ceil(left)
     if (tested := look.comparisons) is None or look.silent is not None:
         return 0.0, None
     if tested.all_beaten:
