@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -72,21 +73,25 @@ def _feedback(problem: Problem, assignment: Assignment, rewards: Rewards) -> Fee
             raise InvalidInput(
                 f"play must return a reward, or None, for just the arms of {combined(action)}"
             )
-        return Feedback(
-            {arm: value for arm, value in rewards.items() if value is not None}, assignment
-        )
+        given = {arm: _number(value) for arm, value in rewards.items() if value is not None}
+        return Feedback(given, assignment)
     if rewards is None:
         return Feedback(assignment=assignment)
-    if not isinstance(rewards, int | float | np.number | np.bool_):
-        raise InvalidInput(f"play must return numbers, and not {type(rewards).__name__}")
+    reward = _number(rewards)
     if problem.question.feedback == "total":
-        return Feedback(assignment=assignment, reward=rewards)
+        return Feedback(assignment=assignment, reward=reward)
     if len(action) != 1:
         raise InvalidInput(
             f"play returned one number for {combined(action)}; return a reward for each arm by"
             ' name, or define feedback: "total"'
         )
-    return Feedback({action[0]: rewards}, assignment)
+    return Feedback({action[0]: reward}, assignment)
+
+
+def _number(reward: Any) -> float:
+    if not isinstance(reward, Real | np.bool_):
+        raise InvalidInput(f"play must return numbers, and not {type(reward).__name__}")
+    return float(reward)
 
 
 def _after(
