@@ -98,8 +98,9 @@ class PooledRule:
         self, state: PooledState, counts: Counts, rounds: Rounds, earlier: Rounds | None
     ) -> PooledState:
         """`counts` already has these single rounds. See `CorrelationMonitor` for `earlier`."""
-        if state.pairs is not None:
-            state = replace(state, pairs=with_differences(state.pairs, rounds))
+        if self.keeps_pairs:  # a state of the first release has none yet
+            pairs = state.pairs or Moments.empty(pair_count(self.measured.size))
+            state = replace(state, pairs=with_differences(pairs, rounds))
         if not self.allows_correlation:
             # With a sigma that is too small, independent rewards would pass for correlated.
             variances = np.maximum(self.model.variances(counts.rewards), counts.rewards.variance)
