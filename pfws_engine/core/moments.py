@@ -6,7 +6,13 @@ from typing import Self
 import numpy as np
 
 from pfws_engine.core.arrays import Floats, Ints, padded, ratio
-from pfws_engine.core.saving import AmountPerArm, PerArm, PerArmOrZero
+from pfws_engine.core.saving import (
+    AmountPerArm,
+    CountPerArm,
+    MeanPerArm,
+    MeanPerArmOrZero,
+    PerArmOrZero,
+)
 
 CANCELLATION = 1e-13  # relative; what rounding can leave of a difference of sums
 
@@ -25,10 +31,10 @@ class Moments:
         cubes: Σw(r - mean)³.
     """
 
-    count: AmountPerArm
-    mean: PerArm
+    count: CountPerArm
+    mean: MeanPerArm
     squares: AmountPerArm
-    residue: PerArmOrZero = 0.0
+    residue: MeanPerArmOrZero = 0.0
     cubes: PerArmOrZero = 0.0
 
     @classmethod

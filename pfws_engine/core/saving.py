@@ -17,6 +17,8 @@ from pfws_engine.core.arrays import Action, Floats, Ints, Mask
 from pfws_engine.core.errors import InvalidInput
 
 LARGEST = 1e100  # no run gets near this, and its square is still finite
+LARGEST_COUNT = 2.0**53  # past this, a double cannot count one more
+LARGEST_MEAN = 1e20  # of rewards or of their residuals, which a page sums over its slots
 
 
 def packed(values: Floats) -> str:
@@ -68,6 +70,15 @@ def _not_negative(values: Floats) -> Floats:
     return values
 
 
+def _within(limit: float) -> AfterValidator:
+    def check(values: Floats | float) -> Floats | float:
+        if np.abs(values).max(initial=0) > limit:
+            raise InvalidInput(f"it holds a number beyond ±{limit:g}")
+        return values
+
+    return AfterValidator(check)
+
+
 def _for_each_arm(values: Any, info: ValidationInfo) -> Any:
     """The first array that is loaded says how many arms there are, and the others must agree."""
     assert info.context is not None
@@ -82,19 +93,22 @@ def _of_known_arms(action: Action, info: ValidationInfo) -> Action:
     assert info.context is not None
     if len(set(action)) < len(action):
         raise InvalidInput("an action holds an arm twice")
-    if not all(0 <= arm < info.context["arms"] for arm in action):
-        raise InvalidInput(f"an action holds an arm beyond the {info.context['arms']} that exist")
+    size = info.context.get("arms", math.inf)  # unknown only if the state is refused anyway
+    if not all(0 <= arm < size for arm in action):
+        raise InvalidInput(f"an action holds an arm beyond the {size} that exist")
     return action
 
 
 def with_own_size(value: Any, validate: Callable[[Any], Any], info: ValidationInfo) -> Any:
     """A wrapping validator, for a part whose arrays are over something other than the arms."""
     assert info.context is not None
-    arms = info.context.pop("arms")
+    outer = info.context.copy()
+    info.context.clear()
     try:
         return validate(value)
     finally:
-        info.context["arms"] = arms
+        info.context.clear()
+        info.context.update(outer)
 
 
 def _unpacked_or_zero(saved: Any) -> Floats | float:
@@ -122,8 +136,12 @@ Actions = Annotated[
 # The last axis of these is over the K arms.
 PerArm = Annotated[Numbers, _EACH_ARM]
 AmountPerArm = Annotated[PerArm, AfterValidator(_not_negative)]
+CountPerArm = Annotated[AmountPerArm, _within(LARGEST_COUNT)]
+MeanPerArm = Annotated[PerArm, _within(LARGEST_MEAN)]
 IntegerPerArm = Annotated[Integers, _EACH_ARM]
 PerArmOrZero = Annotated[NumbersOrZero, _EACH_ARM]
+MeanPerArmOrZero = Annotated[PerArmOrZero, _within(LARGEST_MEAN)]
 Symmetric = Annotated[
     Floats, PlainValidator(unpacked_symmetric), PlainSerializer(packed_symmetric), _EACH_ARM
 ]
+SymmetricAmounts = Annotated[Symmetric, AfterValidator(_not_negative)]

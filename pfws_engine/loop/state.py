@@ -17,6 +17,7 @@ from pfws_engine.loop.arrivals import CheckedArrivalMonitor
 from pfws_engine.loop.copies import CopyMonitor
 from pfws_engine.methods.base import HoldCode, Method
 from pfws_engine.methods.counts import Counts
+from pfws_engine.methods.pooled.pairs import pair_count
 from pfws_engine.methods.pooled.state import PooledState
 from pfws_engine.methods.randomised.state import CheckedRandomisedState
 
@@ -156,6 +157,9 @@ class State:
             raise upgrade.malformed("it has the sums of neither rule")
         if len(set(state.arms)) < len(state.arms):
             raise upgrade.malformed("it names an arm twice")
+        pairs = state.pooled and state.pooled.pairs
+        if pairs and len(pairs.count) != pair_count(len(state.counts.pending)):
+            raise upgrade.malformed("it does not have figures for each pair of arms")
         if state.randomised and state.randomised.ledger.epochs[-1].end != state.assigned:
             raise upgrade.malformed("its counts and its epochs differ in the assignments made")
         return state

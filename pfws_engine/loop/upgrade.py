@@ -34,10 +34,11 @@ def to_present_format(data: Saved) -> Saved:
         )
     for older in range(written, FORMAT):
         try:
-            data = _STEPS[older](data) | {"format": older + 1}
+            with np.errstate(all="raise", under="ignore"):
+                data = _STEPS[older](data) | {"format": older + 1}
         except KeyError as error:
             raise malformed(f"it has no field {error}") from None
-        except (TypeError, ValueError, IndexError, AttributeError, OverflowError):
+        except (TypeError, ValueError, IndexError, AttributeError, ArithmeticError, StopIteration):
             raise malformed(f"it does not have the layout of format {older}") from None
     return data
 
@@ -167,7 +168,7 @@ def _randomised(data: Saved, assigned: int) -> dict[str, Any]:
         "aim": {
             "weights": packed(weights / weights.sum()),
             "sigma": sigma,
-            "typical_chance": min(1 / first_weights[first_weights > 0].mean(), 1.0),
+            "typical_chance": min(np.count_nonzero(first_weights) / first_weights.sum(), 1.0),
         },
         "predictions": {"lowest": packed(guesses[1]), "highest": packed(guesses[2])},
         "extremes": [mean[count > 0].min() - 3 * sigma, mean[count > 0].max() + 3 * sigma],

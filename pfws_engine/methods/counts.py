@@ -7,7 +7,7 @@ import numpy as np
 
 from pfws_engine.core.arrays import Floats, padded
 from pfws_engine.core.moments import Moments
-from pfws_engine.core.saving import AmountPerArm, Count
+from pfws_engine.core.saving import Count, CountPerArm
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -15,7 +15,7 @@ class Addition:
     """The counts when arms were last added."""
 
     rounds: Count
-    rewards: AmountPerArm
+    rewards: CountPerArm
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -45,8 +45,8 @@ class Counts:
     rounds: Count
     assigned: Count
     rewards: Moments
-    pending: AmountPerArm
-    lost: AmountPerArm
+    pending: CountPerArm
+    lost: CountPerArm
     is_patient: bool
     outside: Moments | None = None
     restricted: Restricted | None = None

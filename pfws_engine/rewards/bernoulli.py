@@ -42,7 +42,8 @@ class Bernoulli(RewardModel):
         return reward
 
     def variances(self, moments: Moments) -> Floats:
-        rate = (moments.count * moments.mean + PRIOR_HITS) / (moments.count + 2 * PRIOR_HITS)
+        hits = moments.count * moments.mean.clip(0, 1)  # a saved state could hold any mean
+        rate = (hits + PRIOR_HITS) / (moments.count + 2 * PRIOR_HITS)
         return rate * (1 - rate)
 
     def fit(self, moments: Moments, sigma_threshold: float) -> Fit:

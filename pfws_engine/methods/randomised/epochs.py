@@ -11,7 +11,7 @@ import numpy as np
 from pfws_engine.core.arrays import Floats, Mask, padded, padded_square
 from pfws_engine.core.moments import Moments
 from pfws_engine.core.rounds import Rounds
-from pfws_engine.core.saving import Amount, AmountPerArm, Count, PerArm, Symmetric
+from pfws_engine.core.saving import Amount, AmountPerArm, Count, MeanPerArm, Symmetric
 
 SLIVER = 1e-6  # of a reward; noiseless simulations play fractions, whose sums are rounded
 ARRAYS_IN_STRATUM = 7  # of K numbers each, with its epoch's guess
@@ -42,7 +42,7 @@ class Stratum:
     played: AmountPerArm
     missing: AmountPerArm
     count: AmountPerArm
-    mean: PerArm
+    mean: MeanPerArm
     squares: AmountPerArm
     products: Symmetric | None = None
 
@@ -133,7 +133,7 @@ class Epoch:
 
     start: Count
     end: Count
-    guess: PerArm | None
+    guess: MeanPerArm | None
     strata: tuple[Stratum, ...]
     is_crowded: bool = False
 

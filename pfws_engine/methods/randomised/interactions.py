@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from pfws_engine.core.arrays import Floats, Ints, ratio
 from pfws_engine.core.rounds import Rounds
-from pfws_engine.core.saving import Symmetric
+from pfws_engine.core.saving import Symmetric, SymmetricAmounts
 
 MOST_ARMS = 100  # the monitor has two figures for each pair of arms
 
@@ -26,7 +26,7 @@ class InteractionMonitor:
     """
 
     sums: Symmetric
-    squares: Symmetric
+    squares: SymmetricAmounts
 
     @classmethod
     def empty(cls, size: int) -> Self:
