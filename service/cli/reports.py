@@ -180,8 +180,6 @@ def _promise(view: View) -> str:
     claim = f"within {epsilon:g} of the best" if epsilon else "the best action"
     if any(arm.retired_at for arm in view.arms):
         claim += " of those still in play"
-    if view.method == "randomised":
-        claim += " on average over the run"
     if conditions := _conditions(view):
         claim += f", if {' and '.join(conditions)}"
     # In decimals, since rounding could show a small delta as 100%.
@@ -191,7 +189,8 @@ def _promise(view: View) -> str:
 
 
 def _conditions(view: View) -> list[str]:
-    conditions = ["the slots' effects add up"] * view.definition.is_factorial
+    conditions = ["the ranking holds still"] * (view.method == "randomised")
+    conditions += ["the slots' effects add up"] * view.definition.is_factorial
     if view.evidence.guarantee != "conditional":
         return conditions
     if accepted := [one.code for one in view.warnings if one.code in view.accepted]:

@@ -70,7 +70,7 @@ def test_arms_alone_are_a_whole_definition(online, http, name):
     assert {"Baseline control", "Method randomised", "Reward bernoulli, to maximize"} <= {*lines}
     Experiment(http, name).play({"control": 0, "new": 1}, draw=lambda _, mean: mean)
     decided = online(f"status {name}").text
-    assert "the best action on average over the run, at 95% confidence (proven)" in decided
+    assert "the best action, if the ranking holds still, at 95% confidence (proven)" in decided
 
 
 @pytest.mark.parametrize(

@@ -39,11 +39,13 @@ def test_status_gives_the_conditions_of_its_promise(online, http):
     arms = [{"name": name, "slot": name[0]} for name in ("x1", "x2", "x3", "y1", "y2")]
     fields = {"structure": {"kind": "slots"}, "arms": arms, "reward": CLICKS, "feedback": "total"}
     text = online(f"arms retire {Experiment.create(http, interactions=False, **fields).id} x3").text
-    assert "still in play on average over the run, if the slots' effects add up and" in text
+    assert "still in play, if the ranking holds still and the slots' effects add up and" in text
     assert "at a nominal 95% confidence (conditional)" in text
     assert "Leader" not in text
     listed = Experiment.create(http, **fields)
-    assert "the best action on average over the run, at 95%" in online(f"status {listed.id}").text
+    assert (
+        "the best action, if the ranking holds still, at 95%" in online(f"status {listed.id}").text
+    )
     pooled = Experiment.create(http, seasonal=False, **fields)
     assert "the best action, at 95%" in online(f"status {pooled.id}").text
 

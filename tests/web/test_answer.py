@@ -183,7 +183,7 @@ def test_a_holdout_confirms_the_lift_until_it_is_ended(page, create, show):
     button(page, "End the holdout").click()
     expect_situation(page, "Everyone gets green.", "Ship it, and take the test out")
     expect(page.locator(".headline")).to_have_text(
-        "green is the best on average over the run, with 95% confidence."
+        "green is the best, with 95% confidence, if the ranking holds still."
     )
     expect(page.locator(".setup [data-key=Method]")).to_contain_text("Randomised")
 

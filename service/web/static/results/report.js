@@ -22,7 +22,7 @@ function subject(names, { definition }) {
 
 const isHarmed = ({ guardrails }) => guardrails.some(({ verdict }) => verdict === "harmed");
 
-/** What a conditional guarantee rests on, besides a factorial test's effects. */
+/** What a conditional guarantee rests on, besides what its method assumes. */
 function conditionOf({ method, accepted, warnings }) {
   const overruled = accepted.filter((code) => warnings.some((warning) => warning.code === code));
   if (overruled.length) return textOf(codesInWords(overruled), " did no harm");
@@ -32,9 +32,12 @@ function conditionOf({ method, accepted, warnings }) {
 
 function conditionsOf(view) {
   const { guarantee } = view.decision ?? view.evidence;
-  return [isFactorial(view.definition) && "the slots’ effects add up", guarantee === "conditional" && conditionOf(view)]
-    .filter(Boolean)
-    .join(" and ");
+  const conditions = [
+    view.method === "randomised" && "the ranking holds still",
+    isFactorial(view.definition) && "the slots’ effects add up",
+    guarantee === "conditional" && conditionOf(view),
+  ];
+  return textOf(listed(conditions.filter(Boolean)));
 }
 
 /** What the test sets out to show, with all its conditions. Null if nothing bounds its errors. */
@@ -46,7 +49,6 @@ function promise(view) {
   return textOf(
     epsilon > 0 ? `within ${tolerance(reward, epsilon)} of ${best}` : best,
     view.arms.some((arm) => arm.retired_at) && " of those not retired",
-    view.method === "randomised" && " on average over the run",
     `, with ${about(view)}${confidence(delta)} confidence`,
     conditionsOf(view) && `, if ${conditionsOf(view)}`,
   );
