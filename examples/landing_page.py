@@ -31,10 +31,8 @@ def call(method, path, body=None):
 
 
 definition = {
-    "structure": {"kind": "slots"},
     "arms": [{"name": name, "slot": slot} for slot in EFFECTS for name in EFFECTS[slot]],
     "feedback": "total",
-    "reward": {"model": "bernoulli"},
     "metric": "purchase",
     "window": {"seconds": 2, "default_reward": 0},
     "baseline": ["Plain", "Product", "Buy"],
