@@ -1,6 +1,7 @@
 """This checkout's requests a second, over those of another installed pfws."""
 
 import argparse
+from functools import partial
 from statistics import median
 
 from benchmarks.engine.runner import header, row
@@ -9,12 +10,35 @@ from benchmarks.service.setting import (
     load_feedback,
     load_next,
     new_experiment,
+    play,
     serving,
 )
+from tests.harness.experiment import CLICKS, ONE, Experiment
 
 SECONDS = 2
 PASSES = 7
 ROUNDS = 5_000  # played before the load
+
+
+class Clicks(Experiment):
+    def item(self, rewards, assignment):
+        """A click on a sixth of the visits."""
+        return super().item({arm: int(value > 1) for arm, value in rewards.items()}, assignment)
+
+
+def new_ab_test(server, rounds):
+    experiment = Clicks.create(
+        server.http, arms=["a", "b"], structure=ONE, reward=CLICKS, delta=1e-9
+    )
+    play(experiment, rounds)
+    return experiment
+
+
+CASES = {
+    "A/B test of clicks": new_ab_test,
+    "Slots of clicks": partial(new_experiment, kind=Clicks, reward=CLICKS),
+    "Slots with a declared sigma": new_experiment,
+}
 
 
 def rates(server, experiment):
@@ -42,8 +66,9 @@ def main():
     args = parser.parse_args()
     for name in [args.only] if args.only else DATABASES:
         with serving(name) as ours, serving(name, command=[args.other]) as theirs:
-            sides = [(server, new_experiment(server, ROUNDS)) for server in (ours, theirs)]
-            compare((name, "This, requests/s", "The other"), sides, args.passes)
+            for case, create in CASES.items():
+                sides = [(server, create(server, ROUNDS)) for server in (ours, theirs)]
+                compare((f"{case}, {name}", "This, requests/s", "The other"), sides, args.passes)
 
 
 if __name__ == "__main__":

@@ -122,7 +122,7 @@ class ImportsOwnLog(Client):
 
 
 def warnings_until_the_end(client, seed):
-    """The codes that showed at any step, and whether the experiment was decided."""
+    """The codes that showed at any step until it ended, and whether it was decided."""
     rng, numbers, waiting, seen = np.random.default_rng(seed), itertools.count(), [], set()
     fields = {"structure": ONE, "arms": [*client.rates], "reward": CLICKS, **client.fields}
     experiment = InProcess(id="x", seed=seed, **fields)
@@ -146,6 +146,8 @@ def warnings_until_the_end(client, seed):
         if decision := experiment.record.decision:
             return seen | {concern.code for concern in decision.warnings}, True
         seen |= experiment.warnings().keys()
+        if experiment.record.status != "running":
+            break
     return seen, False
 
 
@@ -174,8 +176,8 @@ FAULTY = {
     "no_feedback: nothing is reported": Mute(steps=130, visitors=5),
     "selective_withdrawal: bots' clicks have counted, their zeros not": Withdraws(zero_delay=60),
     "import_overlap: a log of the live traffic": ImportsOwnLog(),
-    "import_disagrees: 20% imported, now 10% against 13%": ImportsHistory(
-        TEN_AND_THIRTEEN, rate=0.2
+    "import_disagrees: 20% imported, now 10% against 13%, pooled": ImportsHistory(
+        TEN_AND_THIRTEEN, {"seasonal": False}, rate=0.2
     ),
 }
 
