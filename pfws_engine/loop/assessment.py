@@ -97,7 +97,8 @@ def _progress(problem: Problem, state: State, look: Look) -> tuple[float, int | 
         return (MOST_PROGRESS_BEFORE_STOP, None) if look.held_by else (1.0, 0)
     if look.lacking is not None:
         is_short = look.lacking > 0
-        one_round = np.count_nonzero(problem.measured.exploration.best(1.0 * is_short) & is_short)
+        fullest = problem.measured.exploration.best(is_short.astype(float))
+        one_round = np.count_nonzero(fullest & is_short)
         left = max(look.lacking.max(), look.lacking.sum() / one_round)
         return MOST_PROGRESS_BEFORE_STOP, math.ceil(left)
     if (tested := look.comparisons) is None or look.silent is not None:

@@ -42,7 +42,7 @@ class Bernoulli(RewardModel):
         return reward
 
     def variances(self, moments: Moments) -> Floats:
-        hits = moments.count * moments.mean.clip(0, 1)  # a saved state could hold any mean
+        hits: Floats = moments.count * moments.mean.clip(0, 1)  # a saved state could hold any mean
         rate = (hits + PRIOR_HITS) / (moments.count + 2 * PRIOR_HITS)
         return rate * (1 - rate)
 
