@@ -213,6 +213,8 @@ class Problem:
             cause = "it measures other things, as when feedback or interactions is changed midway"
         elif state.randomised is None and (needs_draws or isinstance(measured, Factorial)):
             cause = "it lacks the randomised rule's sums, as when seasonal is switched on midway"
+        elif state.randomised is not None and not problem.randomised.has_form_of(state.randomised):
+            cause = "its draws and sums are by other groups, as when structure is changed midway"
         else:
             return problem
         raise InvalidInput(

@@ -115,6 +115,11 @@ class GroupLottery:
         even = (picks / np.bincount(groups, allowed))[groups] * allowed
         return GroupLottery.of(groups, even, self.tickets.astype(float), floors=0.0)
 
+    def has_picks_of(self, other: "Lottery") -> bool:
+        """Whether both have the same groups, and draw equally many arms."""
+        is_alike = isinstance(other, GroupLottery) and np.array_equal(self.groups, other.groups)
+        return is_alike and int(self.tickets.sum()) == int(other.tickets.sum())
+
     def _actions(self, starts: Ints) -> list[Action]:
         """One action for each row of `starts`, which has each group's first drawn ticket."""
         order = self.groups.argsort(kind="stable")

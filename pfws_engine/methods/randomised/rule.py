@@ -25,7 +25,7 @@ from pfws_engine.methods.randomised.epochs import Epoch, Guess, Stratum, product
 from pfws_engine.methods.randomised.guesses import Predictions, guess_from, rewards_to_guess_from
 from pfws_engine.methods.randomised.interactions import InteractionMonitor
 from pfws_engine.methods.randomised.ledger import Ledger, Places
-from pfws_engine.methods.randomised.lottery import Lottery
+from pfws_engine.methods.randomised.lottery import GroupLottery, Lottery
 from pfws_engine.methods.randomised.sampler import EvenSampler, TunedSampler
 from pfws_engine.methods.randomised.state import RandomisedState
 from pfws_engine.methods.randomised.sums import Totals
@@ -93,6 +93,17 @@ class RandomisedRule:
             extremes=None,
             interactions=self._first_monitor(),
         )
+
+    def has_form_of(self, state: RandomisedState) -> bool:
+        """Whether the state's lottery and pairs are by this rule's groups, where it has any."""
+        lottery, first, folded = state.lottery, self.sampler.first_lottery, state.ledger.assigned
+        if isinstance(lottery, GroupLottery) and not lottery.has_picks_of(first):
+            return False
+        if folded is None:
+            return True
+        if folded.pairs is None or (groups := self.design.group_of) is None:
+            return (folded.pairs is not None) == self.design.tests_swaps
+        return np.array_equal(folded.pairs.group_of, groups[: len(folded.pairs.group_of)])
 
     def next_lottery(
         self, state: RandomisedState, counts: Counts, look: Look, demand: int
