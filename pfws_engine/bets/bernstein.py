@@ -152,13 +152,13 @@ class ZTest(SumTest):
     overhead = 0.0
 
     def log_evidence(self, spread: Spread, excess: Floats) -> Floats:
-        return np.asarray(np.maximum(excess, 0) ** 2 / (2 * (spread.squares + spread.drop**2)))
+        return ratio(np.maximum(excess, 0) ** 2, 2 * (spread.squares + spread.drop**2))
 
     def deviation(self, spread: Spread, threshold: Floats) -> Floats:
         return np.sqrt(2 * threshold * (spread.squares + spread.drop**2))
 
     def tangent(self, spread: Spread, excess: Floats) -> tuple[Floats, Floats, Floats]:
-        slope = np.maximum(excess, 0) / (spread.squares + spread.drop**2)
+        slope = ratio(np.maximum(excess, 0), spread.squares + spread.drop**2)
         return -((slope * spread.drop) ** 2) / 2, slope, slope**2 / 2
 
 
