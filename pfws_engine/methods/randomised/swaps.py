@@ -142,7 +142,7 @@ class SwapChallenge(Challenge):
         slot_of = (np.cumsum(worst > 0) - 1)[slots[is_open]]
         open_swaps, signs = swaps.take(is_open.nonzero()[0]), self.signs(leader)
         thresholds = self.pages_log_shares - math.log(self.delta)
-        gain = max(joint_gain(self, open_swaps, slot_of, signs, thresholds), worst.max())
+        gain = max(joint_gain(self, open_swaps, slot_of, signs, thresholds), float(worst.max()))
         if gain >= worst.sum():
             return slack, True
         # The joint test allows the open swaps more between them, by as much as it saves.

@@ -7,7 +7,18 @@ from dataclasses import asdict, replace
 import numpy as np
 import pytest
 
-from pfws_engine import assess, diagnose, difference, estimates, simulate, start
+from pfws_engine import (
+    Feedback,
+    abandon,
+    assess,
+    assign,
+    diagnose,
+    difference,
+    estimates,
+    observe,
+    simulate,
+    start,
+)
 from pfws_engine.loop.rules import analysis_of
 from pfws_engine.methods.randomised.swaps import split
 from pfws_engine.simulation.runs import looks, play
@@ -229,3 +240,22 @@ def test_the_quick_bounds_hardly_delay_a_stop(monkeypatch):
     monkeypatch.setattr("pfws_engine.methods.randomised.challenge.SHORTLIST", 1_000)
     assert assess(problem, state).stop
     assert not assess(problem, [one for one in states if one.rounds < state.rounds / 1.02][-1]).stop
+
+
+def test_the_heuristic_has_no_evidence_while_an_arm_lacks_a_guess():
+    """With no range, no round counts until every arm has had two rewards."""
+    problem = cases.explicit([(0,), (1,)], 2).randomised(threshold="heuristic")
+    assignments, state = assign(problem, start(problem), np.random.default_rng(0), 200)
+    first = [Feedback({"a0": one.number % 2}, one) for one in assignments if "a0" in one.action]
+    second = [one for one in assignments if "a1" in one.action]
+    assessment = assess(problem, observe(problem, abandon(problem, state, second), first))
+    assert (assessment.stop, assessment.statistic) == (False, 0)
+
+
+def test_a_stop_that_one_slot_keeps_from_the_joint_test_is_a_plain_false():
+    """And not NumPy's, which JSON refuses."""
+    problem = cases.slots("xxyy").randomised(epsilon=0.05, sampler="uniform")
+    sigmas = by_name(problem, [1, 1, 0.02, 0.02])
+    world = NoiselessWorld(problem, dict.fromkeys(problem.names, 0), sigmas)
+    for assessment, _ in looks(world, 0, max_rounds=25_000, batch_share=0.25):
+        assert type(assessment.stop) is bool
