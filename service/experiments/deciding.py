@@ -52,11 +52,19 @@ def snapshot_of(problem: Problem, state: State, assessment: Assessment, at: floa
 
 
 def forget_assessment(work: Workspace) -> None:
-    """The last one must not decide, as after a change of arms, and its leader may be retired."""
+    """After a change of arms or of rule, the last one must not decide."""
+    state, method = work.record.state, work.record.assessment.method
+    work.record.snapshot = _fresh_snapshot(work)
+    if state.move is not None and method != state.method:
+        duration.restart(work)
+        monitoring.announce_again(work, state.move.causes)
+
+
+def _fresh_snapshot(work: Workspace) -> Snapshot:
+    """If assessing is for the background, it has only a leader, since the last may be retired."""
     record, problem, state = work.record, work.problem, work.record.state
     if work.experiment.is_light:
-        record.snapshot = snapshot_of(problem, state, assess(problem, state), work.now)
-        return
+        return snapshot_of(problem, state, assess(problem, state), work.now)
     leader = best_allowed(problem, ranking(problem, state), np.zeros(problem.size, dtype=bool))
     assert leader is not None
     unknown = replace(
@@ -73,7 +81,7 @@ def forget_assessment(work: Workspace) -> None:
         held_by=(),
         hold_is_final=False,
     )
-    record.snapshot = replace(snapshot_of(problem, state, unknown, work.now), revision=NEVER)
+    return replace(snapshot_of(problem, state, unknown, work.now), revision=NEVER)
 
 
 def is_stale(record: Record) -> bool:
@@ -85,7 +93,7 @@ def review(work: Workspace, at_once: bool = False) -> None:
     """Assess a light experiment if that is due, or wanted `at_once`. Then end it if it is over."""
     record, problem = work.record, work.problem
     if policy.is_assessed(record) and record.assessment.method != record.state.method:
-        _follow_change_of_rule(work)
+        forget_assessment(work)
     stale = is_stale(record)
     if stale and work.experiment.is_light and (at_once or _is_assessment_due(work)):
         _adopt(work, snapshot_of(problem, record.state, assess(problem, record.state), work.now))
@@ -95,13 +103,6 @@ def review(work: Workspace, at_once: bool = False) -> None:
     if policy.is_testing(record):
         _conclude_if_over(work, stale)
     monitoring.check_warnings_if_due(work)
-
-
-def _follow_change_of_rule(work: Workspace) -> None:
-    forget_assessment(work)
-    if (move := work.record.state.move) is not None:
-        duration.restart(work)
-        monitoring.announce_again(work, move.causes)
 
 
 def _conclude_if_over(work: Workspace, stale: bool) -> None:
