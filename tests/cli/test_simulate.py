@@ -61,7 +61,7 @@ def test_runs_that_are_cut_off_give_only_a_lower_bound(pfws, flag):
 def test_arms_alone_are_simulated_under_the_default_rule(pfws, loss, guarantee, held_by):
     Path("test.json").write_text('{"arms": ["control", "new"]}')
     Path("means.json").write_text('{"control": 0.2, "new": 0.4}')
-    command = f"simulate test.json --means means.json --runs 3 --loss {loss}"
+    command = f"simulate test.json --means means.json --runs 3 --loss {loss} --max-rounds 9000"
     found = pfws(f"{command} --json").json
     assert (found["method"], found["guarantee"]) == ("randomised", guarantee)
     assert (found["held_by"], found["held"]) == (held_by, found["undecided"])

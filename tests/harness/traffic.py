@@ -53,7 +53,11 @@ class Traffic:
         def overwhelm(place):
             replicas[place].answer(replicas[place].batch(500), lambda arm: 50.0 * (arm != "b"))
 
-        at_once(len(replicas), overwhelm)
+        def is_decided():
+            at_once(len(replicas), overwhelm)
+            return replicas[0].view()["decision"]
+
+        eventually(is_decided)  # so great a jump may first move it to the randomised rule
         decisions = [replica.view()["decision"] for replica in replicas]
         assert decisions[0]["action"] == ["a", "c"]
         assert decisions == decisions[:1] * len(replicas)

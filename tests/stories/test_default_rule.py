@@ -59,9 +59,9 @@ def result(experiment):
     return sorted(view["decision"]["action"]), view["decision"]["guarantee"], view["method"]
 
 
-def announced(experiment):
+def logged(experiment, kind):
     items = ok(experiment.http.get("/activity", params={"experiment_id": experiment.id}))["items"]
-    return [item for item in items if item["type"] == "warning"]
+    return [item for item in items if item["type"] == kind]
 
 
 def test_a_sale_that_lifts_every_rate(create, rng):
@@ -92,37 +92,39 @@ def test_an_arm_that_never_sends_its_zeros_is_held_until_that_is_accepted(create
         rewards = [({one["action"][0]: click(one["action"][0])}, one) for one in batch]
         experiment.report_all([experiment.item(*one) for one in rewards if one[0] != {"new": 0}])
         eventually(lambda: not experiment.view()["pending"])
+        if experiment.view()["held_by"]:
+            break
     view = experiment.view()
-    assert (view["status"], view["ended_by"], view["decision"]) == ("inconclusive", "hold", None)
+    assert (view["decision"], view["leader"]) == (None, ["new"])
     assert "uneven_feedback" in view["held_by"]
-    assert experiment.next()["action"] == ["control"]
     listed = ok(experiment.http.get("/experiments", params={"q": experiment.id}))["experiments"]
     assert [(one["method"], one["held_by"]) for one in listed] == [("randomised", view["held_by"])]
 
     assert "'uneven_feedback'" in refused(experiment.accept("near_tie"), 422, "invalid_request")
     assert ok(experiment.accept(*view["held_by"]))["held_by"] == []
     assert result(experiment) == (["new"], "conditional", "randomised")
-    items = ok(experiment.http.get("/activity", params={"experiment_id": experiment.id}))["items"]
-    ended, accepted = (item for item in items if item["type"] in ("inconclusive", "accepted"))
-    assert ended["held_by"] == accepted["codes"] == view["held_by"]
 
 
-def test_withdrawals_that_favour_one_arm_hold_the_decision(create, rng):
+def test_withdrawals_that_favour_one_arm_end_it_with_no_decision(create, rng):
     """A filter takes back half of the worse arm's visitors who did not click."""
-    rates = {"a": 0.5, "b": 0.45}
+    rates = {"control": 0.5, "new": 0.45}
     experiment, click = create(arms=[*rates]), clicks(rates, rng)
     for batch in batches(experiment):
         items = []
         for one in batch:
             reward = click(arm := one["action"][0])
-            is_withdrawn = (arm, reward) == ("b", 0) and rng.random() < 0.5
+            is_withdrawn = (arm, reward) == ("new", 0) and rng.random() < 0.5
             items.append(experiment.item({arm: None if is_withdrawn else reward}, one))
         experiment.report_all(items)
-        if experiment.view()["held_by"]:
-            break
     view = experiment.view()
-    assert (view["decision"], view["leader"], view["held_by"]) == (None, ["b"], ["uneven_feedback"])
-    assert "'b'" in {one["code"]: one["detail"] for one in view["warnings"]}["uneven_feedback"]
+    assert (view["status"], view["ended_by"], view["leader"]) == ("inconclusive", "hold", ["new"])
+    assert "'new'" in {one["code"]: one["detail"] for one in view["warnings"]}["uneven_feedback"]
+    assert experiment.next()["action"] == ["control"]
+
+    ok(experiment.accept("uneven_feedback"))
+    assert result(experiment) == (["new"], "conditional", "randomised")
+    (ended,), (accepted,) = (logged(experiment, kind) for kind in ("inconclusive", "accepted"))
+    assert ended["held_by"] == accepted["codes"] == ["uneven_feedback"]
 
 
 def test_one_stray_assignment_holds_nothing_back(create, rng):
@@ -172,7 +174,7 @@ def test_a_declared_sigma_moves_on_correlation(create, rng, in_parts):
             parts = [(dict([*rewards.items()][part]), one) for rewards, one in rounds]
             experiment.report_all([experiment.item(*one) for one in parts])
     assert result(experiment) == (["a", "c"], "asymptotic", "randomised")
-    (warning,) = announced(experiment)
+    (warning,) = logged(experiment, "warning")
     assert (warning["code"], "moved to the randomised" in warning["text"]) == ("correlation", True)
 
 
@@ -183,7 +185,7 @@ def test_a_declared_sigma_moves_on_drift(create, rng):
         risen = {arm: mean + (place >= 3) for arm, mean in means.items()}
         experiment.answer(batch, lambda arm, now=risen: rng.normal(now[arm]))
     assert result(experiment) == (["a"], "asymptotic", "randomised")
-    (warning,) = announced(experiment)
+    (warning,) = logged(experiment, "warning")
     assert (warning["code"], "moved to the randomised" in warning["text"]) == ("drift", True)
 
 
