@@ -138,9 +138,8 @@ class Epoch:
     is_crowded: bool = False
 
     @classmethod
-    def opening(cls, start: int, chances: Floats, guess: Guess | None) -> "Epoch":
-        epoch = cls(start, start, None, (Stratum.empty(None, chances),))
-        return epoch if guess is None else epoch.with_guess(guess, guess.means)
+    def opening(cls, start: int, chances: Floats) -> Self:
+        return cls(start, start, None, (Stratum.empty(None, chances),))
 
     @property
     def played(self) -> float:
@@ -183,6 +182,12 @@ class Epoch:
     def given_up(self) -> "Epoch":
         """With every reward that is still awaited taken for missing."""
         return replace(self, strata=tuple(one.with_missing(one.awaited) for one in self.strata))
+
+    def sequel(self) -> "Epoch":
+        """An empty epoch that goes straight on from this one, and can be joined to it."""
+        kept = self.strata if self.is_crowded else self.strata[:1]
+        strata = tuple(Stratum.empty(stratum.exclusion, stratum.chances) for stratum in kept)
+        return replace(self, start=self.end, strata=strata)
 
     def can_join(self, later: "Epoch") -> bool:
         """Whether `later` goes straight on from this one, with the same chances and guess."""

@@ -86,7 +86,7 @@ class RandomisedRule:
             lottery=lottery,
             lottery_since=assigned,
             remaining=self.design.pilot,
-            ledger=Ledger.starting_with(Epoch.opening(assigned, lottery.chances(size), None), size),
+            ledger=Ledger.starting_with(Epoch.opening(assigned, lottery.chances(size)), size),
             pilot=Moments.empty(size),
             aim=None,
             predictions=None,
@@ -278,19 +278,20 @@ class RandomisedRule:
     def _opening(self, state: RandomisedState, counts: Counts, lottery: Lottery) -> RandomisedState:
         last, chances = state.ledger.epochs[-1], lottery.chances(self.design.size)
         is_new = not np.array_equal(lottery.tickets, state.lottery.tickets)
-        guess = None
+        epoch = Epoch.opening(counts.assigned, chances)
         if state.pilot is None:
             folded = state.ledger.folded("answered")
             guess = self._guess(rewards_to_guess_from(counts), folded.totals if folded else None)
             is_same = np.array_equal(chances * guess.is_usable, last.strata[0].chances)
-            if is_same and not self.design.folds:  # so that the two epochs can be joined
-                guess = replace(guess, means=np.asarray(last.guess))
-            state = self._predicting(state, guess)
+            if is_same and not (is_new or self.design.folds):
+                epoch = last.sequel()
+            else:
+                epoch, state = epoch.with_guess(guess, guess.means), self._predicting(state, guess)
         state = replace(
             state,
             lottery=lottery,
             lottery_since=counts.assigned if is_new else state.lottery_since,
-            ledger=state.ledger.opening(Epoch.opening(counts.assigned, chances, guess)),
+            ledger=state.ledger.opening(epoch),
         )
         return self.settled(state, counts)
 

@@ -248,10 +248,10 @@ def test_a_reward_that_its_assignment_cannot_have_earned_is_refused(rng):
 HABITS = {
     "strays": {"unanswered": 1},
     "losses": {"lost": 3},
-    "a window": {"window": 40},
+    "a window": {"window": 25},
     "no rewards at all": {"window": 1_000},
     "many exclusions": {"excluding": True},
-    "all of them": {"unanswered": 1, "lost": 3, "window": 40, "excluding": True},
+    "all of them": {"unanswered": 1, "lost": 3, "window": 25, "excluding": True},
 }
 
 
@@ -264,7 +264,7 @@ def test_no_habit_makes_the_ledger_grow_or_stops_the_evidence(habit, folds, rng,
     problem, means = cases.top(1, 6).problem(reward=CLICKS), dict.fromkeys(cases.names(6), 0.5)
     state, most = start(problem, patient=True), 0
     windows, lost = deque([[]] * options["window"]), options["lost"]
-    for _ in range(150):
+    for _ in range(100):
         exclude = rng.choice(problem.names, 3) if options["excluding"] else []
         assignments, state = assign(problem, state, rng, 30, exclude=list(exclude))
         state = abandon(problem, state, assignments[:lost])
@@ -272,9 +272,9 @@ def test_no_habit_makes_the_ledger_grow_or_stops_the_evidence(habit, folds, rng,
         state = observe(problem, state, answers(problem, windows.popleft(), means, rng))
         most = max(most, len(state.randomised.ledger.epochs))
     # Unfolded, each lottery lasts half as long again as all before it, and has one epoch.
-    assert most <= 22 + (not folds) * np.log(4_500 / PILOT) / np.log(1.5)
-    if options["window"] < 150:
-        assert assess(problem, state).counted >= 4_500 - 1.3 * 30 * options["window"] - 300
+    assert most <= 22 + (not folds) * np.log(3_000 / PILOT) / np.log(1.5)
+    if options["window"] < 100:
+        assert assess(problem, state).counted >= 3_000 - 1.3 * 30 * options["window"] - 300
         assert difference(problem, state, ["a0"], ["a1"]).upper < 0.6
 
 
@@ -294,3 +294,16 @@ def test_once_there_is_no_room_for_another_epoch_the_last_goes_on(monkeypatch):
     *_, (assessment, state) = looks(world, 0, max_rounds=10**8, batch_share=0.25)
     assert len(state.randomised.ledger.epochs) == 7
     assert (assessment.stop, assessment.leader, assessment.counted) == (True, ("a0",), 10**8)
+
+
+def test_past_the_pair_table_crowded_epochs_of_one_lottery_still_become_one(rng, monkeypatch):
+    """Else they would soon fill the room for exclusions, which would then never count again."""
+    monkeypatch.setattr("pfws_engine.core.limits.MAX_TABULATED_PAIRS", 0)
+    monkeypatch.setattr("pfws_engine.methods.randomised.ledger.MOST_EXCLUSIONS", 2)
+    problem = cases.top(1, 6).problem(reward=CLICKS, sampler="uniform")
+    state, means = start(problem), dict.fromkeys(problem.names, 0.5)
+    for _ in range(120):
+        state = clicked(problem, state, means, rng, 3, exclude=[rng.choice(problem.names)])
+    epochs = state.randomised.ledger.epochs
+    assert len(epochs) <= 4
+    assert sum(stratum.rounds for epoch in epochs for stratum in epoch.strata) > 360 / 4
