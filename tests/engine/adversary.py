@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.stats import binom
 
-from pfws_engine.core.moments import Moments
 from pfws_engine.core.challengers import Challengers
+from pfws_engine.core.moments import Moments
 
 
 def best_expected_evidence(model, values, chance, block, blocks):
@@ -39,5 +39,5 @@ def _evidence(model, values, *counts):
     pairs = Challengers.pairs(
         (np.indices(sizes).reshape(2, -1).T + np.array([0, sizes[0]])).ravel()
     )
-    mixture = model.fit(moments).mixture(np.repeat([1.0, -1.0], sizes))
+    mixture = model.fit(moments, sigma_threshold=0.0).mixture(np.repeat([1.0, -1.0], sizes))
     return np.exp(mixture.log_evidence(pairs, np.zeros(len(pairs)))).reshape(sizes)

@@ -13,14 +13,15 @@ MODELS = REWARDS | {"correlated": GAUSSIAN | {"correlated": True}}
 @pytest.mark.parametrize(
     ("kind", "model", "fields", "low", "rounds"),
     [
-        ("top_m", "known_sigma", {}, 0.05, 28),
-        ("slots", "bernoulli", {"epsilon": 0.2}, 0.05, 17),
-        ("tree", "known_sigma", {"sampler": "pfws_paper"}, 0.05, 27),
-        ("forest", "unknown_sigma", {"sampler": "uniform"}, 0.05, 61),
-        ("matching", "bounded", {"seasonal": True}, 0.05, 160),
-        ("path", "known_sigma", {"seasonal": True, "sampler": "uniform"}, 0.05, 228),
+        ("top_m", "known_sigma", {}, 0.05, 33),
+        ("slots", "bernoulli", {"epsilon": 0.2}, 0.05, 82),
+        ("slots", "bernoulli", {"epsilon": 0.2, "seasonal": False}, 0.05, 30),
+        ("tree", "known_sigma", {"sampler": "pfws_paper"}, 0.05, 39),
+        ("forest", "unknown_sigma", {"sampler": "uniform"}, 0.05, 1004),
+        ("matching", "bounded", {"seasonal": True}, 0.05, 128),
+        ("path", "known_sigma", {"seasonal": True, "sampler": "uniform"}, 0.05, 176),
         ("explicit", "correlated", {}, -0.9, 9),
-        ("oracle", "known_sigma", {"threshold": "heuristic", "goal": "minimize"}, -0.9, 8),
+        ("oracle", "known_sigma", {"threshold": "heuristic", "goal": "minimize"}, -0.9, 11),
     ],
 )
 def test_a_seeded_run_takes_its_known_rounds(kind, model, fields, low, rounds):

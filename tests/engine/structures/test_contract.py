@@ -8,8 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pfws_engine.core.arrays import as_action
-from pfws_engine.structures.base import Matroid
+from pfws_engine.error_budget.shares import Shares
+from pfws_engine.error_budget.stops import among_challengers
 from pfws_engine.error_budget.union import DISCOUNTS
+from pfws_engine.structures.base import Matroid
 from tests.engine import cases
 from tests.engine.cases import CASES
 
@@ -104,7 +106,7 @@ def assert_union_is_paid_for(structure, actions):
     heaviest = masses_around_each(actions, DISCOUNTS).max(axis=1)
     assert (structure.log_mass(DISCOUNTS) >= np.log(heaviest) - 1e-9).all()
     if not isinstance(structure, Matroid):
-        union = structure.union_bound(with_epsilon=False)
+        union = among_challengers(structure, Shares(structure), with_epsilon=False)
         spent = masses_around_each(actions, np.exp([-union.per_arm])) * math.exp(-union.base)
         assert spent.max() <= 1 + 1e-9
 

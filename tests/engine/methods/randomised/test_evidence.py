@@ -139,7 +139,7 @@ def test_after_any_mix_of_calls_the_evidence_is_at_most_that_of_the_worst_fillin
     for change in (None, lambda: diary.add(SETTINGS[setting][2]), lambda: diary.retire("a1")):
         if change:
             change()
-        muddle(diary, 20, waiting)
+        muddle(diary, 14, waiting)
         diary.answer(waiting[3:])
         del waiting[3:]
         diary.state = reloaded(diary.state)

@@ -1,0 +1,30 @@
+"""All the tests that one experiment can start share one δ."""
+
+import pytest
+
+from pfws_engine.error_budget import parts
+
+DELTA = 0.05
+
+
+def of_rule(role):
+    return sum(parts.for_stop(DELTA, role, has_changed) for has_changed in (False, True))
+
+
+@pytest.mark.parametrize("roles", [("own", "second"), ("shared", "shared", "second")], ids=str)
+def test_the_rules_that_can_follow_one_another_spend_delta(roles):
+    assert sum(map(of_rule, roles)) == pytest.approx(DELTA)
+
+
+def test_a_tenth_waits_for_what_starts_afresh():
+    assert parts.for_stop(DELTA, "own", has_changed=False) == pytest.approx(0.9 * DELTA)
+    assert parts.for_stop(DELTA, "own", has_changed=True) == pytest.approx(0.05 * DELTA)
+    assert of_rule("second") == pytest.approx(0.05 * DELTA)
+
+
+@pytest.mark.parametrize("guardrails", [0, 3])
+def test_a_holdouts_metrics_and_phases_spend_delta_and_their_restarts_as_much_again(guardrails):
+    tests = (1 + guardrails) * 2
+    assert tests * parts.for_holdout(DELTA, guardrails, 0) == pytest.approx(DELTA)
+    restarts = sum(parts.for_holdout(DELTA, guardrails, n) for n in range(1, 1_000))
+    assert tests * restarts == pytest.approx(0.999 * DELTA)

@@ -1,0 +1,90 @@
+"""Scores are unbiased, and their evidence is a supermartingale, over every possible round."""
+
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from pfws_engine.core.challengers import Challengers
+from pfws_engine.core.rounds import Rounds
+from pfws_engine.methods.randomised.epochs import Epoch, Stratum, products_of, residuals_of
+from pfws_engine.methods.randomised.evidence import Evidence, Reach, Units
+from pfws_engine.methods.randomised.guesses import Predictions
+from pfws_engine.methods.randomised.lottery import GroupLottery
+from pfws_engine.methods.randomised.scores import Scores
+from tests.engine import cases
+from tests.engine.cases import CLICKS
+
+PAGE = {"feedback": "total", "interactions": False}
+SETTINGS = {
+    "one pick": (cases.top(1, 3), {}, [0.7, 0.05, 0.25]),
+    "top 2 of 4": (cases.top(2, 4), {}, [0.9, 0.15, 0.55, 0.4]),
+    "slots": (cases.slots("xxxyy"), {}, [0.05, 0.7, 0.25, 0.9, 0.1]),
+    "page": (cases.slots("xxxyy"), PAGE, [0.05, 0.7, 0.25, 0.9, 0.1]),
+}
+
+
+def every_round(problem, lottery, means):
+    """Each possible round's probability and rewards. Its arms share one coin."""
+    for action, chance in zip(*lottery.outcomes(100), strict=True):
+        rates = means[list(action)]
+        rates = np.full(len(action), rates.sum()) if problem.is_factorial else rates
+        edges = np.unique([0, *rates, 1])
+        for coin, share in zip(edges[:-1], np.diff(edges), strict=True):
+            yield chance * share, dict(zip(action, 1.0 * (coin < rates), strict=True))
+
+
+def evidence_of(problem, chances, guess, rewards, with_products):
+    design, rounds = problem.randomised.design, Rounds.of([rewards], [with_products])
+    residuals = residuals_of(rounds, guess, design.is_page)
+    products = products_of(residuals, design.size, design.is_page)
+    stratum = Stratum.empty(None, chances).with_draws(1, rounds.plays(design.size))
+    epoch = Epoch(0, 1, guess, (stratum.with_residuals(residuals.moments(design.size), products),))
+    predicted = Predictions.of(guess, problem.measured)
+    reach = Reach(predicted.highest, 1 - predicted.lowest, None)
+    return Evidence(design, None, Scores.of([epoch], "assigned", design.size), reach, Units(1, 1))
+
+
+def comparisons(case):
+    """Each one's signs, and how to get its contrast: swaps, differences and whole actions."""
+    actions = 1.0 * case.actions()
+    differences = {tuple(first - second) for first, second in permutations(actions, 2)}
+    for y in map(np.array, [*sorted(differences), *actions, *-actions]):
+        yield y, lambda evidence, y=y: evidence.of_sets(Challengers.one(y != 0), y)
+        if np.count_nonzero(y) == 2 and not y.sum():
+            yield (
+                y,
+                lambda evidence, y=y: evidence.of_swaps(*np.array([[y.argmax()], [y.argmin()]])),
+            )
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.parametrize("with_products", [True, False])
+def test_one_round_of_any_bet_is_expected_to_gain_nothing(name, with_products):
+    (case, fields, wanted), rng = SETTINGS[name], np.random.default_rng(with_products * 1)
+    problem = case.problem(reward=CLICKS, **fields)
+    groups, wanted = problem.structure, np.array(wanted)
+    lottery = GroupLottery.of(groups.group_of, groups.even_shares, wanted, floors=0.0)
+    means, guess = rng.uniform(0, 0.5 if fields else 1, (2, problem.size))
+    probabilities, rounds = zip(*every_round(problem, lottery, means), strict=True)
+    chances = lottery.chances(problem.size)
+    outcomes = [evidence_of(problem, chances, guess, one, with_products) for one in rounds]
+
+    for y, contrast_of in comparisons(case):
+        found = list(map(contrast_of, outcomes))
+        weight, totals = found[0].weights[0], np.array([one.totals[0] for one in found])
+        squares, cubes, drops = (
+            np.array([getattr(one.spread, part)[0] for one in found])
+            for part in ("squares", "cubes", "drop")
+        )
+        terms, drop = totals - weight * (y @ guess), drops[0]
+        assert probabilities @ totals == pytest.approx(weight * (y @ means))
+        assert (drops == drop).all()
+        assert terms.min() >= -drop * (1 + 1e-9)
+        assert all(squares >= terms**2 - 1e-9)
+        assert not with_products or squares == pytest.approx(terms**2)
+        assert all(cubes >= -(terms**3) * (1 - 1e-9) - 1e-9)
+        for bet in np.array([0.01, 0.3, 0.9, 0.999]) / drop:
+            cost = bet**2 * squares / 2 + bet**3 * cubes / (3 * (1 - bet * drop))
+            wealth = np.exp(bet * (totals - weight * (y @ means)) - cost)
+            assert probabilities @ wealth <= 1 + 1e-9
