@@ -5,6 +5,7 @@ import pytest
 
 from service.errors import Conflict
 from service.experiments.activity import SERVICE
+from service.experiments.withdrawing import WITHDRAW
 from tests.harness.experiment import CLICKS, ONE
 from tests.harness.in_process import ADMIN
 
@@ -173,3 +174,23 @@ def test_a_hold_is_not_blamed_on_the_budget(hold):
     experiment = hold()
     experiment.amend(max_rounds=experiment.record.rounds + 1)
     assert experiment.view().outlook.budget_warning is None
+
+
+@pytest.mark.parametrize("is_void", [True, False], ids=["void", "withdrawn"])
+def test_void_windows_are_not_missing_as_withdrawn_ones_are(create, is_void):
+    experiment = create(window={"seconds": 600, "default_reward": 0}, **AB)
+    experiment.batch(200)
+    experiment.wait(600)
+    lost = experiment.batch(1_000)
+    if is_void:
+        experiment.pause()
+        experiment.resume()
+    else:
+        experiment.run_all(WITHDRAW, [one.assignment_id for one in lost])
+    experiment.wait(1)
+    experiment.answer(experiment.batch(300), lambda arm: arm == "a")
+    experiment.wait(600)
+    view = experiment.view()
+    assert (view.evidence.guarantee, view.held_by) == (
+        ("proven", []) if is_void else ("conditional", ["missing_feedback"])
+    )
