@@ -1,10 +1,11 @@
 """Scores are unbiased, and their evidence is a supermartingale, over every possible round."""
 
-from itertools import permutations
+from itertools import cycle, permutations, product
 
 import numpy as np
 import pytest
 
+from pfws_engine.core.arrays import as_action
 from pfws_engine.core.challengers import Challengers
 from pfws_engine.core.rounds import Rounds
 from pfws_engine.methods.randomised.epochs import Epoch, Stratum, products_of, residuals_of
@@ -34,9 +35,11 @@ def every_round(problem, lottery, means):
             yield chance * share, dict(zip(action, 1.0 * (coin < rates), strict=True))
 
 
-def evidence_of(problem, chances, guess, rewards, with_products):
+def evidence_of(problem, chances, guess, rewards, with_products, known=None):
+    """Of one round. If `known` names some of its arms, the others' rewards are still awaited."""
     design, rounds = problem.randomised.design, Rounds.of([rewards], [with_products])
-    residuals = residuals_of(rounds, guess, design.is_page)
+    come = rounds if known is None else Rounds.of([{arm: rewards[arm] for arm in known}])
+    residuals = residuals_of(come, guess, design.is_page)
     products = products_of(residuals, design.size, design.is_page)
     stratum = Stratum.empty(None, chances).with_draws(1, rounds.plays(design.size))
     epoch = Epoch(0, 1, guess, (stratum.with_residuals(residuals.moments(design.size), products),))
@@ -88,3 +91,26 @@ def test_one_round_of_any_bet_is_expected_to_gain_nothing(name, with_products):
             cost = bet**2 * squares / 2 + bet**3 * cubes / (3 * (1 - bet * drop))
             wealth = np.exp(bet * (totals - weight * (y @ means)) - cost)
             assert probabilities @ wealth <= 1 + 1e-9
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_an_awaited_reward_is_charged_at_least_what_any_value_would_cost(name):
+    (case, fields, chances), rng = SETTINGS[name], np.random.default_rng(0)
+    problem = case.problem(reward=CLICKS, **fields)
+    setting = problem, np.array(chances), rng.uniform(0, 0.5 if fields else 1, problem.size)
+
+    def is_below_the_wealth(found, whole, y):
+        bets, spread = np.array([0.001, 0.5]) / found.spread.drop, found.spread
+        guessed = found.weights * (y @ setting[2])
+        cost = bets**2 * spread.squares / 2 + bets**3 * spread.cubes / (3 - 3 * bets * spread.drop)
+        wealth = np.log1p(bets * (whole.totals - guessed))
+        return (bets * (found.totals - guessed) - cost <= wealth + 1e-12).all()
+
+    for action in map(as_action, case.actions()):
+        for values in product([0.0, 1.0], repeat=1 if fields else len(action)):
+            rewards = dict(zip(action, cycle(values)))
+            whole = evidence_of(*setting, rewards, True)
+            for known in {(), () if fields else action[1:]}:
+                waiting = evidence_of(*setting, rewards, False, known)
+                for y, contrast_of in comparisons(case):
+                    assert is_below_the_wealth(contrast_of(waiting), contrast_of(whole), y)
