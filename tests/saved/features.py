@@ -13,6 +13,7 @@ from tests.saved.trials import Truth
 MEANS = {"a": 1.0, "b": 0.0, "c": 1.0}
 CLICK_ON_ONE = {"structure": ONE, "reward": CLICKS}
 PAGE = {"structure": {"kind": "slots"}, "reward": CLICKS, "feedback": "total"}
+FACTORIAL = PAGE | {"interactions": False}
 ROUTE = {"kind": "path", "source": "s", "target": "t"}
 STARS = {"model": "bounded", "low": 1, "high": 5}
 YEAR = {"seconds": MAX_SECONDS, "default_reward": 0}
@@ -66,7 +67,9 @@ def statuses(begin):
 
 
 def reward_models(begin):
-    begin("ab", two_clicks(), baseline=["old"], **CLICK_ON_ONE).run_half_way().leave_open()
+    control = Truth({"control": 0.3, "new": 0.6}, ["new"])
+    begin("ab", control, **CLICK_ON_ONE).run_half_way().leave_open()
+    begin("ab-pooled", control, seasonal=False, baseline=None, **CLICK_ON_ONE).run(20).leave_open()
     guess = CLICKS | {"expected_rates": [0.3, 0.6]}
     ended = begin("ab-decided", two_clicks(0.2, 0.7), structure=ONE, reward=guess, baseline=["old"])
     late = ended.batch(2)
@@ -82,8 +85,8 @@ def reward_models(begin):
     begin("unknown-sigma", seconds, **unknown).run_half_way().leave_open()
 
     together = {"exploration": {"kind": "top_m", "m": 2}, "reward": CLICKS | {"correlated": True}}
-    paired = begin("paired", one_of_three(), structure=ONE, **together).run_half_way().leave_open()
-    paired.reply_in_part(paired.next())
+    paired = begin("paired", one_of_three(), structure=ONE, seasonal=False, **together)
+    paired.run_half_way().leave_open().reply_in_part(paired.next())
 
 
 def samplers_and_thresholds(begin):
@@ -141,9 +144,9 @@ def seasonal(begin):
 
 
 def whole_actions(begin):
-    small = {"arms": in_slots(two_by_two().means), "baseline": ["title-old", "image-old"], **PAGE}
-    begin("factorial-small", two_by_two(), **small).run(60).run_half_way().leave_open()
-    begin("factorial-decided", two_by_two(), **small).run_to_decision()
+    small = {"arms": in_slots(two_by_two().means), "baseline": ["title-old", "image-old"]}
+    begin("factorial-small", two_by_two(), **small, **FACTORIAL).run_half_way().leave_open()
+    begin("factorial-decided", two_by_two(), **small, **FACTORIAL).run_to_decision()
 
     best = ["title-b", "image-c", "button-a"]
     names = [f"{slot}-{variant}" for slot in ("title", "image") for variant in "abc"]
@@ -155,7 +158,7 @@ def whole_actions(begin):
     unshown = {"experiment_id": large.id, "assignment_id": large.next()["assignment_id"]}
     large.report_all([unshown | {"reward": None}])
 
-    listed = begin("interactions", two_by_two(), interactions=True, **small)
+    listed = begin("interactions", two_by_two(), **small, **PAGE)
     outside = {"event_id": "outside", "action": ["title-new", "image-new"], "reward": 1}
     listed.report_all([{"experiment_id": listed.id, **outside}])
     listed.run_half_way().leave_open()
@@ -186,7 +189,7 @@ def changes_of_arms(begin):
     page = two_by_two()
     arms = in_slots(page.means)
     page.means["title-long"] = 0.05
-    factorial = begin("factorial-changed", page, arms=arms, **PAGE).run(60)
+    factorial = begin("factorial-changed", page, arms=arms, **FACTORIAL).run(60)
     ok(factorial.add(*in_slots(["title-long"])))
     ok(factorial.run(30).retire("title-old"))
     factorial.run(30).leave_open()
@@ -329,6 +332,24 @@ def imports(begin):
         trial.run(4).leave_open()
 
 
+def holds(begin):
+    """Each has a log in which a round's rewards rise and fall together."""
+    truth = Truth({"a": 1.0, "b": 2.0, "c": 3.0}, ["b", "c"], sigma=1.0)
+    rows = (f"e{n},{arm},{mean + n % 3}" for n in range(100) for mean, arm in enumerate("abc"))
+    text = "\n".join(["event_id,arm,reward", *rows])
+
+    def held(name, **fields):
+        trial = begin(name, truth, **fields)
+        ok(trial.upload(text))
+        assert trial.view()["held_by"] == ["correlation"]
+        return trial
+
+    held("held").leave_open()
+    ok(held("hold-accepted").accept("correlation"))
+    held("hold-ended", sampler="pfws_paper").run_until(lambda view: view["ended_by"] == "hold")
+    held("moved").run_until(lambda view: view["method"] == "randomised").leave_open()
+
+
 FEATURES = (
     statuses,
     reward_models,
@@ -342,4 +363,5 @@ FEATURES = (
     holdouts,
     events,
     imports,
+    holds,
 )

@@ -141,33 +141,36 @@ def go_on(experiment, said, rng):
     return truth
 
 
+def play_to_a_decision(experiment, truth, rng):
+    has_window = "window" in experiment.view()["definition"]
+    for size in (100, 200, 400, 800, 1_000, 1_000, 1_000):
+        if (batch := experiment.batch(600 if has_window else size))[0]["status"] != "running":
+            break
+        answer(experiment, truth, batch, rng)
+        if has_window:
+            eventually(lambda: not experiment.view()["pending"])
+    # A large experiment is assessed in the background.
+    return eventually(lambda: experiment.view()["decision"])
+
+
 @in_each(FULL)
 def test_its_running_experiments_finish_with_the_best_action(folder, database):
     saved, rng = restore(folder, database), np.random.default_rng(0)
     unfinished = {
         name: said
         for name, said in saved["experiments"].items()
-        if said["view"]["decision"] is None and said["view"]["ended_by"] != "hand"
+        if said["view"]["decision"] is None and said["view"]["ended_by"] in (None, "budget")
     }
     with Server(database) as server, server.client(saved["key"]) as http:
-        # Those with windows go first, so that these close while the others are played.
-        for name in sorted(unfinished, key=lambda n: "window" not in unfinished[n]["definition"]):
-            experiment, said = Experiment(http, name), unfinished[name]
-            truth = go_on(experiment, said, rng)
-            if "window" in said["definition"] or not said["can_decide"]:
-                answer(experiment, truth, experiment.batch(600), rng)
-                continue
-            for _ in range(100):
-                if (batch := experiment.batch(100))[0]["status"] != "running":
-                    break
-                answer(experiment, truth, batch, rng)
         for name, said in unfinished.items():
-            view = Experiment(http, name).view
-            if said["can_decide"]:
-                decision = eventually(lambda view=view: view()["decision"])
-                assert sorted(decision["action"]) == sorted(said["truth"]["best"]), name
-            else:
-                assert view()["status"] == "running", name
+            experiment = Experiment(http, name)
+            truth = go_on(experiment, said, rng)
+            if not said["can_decide"]:
+                answer(experiment, truth, experiment.batch(100), rng)
+                assert experiment.view()["status"] == "running", name
+                continue
+            decision = play_to_a_decision(experiment, truth, rng)
+            assert sorted(decision["action"]) == sorted(truth.best), name
         assert '"level":"error"' not in server.log
     for name in unfinished:
         audit(database, name)
