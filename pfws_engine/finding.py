@@ -1,5 +1,6 @@
 """A whole experiment in one call, for rewards that a function gives."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -22,6 +23,7 @@ Rewards = Mapping[str, float | None] | float | None
 
 MAX_ROUNDS = 10_000_000
 BATCH_SHARE = 0.005  # of the rounds so far, between two looks
+MOST_SILENT_TRIES = 200
 REDRAW_SECONDS = 0.2
 
 
@@ -47,11 +49,12 @@ def find_best(
         ran out, or `held_by` names what keeps it from deciding.
 
     Raises:
-        InvalidInput: If the definition is malformed, or `play` returns what does not fit it.
+        InvalidInput: If the definition is malformed, `play` returns what does not fit it, or
+            it gives some arm no reward in 200 tries.
     """
-    problem = definition if isinstance(definition, Problem) else Problem(definition)
-    if max_rounds < 0:
-        raise InvalidInput("max_rounds must be at least 0")
+    problem = _problem_of(definition)
+    if not (isinstance(max_rounds, Real) and max_rounds >= 0):
+        raise InvalidInput("max_rounds must be a number, and at least 0")
     rng, state = np.random.default_rng(seed), start(problem, patient=True)
     with _Progress() as progress:
         while True:
@@ -60,10 +63,32 @@ def find_best(
             progress.show(assessment)
             if assessment.stop or assessment.hold_is_final or state.assigned >= max_rounds:
                 return assessment
-            count = min(max(int(BATCH_SHARE * state.assigned), 1), max_rounds - state.assigned)
+            batch = max(int(BATCH_SHARE * state.assigned), 1)
+            count = math.ceil(min(batch, max_rounds - state.assigned))
             assignments, state = assign(problem, state, rng, count)
             answers = [_feedback(problem, one, play(one.action)) for one in assignments]
             state = _after(problem, state, assignments, answers)
+            _require_rewards(problem, state)
+
+
+def _problem_of(definition: Mapping[str, Any] | Problem) -> Problem:
+    if isinstance(definition, Problem):
+        return definition
+    if not isinstance(definition, Mapping):
+        raise InvalidInput('the definition must be a mapping, such as {"arms": ["a", "b"]}')
+    if misplaced := sorted(definition.keys() & {"max_rounds", "seed"}):
+        raise InvalidInput(f"give {misplaced[0]} to find_best itself, and not in the definition")
+    return Problem(definition)
+
+
+def _require_rewards(problem: Problem, state: State) -> None:
+    counts = state.counts
+    if (silent := (counts.lost >= MOST_SILENT_TRIES) & (counts.rewards.count == 0)).any():
+        raise InvalidInput(
+            f"play has returned None all {MOST_SILENT_TRIES:,} times for"
+            f" {problem.measured.described(silent)}, which rules out an answer; return a reward,"
+            " with a penalty value for a failure"
+        )
 
 
 def _feedback(problem: Problem, assignment: Assignment, rewards: Rewards) -> Feedback:

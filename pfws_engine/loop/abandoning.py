@@ -34,8 +34,9 @@ def abandon(
         assignments: As `assign` returned them. Abandon each only once.
         lost: True if they were played and their rewards went missing, which `diagnose` watches.
             False if they were never shown.
-        void: Set it if the clock alone chose them, as for all the rounds of an outage. They are
-            then as if never assigned.
+        void: Set it if the clock alone chose them, as for all the rounds of an outage, and none of
+            those could have been observed yet. They are then as if never assigned. To void only
+            those still on their way would drop the slow rewards.
         observed: For each assignment, the arms that are not to be given up on, if there are any.
 
     Returns:

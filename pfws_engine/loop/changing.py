@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pfws_engine.loop.problem import Problem
+from pfws_engine.loop.rules import leaving_pooled_if_due
 from pfws_engine.loop.state import State
 
 Actions = Sequence[Sequence[str]]
@@ -80,7 +81,7 @@ def carry_over(problem: Problem, changed: Problem, state: State) -> State:
         changed = started.with_change(changed.history[-1])
     size, is_addition = changed.measured.size, changed.history[-1].is_addition
     counts, randomised = state.counts.after_change(size, is_addition), state.randomised
-    return replace(
+    carried = replace(
         state,
         arms=changed.names,
         form=changed.measured.form,
@@ -93,6 +94,7 @@ def carry_over(problem: Problem, changed: Problem, state: State) -> State:
         candidates=(),
         arrivals=state.arrivals.padded(size),
     )
+    return leaving_pooled_if_due(changed, carried)  # with smaller actions, a log may be outgrown
 
 
 def _changed(

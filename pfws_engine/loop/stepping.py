@@ -10,7 +10,7 @@ from pfws_engine.loop.arrivals import ArrivalMonitor
 from pfws_engine.loop.assessment import Assessment
 from pfws_engine.loop.copies import CopyMonitor
 from pfws_engine.loop.problem import Problem
-from pfws_engine.loop.rules import analysis_of
+from pfws_engine.loop.rules import look_at
 from pfws_engine.loop.state import State
 from pfws_engine.methods.base import SEARCH_BUDGET, Look
 from pfws_engine.methods.counts import Counts
@@ -96,7 +96,7 @@ def assess(problem: Problem, state: State) -> Assessment:
         InvalidInput: If the state belongs to another problem.
     """
     problem = problem.as_started(state)
-    return Assessment.of(problem, state, analysis_of(problem, state).look(SEARCH_BUDGET))
+    return Assessment.of(problem, state, look_at(problem, state, SEARCH_BUDGET))
 
 
 def step(
@@ -121,7 +121,7 @@ def step(
         InvalidInput: If the state belongs to another problem.
     """
     problem = problem.as_started(state)
-    look = analysis_of(problem, state).look(budget)
+    look = look_at(problem, state, budget)
     result = Step(state.changes, Assessment.of(problem, state, look), look.candidates)
     return _with_choice(result, problem, state, look, demand, rng) if state.needs_step else result
 

@@ -173,6 +173,8 @@ def _randomised(data: Saved, assigned: int) -> dict[str, Any]:
         "predictions": {"lowest": packed(guesses[1]), "highest": packed(guesses[2])},
         "extremes": [mean[count > 0].min() - 3 * sigma, mean[count > 0].max() + 3 * sigma],
         "interactions": tally["periods"][-1]["interactions"],
+        # Withdrawn rounds left no mark, but for the gap in the count.
+        "has_unknown_losses": tally["ledger"]["incomplete"] or data["rounds"] < past["end"],
     }
 
 
@@ -206,11 +208,9 @@ def _scored_past(data: Saved) -> dict[str, Any] | None:
             squares += np.where(slots[:, None] == slots, -joint, 0).max(axis=1).clip(0)
         products = packed_symmetric(joint * np.outer(chances, chances))
     count = np.array(tally["plain"][0])
-    missing = np.maximum(data["lost"], 1) * ledger["incomplete"]
     stratum = _stratum(chances) | {
         "rounds": rounds,
-        "played": packed(count + missing),
-        "missing": _packed(missing),
+        "played": packed(count),
         "count": packed(count),
         "squares": packed(squares * chances**2),
         "products": products,

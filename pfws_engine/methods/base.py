@@ -19,6 +19,7 @@ Guarantee = Literal["proven", "conditional", "asymptotic", "heuristic"]
 HoldCode = Literal["drift", "correlation", "uneven_feedback", "missing_feedback"]
 
 SEARCH_BUDGET = 20_000  # oracle calls
+OVERWHELMING = 4.0  # times the rounds that a stop needs, by when a hold has had its time to end
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -7,6 +7,7 @@ from scipy.special import bdtrc
 
 from pfws_engine.core.arrays import Mask, ratio
 from pfws_engine.loop.problem import Problem
+from pfws_engine.loop.rules import lagging_arms
 from pfws_engine.loop.state import State
 from pfws_engine.methods.base import Analysis
 from pfws_engine.methods.randomised.analysis import RandomisedAnalysis
@@ -32,8 +33,9 @@ def missing_rewards(
         if is_most or "missing_feedback" in held_by:
             yield Concern(
                 "missing_feedback",
-                f"{losses.share:.0%} of the rewards are missing, as their assignments expired or"
-                " were withdrawn. The rest may be no fair sample, so they cannot decide alone."
+                f"{losses.share:.0%} of the rewards are missing, as they were null, or their"
+                " assignments expired or were withdrawn. The rest may be no fair sample, so they"
+                " cannot decide alone."
                 " Report every outcome, and ask for an assignment only when it will be shown.",
             )
     if uneven.any():
@@ -67,7 +69,7 @@ def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:
 
 def _lagging(problem: Problem, state: State) -> Mask:
     """Rewards that lag behind others of their age, or where ages are unknown, were given up on."""
-    lagging = state.arrivals.lagging(UNLIKELY / problem.measured.size)
+    lagging = lagging_arms(problem, state)
     if 2 * state.arrivals.arrived.sum() < state.counts.rewards.count.sum():
         lagging |= _often_lost(problem, state)
     return lagging

@@ -99,9 +99,7 @@ def _pooled_model_fails(problem: Problem, state: State) -> Iterator[Concern]:
 def _outside_disagrees(problem: Problem, state: State) -> Iterator[Concern]:
     if state.counts.outside is None:
         return
-    if means_differ(
-        state.counts.outside, state.counts.live, problem.pooled.correlated_arms, OUTSIDE_CHANCE
-    ):
+    if means_differ(state.counts.outside, state.counts.live, problem.pooled.noise, OUTSIDE_CHANCE):
         yield Concern(
             "import_disagrees",
             "Imported rewards and those of the experiment's own assignments have different means,"
@@ -115,7 +113,7 @@ def _restricted_disagrees(problem: Problem, state: State) -> Iterator[Concern]:
     restricted = state.counts.restricted.rewards
     apart = restricted if state.counts.outside is None else restricted + state.counts.outside
     others = state.counts.rewards.since(apart)
-    if means_differ(restricted, others, problem.pooled.correlated_arms, OUTSIDE_CHANCE):
+    if means_differ(restricted, others, problem.pooled.noise, OUTSIDE_CHANCE):
         yield Concern(
             "restricted_disagrees",
             "Visitors with exclusions give the same arms other rewards than the rest do. Arms are"
@@ -133,6 +131,8 @@ def _few_unrestricted(problem: Problem, state: State) -> Iterator[Concern]:
     leaves_them_out = state.method == "randomised" and not problem.randomised.design.tests_swaps
     if leaves_them_out and share < UNRESTRICTED_SHARE:
         cause = f"Only {share:.0%} of the visitors excluded no arm. The answer is about them alone"
+    elif state.randomised is not None and state.randomised.ledger.is_mostly_crowded:
+        cause = "Visitors exclude so many different sets of arms that most rounds are no evidence"
     elif unplayed.any() and share < 1 / (COVERS_WITHOUT_ARM * len(measured.exploration.cover)):
         cause = f"No visitor has been shown {measured.described(unplayed)}, which rules out a stop"
     else:

@@ -79,7 +79,8 @@ def _decision(decision: Decision) -> replies.Decision:
 
 
 def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentView:
-    problem, assessment = experiment.problem, record.assessment
+    # Accepting a hold adds no evidence, so it must not narrow an interval.
+    problem, assessment = experiment.problem, record.snapshot.assessment
     arms = estimates(problem, record.state)
 
     def lead_over(other: tuple[str, ...] | None) -> replies.Difference | None:

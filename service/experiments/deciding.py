@@ -94,6 +94,7 @@ def review(work: Workspace, at_once: bool = False) -> None:
     record, problem = work.record, work.problem
     if policy.is_assessed(record) and record.assessment.method != record.state.method:
         forget_assessment(work)
+    _go_on_if_hold_has_ended(work)
     stale = is_stale(record)
     if stale and work.experiment.is_light and (at_once or _is_assessment_due(work)):
         _adopt(work, snapshot_of(problem, record.state, assess(problem, record.state), work.now))
@@ -103,6 +104,16 @@ def review(work: Workspace, at_once: bool = False) -> None:
     if policy.is_testing(record):
         _conclude_if_over(work, stale)
     monitoring.check_warnings_if_due(work)
+
+
+def _go_on_if_hold_has_ended(work: Workspace) -> None:
+    """Rewards can come after the end, and be those whose lack had held it."""
+    record, problem = work.record, work.problem
+    is_changed = record.snapshot.revision != record.state.revision
+    if record.ended_by == "hold" and is_changed and work.experiment.is_light:
+        _adopt(work, snapshot_of(problem, record.state, assess(problem, record.state), work.now))
+        if not record.assessment.held_by:
+            work.change_status("running", SERVICE, "goes on, since the cause of its hold is gone.")
 
 
 def _conclude_if_over(work: Workspace, stale: bool) -> None:

@@ -7,11 +7,13 @@ from pfws_engine.hosting import FEWEST_REWARDS, MOST_REWARDS, ROUNDS_TO_LEAVE_LO
 from service.experiments.experiment import Experiment
 from service.experiments.record import Record
 
+FEWEST_WAITING = 500  # rounds
 ONE_WAY = "Links are one-way: a route uses each only from its source to its target."
 WAITS_FOR_TAILS = (
     "With neither a range nor a sigma, the guarantee is only asymptotic, and each arm needs"
     f" {FEWEST_REWARDS:,} to {MOST_REWARDS:,} rewards before a stop, unless reward.min_rewards says"
-    " how many. A cap is proven, and often quicker: use the bounded model, with clip."
+    " how many. Skewed amounts need the most, which no plan allows for. A cap is proven, and often"
+    " quicker: use the bounded model, with clip."
 )
 AS_A_LOG = (
     "Its outside data are judged as a log, so a decision holds only if the means, or the arms'"
@@ -26,6 +28,7 @@ def notes_of(experiment: Experiment, record: Record) -> Iterator[str]:
         yield ONE_WAY
     if record.decision is None:
         yield from notes_on_tails(experiment.problem)
+        yield from _on_open_assignments(experiment, record)
     if record.state.outside_rewards:
         yield from _on_outside_data(experiment, record)
 
@@ -34,6 +37,18 @@ def notes_on_tails(problem: Problem) -> Iterator[str]:
     reward = problem.question.reward
     if reward.model == "gaussian" and problem.model.estimates_sigma and reward.min_rewards is None:
         yield WAITS_FOR_TAILS
+
+
+def _on_open_assignments(experiment: Experiment, record: Record) -> Iterator[str]:
+    counted, answered = record.assessment.counted, record.state.assigned - record.unanswered
+    is_waiting = record.unanswered and answered - counted > max(counted, FEWEST_WAITING)
+    if is_waiting and experiment.definition.window is None:
+        yield (
+            f"The evidence rests on the first {counted:,} assignments. Later rewards wait for the"
+            f" {record.unanswered:,} that are unanswered, which expire after"
+            f" {experiment.assignment_seconds:,.12g} seconds. To count them sooner, answer or"
+            " withdraw every assignment, or define a shorter assignment_ttl_seconds."
+        )
 
 
 def _on_outside_data(experiment: Experiment, record: Record) -> Iterator[str]:

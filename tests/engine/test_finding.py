@@ -141,3 +141,18 @@ def test_the_line_fits_and_is_cleared_before_an_error_is_shown(terminal):
 
     _, line, last = terminal(fail).split("\r\x1b[K")
     assert (len(line), "\n" in line, last) == (79, False, "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((AB, lambda _: None), "None all 200 times"),
+        ((AB, lambda action: None if action == ("new",) else 1), "200 times for 'new'"),
+        ((["a", "b"], clicks()), "must be a mapping"),
+        ((AB | {"max_rounds": 10}, clicks()), "give max_rounds to find_best itself"),
+        ((AB, clicks(), None), "max_rounds must be a number"),
+    ],
+)
+def test_a_slip_is_named_at_once(arguments, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        find_best(*arguments)

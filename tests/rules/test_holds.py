@@ -143,10 +143,33 @@ def test_accepting_decides_after_the_end(hold, ending):
     assert experiment.record.decision.action == ("b",)
 
 
-@pytest.mark.parametrize("is_light", [True, False])
-def test_accepting_heeds_the_rewards_that_came_after_the_end(hold, is_light):
+def test_the_missing_rewards_end_a_hold_even_after_the_end(hold):
     experiment = hold(until=has_ended)
-    experiment.experiment.is_light = is_light
+    experiment.answer(experiment.unheard, lambda _: 0)
+    assert ("resumed", SERVICE) in changes(experiment)
+    assert (experiment.view().held_by, experiment.view().leader) == ([], ["a"])
+
+
+def test_accepting_narrows_no_interval(hold):
+    experiment = hold(baseline=["a"])
+    before = experiment.view().lift
+    experiment.accept(*experiment.view().held_by)
+    view = experiment.view()
+    assert before.lower < 0
+    assert before == view.lift == view.margin == view.decision.lift
+
+
+def test_a_note_says_when_the_evidence_waits_for_open_assignments(create):
+    experiment = create(**AB)
+    for _ in range(10):
+        experiment.answer(experiment.batch(200)[20:], lambda _: 0)
+    (note,) = experiment.view().notes
+    assert "200 that are unanswered, which expire after 3,600 seconds" in note
+
+
+def test_accepting_heeds_the_rewards_that_came_after_the_end(hold):
+    experiment = hold(until=has_ended)
+    experiment.experiment.is_light = False
     experiment.answer(experiment.unheard, lambda _: 0)
     experiment.accept(*experiment.view().held_by)
     experiment.apply(experiment.analysis())

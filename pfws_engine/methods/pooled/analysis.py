@@ -51,7 +51,7 @@ class PooledAnalysis(Analysis):
         if untestable.any():
             return self._despite(untestable) or look
         look = look.with_verdict(self._test(hypotheses, budget))
-        if look.stop and not self._holds_if_correlated(look):
+        if look.stop and self._must_wait(look):
             return replace(look, stop=False)
         look = awaiting_tails(look, self._rule.model, counts.rewards, contested)
         if look.stop and (broken := self._state.broken_assumptions):
@@ -109,7 +109,7 @@ class PooledAnalysis(Analysis):
     def _guarantee(self) -> Guarantee:
         if self._rule.question.threshold == "heuristic":
             return "heuristic"
-        if self._is_log:
+        if self._is_log or self._counts.lost[self._structure.contested].any():
             return "conditional"
         return "asymptotic" if self._rule.model.estimates_sigma else "proven"
 
@@ -148,6 +148,11 @@ class PooledAnalysis(Analysis):
         hypotheses = self.hypotheses(stand_ins, self._rule.union)
         look = self._untested(hypotheses).with_verdict(self._test(hypotheses, budget=0))
         return replace(look, silent=untestable, stop=False)
+
+    def _must_wait(self, look: Look) -> bool:
+        """Whether the stop may be due to a broken assumption that has had no time to show."""
+        may_have_drifted = self._state.drift.is_in_doubt(self._counts.rewards, self._rule.noise)
+        return (may_have_drifted and not self._is_log) or not self._holds_if_correlated(look)
 
     def _holds_if_correlated(self, look: Look) -> bool:
         """Correlation cannot be seen at once, so an early stop must not depend on its absence."""

@@ -6,17 +6,49 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
+from pfws_engine.core.arrays import Floats, Mask
 from pfws_engine.core.moments import Moments
 from pfws_engine.core.saving import Count
 
-FIRST_BLOCK = 100
+FIRST_BLOCK, SHORTEST_BLOCK = 20, 100  # rounds
 BLOCK_GROWTH = 1.2
-CHECK_GROWTH = 1.02  # a stop must not slip in between the start of a sale and the end of its block
+CHECK_GROWTH = 1.02
 FEWEST_REWARDS = 30  # of an arm on each side of a comparison, for the normal approximation
+FEWEST_FOR_SPREAD = 15  # degrees of freedom, to check a declared σ by
 ALARM_CHANCE = 3e-5  # for each check; a run has some hundreds, which overlap
+DOUBT_CHANCE = 0.01  # for the check at a stop, which only makes it wait
+HARMFUL_BIAS = 0.5  # standard errors of an arm's mean
 LUCK = 1.0  # standard errors, by which a sampler may have chosen its arms
 SHARE_TOLERANCE = 0.05  # of an arm's share
 SHARE_ERRORS = 4.0  # standard errors
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Noise:
+    """What the definition says of the rewards' noise.
+
+    Attributes:
+        correlated_arms: How many arms of a round may share it: 1 if none do.
+        declared_variance: Each arm's, or all arms', if σ is declared.
+    """
+
+    correlated_arms: float
+    declared_variance: Floats | float | None
+
+    def variances(self, earlier: Moments, block: Moments) -> tuple[Floats, Mask]:
+        """Shape (K,). Each arm's variance, and whether its two means can be compared by it."""
+        fewest = np.minimum(earlier.count, block.count)
+        if self.declared_variance is None:
+            # The larger variance keeps rare clicks and skewed rewards from raising false alarms.
+            variance = np.maximum(earlier.variance, block.variance)
+            return variance, (fewest >= FEWEST_REWARDS) & (variance > 0)
+        # A σ that is too small must not pass for drift. The block's own spread would hide a jump.
+        freedom = np.maximum(earlier.count - 1, 0).sum()
+        excess = (earlier.squares / self.declared_variance).sum() / max(freedom, 1)
+        variance = np.broadcast_to(self.declared_variance * max(excess, 1), fewest.shape)
+        is_known = earlier.count >= FEWEST_REWARDS
+        is_usable = (fewest > 0) & (freedom >= FEWEST_FOR_SPREAD)
+        return np.maximum(variance, earlier.variance * is_known), is_usable
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -28,7 +60,7 @@ class DriftMonitor:
         block_ends: The round at which it ends.
         next_check: The round at which to compare it again.
         means_moved: Whether the means have differed.
-        shares_moved: Whether the arms' shares of the rewards have.
+        shares_moved: Whether the arms' shares of the rewards have, or enough to bias a mean.
     """
 
     earlier: Moments
@@ -42,48 +74,64 @@ class DriftMonitor:
         """At steady shares, all arms have seen the same times, and so drift is harmless."""
         return self.means_moved and self.shares_moved
 
-    def after(self, moments: Moments, rounds: int, correlated_arms: float) -> "DriftMonitor":
-        """The monitor after `rounds` rounds in all, whose rewards have these moments.
-
-        `correlated_arms` is how many arms of a round may share their noise: 1 if none do.
-        """
+    def after(self, moments: Moments, rounds: int, noise: Noise) -> "DriftMonitor":
+        """The monitor after `rounds` rounds in all, whose rewards have these moments."""
         if self.misleads or rounds < min(self.next_check, self.block_ends):
             return self
-        earlier, block = self.earlier, moments.since(self.earlier)
-        checked = replace(
-            self,
-            next_check=max(int(rounds * CHECK_GROWTH), rounds + FEWEST_REWARDS),
-            means_moved=self.means_moved
-            or means_differ(earlier, block, correlated_arms, ALARM_CHANCE),
-            shares_moved=self.shares_moved or _shares_differ(earlier, block),
-        )
+        next_check = max(int(rounds * CHECK_GROWTH), rounds + FEWEST_REWARDS)
+        checked = replace(self._checked(moments, noise, ALARM_CHANCE), next_check=next_check)
         if rounds < self.block_ends:
             return checked
-        block_ends = max(int(rounds * BLOCK_GROWTH), rounds + FIRST_BLOCK)
+        block_ends = max(int(rounds * BLOCK_GROWTH), rounds + SHORTEST_BLOCK)
         return replace(checked, earlier=moments, block_ends=block_ends)
 
+    def is_in_doubt(self, moments: Moments, noise: Noise) -> bool:
+        """A stop must not slip in between the start of a sale and the check that would see it."""
+        return not self.misleads and self._checked(moments, noise, DOUBT_CHANCE).misleads
 
-def means_differ(earlier: Moments, block: Moments, correlated_arms: float, chance: float) -> bool:
+    def _checked(self, moments: Moments, noise: Noise, chance: float) -> "DriftMonitor":
+        earlier, block = self.earlier, moments.since(self.earlier)
+        have_moved = means_differ(earlier, block, noise, chance)
+        is_biased = have_moved and _biases_a_mean(earlier, block, noise)
+        return replace(
+            self,
+            means_moved=self.means_moved or have_moved,
+            shares_moved=self.shares_moved or is_biased or _shares_differ(earlier, block),
+        )
+
+
+def means_differ(earlier: Moments, block: Moments, noise: Noise, chance: float) -> bool:
     """Two-sample z-tests: for each arm, with Bonferroni's correction, and for all together.
 
     An arm has z = (difference of means)·√(n/variance), where n = 1/(1/N₁ + 1/N₂). The joint test
     has Σ z√n / √(correlated_arms·Σ n), which catches a small move that all arms share. A sampler
     goes on with the arms that were lucky, so all their earlier errors may lean one way.
     """
-    # The larger variance keeps rare clicks and skewed rewards from raising false alarms.
-    variance = np.maximum(earlier.variance, block.variance)
-    usable = (np.minimum(earlier.count, block.count) >= FEWEST_REWARDS) & (variance > 0)
+    variance, usable = noise.variances(earlier, block)
     if not usable.any():
         return False
     precision = 1 / (1 / earlier.count[usable] + 1 / block.count[usable])
     scores = (block.mean - earlier.mean)[usable] * np.sqrt(precision / variance[usable])
     luck = LUCK * (precision / np.sqrt(earlier.count[usable])).sum()
     together = (abs(scores @ np.sqrt(precision)) - luck) / math.sqrt(
-        precision.sum() * correlated_arms
+        precision.sum() * noise.correlated_arms
     )
     return bool(
         together > -ndtri(chance / 2) or np.abs(scores).max() > -ndtri(chance / 2 / len(scores))
     )
+
+
+def _biases_a_mean(earlier: Moments, block: Moments, noise: Noise) -> bool:
+    """A large move misleads through a change of shares that is too small to be seen by itself.
+
+    It shifts each arm's pooled mean in proportion to the part of its rewards that are in the block.
+    """
+    variance, usable = noise.variances(earlier, block)
+    move = np.average((block.mean - earlier.mean)[usable], weights=block.count[usable])
+    counts, is_seen = earlier.count + block.count, (earlier.count > 0) & (variance > 0)
+    unevenness = block.count[is_seen] / counts[is_seen] - block.count.sum() / counts.sum()
+    errors = np.sqrt(variance[is_seen] / counts[is_seen])
+    return bool((np.abs(move * unevenness) > HARMFUL_BIAS * errors).any())
 
 
 def _shares_differ(earlier: Moments, block: Moments) -> bool:

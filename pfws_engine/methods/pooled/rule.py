@@ -20,7 +20,7 @@ from pfws_engine.methods.counts import Counts
 from pfws_engine.methods.pooled.boundaries import Boundary, HeuristicBoundary, ProvenBoundary
 from pfws_engine.methods.pooled.box import box_test
 from pfws_engine.methods.pooled.correlation import CorrelationMonitor
-from pfws_engine.methods.pooled.drift import DriftMonitor
+from pfws_engine.methods.pooled.drift import DriftMonitor, Noise
 from pfws_engine.methods.pooled.hypotheses import PooledHypotheses
 from pfws_engine.methods.pooled.paired import can_pair, paired_test
 from pfws_engine.methods.pooled.pairs import pair_count, with_differences
@@ -75,9 +75,9 @@ class PooledRule:
             self.test, self.union = box_test, stops.among_arms(structure, self.shares)
 
     @property
-    def correlated_arms(self) -> float:
-        """How many measured arms of a round may share their noise: 1 if none do."""
-        return self.measured.exploration.action_size if self.allows_correlation else 1
+    def noise(self) -> Noise:
+        correlated = self.measured.exploration.action_size if self.allows_correlation else 1
+        return Noise(correlated, self.model.declared_variance)
 
     def stop_delta(self, role: Role) -> float:
         return parts.for_stop(self.question.delta, role, self.measured.lineage is not None)
@@ -110,7 +110,7 @@ class PooledRule:
 
     def after_sums(self, state: PooledState, counts: Counts) -> PooledState:
         """Like `after_rounds`, for rewards that came added up."""
-        drift = state.drift.after(counts.rewards, counts.rounds, self.correlated_arms)
+        drift = state.drift.after(counts.rewards, counts.rounds, self.noise)
         return state if drift is state.drift else replace(state, drift=drift)
 
     def after_change(self, state: PooledState) -> PooledState:

@@ -13,6 +13,7 @@ from pfws_engine.core.challengers import Challengers
 from pfws_engine.error_budget import parts
 from pfws_engine.error_budget.union import UnionBound
 from pfws_engine.methods.base import (
+    OVERWHELMING,
     Analysis,
     Comparisons,
     Guarantee,
@@ -35,7 +36,8 @@ from pfws_engine.structures.base import Matroid
 from pfws_engine.structures.groups import Groups
 
 MOST_MISSING = 0.5  # of the rewards, past which the rest are taken for no fair sample
-OVERWHELMING = 4.0  # times the rounds that a stop needs
+RECENT = 0.1  # the last share of the counted assignments, which shows whether losses go on
+LEAST_COUNTED = 0.25  # of the rewards, below which the means are shown plain
 
 
 class RandomisedAnalysis(Analysis):
@@ -65,20 +67,22 @@ class RandomisedAnalysis(Analysis):
         seed = self._counts.rounds + self._counts.assigned
         look = look.with_verdict(challenge.verdict(look.leader, self._candidates, budget, seed))
         look = awaiting_tails(look, self._rule.model, self._counts.live, self._structure.contested)
-        if not (self._state.ledger.answered or any(epoch.missing for epoch in self._epochs)):
+        if not self._lacks_rewards:
             return look
         if not look.stop:
             return replace(look, guarantee=self._guarantee(is_conditional=True))
         charged = replace(challenge, evidence=self._evidence("assigned"))
         verdict = charged.verdict(look.leader, look.candidates, budget, seed)
-        if verdict.stop:
+        # With no range, rewards that are unlike the others could be worse than any charge.
+        can_be_charged = self._rule.model.has_range or not self.suspect_losses
+        if verdict.stop and can_be_charged:
             return look
         return replace(
             look,
             guarantee=self._guarantee(is_conditional=True),
             held_by=self.suspect_losses,
             hold_is_final=bool(self.suspect_losses)
-            and self._is_hopeless(look, verdict.comparisons),
+            and self._is_hopeless(look, verdict.comparisons if can_be_charged else None),
         )
 
     @cached_property
@@ -98,6 +102,8 @@ class RandomisedAnalysis(Analysis):
     @cached_property
     def means(self) -> Floats:
         """Over the run. In a group, the others are placed by their gaps to its weakest leader."""
+        if self._lags_far_behind:
+            return self._plain_means
         means, challenge, groups = self._rough_means, self._challenge, self._structure
         if not (isinstance(challenge, SwapChallenge) and isinstance(groups, Groups)):
             return means
@@ -157,6 +163,10 @@ class RandomisedAnalysis(Analysis):
         return lead.swaps.differences(int(lead.z_scores.argmin())), lead.weakest
 
     @property
+    def _lacks_rewards(self) -> bool:
+        return bool(self._state.ledger.answered or any(epoch.missing for epoch in self._epochs))
+
+    @property
     def _groups(self) -> Ints | None:
         return self._design.group_of
 
@@ -184,9 +194,14 @@ class RandomisedAnalysis(Analysis):
 
     @cached_property
     def _evidence_for_limits(self) -> Evidence | None:
-        return (
-            self._evidence("assigned") if self._answered and self.suspect_losses else self._answered
-        )
+        """Missing rewards are left out only where the stop would be `conditional` on that too."""
+        if self._challenge is None or not self._lacks_rewards:
+            return self._answered
+        charged = replace(self._challenge, evidence=self._evidence("assigned"))
+        if self.suspect_losses:
+            return charged.evidence
+        verdict = charged.verdict(self._leader, self._candidates, budget=0, seed=0)
+        return charged.evidence if verdict.comparisons.all_beaten else self._answered
 
     @cached_property
     def _answered(self) -> Evidence | None:
@@ -196,13 +211,24 @@ class RandomisedAnalysis(Analysis):
             return self._evidence("answered")
         return None
 
+    @property
+    def _lags_far_behind(self) -> bool:
+        """Whether most rewards wait behind open assignments, and the evidence rests on a few."""
+        waiting = sum(epoch.answered for epoch in self._state.ledger.epochs[len(self._epochs) :])
+        return bool(waiting > (1 - LEAST_COUNTED) * self._counts.live.count.sum())
+
+    @property
+    def _plain_means(self) -> Floats:
+        rewards, slots = self._counts.rewards, self._design.page_slots
+        if slots is None:
+            return rewards.mean
+        # A variant's plain mean is a whole page's.
+        return np.asarray(rewards.mean - rewards.overall().mean[0] * (slots - 1) / slots)
+
     @cached_property
     def _rough_means(self) -> Floats:
         """Each arm's mean score, or its plain mean while it has none."""
-        rewards, slots = self._counts.rewards, self._design.page_slots
-        plain = rewards.mean
-        if slots is not None:  # a variant's plain mean is a whole page's
-            plain = plain - rewards.overall().mean[0] * (slots - 1) / slots
+        plain = self._plain_means
         return plain if self._answered is None else self._answered.means(otherwise=plain)
 
     @cached_property
@@ -264,8 +290,11 @@ class RandomisedAnalysis(Analysis):
     def _guarantee(self, is_conditional: bool = False) -> Guarantee:
         if self._rule.question.threshold == "heuristic":
             return "heuristic"
-        # A factorial test ranks pages only if their variants' effects add up.
-        if is_conditional or (self._design.page_slots or 1) > 1:
+        is_factorial = (self._design.page_slots or 1) > 1  # its variants' effects must add up
+        # Visitors with exclusions, who are left out, may have the same ranking but larger gaps.
+        lacks_visitors = self._counts.restricted is not None and not self._design.tests_swaps
+        may_understate = lacks_visitors and self._rule.question.epsilon > 0
+        if is_conditional or is_factorial or may_understate or self._state.has_unknown_losses:
             return "conditional"
         return "proven" if self._rule.model.has_range else "asymptotic"
 
@@ -282,13 +311,18 @@ class RandomisedAnalysis(Analysis):
             candidates=self._candidates,
         )
 
-    def _is_hopeless(self, look: Look, charged: Comparisons) -> bool:
+    def _is_hopeless(self, look: Look, charged: Comparisons | None) -> bool:
         """Whether no rounds could outweigh the charge, and no missing reward is likely to come."""
         assert look.comparisons is not None
-        is_overwhelming = look.comparisons.information_fraction >= OVERWHELMING
-        return (
-            is_overwhelming and not charged.information_fraction and not self._state.has_recovered
-        )
+        if look.comparisons.information_fraction < OVERWHELMING or self._state.has_recovered:
+            return False
+        return charged is None or (not charged.information_fraction and self._is_still_losing(look))
+
+    def _is_still_losing(self, look: Look) -> bool:
+        """Epochs that lack rewards are folded last, so the recent ones are still apart."""
+        recent = [epoch for epoch in self._epochs if epoch.end > (1 - RECENT) * look.counted]
+        due = RECENT * look.counted * self._design.action_size
+        return sum(epoch.missing for epoch in recent) >= self.losses.share * due / 2
 
     def _contrasts(self, sets: Challengers, signs: Floats) -> Contrasts | None:
         if (evidence := self._evidence_for_limits) is None:

@@ -71,6 +71,14 @@ class Ledger:
         """How many numbers its epochs hold."""
         return sum(stratum.cells for epoch in self.epochs for stratum in epoch.strata)
 
+    @property
+    def is_mostly_crowded(self) -> bool:
+        """Whether most of the latest rounds had exclusions for which there was no room."""
+        latest = self.epochs[-2:]
+        kept = sum(stratum.rounds for epoch in latest for stratum in epoch.strata)
+        is_crowded = any(epoch.is_crowded for epoch in latest)
+        return is_crowded and 2 * kept < sum(epoch.end - epoch.start for epoch in latest)
+
     def folded(self, view: View) -> Folded | None:
         return (self.answered if view == "answered" else None) or self.assigned
 

@@ -32,6 +32,7 @@ class RandomisedState:
         extremes: The least and the greatest reward, once there is one.
         interactions: For a factorial test that is not too large.
         has_recovered: Whether any reward has come after it was given up on.
+        has_unknown_losses: Whether its sums lack rewards that cannot be charged.
     """
 
     role: Role
@@ -45,6 +46,7 @@ class RandomisedState:
     extremes: tuple[Number, Number] | None
     interactions: InteractionMonitor | None
     has_recovered: bool = False
+    has_unknown_losses: bool = False
 
 
 def _has_parts_that_fit(state: RandomisedState) -> RandomisedState:

@@ -1,6 +1,7 @@
 """Which rule judges, when outside data make a log, and when the pooled rule gives way."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -191,6 +192,21 @@ def test_drift_at_steady_shares_is_harmless_and_moves_nothing(case, fields, rng)
     assert (method(problem, state), "drift" in codes(problem, state)) == ("pooled", False)
 
 
+@pytest.mark.parametrize("jump", [2.0, -2.0, 4.0])
+def test_no_stop_slips_in_between_a_sudden_sale_and_the_move(jump):
+    """The sampler piles onto the weak arm as it rises, and it could win within 60 rounds."""
+    problem, means = cases.top(1, 3).problem(), np.array([0.05, 0, -0.25])
+    winners = []
+    for rng in map(np.random.default_rng, range(40)):
+        state = start(problem)
+        for level in [0.0] * 6 + [jump] * 8:
+            reward = partial(rng.normal, means + level / 2, 0.5)
+            state = played(problem, state, rng, lambda arm, r=reward: r()[arm], 10 if level else 50)
+            if level and (found := assess(problem, state)).stop:
+                winners.append(found.leader)
+    assert set(winners) <= {("a0",)}
+
+
 def after_shared_noise(problem, rng, in_parts=False, rounds=40):
     """Each round's rewards have the correlation 0.8. The first route is better by 3."""
     state = start(problem)
@@ -276,3 +292,12 @@ def test_a_change_leaves_each_rule_a_nineteenth_of_its_part(rng):
     for problem in (cases.top(1, 3).problem(), cases.top(1, 3).randomised()):
         threshold = assess(*retire_arms(problem, start(problem), ["a2"])).threshold
         assert threshold == pytest.approx(math.log(2 * 6 / (0.95 / 19 * DELTA)))
+
+
+def test_a_retirement_that_outgrows_a_log_ends_the_pooled_rule(rng):
+    problem = cases.explicit([(0,), (1,), (2, 3, 4)], 5).problem(reward=CLICKS, sampler="uniform")
+    state = observe(problem, start(problem), [Feedback({"a0": 1})])
+    while state.counts.live.count.sum() < 110:
+        state = played(problem, state, rng, lambda _: 0)
+    assert method(problem, state) == "pooled"
+    assert method(*retire_arms(problem, state, ["a2"])) == "randomised"

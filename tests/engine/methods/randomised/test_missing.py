@@ -5,7 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pfws_engine import Feedback, abandon, assess, assign, diagnose, difference, observe, start
+from pfws_engine import (
+    Feedback,
+    abandon,
+    assess,
+    assign,
+    diagnose,
+    difference,
+    estimates,
+    observe,
+    start,
+)
 from pfws_engine.loop.assigning import deal
 from pfws_engine.loop.rules import analysis_of
 from pfws_engine.methods.randomised.epochs import Epoch, Stratum
@@ -180,3 +190,57 @@ def test_with_no_range_a_missing_reward_is_charged_the_most_extreme_one_seen(kin
     assert (assess(problem, state).stop, assess(problem, state).guarantee) == (True, "asymptotic")
     wide = replace(state, randomised=replace(state.randomised, extremes=(-1e3, 1e3)))
     assert (assess(problem, wide).stop, assess(problem, wide).guarantee) == (True, "conditional")
+
+
+@pytest.mark.parametrize("sigma", [{}, {"sigma": 0.5}], ids=["randomised", "pooled"])
+@pytest.mark.parametrize(
+    ("shares", "held_by"), [((0.1, 0.1), ()), ((0.25, 0), ("uneven_feedback",))]
+)
+def test_with_no_range_no_lead_outweighs_uneven_losses(sigma, shares, held_by):
+    """A call that hangs and never reports can be slower than any that was seen."""
+    problem = cases.top(1, 2).problem(reward={"model": "gaussian", **sigma})
+    state, _ = after_losses(at_random(*shares), problem, {"a0": 0.9, "a1": 0.1}, rounds=12_000)
+    found = assess(problem, state)
+    assert (found.leader, found.held_by) == (("a0",), held_by)
+    assert found.guarantee != "proven"
+
+
+def test_a_hold_is_not_final_once_its_cause_is_mended():
+    means, rng = {"a0": 0.3, "a1": 0.1}, np.random.default_rng(0)
+    state, _ = after_losses(at_random(0, 1), means=means, rounds=900)
+    holds = set()
+    while not (found := assess(AB, state)).stop:
+        assert not found.hold_is_final
+        holds |= set(found.held_by)
+        state = clicked(AB, state, means, rng, 200)
+    assert (found.leader, found.guarantee, holds) == (("a0",), "proven", {"uneven_feedback"})
+
+
+def test_means_match_their_counts_while_the_evidence_waits_for_strays():
+    means, rng = {"a0": 0.2, "a1": 0.1}, np.random.default_rng(0)
+    state = start(AB, patient=True)
+    for _ in range(20):
+        assignments, state = assign(AB, state, rng, 500)
+        heard = [one for one in assignments if rng.random() > 0.1]
+        state = observe(AB, state, answers(AB, heard, means, rng))
+    assert assess(AB, state).counted < 2_000
+    assert [arm.mean for arm in estimates(AB, state)] == pytest.approx([0.2, 0.1], abs=0.02)
+
+
+def test_the_limits_of_a_proven_stop_allow_for_what_is_missing():
+    """Both arms lose 4% of their rewards: the better one zeros, and the other ones."""
+
+    def is_lost(item, rng):
+        return item.rewards in ({"a0": 0}, {"a1": 1}) and rng.random() < 0.1
+
+    state, _ = after_losses(is_lost, rounds=30_000)
+    lift = difference(AB, state, ["a0"], ["a1"])
+    assert assess(AB, state).guarantee == "proven"
+    assert 0 < lift.lower < 0.2 < lift.value - 0.02
+
+
+@pytest.mark.parametrize(("epsilon", "guarantee"), [(0, "proven"), (0.01, "conditional")])
+def test_a_tolerance_is_conditional_on_the_visitors_who_are_left_out(epsilon, guarantee):
+    problem = cases.explicit([(0,), (1,), (2,)], 3).problem(reward=CLICKS, epsilon=epsilon)
+    _, state = assign(problem, start(problem), np.random.default_rng(0), exclude=["a2"])
+    assert assess(problem, state).guarantee == guarantee
