@@ -10,7 +10,7 @@ from sqlalchemy import text
 
 from service.storage.database import Database
 from tests.harness.experiment import Experiment, ok, refused
-from tests.harness.server import Server
+from tests.harness.server import Server, eventually
 from tests.saved.features import MEANS
 from tests.saved.restoring import restore, wait_for_upkeep
 
@@ -50,7 +50,7 @@ def test_a_damaged_row_does_not_stop_the_others(folder, snapshot, database):
     with Server(database) as server, server.client(saved["key"]) as http:
         for name in damage:
             refused(http.get(f"/experiments/{name}"), 500, "experiment_damaged")
-            assert f"experiment {name} is damaged" in server.log
+            eventually(lambda name=name: f"experiment {name} is damaged" in server.log)
         paused = Experiment(http, "paused")
         ok(paused.do("resume"))
         assert paused.play(MEANS)["decision"]["action"] == ["a", "c"]
