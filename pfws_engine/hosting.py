@@ -22,8 +22,8 @@ from pfws_engine.definition.changes import Change
 from pfws_engine.definition.question import Definition, NamedArm
 from pfws_engine.error_budget.parts import for_holdout
 from pfws_engine.loop.abandoning import forget_lost
-from pfws_engine.loop.assigning import deal
 from pfws_engine.loop.changing import carry_over
+from pfws_engine.loop.dealing import Dealer, going_on, with_draws
 from pfws_engine.loop.observing import observe_sums
 from pfws_engine.loop.problem import CONTROL
 from pfws_engine.loop.rules import ROUNDS_TO_LEAVE_LOG
@@ -87,13 +87,15 @@ __all__ = [  # noqa: RUF022 - grouped by purpose
     "describe_errors",
     "quoted",
     # The loop in parts, so that the costly ones can run away from the requests.
+    "Dealer",
     "SHORTEST_FOR_VISITORS",
     "Step",
     "carry_over",
-    "deal",
     "forget_lost",
+    "going_on",
     "outdate_choice",
     "step",
+    "with_draws",
     # Logs whose rewards come added up.
     "Floats",
     "Ints",

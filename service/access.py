@@ -1,18 +1,22 @@
 """Who is calling, and what they may do."""
 
 import hashlib
-import re
 import secrets
 import time
 from dataclasses import dataclass
 
+from pydantic import JsonValue
+from sqlalchemy import Connection
+
 from service.errors import Forbidden, Unauthenticated, unknown_experiment
-from service.experiments.activity import Actor
-from service.storage import keys
+from service.experiments.model.activity import SERVICE, Activity, Actor
+from service.experiments.model.names import team_of
+from service.experiments.model.record import revision_after
+from service.storage import activity, keys, subscriptions
 from service.storage.database import Database
+from service.storage.dialects import dialect_of
 from service.storage.keys import Role
 
-TEAM_PATTERN = r"[A-Za-z0-9_-]{1,32}"
 REFRESH_SECONDS = 0.5
 
 
@@ -44,12 +48,6 @@ class Caller:
             raise unknown_experiment(experiment_id)
 
 
-def team_of(experiment_id: str) -> str | None:
-    """The team whose keys see the experiment."""
-    team, dot, _ = experiment_id.partition(".")
-    return team if dot and re.fullmatch(TEAM_PATTERN, team) else None
-
-
 ANYONE = Caller(None, "admin")
 
 
@@ -58,6 +56,29 @@ def new_key(role: Role, team: str | None, name: str | None) -> tuple[str, keys.S
     key_id = secrets.token_hex(4)
     secret = f"pfws_{key_id}_{secrets.token_urlsafe(32)}"
     return secret, keys.StoredKey(key_id, digest(secret.encode()), name, role, team, time.time())
+
+
+def add_key(connection: Connection, key: keys.StoredKey) -> list[str]:
+    """A team's first key cuts its experiments off from other senders' events. Returns their ids."""
+    is_first = all(known.team != key.team for known in keys.every_key(connection))
+    keys.add(connection, key)
+    if key.team is None or not is_first:
+        return []
+    dialect, detail = dialect_of(connection), f"It {cut_off_from_events(key.team)}"
+    details: dict[str, JsonValue] = {"code": "other_team", "detail": detail}
+    warning = Activity("warning", SERVICE, f"has the warning other_team. {detail}", details)
+    now, affected = dialect.now(connection), subscriptions.of_team(connection, key.team)
+    for experiment_id, revision in affected:
+        logged = activity.to_write(experiment_id, revision_after(revision, now), now, [warning])
+        dialect.upsert(connection, logged)
+    return [experiment_id for experiment_id, _ in affected]
+
+
+def cut_off_from_events(team: str) -> str:
+    return (
+        f"now belongs to the team {team!r}, and ignores events from keys of no team. Unless their"
+        f' requests have "teams": ["{team}"], those conversions count as silence.'
+    )
 
 
 def digest(secret: bytes) -> str:
@@ -72,6 +93,7 @@ class Keyring:
         self._database, self._may_be_open = database, may_be_open
         self._fixed = {digest(admin_key.encode()): Caller("env", "admin")} if admin_key else {}
         self._callers = self._fixed
+        self._teams: set[str | None] = set()
         self.is_open = False
 
     async def refresh(self) -> None:
@@ -80,8 +102,13 @@ class Keyring:
         self._callers = {
             key.digest: Caller(key.id, key.role, key.team) for key in active
         } | self._fixed
+        self._teams = {key.team for key in stored}
         # Revoked keys count too: revoking the last one must not open the service.
         self.is_open = self._may_be_open and not stored and not self._fixed
+
+    def owner_of(self, experiment_id: str) -> str | None:
+        """Its team. A dot in an id makes none, until that team has had a key."""
+        return team if (team := team_of(experiment_id)) in self._teams else None
 
     def identify(self, secret: bytes | None) -> Caller:
         if self.is_open:

@@ -62,6 +62,14 @@ def unknown_assignment(assignment_id: str) -> NotFound:
     )
 
 
+def outcome_unknown() -> Unavailable:
+    return Unavailable(
+        "outcome_unknown",
+        "the database failed while this was being stored, so all or part of it may have been; send"
+        " it again, which counts nothing twice",
+    )
+
+
 def invalid_definition(cause: Exception) -> Invalid:
     return Invalid("invalid_definition", str(cause))
 

@@ -8,9 +8,9 @@ from pydantic import Field
 from pfws_engine import InvalidInput, Problem, forecast
 from pfws_engine.hosting import MIN_SCALE, Forecast, Name, Number, Scale, Spec
 from service.errors import invalid_definition
-from service.experiments.budget import budgets
-from service.experiments.definition import ExperimentDefinition, prepare
-from service.experiments.intake import DAY
+from service.experiments.model.budget import budgets
+from service.experiments.model.definition import ExperimentDefinition, prepare
+from service.experiments.model.intake import DAY
 
 SCATTER = 2  # times the expected rounds, which few runs pass
 

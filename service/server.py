@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 import uvicorn
+from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from service.errors import CannotStart
@@ -65,6 +66,8 @@ class _Supervisor(Multiprocess):
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._stop)
         super().run()
+        if any(process.exitcode == STARTUP_FAILURE for process in self.processes):
+            raise CannotStart("a worker failed to start; the log has the cause")
 
     def terminate_all(self) -> None:
         for listener in self.sockets:

@@ -50,7 +50,7 @@ def server(new_database):
     """An open server that tests share. Each uses experiments of its own."""
     with Server(new_database()) as running:
         yield running
-        assert '"level":"error"' not in running.log
+        assert [line for line in running.log.splitlines() if '"level":"error"' in line] == []
 
 
 @pytest.fixture

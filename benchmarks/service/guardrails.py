@@ -10,8 +10,9 @@ import numpy as np
 
 from benchmarks.engine.runner import arguments, header, over_seeds, rounds, row, selected
 from pfws_engine.simulation.runs import Run
-from service.experiments import holdout
-from service.experiments.use_case import UseCase
+from service.experiments.model.news import Compared
+from service.experiments.results import holdout
+from service.experiments.use_case import Append
 from tests.harness.experiment import CLICKS, ONE
 from tests.harness.in_process import InProcess
 
@@ -23,7 +24,7 @@ BUDGET, BATCH = 20_000, 100  # rounds in all, and from one look to the next
 SHIFT = 0.5  # of both groups' rates, in busy times
 TRIAL = 2_000  # rounds, before the operator gives up on a baseline
 GROWTH = 0.02  # of the rounds, from one look at a real harm to the next
-COUNT = UseCase(holdout.add)
+COUNT = Append(lambda work, values: work.news.compared.extend(values) or [])
 
 
 class Guarded:
@@ -33,23 +34,24 @@ class Guarded:
         refunds = {"metric": "refund", "reward": CLICKS, "goal": "minimize", "tolerance": tolerance}
         fields = {"structure": ONE, "reward": CLICKS, "baseline": ["a"], "delta": delta}
         self.rules = InProcess(holdout=share, guardrails=[refunds], **fields)
+        self._metric = self.rules.experiment.guardrails["refund"]
         self.rounds, self._share, self._rng = 0, share, np.random.default_rng(seed)
 
     @property
     def split(self):
-        return holdout.split_of(self.rules.record.holdout, "during", "refund")
+        return holdout.split_of(self.rules.record.holdout, "during", self._metric)
 
     @property
     def verdict(self):
         experiment, held = self.rules.experiment, self.rules.record.holdout
-        return holdout.verdict(experiment, held, experiment.guardrails["refund"], "during")
+        return holdout.verdict(experiment, held, experiment.definition.guardrails[0], "during")
 
     def play(self, count, rate, harm):
         rules = self.rules
         held_out = self._rng.random(count) < self._share
         refunded = self._rng.random(count) < rate + harm * ~held_out
-        extras = [holdout.extras_of(rules.record, group) for group in (False, True)]
-        outcomes = [holdout.Value(one, "refund", value) for one in extras for value in (0.0, 1.0)]
+        groups, key = holdout.groups_of(rules.record), self._metric.key
+        outcomes = [Compared(group, key, value) for group in groups for value in (0.0, 1.0)]
         values = [outcomes[place] for place in (2 * held_out + refunded).tolist()]
         rules.run_all(COUNT, values)
         self.rounds += count

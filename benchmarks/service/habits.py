@@ -8,10 +8,9 @@ from functools import partial
 import numpy as np
 
 from benchmarks.engine.runner import arguments, header, over_seeds, row, selected
-from service.experiments.assigning import ASSIGN
-from service.experiments.checking import Report
-from service.experiments.feedback import TAKE
-from service.experiments.withdrawing import WITHDRAW
+from service.experiments.outcomes.feedback import TAKE
+from service.experiments.outcomes.reports import Report
+from service.experiments.outcomes.withdrawing import WITHDRAW
 from tests.harness.experiment import CLICKS, ONE
 from tests.harness.in_process import START, InProcess
 
@@ -130,7 +129,7 @@ def warnings_until_the_end(client, seed):
     for _ in range(client.steps):
         units = [client.unit(next(numbers), rng) for _ in range(client.visitors)]
         served = []
-        for unit, one in zip(units, experiment.run_all(ASSIGN, units), strict=True):
+        for unit, one in zip(units, experiment.enrol(units), strict=True):
             (arm,) = one.action
             served.append((one, click := int(rng.random() < client.rates[arm])))
             for delay, name, reward in client.reports(unit, arm, click, rng):

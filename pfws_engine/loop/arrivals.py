@@ -45,16 +45,20 @@ class ArrivalMonitor:
         """The monitor after these assignments, which are numbered from `first`."""
         monitor, done = self, 0
         while done < len(actions):
-            number, start = first + done, int(monitor.starts[-1])
-            room = start + max(SHORTEST_COHORT, int(NEWEST_SHARE * start)) - number
-            if room <= 0:
-                monitor = monitor._with_new_cohort(number)
-                continue
-            arms = [arm for action in actions[done : done + room] for arm in action]
-            played = monitor.played.copy()
-            played[-1] += np.bincount(np.array(arms, dtype=np.intp), minlength=played.shape[1])
-            monitor, done = ArrivalMonitor(monitor.starts, played, monitor.arrived), done + room
+            number = first + done
+            monitor = monitor._making_room(number)
+            part = actions[done : done + monitor._room_at(number)]
+            monitor, done = monitor.after_assigning_as_one(number, part), done + len(part)
         return monitor
+
+    def after_assigning_as_one(
+        self, number: int, actions: list[tuple[int, ...]]
+    ) -> "ArrivalMonitor":
+        """The monitor after assignments that all have this number, and so share a cohort."""
+        monitor, arms = self._making_room(number), [arm for action in actions for arm in action]
+        played = monitor.played.copy()
+        played[-1] += np.bincount(np.array(arms, dtype=np.intp), minlength=played.shape[1])
+        return ArrivalMonitor(monitor.starts, played, monitor.arrived)
 
     def after_arrival(self, numbers: Ints, arms: Ints) -> "ArrivalMonitor":
         """The monitor after a reward for `arms[i]` of assignment `numbers[i]`, for each i."""
@@ -95,7 +99,14 @@ class ArrivalMonitor:
         error = np.sqrt((variances[:-1] * (expected > 0)).sum(axis=0))
         return np.asarray(missing > np.maximum(-ndtri(chance) * error, FEWEST_MISSING))
 
-    def _with_new_cohort(self, number: int) -> "ArrivalMonitor":
+    def _room_at(self, number: int) -> int:
+        """How many assignments the last cohort takes, from this one on."""
+        start = int(self.starts[-1])
+        return start + max(SHORTEST_COHORT, int(NEWEST_SHARE * start)) - number
+
+    def _making_room(self, number: int) -> "ArrivalMonitor":
+        if self._room_at(number) > 0:
+            return self
         starts = np.append(self.starts, number)
         played, arrived = (np.pad(rows, ((0, 1), (0, 0))) for rows in (self.played, self.arrived))
         if len(starts) <= MOST_COHORTS:

@@ -1,7 +1,7 @@
 """A look at the data, in the user's names and units."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.state import State
-from pfws_engine.methods.base import Guarantee, HoldCode, Look, Method
+from pfws_engine.methods.base import OVERWHELMING, Guarantee, Look, Method
 
 MOST_PROGRESS_BEFORE_STOP = 0.99
 LEAST_INFORMATION = 0.03  # below this fraction, the closest gap is mostly noise
@@ -52,7 +52,7 @@ class Assessment:
     search_unfinished: bool
     method: Method
     counted: int
-    held_by: tuple[HoldCode, ...]
+    held_by: tuple[str, ...]
     hold_is_final: bool
 
     @classmethod
@@ -78,6 +78,20 @@ class Assessment:
             counted=look.counted,
             held_by=look.held_by,
             hold_is_final=look.hold_is_final,
+        )
+
+    def held_back_by(self, codes: Sequence[str]) -> Self:
+        """The assessment with a host's own holds, which rounds cannot outweigh."""
+        if not (codes and (self.stop or self.held_by)):
+            return self
+        is_overwhelming = (self.statistic or 0) >= OVERWHELMING * self.threshold
+        return replace(
+            self,
+            stop=False,
+            progress=MOST_PROGRESS_BEFORE_STOP,
+            rounds_left=None,
+            held_by=tuple(dict.fromkeys([*self.held_by, *codes])),
+            hold_is_final=self.hold_is_final or is_overwhelming,
         )
 
     def accepting(self, codes: Collection[str]) -> Self:

@@ -12,7 +12,7 @@ from pfws_engine.loop.assessment import Assessment
 from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.state import State
 from pfws_engine.loop.stepping import start, step
-from pfws_engine.methods.base import SEARCH_BUDGET, Guarantee, HoldCode
+from pfws_engine.methods.base import SEARCH_BUDGET, Guarantee
 from pfws_engine.simulation.batches import Batch, play_batch
 from pfws_engine.simulation.world import Sigmas, World
 
@@ -44,7 +44,7 @@ class Run:
     wrong: bool
     spent: float | None = None
     guarantee: Guarantee = "proven"
-    held_by: tuple[HoldCode, ...] = ()
+    held_by: tuple[str, ...] = ()
 
 
 def simulate(

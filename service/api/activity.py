@@ -9,7 +9,7 @@ from service import limits
 from service.api.guard import GuardedRoute, caller_of, guarded, runtime_of
 from service.api.replies import ActivityItem, ActivityPage
 from service.api.views import moment
-from service.experiments.definition import ID_PATTERN
+from service.experiments.model.definition import ID_PATTERN
 from service.storage import activity
 from service.storage.activity import Logged
 

@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, Request
 
-from service.api.experiments import ExperimentId, get_experiment
+from service.api.experiments import ExperimentId, view_after
 from service.api.guard import GuardedRoute, caller_of, guarded, runtime_of
 from service.api.views import ExperimentView
-from service.experiments.changing import Addition, Retirement
+from service.experiments.lifecycle.changing import Addition, Retirement
 
 router = APIRouter(prefix="/experiments", tags=["Experiments"], route_class=GuardedRoute)
 
@@ -26,5 +26,5 @@ async def retire_arms(id: ExperimentId, retirement: Retirement, request: Request
 async def _change(
     experiment_id: str, wanted: Addition | Retirement, request: Request
 ) -> ExperimentView:
-    await runtime_of(request).editor.change(experiment_id, wanted, caller_of(request).actor)
-    return await get_experiment(experiment_id, request)
+    done = await runtime_of(request).editor.change(experiment_id, wanted, caller_of(request).actor)
+    return await view_after(experiment_id, None if done is None else done.work, request)

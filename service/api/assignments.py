@@ -1,22 +1,25 @@
 """Asking what to try next."""
 
-from typing import Annotated, Self
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Path, Request, Response
-from pydantic import BaseModel, Field, TypeAdapter, model_validator
-from pydantic_core import to_json
+from pydantic import Field, TypeAdapter, model_validator
 
 from pfws_engine.hosting import Name, Spec
 from service import limits
+from service.api import problems
+from service.api.bodies import body_of, json_reply, parsed_body
 from service.api.experiments import ExperimentId
-from service.api.fields import Unit, UnitText
-from service.api.guard import GuardedRoute, guarded, runtime_of
-from service.api.replies import Assignment, Assignments
+from service.api.fields import Id, Unit, UnitText
+from service.api.guard import GuardedRoute, guarded, require_sight, runtime_of
+from service.api.replies import Assignment, Assignments, PageAssignments
 from service.api.views import moment
 from service.errors import Invalid, Refusal, TooLarge
-from service.experiments import assigning, withdrawing
-from service.experiments.assigning import Restricted, Served, Visit
+from service.experiments.enrolment import assigning
+from service.experiments.enrolment.assigning import Arrival, Served
+from service.experiments.outcomes import withdrawing
 
 Excluded = Annotated[list[Name], Field(max_length=limits.MAX_EXCLUDED, fail_fast=True)]
 EXCLUDE = "Arms that cannot be shown. If no action is left, `action` is empty."
@@ -36,7 +39,8 @@ NEXT_PARAMETERS = [
     },
     {"name": "exclude", "in": "query", "description": EXCLUDE, "schema": _EXCLUDED.json_schema()},
 ]
-router = APIRouter(prefix="/experiments", tags=["Assignments"], route_class=GuardedRoute)
+PAGE_BODY = body_of("PageRequest")
+router = APIRouter(tags=["Assignments"], route_class=GuardedRoute)
 
 
 class AssignmentRequest(Spec):
@@ -55,25 +59,55 @@ class AssignmentRequest(Spec):
         return self
 
 
+class PageRequest(Spec):
+    """One visitor, and all the experiments of a page."""
+
+    unit: Unit | None = Field(default=None, description="It gets its first assignments again.")
+    experiments: list[Id] = Field(
+        min_length=1, max_length=limits.MAX_PAGE_EXPERIMENTS, fail_fast=True
+    )
+
+
 @router.get(
-    "/{id}/next",
+    "/experiments/{id}/next",
     response_model=Assignment,
     **guarded("client", errors=(404, 422), bare=True, openapi={"parameters": NEXT_PARAMETERS}),
 )
 async def get_next_assignment(request: Request) -> Response:
     """The action to try next. It never waits for feedback."""
-    visit = _visit_in(request.scope["query_string"])
-    return json_reply(_assignment(await serve_one(request, request.path_params["id"], visit)))
+    arrival = _arrival_in(request.scope["query_string"])
+    return json_reply(_assignment(await serve_one(request, request.path_params["id"], arrival)))
 
 
-@router.head("/{id}/next", include_in_schema=False, **guarded("client"))
+@router.post(
+    "/assignments",
+    response_model=PageAssignments,
+    **guarded("client", errors=(413, 422), bare=True, openapi={"requestBody": PAGE_BODY}),
+)
+async def assign_page(request: Request) -> Response:
+    """Like `/next` for each experiment, in one call and one commit. Each can fail alone."""
+    page = await parsed_body(request, PageRequest)
+    arrivals, results = {}, dict[str, Sequence[Served | Refusal]]()
+    for experiment_id in page.experiments:
+        try:
+            require_sight(request, experiment_id)
+            arrivals[experiment_id] = [Arrival(page.unit)]
+        except Refusal as refusal:
+            results[experiment_id] = [refusal]
+    results |= await runtime_of(request).appends.submit_to_each(assigning.ASSIGN, arrivals)
+    replies = [
+        problems.details_of(outcome) if isinstance(outcome, Refusal) else _assignment(outcome)
+        for (outcome,) in map(results.__getitem__, page.experiments)
+    ]
+    return json_reply({"assignments": replies})
+
+
+@router.head("/experiments/{id}/next", include_in_schema=False, **guarded("client"))
 async def check_next_assignment(id: ExperimentId, request: Request) -> Response:
     """The status that GET would give, with nothing drawn, and so with no length."""
-    visit = _visit_in(request.scope["query_string"])
+    arrival = _arrival_in(request.scope["query_string"])
     experiment, _ = await runtime_of(request).catalog.current(id)
-    if isinstance(visit, Restricted) and (
-        unknown := assigning.unknown_in(experiment, visit.exclude)
-    ):
+    if unknown := assigning.unknown_in(experiment, arrival.exclude):
         raise unknown
     response = Response(media_type="application/json")
     del response.headers["content-length"]
@@ -81,7 +115,9 @@ async def check_next_assignment(id: ExperimentId, request: Request) -> Response:
 
 
 @router.post(
-    "/{id}/assignments", response_model=Assignments, **guarded("client", errors=(404, 413, 422))
+    "/experiments/{id}/assignments",
+    response_model=Assignments,
+    **guarded("client", errors=(404, 413, 422)),
 )
 async def create_assignments(
     id: ExperimentId, wanted: AssignmentRequest, request: Request
@@ -91,23 +127,22 @@ async def create_assignments(
     entries: list[str | None] = [*units] or [None] * (wanted.count or 0)
     experiment = (await runtime.catalog.get(id)).experiment
     most = max(limits.MAX_BATCH_BYTES // experiment.assignment_bytes, 1)
-    visits: list[Visit] = [*entries]
     if exclude := frozenset(wanted.exclude):
         most = min(most, limits.MAX_RESTRICTED_CELLS // experiment.problem.size)
-        visits = [Restricted(unit, exclude) for unit in entries]
     if len(entries) > most:
         raise TooLarge(
             "batch_too_large", f"these actions are large; ask for at most {most} at once"
         )
-    served = await runtime.writer.submit(id, assigning.ASSIGN, visits)
+    arrivals = [Arrival(unit, exclude) for unit in entries]
+    served, _ = await runtime.appends.commit(id, assigning.ASSIGN, arrivals)
     if isinstance(served[0], Refusal):  # they all exclude the same arms
         raise served[0]
     assignments = [_assignment(one) for one in served if isinstance(one, Served)]
-    return json_reply(Assignments(status=assignments[0].status, assignments=assignments))
+    return json_reply({"status": served[0].status, "assignments": assignments})
 
 
 @router.delete(
-    "/{id}/assignments/{assignment_id}",
+    "/experiments/{id}/assignments/{assignment_id}",
     status_code=204,
     **guarded("client", errors=(404, 409, 422)),
 )
@@ -116,31 +151,25 @@ async def withdraw_assignment(
 ) -> None:
     """Take back an assignment, unless its rewards have counted. Its unit can then get a new one."""
     runtime_of(request).repertoire.require(assignment_id, "the assignment's id")
-    await runtime_of(request).writer.submit_one(id, withdrawing.WITHDRAW, assignment_id)
+    await runtime_of(request).appends.submit(id, withdrawing.WITHDRAW, assignment_id)
 
 
-async def serve_one(request: Request, experiment_id: str, visit: Visit) -> Served:
-    return await runtime_of(request).writer.submit_one(experiment_id, assigning.ASSIGN, visit)
+async def serve_one(request: Request, experiment_id: str, arrival: Arrival) -> Served:
+    served, _ = await runtime_of(request).appends.submit(experiment_id, assigning.ASSIGN, arrival)
+    return served
 
 
-def json_reply(reply: BaseModel) -> Response:
-    """For the busiest routes, whose replies are built right and need no second validation."""
-    return Response(to_json(reply), media_type="application/json")
-
-
-def _visit_in(query: bytes) -> Visit:
+def _arrival_in(query: bytes) -> Arrival:
     """Strict, since a misspelt `unit` would count each return of a visitor as a new sample."""
     if not query:
-        return None
+        return Arrival()
     try:
         given = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
         units = [_UNIT.validate_python(value) for name, value in given if name == "unit"]
         exclude = [value for name, value in given if name == "exclude"]
         if len(units) <= 1 and len(units) + len(exclude) == len(given) > 0:
-            unit = units[0] if units else None
-            return (
-                Restricted(unit, frozenset(_EXCLUDED.validate_python(exclude))) if exclude else unit
-            )
+            excluded = frozenset(_EXCLUDED.validate_python(exclude) if exclude else ())
+            return Arrival(units[0] if units else None, excluded)
     except ValueError:
         pass
     raise Invalid(
@@ -151,12 +180,13 @@ def _visit_in(query: bytes) -> Visit:
     )
 
 
-def _assignment(served: Served) -> Assignment:
-    return Assignment(
-        experiment_id=served.experiment.id,
-        status=served.status,
-        assignment_id=served.assignment_id,
-        action=served.action,
-        payloads=served.experiment.payloads(served.action),
-        expires_at=None if served.expires_at is None else moment(served.expires_at),
-    )
+def _assignment(served: Served) -> dict[str, Any]:
+    """In the form of an `Assignment`."""
+    return {
+        "experiment_id": served.experiment.id,
+        "status": served.status,
+        "assignment_id": served.assignment_id,
+        "action": served.action,
+        "payloads": served.experiment.payloads(served.action),
+        "expires_at": None if served.expires_at is None else moment(served.expires_at),
+    }

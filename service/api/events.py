@@ -1,21 +1,23 @@
 """Events from systems that know only the unit."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Self
 
 from fastapi import APIRouter, Request, Response
-from pydantic import Field, SkipValidation, ValidationError
+from pydantic import Field, SkipValidation, ValidationError, model_validator
 
 from pfws_engine.hosting import Name, Spec
-from service import access, limits
+from service import limits
 from service.api import problems
-from service.api.assignments import json_reply
+from service.api.bodies import json_reply
 from service.api.fields import Id, Reward, Unit
 from service.api.guard import GuardedRoute, caller_of, guarded, runtime_of
 from service.api.replies import EventResult, EventResults, ProblemDetails
 from service.errors import Forbidden, NotFound, Refusal
-from service.experiments import events
+from service.experiments.model.names import TEAM_PATTERN
+from service.experiments.outcomes import events
 from service.storage import subscriptions
 from service.storage.encoding import Repertoire
 from service.telemetry import metrics
@@ -33,13 +35,22 @@ class Event(Spec):
     at: Annotated[datetime, Field(strict=False)] | None = Field(
         default=None, description="When it happened: ISO 8601 or Unix time. UTC without an offset."
     )
+    age_seconds: Annotated[float, Field(ge=0, le=limits.MAX_SECONDS)] | None = Field(
+        default=None, description="How long ago it happened. Unlike `at`, it needs no true clock."
+    )
     arm: Name | None = Field(default=None, description="Where each arm has its own reward.")
+
+    @model_validator(mode="after")
+    def _has_one_time(self) -> Self:
+        if self.at is not None and self.age_seconds is not None:
+            raise ValueError("give at or age_seconds, and not both")
+        return self
 
 
 class EventBatch(Spec):
     # Validated one by one, so that a bad event fails alone.
     events: list[SkipValidation[Event]] = Field(max_length=limits.MAX_BATCH)
-    teams: list[Annotated[str, Field(pattern=f"^{access.TEAM_PATTERN}$")]] = Field(
+    teams: list[Annotated[str, Field(pattern=f"^{TEAM_PATTERN}$")]] = Field(
         default=[],
         max_length=limits.MAX_TEAMS,
         fail_fast=True,
@@ -49,64 +60,68 @@ class EventBatch(Spec):
 
 @router.post("/events", response_model=EventResults, **guarded("client", errors=(413, 422)))
 async def send_events(batch: EventBatch, request: Request) -> Response:
-    """Each event goes to every experiment that uses its metric. It never enrols anyone."""
+    """Each event goes to the experiments that have its metric and its unit. It enrols nobody."""
     runtime, own_team = runtime_of(request), caller_of(request).team
     if own_team is not None and set(batch.teams) - {own_team}:
         raise Forbidden("forbidden", f"this key sends events to the team {own_team!r} only")
     teams = {None, *batch.teams} if own_team is None else {own_team}
-    results, by_metric = _parse(batch, runtime.repertoire)
+    parsed = [_parsed(item, runtime.repertoire) for item in batch.events]
+    valid = {place: event for place, event in enumerate(parsed) if isinstance(event, events.Event)}
+    results = {place: EventResult(counted=[], ignored={}, refused={}) for place in valid}
 
-    routed: defaultdict[str, dict[int, events.Event]] = defaultdict(dict)
-    for metric, experiment_id in await runtime.database.read(subscriptions.listeners, [*by_metric]):
-        if access.team_of(experiment_id) in teams:
-            routed[experiment_id] |= by_metric[metric]
-        elif own_team is None:
-            for place in by_metric[metric]:
-                _result(results, place).ignored[experiment_id] = "other_team"
+    topics = {(event.unit, event.metric) for event in valid.values()}
+    listeners = await runtime.database.read(subscriptions.listeners, runtime.secret, topics)
+    places: defaultdict[str, list[int]] = defaultdict(list)
+    for place, event in valid.items():
+        for experiment_id in listeners[event.unit, event.metric]:
+            if runtime.keyring.owner_of(experiment_id) in teams:
+                places[experiment_id].append(place)
+            elif own_team is None:
+                results[place].ignored[experiment_id] = "other_team"
 
-    outcomes = await runtime.writer.submit_to_each(events.TAKE, routed)
-    for (experiment_id, place), outcome in outcomes.items():
-        _note(_result(results, place), experiment_id, outcome)
-    return json_reply(EventResults(results=results))
-
-
-def _parse(
-    batch: EventBatch, repertoire: Repertoire
-) -> tuple[list[EventResult | ProblemDetails], dict[str, dict[int, events.Event]]]:
-    """A result for each event to fill in, and the valid events by metric and place."""
-    results: list[EventResult | ProblemDetails] = []
-    by_metric: defaultdict[str, dict[int, events.Event]] = defaultdict(dict)
-    for place, item in enumerate(batch.events):
-        try:
-            sent = Event.model_validate(item)
-            repertoire.require(sent.metric, "the metric")
-        except (ValidationError, Refusal) as error:
-            refusal = (
-                error if isinstance(error, Refusal) else problems.invalid_request(error.errors())
-            )
-            results.append(problems.details_of(refusal))
-            continue
-        at = None if sent.at is None else sent.at.replace(tzinfo=sent.at.tzinfo or UTC).timestamp()
-        event = events.Event(sent.unit, sent.metric, sent.value, sent.event_id, at, sent.arm)
-        by_metric[sent.metric][place] = event
-        results.append(EventResult(counted=[], ignored={}, refused={}))
-    return results, by_metric
+    routed = {id: [valid[place] for place in own] for id, own in places.items()}
+    for id, outcomes in (await runtime.appends.submit_to_each(events.TAKE, routed)).items():
+        for place, outcome in zip(places[id], outcomes, strict=True):
+            _note(results[place], id, outcome)
+    _count(results.values())
+    replies = [
+        results[place] if place in valid else problem for place, problem in enumerate(parsed)
+    ]
+    return json_reply({"results": replies})
 
 
-def _result(results: list[EventResult | ProblemDetails], place: int) -> EventResult:
-    result = results[place]
-    assert isinstance(result, EventResult), "only valid events are routed"
-    return result
+def _parsed(item: object, repertoire: Repertoire) -> events.Event | ProblemDetails:
+    try:
+        sent = Event.model_validate(item)
+        repertoire.require(sent.metric, "the metric")
+    except ValidationError as error:
+        return problems.details_of(problems.invalid_request(error.errors()))
+    except Refusal as refusal:
+        return problems.details_of(refusal)
+    at = None if sent.at is None else sent.at.replace(tzinfo=sent.at.tzinfo or UTC).timestamp()
+    return events.Event(
+        sent.unit, sent.metric, sent.value, sent.event_id, at, sent.age_seconds, sent.arm
+    )
 
 
-def _note(result: EventResult, experiment_id: str, outcome: events.Fate | Refusal) -> None:
-    if isinstance(outcome, NotFound):
-        return  # deleted in the meantime
+def _note(result: EventResult, experiment_id: str, outcome: events.Fate | Refusal | None) -> None:
+    if outcome is None or isinstance(outcome, NotFound):
+        return  # its visit or its experiment has gone in the meantime
     if isinstance(outcome, Refusal):
-        result.refused[experiment_id], label = problems.details_of(outcome), "refused"
+        result.refused[experiment_id] = problems.details_of(outcome)
     elif outcome == "counted":
         result.counted.append(experiment_id)
-        label = "counted"
     else:
-        result.ignored[experiment_id], label = outcome, "ignored"
-    metrics.EVENTS.labels(label).inc()
+        result.ignored[experiment_id] = outcome
+
+
+def _count(results: Collection[EventResult]) -> None:
+    """Many events with no taker are the sign of a sender whose units nobody knows."""
+    for label, count in {
+        "counted": sum([len(result.counted) for result in results]),
+        "ignored": sum([len(result.ignored) for result in results]),
+        "refused": sum([len(result.refused) for result in results]),
+        "unmatched": sum([not (one.counted or one.ignored or one.refused) for one in results]),
+    }.items():
+        if count:
+            metrics.EVENTS.labels(label).inc(count)

@@ -1,5 +1,6 @@
 """Defining, reading and managing experiments."""
 
+import asyncio
 import time
 from typing import Annotated, Self
 
@@ -11,13 +12,18 @@ from service.api import views
 from service.api.guard import GuardedRoute, caller_of, guarded, runtime_of
 from service.api.replies import Counts, ExperimentPage, History
 from service.api.views import ExperimentView
-from service.errors import Forbidden
-from service.experiments import lifecycle
-from service.experiments.accepting import ACCEPT, Acceptance
-from service.experiments.definition import ID_PATTERN, Amendment, ExperimentDefinition
-from service.experiments.history import latest_point
-from service.experiments.status import Status
-from service.experiments.use_case import Item, UseCase
+from service.errors import Forbidden, Unavailable
+from service.experiments import folding
+from service.experiments.lifecycle import controls
+from service.experiments.lifecycle.accepting import ACCEPT, Acceptance
+from service.experiments.model.definition import ID_PATTERN, Amendment, ExperimentDefinition
+from service.experiments.model.experiment import Experiment
+from service.experiments.model.news import News
+from service.experiments.model.record import Record
+from service.experiments.model.status import Status
+from service.experiments.results.history import latest_point
+from service.experiments.use_case import Item, Update
+from service.experiments.workspace import Workspace
 from service.runtime import registry
 from service.storage import history, listing
 
@@ -68,10 +74,11 @@ async def create_experiment(
     definition = definition.model_copy(update={"id": experiment_id})
     runtime = runtime_of(request)
     runtime.repertoire.require(definition.model_dump_json(), "the definition")
-    if not await runtime.registry.create(definition, caller_of(request).actor):
+    work = await runtime.registry.create(definition, runtime.secret, caller_of(request).actor)
+    if work is None:
         response.status_code = 200
     response.headers["Location"] = f"/experiments/{experiment_id}"
-    return await get_experiment(experiment_id, request)
+    return await view_after(experiment_id, work, request)
 
 
 @router.get("", **guarded("reader", errors=(422,)))
@@ -93,25 +100,18 @@ async def list_experiments(query: Annotated[Listing, Query()], request: Request)
 @router.get("/{id}", **guarded("reader", errors=(404, 422)))
 async def get_experiment(id: ExperimentId, request: Request) -> ExperimentView:
     """The answer so far, the evidence for it, and each arm's estimate."""
-    runtime = runtime_of(request)
-    experiment, record = await runtime.catalog.current(id)
-    is_long = experiment.problem.size > LONG_VIEW
-    view = await runtime.preparations.run_if(
-        is_long, views.view_of, experiment, record, time.time()
-    )
-    if caller_of(request).role == "admin":
-        view.salt = experiment.conventions.salt
-    return view
+    return await _view(*await runtime_of(request).catalog.with_journal(id), request)
 
 
 @router.get("/{id}/history", **guarded("reader", errors=(404, 422)))
 async def get_history(id: ExperimentId, request: Request) -> History:
     """Evidence and allocation over time: at most 200 points, and fewer for over 200 arms."""
     runtime = runtime_of(request)
-    experiment, record = await runtime.catalog.current(id)
+    experiment, folded, journal = await runtime.catalog.with_journal(id)
+    record = await asyncio.to_thread(folding.up_to_date, experiment, folded, journal, time.time())
     most = min(MOST_POINTS, MOST_ALLOCATIONS // experiment.problem.size)
     points = await runtime.database.read(history.thinned, record.uid, most - 1)
-    if record.assessment.rounds > record.charted_rounds:
+    if record.assessment.rounds > folded.charted_rounds:
         points.append(latest_point(record))
     return views.history_of(experiment.problem, points)
 
@@ -122,25 +122,28 @@ async def amend_experiment(
 ) -> ExperimentView:
     """Change the description, budget, traffic or off switch. A larger budget can restart it."""
     runtime_of(request).repertoire.require(amendment.description, "the description")
-    return await _change(id, lifecycle.AMEND, (amendment, caller_of(request).actor), request)
+    return await _change(id, controls.AMEND, (amendment, caller_of(request).actor), request)
 
 
 @router.post("/{id}/pause", **guarded(errors=(404, 409, 413, 422)))
-async def pause_experiment(id: ExperimentId, request: Request) -> ExperimentView:
-    """Serve the baseline, or else the leader, and decide nothing. Open windows become void."""
-    return await _change(id, lifecycle.PAUSE, caller_of(request).actor, request)
+async def pause_experiment(
+    id: ExperimentId, request: Request, pause: controls.Pause | None = None
+) -> ExperimentView:
+    """Serve the baseline, or else the leader, and decide nothing. A long one voids windows."""
+    wanted = pause or controls.Pause()
+    return await _change(id, controls.PAUSE, (wanted, caller_of(request).actor), request)
 
 
 @router.post("/{id}/resume", **guarded(errors=(404, 409, 413, 422)))
 async def resume_experiment(id: ExperimentId, request: Request) -> ExperimentView:
     """Go on after a pause."""
-    return await _change(id, lifecycle.RESUME, caller_of(request).actor, request)
+    return await _change(id, controls.RESUME, caller_of(request).actor, request)
 
 
 @router.post("/{id}/stop", **guarded(errors=(404, 409, 413, 422)))
 async def stop_experiment(id: ExperimentId, request: Request) -> ExperimentView:
     """End it for good, as `inconclusive`."""
-    return await _change(id, lifecycle.STOP, caller_of(request).actor, request)
+    return await _change(id, controls.STOP, caller_of(request).actor, request)
 
 
 @router.post("/{id}/accept", **guarded(errors=(404, 409, 413, 422)))
@@ -155,10 +158,38 @@ async def accept_warnings(
 async def delete_experiment(id: ExperimentId, request: Request) -> None:
     """Delete it, with all its rounds. The id can then be used again."""
     await runtime_of(request).registry.delete(id, caller_of(request).actor)
+    runtime_of(request).purger.notice_deletion()
+
+
+async def view_after(
+    experiment_id: str, work: Workspace | None, request: Request
+) -> ExperimentView:
+    """After a commit it needs no database, whose failure would pass for a refusal of the change."""
+    if work is None or not isinstance(work.record, Record):
+        return await get_experiment(experiment_id, request)
+    return await _view(work.experiment, work.record, [], request)
 
 
 async def _change(
-    experiment_id: str, use_case: UseCase[Item, None], item: Item, request: Request
+    experiment_id: str, use_case: Update[Item, None], item: Item, request: Request
 ) -> ExperimentView:
-    await runtime_of(request).writer.submit_one(experiment_id, use_case, item)
-    return await get_experiment(experiment_id, request)
+    _, done = await runtime_of(request).updates.submit(experiment_id, use_case, item)
+    return await view_after(experiment_id, done.work, request)
+
+
+async def _view(
+    experiment: Experiment, record: Record, journal: list[News], request: Request
+) -> ExperimentView:
+    arguments, is_long = (
+        (experiment, record, journal, time.time()),
+        experiment.problem.size > LONG_VIEW,
+    )
+    try:
+        view = await runtime_of(request).preparations.run_if(is_long, views.view_of, *arguments)
+    except Unavailable:
+        if request.method == "GET":
+            raise
+        view = await asyncio.to_thread(views.view_of, *arguments)
+    if caller_of(request).role == "admin":
+        view.salt = experiment.conventions.salt
+    return view

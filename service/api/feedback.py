@@ -14,19 +14,16 @@ from pydantic import (
 from pfws_engine.hosting import MAX_ARMS, Name, Spec
 from service import limits
 from service.api import problems
-from service.api.assignments import json_reply
+from service.api.bodies import body_of, json_reply, parsed_body
 from service.api.fields import Id, KnownName, Reward, Unit
 from service.api.guard import GuardedRoute, caller_of, guarded, require_sight, runtime_of
 from service.api.replies import Receipt, Receipts
 from service.errors import Refusal
-from service.experiments import feedback
-from service.experiments.checking import Report
-from service.experiments.rounds import TOTAL
+from service.experiments.model.metric import WHOLE
+from service.experiments.outcomes import feedback
+from service.experiments.outcomes.reports import Report
 
-FEEDBACK_BODY = {
-    "required": True,
-    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Feedback"}}},
-}
+FEEDBACK_BODY = body_of("Feedback")
 router = APIRouter(prefix="/feedback", tags=["Feedback"], route_class=GuardedRoute)
 
 
@@ -90,7 +87,7 @@ class Feedback(Spec):
     def by_key(self) -> dict[str, float | None]:
         """The rewards in either form."""
         if "reward" in self.model_fields_set:
-            return self.rewards | {TOTAL: self.reward}
+            return self.rewards | {WHOLE: self.reward}
         return self.rewards
 
 
@@ -108,15 +105,12 @@ class FeedbackBatch(Spec):
 )
 async def send_feedback(request: Request) -> Response:
     """Each (round, arm) counts once, so retries are safe. It is applied whole or not at all."""
-    if b"json" not in request.scope["pfws.headers"].get(b"content-type", b"").lower():
-        raise problems.undeclared_json()
-    try:
-        body = Feedback.model_validate_json(await request.body())
-    except ValidationError as error:
-        raise problems.invalid_request(error.errors()) from None
-    writer, report = runtime_of(request).writer, _report(body, request)
-    receipt = await writer.submit_one(body.experiment_id, feedback.TAKE, report)
-    return json_reply(Receipt.model_validate(receipt))
+    runtime, body = runtime_of(request), await parsed_body(request, Feedback)
+    report = _report(body, request)
+    receipt, done = await runtime.appends.submit(body.experiment_id, feedback.TAKE, report)
+    if not done.work.experiment.is_light:
+        await runtime.analyst.keep_in_step(body.experiment_id, [receipt])
+    return json_reply(receipt)
 
 
 @router.post("/batch", response_model=Receipts, **guarded("client", errors=(413, 422)))
@@ -135,13 +129,16 @@ async def send_feedback_batch(batch: FeedbackBatch, request: Request) -> Respons
         else:
             reports.setdefault(body.experiment_id, {})[place] = report
 
-    outcomes = await runtime_of(request).writer.submit_to_each(feedback.TAKE, reports)
-    results |= {place: outcome for (_, place), outcome in outcomes.items()}
+    runtime, routed = runtime_of(request), {id: [*own.values()] for id, own in reports.items()}
+    for id, outcomes in (await runtime.appends.submit_to_each(feedback.TAKE, routed)).items():
+        results.update(zip(reports[id], outcomes, strict=True))
+        if len(routed) == 1:
+            await runtime.analyst.keep_in_step(id, outcomes)
     replies = [
-        problems.details_of(one) if isinstance(one, Refusal) else Receipt.model_validate(one)
-        for _, one in sorted(results.items())
+        problems.details_of(result) if isinstance(result, Refusal) else result
+        for _, result in sorted(results.items())
     ]
-    return json_reply(Receipts(results=replies))
+    return json_reply({"results": replies})
 
 
 def _report(body: Feedback, request: Request) -> Report:

@@ -13,7 +13,7 @@ from service import limits
 from service.access import Caller
 from service.api import media, problems
 from service.errors import Forbidden, unknown_experiment
-from service.experiments.definition import ID_PATTERN
+from service.experiments.model.definition import ID_PATTERN
 from service.runtime.process import Runtime
 from service.settings import is_loopback
 from service.storage.keys import Role

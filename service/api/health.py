@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from service.api import problems
 from service.api.guard import GuardedRoute, caller_of, guarded, runtime_of
 from service.errors import Forbidden, Unavailable
-from service.experiments.status import Status
+from service.experiments.model.status import Status
 from service.storage import activity, experiments, uptime
 from service.telemetry import metrics
 
@@ -35,11 +35,11 @@ async def check_liveness() -> Health:
 
 @probes.get("/readyz", responses=problems.documented(503))
 async def check_readiness(request: Request) -> Health:
-    """The database answers, and took the last write."""
+    """The database answers, and takes writes."""
     runtime = runtime_of(request)
     with suppress(TimeoutError):
-        await asyncio.wait_for(runtime.database.read(uptime.last_beat), PATIENCE_SECONDS)
-        if runtime.heartbeat.is_beating:
+        await asyncio.wait_for(runtime.database.read(uptime.known_until), PATIENCE_SECONDS)
+        if runtime.heartbeat.is_beating and not runtime.failures.are_going_on:
             return Health(status="ok")
     raise Unavailable("database_unavailable", "the database is not taking writes; retry shortly")
 

@@ -8,12 +8,11 @@ from service import limits
 from service.api.experiments import ExperimentId
 from service.api.guard import GuardedRoute, caller_of, guarded, runtime_of
 from service.api.replies import Concern, ImportReceipt
-from service.experiments import importing
+from service.experiments.outcomes import importing
 from service.tabular import observations
 from service.tabular.layout import Layout
 
 LONG_FILE = 100_000  # bytes
-ASSESSMENT_WAIT = 10.0  # seconds
 CSV = {"text/csv": {"schema": {"type": "string"}}}
 
 router = APIRouter(prefix="/experiments", tags=["Observations"], route_class=GuardedRoute)
@@ -33,20 +32,20 @@ async def import_observations(
     """Count a file of rewards, all of it or none. Importing it again counts nothing twice."""
     runtime = runtime_of(request)
     experiment, _ = await runtime.catalog.current(id)
-    entry = await runtime.catalog.get(id)
     data = await request.body()
-    arms, has_actions = experiment.problem.names, experiment.has_total_reward
+    arms, has_actions = experiment.problem.names, not experiment.reward.is_per_arm
     entries, reading = await runtime.preparations.run_if(
         len(data) > LONG_FILE, observations.parse, data, layout, arms, has_actions
     )
     observations.require_storable(entries, runtime.repertoire)
-    imported = await runtime.writer.submit_one(
+    imported, _ = await runtime.updates.submit(
         id, importing.TAKE_FILE, (entries, caller_of(request).actor)
     )
     receipt = imported.receipt
+    await runtime.analyst.await_assessment(id, [receipt])
     warnings = imported.warnings(is_later_part=layout.first_line > 1)
     return ImportReceipt(
-        status=await runtime.analyst.status_once_assessed(entry, ASSESSMENT_WAIT) or receipt.status,
+        status=receipt.status,
         accepted=receipt.accepted,
         duplicates=receipt.duplicates + reading.repeats,
         ignored=receipt.ignored,

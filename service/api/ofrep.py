@@ -15,8 +15,8 @@ from service.api.experiments import ExperimentId
 from service.api.fields import Unit
 from service.api.guard import GuardedRoute, Handler, guarded
 from service.api.replies import Payloads, ProblemDetails
-from service.experiments.assigning import Restricted
-from service.experiments.status import Status
+from service.experiments.enrolment.assigning import Arrival
+from service.experiments.model.status import Status
 
 Reason = Literal["SPLIT", "STATIC", "DISABLED"]
 ErrorCode = Literal["PARSE_ERROR", "TARGETING_KEY_MISSING", "INVALID_CONTEXT", "FLAG_NOT_FOUND"]
@@ -129,8 +129,7 @@ for _status in (500, 503):
 async def evaluate_flag(id: ExperimentId, body: EvaluationRequest, request: Request) -> Evaluation:
     """Like `/next` with `targetingKey` as the unit. Read the flag as an object."""
     unit, exclude = body.context.targetingKey, frozenset(body.context.pfws_exclude or ())
-    visit = Restricted(unit, exclude, ignores_unknown=True) if exclude else unit
-    served = await serve_one(request, id, visit)
+    served = await serve_one(request, id, Arrival(unit, exclude, ignores_unknown=True))
     metadata = Metadata(status=served.status, assignment_id=served.assignment_id)
     reason: Reason = "STATIC" if served.is_decision else "DISABLED"
     if served.assignment_id is not None:

@@ -7,6 +7,7 @@ from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
 
 from service.api import examples, problems
+from service.api.assignments import PageRequest
 
 DESCRIPTION = """\
 Define an experiment, then loop: ask `GET /experiments/{id}/next` what to try, and send the rewards
@@ -54,6 +55,7 @@ def document(app: FastAPI) -> dict[str, Any]:
         separate_input_output_schemas=False,
     )
     components = schema["components"]
+    components["schemas"]["PageRequest"] = PageRequest.model_json_schema()  # a bare route's alone
     components["securitySchemes"] = SECURITY_SCHEMES
     # FastAPI describes its own validation errors, which this service never sends.
     for unused in ("HTTPValidationError", "ValidationError"):

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, SkipValidation
 
-from service.experiments.activity import ActivityType
-from service.experiments.intake import IgnoreReason, Overlap
-from service.experiments.status import Ending, Status
+from service.experiments.model.activity import ActivityType
+from service.experiments.model.intake import IgnoreReason, Overlap
+from service.experiments.model.status import Ending, Status
 
 Guarantee = Literal["proven", "conditional", "asymptotic", "heuristic"]
 Payloads = Annotated[dict[str, JsonValue], SkipValidation]  # checked when they were defined
@@ -54,6 +54,12 @@ class Assignments(BaseModel):
     assignments: list[Assignment]
 
 
+class PageAssignments(BaseModel):
+    assignments: list[Assignment | ProblemDetails] = Field(
+        description="In the order of the experiments."
+    )
+
+
 class Receipt(BaseModel):
     """Sent only after the commit."""
 
@@ -87,7 +93,7 @@ class Receipts(BaseModel):
 
 
 class EventResult(BaseModel):
-    """What each experiment that uses the metric did with one event, by its id."""
+    """What each experiment that uses the metric and has the unit did with one event, by its id."""
 
     counted: list[str]
     ignored: dict[str, IgnoreReason | Literal["duplicate", "other_team"]]
@@ -214,7 +220,7 @@ class ExperimentSummary(BaseModel):
     created_at: datetime
     rounds: int = Field(description="Assignments and events with a counted reward.")
     pending: int = Field(description="Assignments that are neither complete nor past their time.")
-    void: int = Field(description="Windows that overlapped a pause or an outage.")
+    void: int = Field(description="Windows lost to a pause or an outage.")
     method: Literal["randomised", "pooled"] = Field(description="The rule that judges it.")
     held_by: list[str] = Field(
         description="If the evidence would decide, the codes of the warnings that hold that back."

@@ -9,14 +9,18 @@ from pydantic import Field, JsonValue, field_serializer
 from pfws_engine import Problem, difference, estimates, standings
 from pfws_engine.hosting import ArmEstimate, Difference, estimated_value
 from service.api import replies
-from service.experiments import budget, holdout, policy
-from service.experiments.definition import ExperimentDefinition, as_amended
-from service.experiments.experiment import Experiment
-from service.experiments.notes import notes_of
-from service.experiments.outlook import outlook_of
-from service.experiments.record import Decision, Holdout, Point, Record, Summary
-from service.experiments.rounds import Phase
-from service.experiments.warnings import warnings_of
+from service.experiments import folding
+from service.experiments.model import budget, policy
+from service.experiments.model.definition import ExperimentDefinition
+from service.experiments.model.experiment import Experiment
+from service.experiments.model.metric import Metric
+from service.experiments.model.news import News
+from service.experiments.model.record import Decision, Holdout, Point, Record, Summary, as_amended
+from service.experiments.model.visit import Phase
+from service.experiments.results import holdout
+from service.experiments.results.notes import notes_of
+from service.experiments.results.outlook import outlook_of
+from service.experiments.results.warnings import warnings_of
 
 
 class ExperimentView(replies.ExperimentResults):
@@ -78,9 +82,12 @@ def _decision(decision: Decision) -> replies.Decision:
     )
 
 
-def view_of(experiment: Experiment, record: Record, now: float) -> ExperimentView:
+def view_of(
+    experiment: Experiment, folded: Record, journal: list[News], now: float
+) -> ExperimentView:
+    record = folding.up_to_date(experiment, folded, journal, now)
     # Accepting a hold adds no evidence, so it must not narrow an interval.
-    problem, assessment = experiment.problem, record.snapshot.assessment
+    problem, assessment = experiment.problem, record.snapshot.with_holds
     arms = estimates(problem, record.state)
 
     def lead_over(other: tuple[str, ...] | None) -> replies.Difference | None:
@@ -143,7 +150,7 @@ def _holdout(experiment: Experiment, record: Record) -> replies.HoldoutResult | 
     if held is None or definition.holdout is None:
         return None
     guarantee: replies.Guarantee = "conditional" if definition.window is None else "proven"
-    during, after = _phases(experiment, record, held, holdout.REWARD)
+    during, after = _phases(experiment, record, held, experiment.reward)
     return replies.HoldoutResult(
         share=definition.holdout,
         active=policy.is_testing(record) or policy.is_confirming(record),
@@ -160,7 +167,7 @@ def _guardrails(experiment: Experiment, record: Record) -> list[replies.Guardrai
         return []
     results = []
     for guardrail in definition.guardrails:
-        during, after = _phases(experiment, record, held, guardrail.metric)
+        during, after = _phases(experiment, record, held, experiment.guardrails[guardrail.metric])
         has_every_round = definition.window is not None and guardrail.default is not None
         results.append(
             replies.GuardrailResult(
@@ -176,7 +183,7 @@ def _guardrails(experiment: Experiment, record: Record) -> list[replies.Guardrai
 
 
 def _phases(
-    experiment: Experiment, record: Record, held: Holdout, metric: str
+    experiment: Experiment, record: Record, held: Holdout, metric: Metric
 ) -> tuple[replies.Comparison, replies.Comparison | None]:
     def compared(phase: Phase) -> replies.Comparison:
         split = holdout.split_of(held, phase, metric)

@@ -16,10 +16,11 @@ from service.cli import assumptions, files
 from service.cli.definition import declared_reward
 from service.cli.output import Failure
 from service.errors import Invalid
-from service.experiments import totals
-from service.experiments.definition import ExperimentDefinition
-from service.experiments.experiment import Conventions, Experiment
-from service.experiments.judging import judge
+from service.experiments.lifecycle.judging import judge
+from service.experiments.model.conventions import Conventions
+from service.experiments.model.definition import ExperimentDefinition
+from service.experiments.model.experiment import Experiment
+from service.experiments.outcomes import totals
 from service.tabular.guessing import guess
 from service.tabular.header import bad_file
 from service.tabular.layout import Layout
@@ -50,7 +51,7 @@ def analysis_of(
 
     now, moments = time.time(), summary.moments_of(experiment.problem.names)
     record = judge(experiment, moments, summary.rounds, now, assumed.is_range_fitted)
-    view = view_of(experiment, record, now)
+    view = view_of(experiment, record, [], now)
     doubts = [
         Concern.model_validate(one) for one in assumptions.doubts(assumed, experiment, log, summary)
     ]

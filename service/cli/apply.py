@@ -12,7 +12,7 @@ from service.cli.output import Failure, Json, counted, say, show_json
 
 if TYPE_CHECKING:
     from service.cli.reconciling import Difference, Step
-    from service.experiments.definition import ExperimentDefinition
+    from service.experiments.model.definition import ExperimentDefinition
 
 
 def apply(
@@ -88,7 +88,7 @@ def _read(file: Path) -> "ExperimentDefinition":
     from pydantic import ValidationError
 
     from pfws_engine.hosting import describe_errors
-    from service.experiments.definition import ExperimentDefinition
+    from service.experiments.model.definition import ExperimentDefinition
 
     try:
         definition = ExperimentDefinition.model_validate(files.json_object(file, files.read(file)))

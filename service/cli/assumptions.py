@@ -9,11 +9,11 @@ from unicodedata import normalize
 from pfws_engine.hosting import MAX_MAGNITUDE, Concern, Definition, quoted
 from service.cli.definition import declared_reward, declared_structure
 from service.cli.output import counted
-from service.experiments.experiment import Experiment
-from service.experiments.importing import largest_action
-from service.experiments.names import whole_number
-from service.experiments.totals import NEEDS_BERNOULLI
-from service.experiments.warnings import crowding_warnings
+from service.experiments.model.experiment import Experiment
+from service.experiments.model.names import whole_number
+from service.experiments.outcomes.importing import largest_action
+from service.experiments.outcomes.totals import NEEDS_BERNOULLI
+from service.experiments.results.warnings import crowding_warnings
 from service.tabular import titles
 from service.tabular.header import bad_file, listed
 from service.tabular.log import Log

@@ -34,17 +34,22 @@ def create_key(
     as_json: Json = False,
 ) -> None:
     """Create a key, and show its secret once. From then on, the service requires a key."""
+    from pfws_engine.hosting import quoted
     from service import access
-    from service.storage import encoding, keys
+    from service.experiments.model.names import TEAM_PATTERN
+    from service.storage import encoding
 
-    if team is not None and not re.fullmatch(access.TEAM_PATTERN, team):
+    if team is not None and not re.fullmatch(TEAM_PATTERN, team):
         raise Failure("--team takes 1 to 32 letters, digits, hyphens or underscores")
     if name is not None and not (name.isprintable() and len(name) <= LONGEST_NAME):
         raise Failure(f"--name takes at most {LONGEST_NAME} printable characters")
     secret, key = access.new_key(role, team, name)
     with migrated(database) as (opened, _), opened.writing() as connection:
         encoding.repertoire_of(connection).require(name, "--name")
-        keys.add(connection, key)
+        cut_off = access.add_key(connection, key)
+    if cut_off:
+        warning = f"warning: {quoted(cut_off)} {access.cut_off_from_events(str(team))}"
+        typer.echo(warning, err=True)
     try:
         _wait_for_servers()
     finally:  # the key exists by now, so Ctrl-C must not lose its secret

@@ -18,12 +18,16 @@ arms = typer.Typer(help="Add arms to a live experiment, or retire some.")
 
 def pause(
     experiment_id: ExperimentId,
+    void_open_windows: Annotated[
+        bool, typer.Option("--void-open-windows", help="If you know that rewards were lost.")
+    ] = False,
     url: Url = DEFAULT_URL,
     api_key: ApiKey = None,
     as_json: Json = False,
 ) -> None:
-    """Serve the baseline, and decide nothing. Open windows become void."""
-    _change(Client(url, api_key), "POST", experiment_id, "/pause", None, as_json)
+    """Serve the baseline, and decide nothing. A long pause voids open windows."""
+    body = {"void_open_windows": True} if void_open_windows else None
+    _change(Client(url, api_key), "POST", experiment_id, "/pause", body, as_json)
 
 
 def resume(

@@ -10,7 +10,7 @@ from pfws_engine import InvalidInput, Problem
 from pfws_engine.hosting import CONTROL, Change, combined, quoted
 from service.api.replies import ExperimentResults
 from service.cli.output import counted
-from service.experiments.definition import ExperimentDefinition, prepare
+from service.experiments.model.definition import ExperimentDefinition, prepare
 from service.limits import MAX_BODY_BYTES, MEBIBYTE
 
 AMENDABLE = ("description", "max_rounds", "max_cost", "traffic")

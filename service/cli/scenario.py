@@ -46,7 +46,7 @@ def load_scenario(source: Source, means_file: Path | None, **flags: float | None
 
     from pfws_engine import InvalidInput
     from pfws_engine.hosting import World, describe_errors
-    from service.experiments.definition import prepare
+    from service.experiments.model.definition import prepare
     from service.planning import PlanRequest
 
     try:
@@ -61,7 +61,7 @@ def load_scenario(source: Source, means_file: Path | None, **flags: float | None
 
 
 def advise_a_cap(scenario: Scenario) -> None:
-    from service.experiments.notes import notes_on_tails
+    from service.experiments.results.notes import notes_on_tails
 
     for note in notes_on_tails(scenario.world.problem):
         say(note, "yellow")

@@ -1,100 +1,168 @@
-"""One locked experiment, as a use case sees it."""
+"""One experiment, as a use case sees it within a transaction."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import replace
 from typing import Protocol
 
+import numpy as np
 from pydantic import JsonValue
 
-from pfws_engine import Feedback, observe
-from service.experiments.activity import Activity, ActivityType, Actor
-from service.experiments.experiment import Experiment
-from service.experiments.intake import IgnoreReason, RewardCounts
-from service.experiments.interruptions import Interruption
-from service.experiments.record import Override, Point, Record
-from service.experiments.rounds import TOTAL, Round, RoundStatus
-from service.experiments.status import NEXT_STATUSES, Ending, Status
+from service.experiments.model import policy
+from service.experiments.model.activity import Activity, ActivityType, Actor
+from service.experiments.model.experiment import Experiment
+from service.experiments.model.interruptions import Interruption
+from service.experiments.model.news import News
+from service.experiments.model.observation import Observation
+from service.experiments.model.record import Override, Point, Record, Terms, revision_after
+from service.experiments.model.status import NEXT_STATUSES, Ending, Status
+from service.experiments.model.stock import Stock
+from service.experiments.model.visit import Position, Visit
 
 
 class Archive(Protocol):
     """What is stored about the experiment besides its record, and read only when needed."""
 
-    def pending_due_by(self, time: float, limit: int) -> list[Round]:
-        """Pending assignments, in the order in which they fall due."""
-
-    def first_due_after(self, time: float) -> float | None:
-        """When the next pending assignment falls due."""
+    def visits_after(self, position: Position, limit: int) -> list[Visit]:
+        """In order, and as they are stored."""
 
     def interruptions_since(self, since: float) -> list[Interruption]:
         """Those that ended at this time or later."""
 
-    def last_heartbeat(self) -> float:
-        """Every outage before this time is among the interruptions."""
+    def known_until(self) -> float:
+        """The clock has surely reached this time, and every outage before it is on record."""
+
+
+class NoArchive:
+    """For work that is not saved."""
+
+    def __init__(self, now: float) -> None:
+        self._now = now
+
+    def visits_after(self, position: Position, limit: int) -> list[Visit]:
+        return []
+
+    def interruptions_since(self, since: float) -> list[Interruption]:
+        return []
+
+    def known_until(self) -> float:
+        return self._now
 
 
 class Workspace:
-    """Changes stay in memory. The runtime saves all of them together, or none."""
+    """Changes stay in memory. The runtime saves all of them together, or none.
+
+    Other replicas may be at work on the same experiment, so the record is only for reading.
+
+    Attributes:
+        revision: What the rows that it saves are marked with. It is above the record's.
+    """
 
     def __init__(
-        self, experiment: Experiment, record: Record, now: float, archive: Archive
+        self, experiment: Experiment, record: Terms, stock: Stock, now: float, archive: Archive
     ) -> None:
         self.experiment, self.problem = experiment, experiment.problem
-        self.record = record.copy()
-        self.now = now
-        self.archive = archive
-        self.changed_rounds: dict[str, Round] = {}
+        self.record, self.stock = record, stock
+        self.now, self.archive = now, archive
+        self.revision = record.revision + 1
+        self.news = News()
+        self.changed_visits: dict[str, Visit] = {}
+        self.changed_observations: dict[str, Observation] = {}
+        self._by_id: dict[str, Visit] = {}
+        self._by_unit: dict[str, Visit] = {}
+        self._observations: defaultdict[str, list[Observation]] = defaultdict(list)
+
+    def know(self, visit: Visit) -> Visit:
+        """Take in a stored visit. If it is known already, return that copy, which may be newer."""
+        if known := self._by_id.get(visit.id):
+            return known
+        if self.record.has_closed(visit):
+            self.experiment.close(visit)
+        self._index(visit)
+        return visit
+
+    def know_observation(self, observation: Observation) -> None:
+        self._observations[observation.key].append(observation)
+
+    def visit_with_id(self, visit_id: str) -> Visit | None:
+        """It finds a stored visit only if the use case's `Lookups` named it, as do the next two."""
+        return self._by_id.get(visit_id)
+
+    def visit_of(self, unit_key: str) -> Visit | None:
+        visit = self._by_unit.get(unit_key)
+        return visit if visit is not None and visit.unit_key is not None else None
+
+    def observations_with(self, key: str) -> list[Observation]:
+        return self._observations.get(key, [])
+
+    def add(self, visit: Visit) -> None:
+        self._index(visit)
+        self.save(visit)
+
+    def save(self, visit: Visit) -> None:
+        self.changed_visits[visit.id] = visit
+
+    def save_observation(self, observation: Observation) -> None:
+        if not observation.version and observation.id not in self.changed_observations:
+            self.know_observation(observation)
+        self.changed_observations[observation.id] = observation
+
+    def leave_pending(self, visit: Visit) -> None:
+        """Call before its status changes, and before any rewards that it holds are counted."""
+        self.news.pending -= 1
+        if visit.is_in_test:
+            self.news.unanswered -= visit.counted_at is None
+        else:
+            self.news.pending_outside_test -= 1
+
+    def interruptions_since(self, since: float) -> list[Interruption]:
+        """With the one that is still going on, if there is one."""
+        found, started_at = self.archive.interruptions_since(since), self.record.interrupted_since
+        return found if started_at is None else [*found, Interruption(started_at, self.now)]
+
+    def rng(self) -> np.random.Generator:
+        """For the next draws. Those of a seeded experiment are made under its lock."""
+        return self.experiment.rng(0)
+
+    def _index(self, visit: Visit) -> None:
+        self._by_id[visit.id] = visit
+        if visit.unit_key is not None:
+            self._by_unit[visit.unit_key] = visit
+
+
+class LockedWorkspace(Workspace):
+    """No other work on the experiment is under way, so its record can change.
+
+    Attributes:
+        journal: The news of earlier transactions, until it is folded.
+        own_news: This transaction's, once it is folded.
+    """
+
+    record: Record
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        record: Record,
+        journal: list[News],
+        now: float,
+        archive: Archive,
+    ) -> None:
+        super().__init__(experiment, record.copy(), Stock(record.dealer), now, archive)
+        self.revision = revision_after(record.revision, now)
+        self.journal = journal
+        self.own_news: list[News] = []
+        self.has_unreviewed_news = False
         self.points: list[Point] = []
         self.activity: list[Activity] = []
-        self.was_interrupted = False  # visitors may from now on be shown another action
+        self.interruptions: list[Interruption] = []
         self.changes_made = 0  # to the arms
-        self.assignments_issued = self.rewards_counted = self.windows_voided = 0
-        self.rewards_ignored: Counter[IgnoreReason] = Counter()
-        self._by_id: dict[str, Round] = {}
-        self._by_unit: dict[str, Round] = {}
+        self.rewards_in_totals = self.assignments_folded = 0
 
-    def know(self, round: Round) -> Round:
-        """Take in a stored round. If it is known already, return that copy, which may be newer."""
-        round = self._by_id.setdefault(round.id, round)
-        if round.unit_key is not None:
-            self._by_unit[round.unit_key] = round
-        return round
+    def interruptions_since(self, since: float) -> list[Interruption]:
+        return [*super().interruptions_since(since), *self.interruptions]
 
-    def round_with_id(self, round_id: str) -> Round | None:
-        """It finds a stored round only if the use case's `Lookups` named it."""
-        return self._by_id.get(round_id)
-
-    def round_of_unit(self, unit: str) -> Round | None:
-        """It finds a stored round only if the use case's `Lookups` named the unit."""
-        round = self._by_unit.get(self.experiment.unit_key(unit))
-        return round if round is not None and round.unit_key is not None else None
-
-    def awaited(self, round: Round) -> tuple[str, ...]:
-        """The keys that a complete round's `rewards` would have, if all its arms were shown."""
-        return (TOTAL,) if self.experiment.has_total_reward else round.action
-
-    def save(self, round: Round) -> None:
-        self.changed_rounds[round.id] = self.know(round)
-
-    def leave_pending(self, round: Round, status: RoundStatus) -> None:
-        """Call before any rewards that the round holds are counted."""
-        self.record.pending -= 1
-        if round.is_in_test:
-            self.record.unanswered -= round.counted_at is None
-        elif (held := self.record.holdout) is not None:
-            self.record.holdout = replace(held, pending=held.pending - 1)
-        round.status = status
-        self.save(round)
-
-    def count(self, feedback: list[Feedback]) -> None:
-        """Give rewards to the engine."""
-        if feedback:
-            self.record.state = observe(self.problem, self.record.state, feedback)
-            self.record.rounds = self.record.state.rounds
-            self.rewards_counted += sum(len(one.rewards) or 1 for one in feedback)
-
-    def note_rewards(self, counts: RewardCounts) -> None:
-        self.record.intake = counts.added_to(self.record.intake)
-        self.rewards_ignored.update(counts.ignored)
+    def rng(self) -> np.random.Generator:
+        return self.experiment.rng(self.record.intake.assigned)
 
     def needs_attention(self, at: float) -> None:
         """Have upkeep come back at this time, even if no request does."""
@@ -103,9 +171,8 @@ class Workspace:
 
     def serve(self, override: Override | None) -> None:
         """Give everyone one action, or with None end that. To the statistics it is a pause."""
-        self.was_interrupted |= override is not None and self.record.serve is None
         self.record.serve = override
-        self.forget_pace()
+        self.follow_enrolment()
 
     def go_on_as(self, changed: Experiment) -> None:
         """Take up the same experiment with one more change. The state must already be its own."""
@@ -113,6 +180,20 @@ class Workspace:
         self.experiment, self.problem = changed, changed.problem
         self.record.changed_at = self.experiment.changed_at
         self.changes_made += 1
+
+    def follow_enrolment(self) -> None:
+        """Call when visitors may from now on be shown other actions, or their own again."""
+        record, is_interrupted = self.record, policy.is_interrupted(self.record)
+        self.forget_pace()
+        if record.interrupted_since is None and is_interrupted:
+            record.interrupted_since = self.now
+        elif record.interrupted_since is not None and policy.enrols(record):
+            self.interruptions.append(Interruption(record.interrupted_since, self.now))
+            record.interrupted_since = None
+        else:
+            return
+        if record.pending:
+            self.needs_attention(self.now)  # for the windows that it voids
 
     def forget_pace(self) -> None:
         """Call when the traffic is about to change."""
@@ -136,10 +217,8 @@ class Workspace:
             return
         if status not in NEXT_STATUSES[record.status]:
             raise RuntimeError(f"an experiment that is {record.status} cannot become {status}")
-        # These can be undone, and windows open meanwhile would have seen another action.
-        self.was_interrupted |= status == "paused" or ended_by in ("budget", "hold")
         record.status, record.ended_by = status, ended_by
-        self.forget_pace()
+        self.follow_enrolment()
         if ended_by is not None:
             details["ended_by"] = ended_by
         self.note("resumed" if status == "running" else status, by, summary, **details)

@@ -1,69 +1,86 @@
 """Assesses large experiments and chooses their next actions, in other processes.
 
-Meanwhile their requests deal by the last choice, so no search ever holds one up.
+Meanwhile their requests draw by the last choice, so no search holds up a visitor.
 """
 
 import asyncio
 import logging
 import time
+from collections.abc import Iterable
 
 from service.compute import ProcessPool
 from service.errors import Refusal
-from service.experiments import deciding
-from service.experiments.status import Status
-from service.runtime.catalog import Entry
+from service.experiments.outcomes.feedback import Receipt
+from service.experiments.results import deciding
+from service.runtime.catalog import Catalog, Entry
 from service.runtime.writer import Writer
 
 LEAST_REST = 0.01  # seconds between two steps of one experiment
 REST_SHARE = 0.5  # of the last step's time, so that a busy experiment leaves the pool some room
 FAILURE_REST = 1.0
+LONGEST_WAIT, POLL_SECONDS = 8.0, 0.002  # for an assessment; clients give up after 10 s
 log = logging.getLogger(__name__)
 
 
 class Analyst:
-    def __init__(self, writer: Writer, pool: ProcessPool) -> None:
-        self._writer, self._pool = writer, pool
+    def __init__(self, catalog: Catalog, writer: Writer, pool: ProcessPool) -> None:
+        self._catalog, self._writer, self._pool = catalog, writer, pool
+        self._warming: asyncio.Task[bool] | None = None
         self._working: dict[str, asyncio.Task[None]] = {}
 
     def notice(self, entry: Entry) -> None:
-        """Call after each commit."""
-        experiment, commit = entry.experiment, entry.last_commit
-        if experiment.is_light or experiment.uid in self._working or commit is None:
+        """Call after each fold."""
+        experiment, fold = entry.experiment, entry.last_fold
+        if experiment.is_light or experiment.uid in self._working or fold is None:
             return
-        if deciding.needs_analysis(commit.record):
+        if deciding.needs_analysis(fold.record):
             self._working[experiment.uid] = asyncio.create_task(self._work(entry))
+        elif self._warming is None:  # a process takes a second or two to start
+            self._warming = asyncio.create_task(self._pool.run(deciding.is_stale, fold.record))
 
-    async def status_once_assessed(self, entry: Entry, seconds: float) -> Status | None:
-        """Wait, for at most so long, until the rewards committed so far have been assessed."""
-        if entry.last_commit is None:
-            return None
-        deadline, revision = time.monotonic() + seconds, entry.last_commit.record.state.revision
+    async def keep_in_step(self, experiment_id: str, receipts: Iterable[Receipt | Refusal]) -> None:
+        """A client that has answered all its assignments would else run ahead of the search."""
+        entry = self._catalog.at_hand(experiment_id)
+        if entry and entry.last_fold and not entry.last_fold.record.unanswered:
+            await self.await_assessment(experiment_id, receipts)
+
+    async def await_assessment(
+        self, experiment_id: str, receipts: Iterable[Receipt | Refusal]
+    ) -> None:
+        """Wait, though not for long, until the last fold is assessed. Update the receipts."""
+        entry = self._catalog.at_hand(experiment_id)
+        if not (entry and entry.last_fold and entry.experiment.uid in self._working):
+            return
+        deadline, revision = time.monotonic() + LONGEST_WAIT, entry.last_fold.record.state.revision
         while (
             entry.experiment.uid in self._working
-            and entry.last_commit.record.snapshot.revision < revision
+            and entry.last_fold.record.snapshot.revision < revision
             and time.monotonic() < deadline
         ):
-            await asyncio.sleep(LEAST_REST)
-        return entry.last_commit.record.status
+            await asyncio.sleep(POLL_SECONDS)
+        for receipt in receipts:
+            if isinstance(receipt, Receipt):
+                receipt.status = entry.last_fold.record.status
 
     async def close(self) -> None:
-        for task in self._working.values():
+        tasks = [*self._working.values(), *filter(None, [self._warming])]
+        for task in tasks:
             task.cancel()
-        await asyncio.gather(*self._working.values(), return_exceptions=True)
+        await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _work(self, entry: Entry) -> None:
         experiment, assigned = entry.experiment, None
         try:
-            while (commit := entry.last_commit) and deciding.needs_analysis(commit.record):
-                state, started = commit.record.state, time.monotonic()
+            while (fold := entry.last_fold) and deciding.needs_analysis(fold.record):
+                state, started = fold.record.state, time.monotonic()
                 # Provide for as many assignments as were wanted while the last step was awaited.
-                demand = max(state.assigned - (assigned or state.assigned), entry.last_demand)
+                demand = max(state.assigned - (assigned or state.assigned), fold.demand)
                 assigned = state.assigned
                 rng = experiment.rng(assigned).spawn(1)[0]
-                arguments = (experiment.uid, experiment.problem, state, rng, demand, commit.at)
+                arguments = (experiment.uid, experiment.problem, state, rng, demand, fold.at)
                 analysis = await self._pool.run(deciding.analyse, *arguments)
-                await self._writer.submit_one(experiment.id, deciding.APPLY_ANALYSIS, analysis)
-                if entry.last_commit is commit:
+                await self._writer.submit(experiment.id, deciding.APPLY_ANALYSIS, analysis)
+                if entry.last_fold is fold:
                     return  # it was deleted or changed, or evicted from the catalog
                 await asyncio.sleep(max(LEAST_REST, REST_SHARE * (time.monotonic() - started)))
         except Refusal:

@@ -1,22 +1,31 @@
 """A cache of prepared experiments. Any replica may change one's arms, or use its id again."""
 
 import asyncio
+import time
 from collections import OrderedDict
 from dataclasses import dataclass
+from typing import TypeVar
+
+from sqlalchemy import Connection
 
 from pfws_engine import InvalidInput
 from service.compute import ProcessPool
 from service.errors import damaged, unknown_experiment
-from service.experiments.definition import ExperimentDefinition
-from service.experiments.experiment import Experiment
-from service.experiments.record import Record
-from service.storage import definitions, experiments
+from service.experiments.model.definition import ExperimentDefinition
+from service.experiments.model.experiment import Experiment
+from service.experiments.model.news import News
+from service.experiments.model.record import Record, Terms
+from service.experiments.model.stock import Stock
+from service.storage import definitions, experiments, journal
 from service.storage.database import Database
 from service.storage.definitions import StoredDefinition
 
 LONG_DEFINITION = 8_000  # bytes
-CACHED_BYTES = 16_000_000  # of definitions
+# Of definitions. Past the first size, those that are idle go; past the second, any.
+USUAL_CACHED_BYTES, MOST_CACHED_BYTES = 16_000_000, 256_000_000
+IDLE_SECONDS = 600
 LEAST_CACHED_BYTES = 2_000
+AnyRecord = TypeVar("AnyRecord", bound=Terms)
 
 
 class Outdated(Exception):
@@ -24,30 +33,42 @@ class Outdated(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Commit:
-    """A record as this process last committed it. It is current while the row has `revision`."""
+class Fold:
+    """A record as this process last folded it, with the time and the assignments taken in."""
 
     record: Record
-    revision: int
     at: float
+    demand: int
 
 
 @dataclass(slots=True)
 class Entry:
+    """`cached` is current for as long as the experiment's row has its revision."""
+
     experiment: Experiment
     size: int
-    last_commit: Commit | None = None
-    last_demand: int = 1  # assignments in the last commit that had any
+    cached: tuple[Terms, Stock] | None = None
+    last_fold: Fold | None = None
+    used_at: float = 0.0
 
-    def checked(self, record: Record) -> Record:
-        """A record that was just read, once its state is known to fit the definition."""
+    def checked(self, record: AnyRecord) -> AnyRecord:
+        """A record that was just read, once it is known to fit the definition."""
         if (record.uid, record.changed_at) != (self.experiment.uid, self.experiment.changed_at):
             raise Outdated
         try:
-            self.experiment.problem.as_started(record.state)
+            if isinstance(record, Record):
+                self.experiment.problem.as_started(record.state)
         except InvalidInput as error:
             raise damaged("record", error) from error
         return record
+
+    def keep(self, terms: Terms, stock: Stock) -> None:
+        if self.cached is None or self.cached[0].revision != terms.revision:
+            self.cached = terms, stock
+
+    def keep_folded(self, record: Record, at: float, assignments: int) -> None:
+        demand = assignments or (1 if self.last_fold is None else self.last_fold.demand)
+        self.cached, self.last_fold = (record, Stock(record.dealer)), Fold(record, at, demand)
 
 
 class Catalog:
@@ -57,24 +78,41 @@ class Catalog:
         self._size = 0
         self._loading: dict[str, asyncio.Task[Entry]] = {}
 
-    async def get(self, experiment_id: str) -> Entry:
+    def at_hand(self, experiment_id: str) -> Entry | None:
         """It may be outdated: `drop` it if it turns out so."""
         if entry := self._entries.get(experiment_id):
             self._entries.move_to_end(experiment_id)
+            entry.used_at = time.monotonic()
+        return entry
+
+    async def get(self, experiment_id: str) -> Entry:
+        """Like `at_hand`, but it loads one that is not."""
+        if entry := self.at_hand(experiment_id):
             return entry
         if experiment_id not in self._loading:
             self._loading[experiment_id] = asyncio.create_task(self._load(experiment_id))
         return await asyncio.shield(self._loading[experiment_id])
 
     async def current(self, experiment_id: str) -> tuple[Experiment, Record]:
-        """The experiment as it was last committed, by any replica."""
-        while record := await self._database.read(experiments.find, experiment_id):
+        """The experiment as it was last folded, by any replica."""
+        experiment, record, _ = await self.with_journal(experiment_id, is_wanted=False)
+        return experiment, record
+
+    async def with_journal(
+        self, experiment_id: str, is_wanted: bool = True
+    ) -> tuple[Experiment, Record, list[News]]:
+        """Like `current`, with all the news that had been committed when it was called."""
+        while True:
             entry = await self.get(experiment_id)
+            uid = entry.experiment.uid if is_wanted else None
+            record, news = await self._database.read(_record_and_news, experiment_id, uid)
+            if record is None:
+                self.drop(entry)
+                raise unknown_experiment(experiment_id)
             try:
-                return entry.experiment, entry.checked(record)
+                return entry.experiment, entry.checked(record), news
             except Outdated:
                 self.drop(entry)
-        raise unknown_experiment(experiment_id)
 
     async def prepare(self, stored: StoredDefinition) -> Entry:
         """Raises `ValueError` if the definition cannot be used."""
@@ -86,13 +124,17 @@ class Catalog:
         self.forget(entry.experiment.id)
         self._entries[entry.experiment.id] = entry
         self._size += entry.size
-        while self._size > CACHED_BYTES:
-            self.forget(next(iter(self._entries)))
+        entry.used_at = time.monotonic()
+        while self._size > USUAL_CACHED_BYTES:
+            oldest = next(iter(self._entries.values()))
+            if entry.used_at - oldest.used_at < IDLE_SECONDS and self._size <= MOST_CACHED_BYTES:
+                break
+            self.forget(oldest.experiment.id)
 
     def succeed(self, entry: Entry, changed: Experiment) -> Entry:
         """Keep the same experiment, as this process has just changed it."""
         size = entry.size + len(changed.problem.history[-1].model_dump_json(exclude_defaults=True))
-        self.keep(successor := Entry(changed, size, last_demand=entry.last_demand))
+        self.keep(successor := Entry(changed, size))
         return successor
 
     def drop(self, entry: Entry) -> None:
@@ -115,6 +157,15 @@ class Catalog:
             raise damaged("definition", error) from error
         finally:
             del self._loading[experiment_id]
+
+
+def _record_and_news(
+    connection: Connection, experiment_id: str, uid: str | None
+) -> tuple[Record | None, list[News]]:
+    """In this order, a fold between the two queries loses nothing."""
+    rows = [] if uid is None else journal.rows_of(connection, [uid])[uid]
+    record = experiments.find(connection, experiment_id)
+    return record, [] if record is None else journal.decode(rows, after=record.revision)
 
 
 def prepared(stored: StoredDefinition) -> Experiment:

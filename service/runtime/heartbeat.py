@@ -1,35 +1,66 @@
 """Evidence that some process was serving, from whose gaps outages are put on record."""
 
 import secrets
+import time
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
 from service.errors import Unavailable
-from service.experiments.interruptions import Interruption
+from service.experiments.model.interruptions import Interruption
+from service.runtime.failures import Failures
 from service.storage import uptime
 from service.storage.database import Database
 from service.storage.dialects import dialect_of
+from service.storage.uptime import Beat
 
 BEAT_SECONDS = 0.25
 # A process that starts, or regains the database, knows that it was away. So it counts a silence of
 # this length as an outage, once it is sure that no other process was serving.
 ABSENCE_SECONDS = 1.0
+DOUBT_SECONDS = 10.0  # for which a clock that has jumped ahead is given time to come back
 KEPT_SECONDS = 86_400  # the rows of processes that have ended
 
 
+@dataclass(frozen=True, slots=True)
+class _Pulse:
+    """What a process remembers of its last beat. A `tick` is of its own clock, which never jumps.
+
+    Attributes:
+        at: By the shared clock.
+        vouched_for: No window may close past this time, on this process's word.
+        unexplained: The silence that it came back to.
+        doubted_since: The tick at which the shared clock jumped ahead.
+    """
+
+    at: float
+    tick: float
+    vouched_for: float
+    unexplained: Interruption | None = None
+    doubted_since: float | None = None
+    failing_since: float | None = None
+
+
 class Heartbeat:
-    """A silence of all processes for `outage_seconds` is always an outage."""
+    """A silence of all processes for `outage_seconds` is always an outage.
+
+    `after_outage` is also called when the clock has gone back.
+    """
 
     def __init__(
-        self, database: Database, outage_seconds: float, after_outage: Callable[[], None]
+        self,
+        database: Database,
+        failures: Failures,
+        outage_seconds: float,
+        after_outage: Callable[[], None],
+        ticks: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._database, self._outage_seconds = database, outage_seconds
-        self._after_outage = after_outage
+        self._database, self._failures, self._outage_seconds = database, failures, outage_seconds
+        self._after_outage, self._ticks = after_outage, ticks
         self._process = secrets.token_hex(8)
+        self._pulse: _Pulse | None = None
         self.is_beating = False  # whether the last write was committed
-        self._unexplained: Interruption | None = None  # the silence that it came back to
-        self._written_at = 0.0
         self._has_stopped = False
 
     def stop(self) -> None:
@@ -40,38 +71,85 @@ class Heartbeat:
         if self._has_stopped:
             return
         try:
-            self._unexplained, outage = await self._database.write(self._write)
+            self._pulse, has_news = await self._database.write(self._write)
         except Unavailable:
             self.is_beating = False
             raise
         self.is_beating = True
-        if outage:
+        if has_news:
             self._after_outage()
 
-    def _write(self, connection: Connection) -> tuple[Interruption | None, bool]:
-        """Returns the silence that is still unexplained, and whether it recorded an outage."""
+    def _write(self, connection: Connection) -> tuple[_Pulse, bool]:
+        dialect, before = dialect_of(connection), self._pulse if self.is_beating else None
         # In this order, a process that freezes between the two sees no gap that was not there.
-        now = dialect_of(connection).now(connection)
-        last = uptime.last_beat(connection) or now
-        silence = self._unexplained
-        if not self.is_beating:
-            uptime.forget_beats_before(connection, last - KEPT_SECONDS)
-            silence = Interruption(last, now) if now - last > ABSENCE_SECONDS else None
-        elif silence is not None and last > silence.started_at:
-            silence = None  # another process was only slow, or has recorded the outage
-
-        outages, beat_at = [], now
-        if now - last > self._outage_seconds:
-            outages = [silence or Interruption(last, now)]
-            if silence and self.is_beating and now - self._written_at > self._outage_seconds:
-                outages.append(Interruption(self._written_at, now))  # it stalled while it waited
-            silence = None
-        elif silence is not None:
-            beat_at = last  # no window may close until the silence is explained
-        dialect_of(connection).upsert(
-            connection,
-            uptime.beat_to_write(self._process, beat_at),
-            uptime.to_write(uptime.WHOLE_SERVICE, outages),
+        now, tick = dialect.now(connection), self._ticks()
+        times = [beat.beat_at for beat in uptime.beats(connection)]
+        last, latest = (
+            max(times, default=now),
+            max([*times, before.at if before else now], default=now),
         )
-        self._written_at = now
-        return silence, bool(outages)
+        is_back = (
+            latest > now + ABSENCE_SECONDS and latest > dialect.now(connection) + ABSENCE_SECONDS
+        )
+        if is_back:
+            uptime.forget_future(connection, now)
+            last = max((at for at in times if at <= now), default=0.0)
+            before = before and replace(before, at=now - (tick - before.tick))
+        if before is None:
+            uptime.forget_beats_before(connection, last - KEPT_SECONDS)
+
+        if before and is_back:
+            pulse, outages = self._after_return(before, now, tick)
+        elif before and (doubted_since := self._doubted_since(before, now, tick)) is not None:
+            pulse, outages = replace(before, at=now, tick=tick, doubted_since=doubted_since), []
+        else:
+            pulse, outages = self._after_silence(before, last, now, tick)
+        failing_since, failure = self._after_failures(now)
+        dialect.upsert(
+            connection,
+            uptime.beat_to_write(Beat(self._process, pulse.vouched_for, failing_since)),
+            uptime.to_write(uptime.WHOLE_SERVICE, outages + failure),
+        )
+        return replace(pulse, failing_since=failing_since), is_back or bool(outages + failure)
+
+    def _after_silence(
+        self, before: _Pulse | None, last: float, now: float, tick: float
+    ) -> tuple[_Pulse, list[Interruption]]:
+        """`last` is the last beat of any process."""
+        if before is None:
+            silence = Interruption(last, now) if now - last > ABSENCE_SECONDS else None
+        elif (silence := before.unexplained) is not None and last > silence.started_at:
+            silence = None  # another process was only slow, or has recorded the outage
+        if now - last <= self._outage_seconds:
+            return _Pulse(now, tick, now if silence is None else last, silence), []
+        outages = [silence or Interruption(last, now)]
+        if silence and before and now - before.at > self._outage_seconds:
+            outages.append(Interruption(before.at, now))  # it stalled while it waited
+        return _Pulse(now, tick, now), outages
+
+    def _doubted_since(self, before: _Pulse, now: float, tick: float) -> float | None:
+        """To believe a jump at once would void every open window."""
+        if before.doubted_since is not None:
+            return before.doubted_since if tick - before.doubted_since < DOUBT_SECONDS else None
+        has_jumped = (now - before.at) - (tick - before.tick) > self._outage_seconds
+        return tick if has_jumped else None
+
+    def _after_return(
+        self, before: _Pulse, now: float, tick: float
+    ) -> tuple[_Pulse, list[Interruption]]:
+        """While the clock was ahead, rewards were taken for late."""
+        ahead_for = tick - (before.tick if before.doubted_since is None else before.doubted_since)
+        started_at = now - ahead_for
+        if before.unexplained is not None:
+            started_at = min(started_at, before.unexplained.started_at)
+        outages = [Interruption(started_at, now)] if now - started_at > ABSENCE_SECONDS else []
+        return _Pulse(now, tick, now), outages
+
+    def _after_failures(self, now: float) -> tuple[float | None, list[Interruption]]:
+        """Since when requests' writes have been failing, or the outage if that has just ended."""
+        since = None if self._pulse is None else self._pulse.failing_since
+        if self._failures.are_going_on:
+            return min(since or now, now), []
+        ended_at = now - self._failures.seconds_since_last
+        is_outage = since is not None and ended_at - since > ABSENCE_SECONDS
+        return None, [Interruption(since, ended_at)] if since and is_outage else []

@@ -8,29 +8,32 @@ from sqlalchemy.exc import IntegrityError
 
 from pfws_engine import InvalidInput
 from service.errors import Conflict, NotFound, invalid_definition, unknown_experiment
-from service.experiments import lifecycle
-from service.experiments.activity import Activity, Actor
-from service.experiments.definition import ExperimentDefinition, as_amended
-from service.experiments.experiment import Conventions, Experiment
-from service.experiments.workspace import Workspace
+from service.experiments.lifecycle import controls
+from service.experiments.model.activity import Activity, Actor
+from service.experiments.model.conventions import Conventions
+from service.experiments.model.definition import ExperimentDefinition
+from service.experiments.model.experiment import Experiment
+from service.experiments.model.record import as_amended, revision_after
+from service.experiments.workspace import LockedWorkspace
 from service.runtime.catalog import Catalog
-from service.runtime.transaction import StoredArchive
-from service.storage import activity, definitions, experiments, rounds, subscriptions
+from service.storage import activity, definitions, experiments, subscriptions
 from service.storage.database import Database
 from service.storage.definitions import StoredDefinition
 from service.storage.dialects import dialect_of
+from service.storage.dialects.base import LOCK_WAIT_SECONDS, Lock
 from service.telemetry.activity import announce
-
-PURGED_AT_ONCE = 2_000
 
 
 class Registry:
     def __init__(self, database: Database, catalog: Catalog) -> None:
         self._database, self._catalog = database, catalog
 
-    async def create(self, definition: ExperimentDefinition, by: Actor) -> bool:
-        """Returns False if the same experiment exists already."""
-        stored = StoredDefinition(secrets.token_urlsafe(9), definition.to_dict(), Conventions())
+    async def create(
+        self, definition: ExperimentDefinition, secret: str, by: Actor
+    ) -> LockedWorkspace | None:
+        """Returns None if the same experiment exists already. `secret` is the database's."""
+        uid, conventions = secrets.token_urlsafe(9), Conventions(secret)
+        stored = StoredDefinition(uid, definition.to_dict(), conventions)
         try:
             entry = await self._catalog.prepare(stored)
         except InvalidInput as error:
@@ -46,30 +49,20 @@ class Registry:
                 first, present = existing.definition_at_start, existing.definition
                 accepted = first, as_amended(first, record), as_amended(present, record)
                 _require_same(definition, *accepted)
-                return False
+                return None
+            entry.keep_folded(work.record, work.now, assignments=0)
             self._catalog.keep(entry)
             announce(entry.experiment.id, work.activity)
-            return True
+            return work
 
     async def delete(self, experiment_id: str, by: Actor) -> None:
+        """Its rounds are left for the `Purger`."""
         deletion = Activity("deleted", by, "was deleted.", {})
-        uid = await self._database.write(_remove, experiment_id, deletion)
+        has_existed = await self._database.write(_remove, experiment_id, deletion)
         self._catalog.forget(experiment_id)
-        if uid is None:
+        if not has_existed:
             raise unknown_experiment(experiment_id)
         announce(experiment_id, [deletion])
-        await self._purge(uid)
-
-    async def finish_deletions(self) -> None:
-        """Purge what a replica left when it stopped in the middle of a deletion."""
-        for uid in await self._database.read(experiments.unpurged):
-            await self._purge(uid)
-
-    async def _purge(self, uid: str) -> None:
-        # In short transactions, so that other experiments' requests get their turns.
-        while await self._database.write(rounds.purge, uid, PURGED_AT_ONCE):
-            pass
-        await self._database.write(experiments.finish_purge, uid)
 
 
 def new_id(prefix: str) -> str:
@@ -95,11 +88,11 @@ def _require_same(wanted: ExperimentDefinition, *accepted: ExperimentDefinition)
 
 def _insert(
     connection: Connection, experiment: Experiment, stored: StoredDefinition, by: Actor
-) -> Workspace:
+) -> LockedWorkspace:
     now = dialect_of(connection).now(connection)
-    work = lifecycle.begin(experiment, now, StoredArchive(connection, experiment.uid), by)
-    revision = experiments.next_revision(0, now)
-    experiments.add(connection, work.record, revision)
+    work = controls.begin(experiment, now, by)
+    revision = work.record.revision = work.revision
+    experiments.add(connection, work.record)
     definitions.add(connection, stored)
     subscriptions.add(connection, experiment.uid, experiment.definition.metrics)
     logged = activity.to_write(experiment.id, revision, now, work.activity)
@@ -107,12 +100,12 @@ def _insert(
     return work
 
 
-def _remove(connection: Connection, experiment_id: str, deletion: Activity) -> str | None:
-    if (removed := experiments.remove(connection, experiment_id)) is None:
-        return None
-    (uid, revision), now = removed, dialect_of(connection).now(connection)
-    logged = activity.to_write(
-        experiment_id, experiments.next_revision(revision, now), now, [deletion]
-    )
+def _remove(connection: Connection, experiment_id: str, deletion: Activity) -> bool:
+    if (uid := experiments.uid_of(connection, experiment_id)) is None:
+        return False
+    _, now = experiments.lock(connection, {uid: Lock.ALONE}, LOCK_WAIT_SECONDS)
+    if (revision := experiments.remove(connection, uid)) is None:
+        return False
+    logged = activity.to_write(experiment_id, revision_after(revision, now), now, [deletion])
     dialect_of(connection).upsert(connection, logged)
-    return uid
+    return True

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,15 +10,28 @@ from sqlalchemy import Connection, Table
 from sqlalchemy.exc import DBAPIError
 
 from service.errors import Failed
-from service.experiments.interruptions import Interruption
-from service.experiments.record import Record
-from service.experiments.rounds import Round
+from service.experiments import folding
+from service.experiments.model import policy
+from service.experiments.model.interruptions import Interruption
+from service.experiments.model.record import Record, Terms
+from service.experiments.model.stock import Stock
+from service.experiments.model.visit import Position, Visit
 from service.experiments.use_case import UseCase
-from service.experiments.workspace import Workspace
-from service.runtime.catalog import Commit, Entry, Outdated
-from service.storage import activity, definitions, experiments, history, rounds, uptime
+from service.experiments.workspace import LockedWorkspace, Workspace
+from service.runtime.catalog import Entry, Outdated
+from service.storage import (
+    activity,
+    definitions,
+    experiments,
+    history,
+    journal,
+    observations,
+    uptime,
+    visits,
+)
 from service.storage.codec import Row
-from service.storage.dialects import Write, dialect_of
+from service.storage.dialects import dialect_of
+from service.storage.dialects.base import Lock, Write
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +41,7 @@ class Batch:
     """The work waiting on one experiment."""
 
     entry: Entry
+    lock: Lock
     items: dict[UseCase[Any, Any], list[Any]] = field(default_factory=dict)
 
     @property
@@ -35,69 +49,60 @@ class Batch:
         return self.entry.experiment.uid
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Done:
-    commit: Commit
     work: Workspace
-    outcomes: Mapping[UseCase[Any, Any], Sequence[Any]]
+    outcomes: folding.Outcomes
 
 
-Result = Done | Failed | Outdated
+class NeedsLock(Exception):
+    """The experiment turned out to take its requests in turn. Nothing was done."""
 
 
-@dataclass(frozen=True, slots=True)
+Result = Done | Failed | Outdated | NeedsLock
+
+
+@dataclass(slots=True)
 class StoredArchive:
     connection: Connection
     uid: str
 
-    def pending_due_by(self, time: float, limit: int) -> list[Round]:
-        return rounds.pending_due_by(self.connection, self.uid, time, limit)
-
-    def first_due_after(self, time: float) -> float | None:
-        return rounds.first_due_after(self.connection, self.uid, time)
+    def visits_after(self, position: Position, limit: int) -> list[Visit]:
+        return list(
+            map(visits.decode, visits.following(self.connection, self.uid, position, limit))
+        )
 
     def interruptions_since(self, since: float) -> list[Interruption]:
         return uptime.interruptions_since(self.connection, self.uid, since)
 
-    def last_heartbeat(self) -> float:
-        return uptime.last_beat(self.connection)
+    def known_until(self) -> float:
+        return uptime.known_until(self.connection)
 
 
-def run(connection: Connection, batches: Sequence[Batch], wait: bool) -> dict[str, Result]:
-    """The result for each uid, except those that are gone, or locked if we may not `wait`."""
-    revisions, now = experiments.lock(connection, [batch.uid for batch in batches], wait)
-    batches = [batch for batch in batches if batch.uid in revisions]
-    cached = _still_current(batches, revisions)
-    record_rows = experiments.rows_of(connection, [uid for uid in revisions if uid not in cached])
-    round_rows = _look_up_rounds(connection, batches)
-
+def run(connection: Connection, batches: Sequence[Batch], wait: float) -> dict[str, Result]:
+    """The result for each uid, except those that are gone, or locked if `wait` is 0."""
+    loaded = _Loaded(connection, batches, wait)
     results: dict[str, Result] = {}
     writes: defaultdict[Table, list[Row]] = defaultdict(list)
-    for batch in batches:
-        uid, revision = batch.uid, revisions[batch.uid]
+    folded: dict[str, int] = {}
+    for batch in loaded.batches:
         try:
-            record = cached.get(uid) or batch.entry.checked(experiments.decode(record_rows[uid]))
-            work = Workspace(batch.entry.experiment, record, now, StoredArchive(connection, uid))
-            for row in round_rows[uid]:
-                work.know(rounds.decode(row))
-            outcomes = {case: case.run(work, items) for case, items in batch.items.items()}
-            if (
-                work.changed_rounds
-                or work.activity
-                or work.was_interrupted
-                or work.record != record
-            ):
-                revision = experiments.next_revision(revision, now)
-                for table, rows in _writes(work, revision):
-                    writes[table] += rows
+            work = loaded.workspace(batch)
+            before = work.record.copy() if isinstance(work, LockedWorkspace) else None
+            outcomes = folding.run(work, batch.items)
+            for table, rows in list(_writes(work, before, bool(loaded.journal[batch.uid]))):
+                writes[table] += rows
         except DBAPIError:
             raise
-        except Outdated as outdated:
-            results[uid] = outdated
+        except (Outdated, NeedsLock) as obstacle:
+            results[batch.uid] = obstacle
         except Exception as error:  # a fault in one experiment must not undo the others' work
-            results[uid] = failure_of(batch, error)
+            results[batch.uid] = failure_of(batch, error)
         else:
-            results[uid] = Done(Commit(work.record, revision, now), work, outcomes)
+            results[batch.uid] = Done(work, outcomes)
+            if count := len(loaded.journal[batch.uid]):
+                folded[batch.uid] = count
+    journal.clear(connection, folded)
     dialect_of(connection).upsert(connection, *writes.items())
     return results
 
@@ -109,38 +114,87 @@ def failure_of(batch: Batch, error: Exception) -> Failed:
     return Failed("internal_error", "the service failed on this experiment; its log has the cause")
 
 
-def _still_current(batches: Sequence[Batch], revisions: Mapping[str, int]) -> dict[str, Record]:
-    """The cached records that no other process has changed since."""
-    commits = ((batch.uid, batch.entry.last_commit) for batch in batches)
-    return {uid: one.record for uid, one in commits if one and one.revision == revisions[uid]}
+class _Loaded:
+    """All that some batches need, read after their locks were taken, with a query for each kind."""
+
+    def __init__(self, connection: Connection, batches: Sequence[Batch], wait: float) -> None:
+        self._connection = connection
+        held, self._now = experiments.lock(connection, {b.uid: b.lock for b in batches}, wait)
+        self.batches = [batch for batch in batches if batch.uid in held]
+        self._alone = {uid for uid, (_, is_alone) in held.items() if is_alone}
+        self._cached: dict[str, tuple[Terms, Stock]] = {}
+        whole, partial = [], []
+        for batch in self.batches:
+            cached, (revision, is_alone) = batch.entry.cached, held[batch.uid]
+            is_current = cached is not None and cached[0].revision == revision
+            if cached and is_current and (isinstance(cached[0], Record) or not is_alone):
+                self._cached[batch.uid] = cached
+            elif is_alone or cached is None or revision < cached[0].revision:
+                whole.append(batch.uid)  # at first and after a restore too, to find any damage
+            else:
+                partial.append(batch.uid)
+        self._rows = experiments.rows_of(connection, whole, Record)
+        self._rows |= experiments.rows_of(connection, partial, Terms)
+        self.journal = journal.rows_of(connection, self._alone)
+        self._visits: defaultdict[str, list[visits.Stored]] = defaultdict(list)
+        self._observations: defaultdict[str, list[observations.Stored]] = defaultdict(list)
+        self._look_up_rounds()
+
+    def workspace(self, batch: Batch) -> Workspace:
+        uid, experiment = batch.uid, batch.entry.experiment
+        archive, cached = StoredArchive(self._connection, uid), self._cached.get(uid)
+        record = cached[0] if cached else batch.entry.checked(experiments.decode(self._rows[uid]))
+        work: Workspace
+        if uid in self._alone:
+            assert isinstance(record, Record)
+            news = journal.decode(self.journal[uid])
+            work = LockedWorkspace(experiment, record, news, self._now, archive)
+        elif policy.takes_turns(experiment, record):
+            raise NeedsLock
+        else:
+            stock = cached[1] if cached else Stock(record.dealer)
+            work = Workspace(experiment, record, stock, self._now, archive)
+        for row in self._visits.get(uid, ()):
+            work.know(visits.decode(row))
+        for row in self._observations.get(uid, ()):
+            work.know_observation(observations.decode(row))
+        return work
+
+    def _look_up_rounds(self) -> None:
+        ids: set[str] = set()
+        unit_keys: set[str] = set()
+        connection = self._connection
+        for batch in self.batches:
+            for use_case, items in batch.items.items():
+                lookups = use_case.lookups(batch.entry.experiment, items)
+                ids.update(lookups.visit_ids)
+                unit_keys.update(lookups.unit_keys)
+                if keys := set(lookups.observation_keys):
+                    self._observations[batch.uid] += observations.with_keys(
+                        connection, batch.uid, keys
+                    )
+        uids = [batch.uid for batch in self.batches]
+        found = visits.with_ids(connection, uids, ids), visits.of_units(connection, uids, unit_keys)
+        for row in (*found[0], *found[1]):
+            self._visits[visits.experiment_of(row)].append(row)
 
 
-def _look_up_rounds(
-    connection: Connection, batches: Sequence[Batch]
-) -> defaultdict[str, list[Row]]:
-    keys: list[str] = []
-    unit_keys: list[str] = []
-    for batch in batches:
-        experiment = batch.entry.experiment
-        for use_case, items in batch.items.items():
-            lookups = use_case.lookups(items)
-            keys += (rounds.round_key(experiment.uid, round_id) for round_id in lookups.round_ids)
-            unit_keys += map(experiment.unit_key, lookups.units)
-    return rounds.rows_of(connection, keys, unit_keys)
-
-
-def _writes(work: Workspace, revision: int) -> list[Write]:
-    uid = work.record.uid
-    interruptions = (
-        [Interruption(work.now, work.now, is_pause=True)] if work.was_interrupted else []
-    )
-    writes = [
-        experiments.to_write(work.record, revision),
-        rounds.to_write(uid, work.changed_rounds.values(), revision),
-        history.to_write(uid, work.points),
-        uptime.to_write(uid, interruptions),
-        activity.to_write(work.record.id, revision, work.now, work.activity),
-    ]
-    if work.changes_made:
-        writes.append(definitions.to_write(work.experiment, -work.changes_made))
-    return writes
+def _writes(work: Workspace, before: Record | None, had_journal: bool) -> Iterator[Write]:
+    uid, revision = work.record.uid, work.revision
+    if work.changed_visits:
+        yield visits.to_write(uid, work.changed_visits.values(), revision)
+    if work.changed_observations:
+        yield observations.to_write(uid, work.changed_observations.values())
+    if not isinstance(work, LockedWorkspace):
+        if work.news:
+            yield journal.to_write(uid, work.news, work.now, revision)
+        return
+    has_rows = work.changed_visits or work.activity or work.interruptions
+    if had_journal or has_rows or work.record != before:
+        work.record.revision = revision
+        yield experiments.to_write(work.record)
+        yield history.to_write(uid, work.points)
+        yield uptime.to_write(uid, work.interruptions)
+        yield activity.to_write(work.record.id, revision, work.now, work.activity)
+        if work.changes_made:
+            yield definitions.to_write(work.experiment, -work.changes_made)

@@ -1,54 +1,62 @@
 """Group commit. Requests that arrive during one transaction share the next, and its one fsync."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol
 
 from service import limits
-from service.errors import Failed, NotFound, Refusal, Unavailable
+from service.errors import Failed, NotFound, Refusal, Unavailable, outcome_unknown
 from service.experiments.use_case import Item, Outcome, UseCase
 from service.runtime import transaction
 from service.runtime.catalog import Catalog, Entry, Outdated
-from service.runtime.transaction import Batch, Done
+from service.runtime.transaction import Batch, Done, NeedsLock
 from service.storage.database import Database
+from service.storage.dialects.base import LOCK_WAIT_SECONDS, Lock
 from service.telemetry import metrics
-from service.telemetry.activity import announce
 
 MOST_EXPERIMENTS = 64  # in one transaction, which holds all their locks
-EXPERIMENTS_AT_ONCE = 50  # from one request
-MOST_LOCK_WAITS = 4  # at once: the other write threads stay free for unlocked experiments
+MOST_LOCK_WAITS = 2  # at once: the other write threads stay free for unlocked experiments
 # Of the event loop: enough to send a reply, read that client's next request, and queue it.
 QUIET_TURNS = 4
-log = logging.getLogger(__name__)
+
+
+class Observer(Protocol):
+    def before_commit(self, batches: Sequence[Batch], requests: int) -> None:
+        """It may ask for stronger locks."""
+
+    def after_commit(self, entry: Entry, done: Done) -> None: ...
 
 
 @dataclass(slots=True)
 class _Queue(Batch):
-    waiters: list[tuple[asyncio.Future[Any], UseCase[Any, Any], slice]] = field(
-        default_factory=list
-    )
+    waiters: list[tuple[asyncio.Future[Done], object]] = field(default_factory=list)
     size: int = 0
     since: float = field(default_factory=time.monotonic)
 
-    def add(
-        self, use_case: UseCase[Item, Outcome], items: Sequence[Item], size: int
-    ) -> asyncio.Future[Sequence[Outcome | Refusal]]:
-        merged = self.items.setdefault(use_case, [])
-        future: asyncio.Future[Sequence[Outcome | Refusal]] = asyncio.Future()
-        self.waiters.append((future, use_case, slice(len(merged), len(merged) + len(items))))
-        merged += items
-        self.size += size
-        return future
-
 
 class Writer:
-    def __init__(self, database: Database, catalog: Catalog) -> None:
-        self._database, self._catalog = database, catalog
-        self.after_commit: Callable[[Entry], None] = lambda _: None
+    """Each kind of work has its own, so that a long update shares no transaction with requests.
+
+    Attributes:
+        observer: Told of each transaction.
+        on_result: Gets each transaction's error or None, with a way to run it again.
+    """
+
+    def __init__(
+        self,
+        database: Database,
+        catalog: Catalog,
+        observer: Observer,
+        lock: Lock,
+        patience: float = LOCK_WAIT_SECONDS,
+    ) -> None:
+        self._database, self._catalog, self._observer = database, catalog, observer
+        self._lock, self._patience = lock, patience
+        self.on_result: Callable[[Exception | None, Callable[..., object]], None] = lambda *_: None
         self._queues: dict[str, _Queue] = {}
         self._blocked: set[str] = set()  # those that have a transaction of their own
         self._lock_waits = asyncio.Semaphore(MOST_LOCK_WAITS)
@@ -56,63 +64,108 @@ class Writer:
         self._draining = False
         self._tasks: set[asyncio.Task[None]] = set()
 
-    async def submit(
+    async def commit(
         self, experiment_id: str, use_case: UseCase[Item, Outcome], items: Sequence[Item]
-    ) -> Sequence[Outcome | Refusal]:
-        """Run the use case under the experiment's lock. Returns once it is committed."""
+    ) -> tuple[Sequence[Outcome | Refusal], Done]:
+        """Run the use case. Returns its outcomes after the commit, with all that was done."""
         while True:
-            entry = await self._catalog.get(experiment_id)
-            if self._unanswered >= limits.MAX_QUEUED_ITEMS:
-                raise Unavailable("busy", "too many requests are waiting; retry shortly")
-            queue = self._queues.get(entry.experiment.uid)
-            if queue is None:
-                queue = self._queues[entry.experiment.uid] = _Queue(entry)
-            size = len(items) * use_case.weight
-            future = queue.add(use_case, items, size)
-            self._unanswered += size
-            self._wake()
+            entry = self._catalog.at_hand(experiment_id) or await self._catalog.get(experiment_id)
+            self._require_room()
+            future, start = self._enqueue(entry, use_case, items, asyncio.current_task())
             try:
-                return await future
+                done = await future
             except Outdated:
                 continue  # nothing was done, and the entry has been dropped
+            return done.outcomes[use_case][start : start + len(items)], done
 
-    async def submit_one(
+    async def submit(
         self, experiment_id: str, use_case: UseCase[Item, Outcome], item: Item
-    ) -> Outcome:
-        """Like `submit`, but a refusal is raised."""
-        (outcome,) = await self.submit(experiment_id, use_case, [item])
+    ) -> tuple[Outcome, Done]:
+        """Like `commit`, for one item, whose refusal is raised."""
+        (outcome,), done = await self.commit(experiment_id, use_case, [item])
         if isinstance(outcome, Refusal):
             raise outcome
-        return outcome
+        return outcome, done
 
     async def submit_to_each(
-        self, use_case: UseCase[Item, Outcome], items: Mapping[str, Mapping[int, Item]]
-    ) -> dict[tuple[str, int], Outcome | Refusal]:
-        """Numbered items for many experiments, and the outcome for each id and number.
+        self, use_case: UseCase[Item, Outcome], items: Mapping[str, Sequence[Item]]
+    ) -> dict[str, Sequence[Outcome | Refusal]]:
+        """The items of many experiments, and their outcomes, by id.
 
         An experiment that is unknown or damaged fails alone. `Unavailable` fails them all: they
         are safe to send again, and a client that reads only the status then loses nothing.
         """
-        results: dict[tuple[str, int], Outcome | Refusal] = {}
-
-        async def submit(experiment_id: str) -> None:
-            own = items[experiment_id]
-            try:
-                outcomes = await self.submit(experiment_id, use_case, list(own.values()))
-            except (NotFound, Failed) as refusal:
-                outcomes = [refusal] * len(own)
-            results.update(zip(((experiment_id, n) for n in own), outcomes, strict=True))
-
+        results: dict[str, Sequence[Outcome | Refusal]] = {}
+        left, largest = list(items), max(map(len, items.values()), default=1)
         # A few at a time, since each may need its definition read, and room in the queue.
-        ids, largest = list(items), max(map(len, items.values()), default=1)
-        step = max(min(EXPERIMENTS_AT_ONCE, 2 * limits.MAX_BATCH // largest), 1)
-        for start in range(0, len(ids), step):
-            await asyncio.gather(*map(submit, ids[start : start + step]))
+        step = max(min(MOST_EXPERIMENTS, 2 * limits.MAX_BATCH // largest), 1)
+        try:
+            while some := left[:step]:
+                left = await self._submit_together(use_case, some, items, results) + left[step:]
+        except Unavailable:
+            if any(not isinstance(outcomes[0], Refusal) for outcomes in results.values()):
+                raise outcome_unknown() from None
+            raise
         return results
 
     async def close(self) -> None:
         while self._tasks:
             await asyncio.wait(self._tasks)
+
+    async def _submit_together(
+        self,
+        use_case: UseCase[Item, Outcome],
+        ids: list[str],
+        items: Mapping[str, Sequence[Item]],
+        results: dict[str, Sequence[Outcome | Refusal]],
+    ) -> list[str]:
+        """In one commit, unless some are locked. Returns the ids that are to be tried again."""
+        entries = {}
+        for experiment_id in ids:
+            try:
+                entry = self._catalog.at_hand(experiment_id) or await self._catalog.get(
+                    experiment_id
+                )
+                entries[experiment_id] = entry
+            except (NotFound, Failed) as refusal:
+                results[experiment_id] = [refusal] * len(items[experiment_id])
+        self._require_room()
+        again, unavailable, request = [], None, asyncio.current_task()
+        waiting = {
+            id: self._enqueue(one, use_case, items[id], request) for id, one in entries.items()
+        }
+        for experiment_id, (future, start) in waiting.items():
+            count = len(items[experiment_id])
+            try:
+                results[experiment_id] = (await future).outcomes[use_case][start : start + count]
+            except Outdated:
+                again.append(experiment_id)
+            except Failed as failure:
+                results[experiment_id] = [failure] * count
+            except Unavailable as error:
+                unavailable = error
+        if unavailable is not None:
+            raise unavailable
+        return again
+
+    def _require_room(self) -> None:
+        if self._unanswered >= limits.MAX_QUEUED_ITEMS:
+            raise Unavailable("busy", "too many requests are waiting; retry shortly")
+
+    def _enqueue(
+        self, entry: Entry, use_case: UseCase[Item, Any], items: Sequence[Item], request: object
+    ) -> tuple[asyncio.Future[Done], int]:
+        """Returns what to wait for, and the place of the first item among those of the use case."""
+        if (queue := self._queues.get(entry.experiment.uid)) is None:
+            queue = self._queues[entry.experiment.uid] = _Queue(entry, self._lock)
+        merged, size = queue.items.setdefault(use_case, []), len(items) * use_case.weight
+        future: asyncio.Future[Done] = asyncio.Future()
+        queue.waiters.append((future, request))
+        merged += items
+        queue.size += size
+        self._unanswered += size
+        self._wake()
+        return future, len(merged) - len(items)
 
     def _wake(self) -> None:
         if not self._draining:
@@ -130,7 +183,10 @@ class Writer:
                 await self._let_queue_fill()
                 ready = (uid for uid in self._queues if uid not in self._blocked)
                 queues = [self._queues.pop(uid) for uid in list(islice(ready, MOST_EXPERIMENTS))]
-                for queue in await self._commit(queues, wait=False):
+                requests = len({request for queue in queues for _, request in queue.waiters})
+                metrics.REQUESTS_PER_COMMIT.observe(requests)
+                self._observer.before_commit(queues, requests)
+                for queue in await self._commit(queues, wait=0):
                     self._blocked.add(queue.uid)
                     self._start(self._commit_alone(queue))
         finally:
@@ -147,55 +203,57 @@ class Writer:
     async def _commit_alone(self, queue: _Queue) -> None:
         """Wait for one experiment's lock, without holding up the others."""
         async with self._lock_waits:
-            if await self._commit([queue], wait=True):
+            lock = None
+            while queue.lock is not lock:  # once more, if it turns out to need a stronger one
+                lock = queue.lock
+                if not await self._commit([queue], self._patience):
+                    break
+            else:
                 self._answer(queue, Outdated())  # it was deleted
         self._blocked.discard(queue.uid)
         self._wake()
 
-    async def _commit(self, queues: list[_Queue], wait: bool) -> list[_Queue]:
+    async def _commit(self, queues: list[_Queue], wait: float) -> list[_Queue]:
         """Returns the queues that are still to be committed, each alone."""
         results: Mapping[str, Done | Exception]
+        failure: Exception | None = None
+        attempt = partial(transaction.run, batches=queues, wait=wait)
         try:
             self._database.refuse_if_away_since(queues[0].since)
-            results = await self._database.write(transaction.run, queues, wait)
+            results = await self._database.write(attempt)
         except Unavailable as error:
-            results = {queue.uid: error for queue in queues}
+            results, failure = {queue.uid: error for queue in queues}, error
         except Exception as error:
-            if not wait:
-                return queues  # the database may have refused the data of just one of them
-            results = {queue.uid: transaction.failure_of(queue, error) for queue in queues}
-        metrics.REQUESTS_PER_COMMIT.observe(sum(len(queue.waiters) for queue in queues))
+            if not (wait and queues[0].lock is Lock.ALONE):
+                # Another replica wrote one of the rows first, or the database refused just one.
+                results = {queue.uid: NeedsLock() for queue in queues}
+            else:
+                results, failure = {queues[0].uid: transaction.failure_of(queues[0], error)}, error
+        left = []
         for queue in queues:
-            if result := results.get(queue.uid):
+            result = results.get(queue.uid)
+            if isinstance(result, NeedsLock):
+                queue.lock = Lock.ALONE
+            if result is None or isinstance(result, NeedsLock):
+                left.append(queue)
+            else:
                 self._answer(queue, result)
-        return [queue for queue in queues if queue.uid not in results]
+        if len(left) < len(queues):
+            self.on_result(failure, attempt)
+        return left
 
     def _answer(self, queue: _Queue, result: Done | Exception) -> None:
         self._unanswered -= queue.size
         if isinstance(result, Outdated):
             self._catalog.drop(queue.entry)
-        for future, use_case, own in queue.waiters:
+        elif isinstance(result, Failed):
+            queue.entry.cached = None
+        for future, _ in queue.waiters:
             if future.cancelled():
                 continue
             if isinstance(result, Done):
-                future.set_result(result.outcomes[use_case][own])
+                future.set_result(result)
             else:
                 future.set_exception(result)
         if isinstance(result, Done):
-            self._note_commit(queue.entry, result)
-
-    def _note_commit(self, entry: Entry, done: Done) -> None:
-        work = done.work
-        if work.changes_made:
-            entry = self._catalog.succeed(entry, work.experiment)
-        entry.last_commit = done.commit
-        entry.last_demand = work.assignments_issued or entry.last_demand
-        metrics.ASSIGNMENTS.inc(work.assignments_issued)
-        metrics.REWARDS.inc(work.rewards_counted)
-        if work.windows_voided:
-            metrics.WINDOWS_VOIDED.inc(work.windows_voided)
-            log.warning("%d windows of %s are void", work.windows_voided, entry.experiment.id)
-        for reason, count in work.rewards_ignored.items():
-            metrics.REWARDS_IGNORED.labels(reason).inc(count)
-        announce(entry.experiment.id, work.activity)
-        self.after_commit(entry)
+            self._observer.after_commit(queue.entry, result)

@@ -8,9 +8,10 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, func, select, update
 
 from service.errors import Failed
-from service.experiments.activity import SERVICE, Activity
+from service.experiments.model.activity import SERVICE, Activity
 from service.storage.codec import Codec, Row
-from service.storage.dialects import Write, dialect_of, fetch
+from service.storage.dialects import dialect_of
+from service.storage.dialects.base import Write, fetch
 from service.storage.tables import activity
 
 MOST_NUMBERED = 2_000  # in one transaction

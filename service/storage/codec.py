@@ -3,12 +3,19 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
+from msgspec.json import encode
 from pydantic_core import from_json, to_json
 
 from service.errors import damaged
 
 Row = dict[str, Any]  # by column name
 Value = TypeVar("Value")
+
+
+def ascii_json(value: object) -> str:
+    """For the rows that requests write, where msgspec is several times quicker than pydantic."""
+    text = encode(value)
+    return (text if text.isascii() else to_json(from_json(text), ensure_ascii=True)).decode()
 
 
 class Codec(Generic[Value]):

@@ -6,20 +6,23 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import TypeVar, TypeVarTuple
 
 from sqlalchemy import URL, Connection
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 
 from service import limits
-from service.errors import Unavailable
-from service.storage.dialects import DIALECTS, READ_THREADS, dialect_of, open_engine
+from service.errors import Unavailable, outcome_unknown
+from service.storage.dialects import DIALECTS, dialect_of, open_engine
+from service.storage.dialects.base import LOCK_WAIT_SECONDS, READ_THREADS, Collision
 from service.storage.tables import SCHEMA_VERSION, VERSION_TABLE
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 READ_ONLY_TRANSACTION = "25006"  # a standby, as after a failover
+READ_VERSION = f"SELECT version_num FROM {VERSION_TABLE}"
+DEADLOCK = "40P01"
 log = logging.getLogger(__name__)
 
 
@@ -35,7 +38,8 @@ class Database:
     def name(self) -> str:
         """The address, without credentials."""
         url = self.engine.url
-        return str(URL.create(url.get_backend_name(), None, None, url.host, url.port, url.database))
+        host = url.host or ",".join(url.normalized_query.get("host", ())) or None
+        return str(URL.create(url.get_backend_name(), None, None, host, url.port, url.database))
 
     def reading(self) -> AbstractContextManager[Connection]:
         return self._transaction(is_write=False)
@@ -59,6 +63,15 @@ class Database:
         self, change: Callable[[Connection, *Arguments], Result], *arguments: *Arguments
     ) -> Result:
         return await self._run(self._writers, self.writing, change, *arguments)
+
+    async def rehearse(self, change: Callable[[Connection], object]) -> None:
+        """Find out whether a write would succeed, and store nothing."""
+
+        def undone(connection: Connection) -> None:
+            change(connection)
+            connection.rollback()
+
+        await self.write(undone)
 
     def refuse_if_away_since(self, queued_at: float) -> None:
         """For work that has waited in a queue, since this `time.monotonic()`.
@@ -92,27 +105,34 @@ class Database:
     @contextmanager
     def _transaction(self, is_write: bool) -> Iterator[Connection]:
         for may_retry in (True, False):
-            has_begun = False
+            has_begun = is_committing = False
             try:
-                with self.engine.begin() if is_write else self.engine.connect() as connection:
+                with self.engine.connect() as connection, ExitStack() as held:
+                    dialect = dialect_of(connection)
                     if is_write:
-                        dialect_of(connection).begin_write(connection)
-                    _require_own_schema(connection)
+                        held.enter_context(dialect.turn_to_write(connection, LOCK_WAIT_SECONDS))
+                        held.callback(connection.rollback)  # before the turn ends
+                    _require_own_schema(dialect.begin(connection, is_write, READ_VERSION))
                     has_begun = True
                     yield connection
+                    if is_committing := is_write:
+                        connection.commit()
                 return
             except DBAPIError as error:
                 is_silent = isinstance(error.orig, TimeoutError)
                 if may_retry and error.connection_invalidated and not (has_begun or is_silent):
                     continue  # it was closed while idle, and the pool now renews all of its own
-                if getattr(error.orig, "sqlstate", None) == READ_ONLY_TRANSACTION:
+                if (state := getattr(error.orig, "sqlstate", None)) == DEADLOCK:
+                    raise Collision from error
+                if state == READ_ONLY_TRANSACTION:
                     self.engine.dispose()
                 elif not _is_passing(error):
                     raise
                 if is_silent or not has_begun:
                     self._away_at = time.monotonic()
                 log.warning("database unavailable: %s", first_line(error))
-                raise _unavailable() from error
+                is_unknown = is_committing and (is_silent or error.connection_invalidated)
+                raise (outcome_unknown() if is_unknown else _unavailable()) from error
 
 
 def _is_passing(error: DBAPIError) -> bool:
@@ -125,9 +145,8 @@ def _unavailable() -> Unavailable:
     )
 
 
-def _require_own_schema(connection: Connection) -> None:
+def _require_own_schema(found: str) -> None:
     """A newer release may migrate the database while this one runs, which must then keep off."""
-    found = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
     if found != SCHEMA_VERSION:
         raise Unavailable(
             "schema_mismatch",

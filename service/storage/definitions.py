@@ -9,9 +9,10 @@ from sqlalchemy import Connection, insert, select
 
 from pfws_engine.hosting import Change
 from service.errors import damaged
-from service.experiments.experiment import Conventions, Experiment
+from service.experiments.model.conventions import Conventions
+from service.experiments.model.experiment import Experiment
 from service.storage.codec import Codec
-from service.storage.dialects import Write, fetch
+from service.storage.dialects.base import Write, fetch
 from service.storage.tables import changes, definitions, experiments
 
 

@@ -1,6 +1,6 @@
 """An experiment's row, which holds its record."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -8,29 +8,36 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, exists, func, insert, null, select, update
 
 from pfws_engine import State
+from pfws_engine.hosting import Dealer
 from service.errors import Failed
-from service.experiments.intake import Intake
-from service.experiments.record import Checked, Holdout, Record, Summary
+from service.experiments.model.intake import Intake
+from service.experiments.model.interruptions import Rewind
+from service.experiments.model.record import Checked, Holdout, Record, Summary, Terms
+from service.experiments.model.visit import Position
 from service.storage.codec import Codec, Row
-from service.storage.dialects import Write, dialect_of, fetch
+from service.storage.dialects import dialect_of
+from service.storage.dialects.base import Lock, Write, fetch
 from service.storage.tables import (
     changes,
     definitions,
     experiments,
     history,
     interruptions,
+    journal,
     subscriptions,
 )
 
 _SUMMARY = TypeAdapter(Summary)
 _PARTS: dict[str, TypeAdapter[Any]] = {
+    "closed_to": TypeAdapter(Position),
+    "holdout": TypeAdapter(Holdout | None),
+    "rewinds": TypeAdapter(tuple[Rewind, ...]),
     "intake": TypeAdapter(Intake),
     "checked": TypeAdapter(Checked),
-    "holdout": TypeAdapter(Holdout | None),
 }
 _HAS_WARNINGS = experiments.c.warnings != "[]"
-_SUMMARY_FIELDS = [field.name for field in fields(Summary)]
-_DURATION_FIELDS = ["evidence_since", "early_assignments"]
+_FIELDS = {kind: [field.name for field in fields(kind)] for kind in (Summary, Terms, Record)}
+_JSON = {"serve", "snapshot", "accepted", "decision", "warnings", "dealer", "state", *_PARTS}
 
 
 def _summary(row: Row) -> Summary:
@@ -40,62 +47,88 @@ def _summary(row: Row) -> Summary:
     return summary
 
 
+def _values(row: Row, kind: type[Terms]) -> Row:
+    summary, values = _summary(row), {name: row[name] for name in _FIELDS[kind]}
+    values |= {name: getattr(summary, name) for name in _FIELDS[Summary]}
+    values |= {
+        name: part.validate_python(row[name]) for name, part in _PARTS.items() if name in values
+    }
+    return values | {"dealer": Dealer.from_dict(row["dealer"])}
+
+
+def _terms(row: Row) -> Terms:
+    return Terms(**_values(row, Terms))
+
+
 def _record(row: Row) -> Record:
-    summary = _summary(row)
-    values = {name: getattr(summary, name) for name in _SUMMARY_FIELDS}
-    values |= {name: row[name] for name in _DURATION_FIELDS}
-    values |= {name: part.validate_python(row[name]) for name, part in _PARTS.items()}
-    return Record(**values, state=State.from_dict(row["state"]))
+    row["state"] = State.from_dict(row["state"])
+    return Record(**_values(row, Record))
 
 
-_SUMMARY_JSON = ["serve", "snapshot", "accepted", "decision", "warnings"]
-_SUMMARIES = Codec("record", _SUMMARY_JSON, _summary)
-_RECORDS = Codec("record", [*_SUMMARY_JSON, *_PARTS, "state"], _record)
-decode = _RECORDS.decode
+def _json_of(kind: type[Summary]) -> list[str]:
+    return [name for name in _FIELDS[kind] if name in _JSON]
 
 
-def next_revision(last: int, now: float) -> int:
-    """Names one version of a row. It follows the clock, so that no restore can repeat one."""
-    return max(last + 1, int(now * 1e6))
+_SUMMARIES = Codec("record", _json_of(Summary), _summary)
+_TERMS, _RECORDS = (
+    Codec("record", _json_of(Terms), _terms),
+    Codec("record", _json_of(Record), _record),
+)
 
 
-def _encode(record: Record, revision: int) -> Row:
-    row = {name: getattr(record, name) for name in (*_SUMMARY_FIELDS, *_DURATION_FIELDS, *_PARTS)}
-    return _RECORDS.encode(row | {"state": record.state.to_dict(), "revision": revision})
+def decode(row: Row) -> Terms:
+    """A whole `Record`, if the row has one."""
+    return (_RECORDS if "state" in row else _TERMS).decode(row)
 
 
-def add(connection: Connection, record: Record, revision: int) -> None:
+def _encode(record: Record) -> Row:
+    row = {name: getattr(record, name) for name in _FIELDS[Record]}
+    return _RECORDS.encode(
+        row | {"dealer": record.dealer.to_dict(), "state": record.state.to_dict()}
+    )
+
+
+def add(connection: Connection, record: Record) -> None:
     """Raises `IntegrityError` if the id is taken."""
-    connection.execute(insert(experiments).values(_encode(record, revision)))
+    connection.execute(insert(experiments).values(_encode(record)))
 
 
-def to_write(record: Record, revision: int) -> Write:
-    return experiments, [_encode(record, revision)]
+def to_write(record: Record) -> Write:
+    return experiments, [_encode(record)]
 
 
 def find(connection: Connection, experiment_id: str) -> Record | None:
     rows = fetch(connection.execute(select(experiments).where(experiments.c.id == experiment_id)))
-    return decode(rows[0]) if rows else None
+    return _RECORDS.decode(rows[0]) if rows else None
 
 
-def revision_of(connection: Connection, uid: str) -> int | None:
-    found: int | None = connection.scalar(
-        select(experiments.c.revision).where(experiments.c.uid == uid)
+def uid_of(connection: Connection, experiment_id: str) -> str | None:
+    uid: str | None = connection.scalar(
+        select(experiments.c.uid).where(experiments.c.id == experiment_id)
     )
-    return found
+    return uid
 
 
-def lock(connection: Connection, uids: Sequence[str], wait: bool) -> tuple[dict[str, int], float]:
-    """The revision of each row that is now locked, and the time after locking."""
-    query = f"SELECT uid, revision FROM {experiments.name} WHERE uid"
-    rows, now = dialect_of(connection).lock_where_in(connection, query, uids, wait)
-    return {row["uid"]: row["revision"] for row in rows}, now
+def lock(
+    connection: Connection, wanted: Mapping[str, Lock], wait: float
+) -> tuple[dict[str, tuple[int, bool]], float]:
+    """For each that exists and is now locked, its revision and whether it is held alone.
+
+    Both those and the time are read after locking.
+    """
+    sql = dialect_of(connection)
+    held = sql.lock_experiments(connection, wanted, wait)
+    query = f"SELECT uid, revision, {sql.clock} FROM {experiments.name} WHERE uid {sql.among}"
+    rows = sql.select(connection, query, held)
+    now = max((row[2] for row in rows), default=0.0)
+    return {uid: (revision, held[uid]) for uid, revision, _ in rows}, now
 
 
-def rows_of(connection: Connection, uids: Sequence[str]) -> dict[str, Row]:
-    """Still to `decode`, so that a damaged row fails alone."""
-    query = f"SELECT * FROM {experiments.name} WHERE uid"
-    rows = dialect_of(connection).select_where_in(connection, query, uids)
+def rows_of(connection: Connection, uids: Collection[str], kind: type[Terms]) -> dict[str, Row]:
+    """Still to decode, so that a damaged row fails alone."""
+    sql, names = dialect_of(connection), _FIELDS[kind]
+    query = f"SELECT {', '.join(names)} FROM {experiments.name} WHERE uid {sql.among}"
+    rows = (dict(zip(names, row, strict=True)) for row in sql.select(connection, query, uids))
     return {row["uid"]: row for row in rows}
 
 
@@ -111,7 +144,7 @@ def index(
 
 def summaries(connection: Connection, ids: Sequence[str]) -> tuple[list[Summary], list[str]]:
     """Those that can be read, and the ids of the damaged."""
-    query = select(*(experiments.c[name] for name in _SUMMARY_FIELDS))
+    query = select(*(experiments.c[name] for name in _FIELDS[Summary]))
     query = query.where(experiments.c.id.in_(ids)).order_by(experiments.c.id)
     found, damaged = [], []
     for row in fetch(connection.execute(query)):
@@ -143,8 +176,10 @@ def needing_attention(connection: Connection, limit: int) -> tuple[float, list[s
     return now, list(connection.scalars(query).all())
 
 
-def with_pending_rounds(connection: Connection) -> list[str]:
-    return list(connection.scalars(select(experiments.c.id).where(experiments.c.pending > 0)).all())
+def awaiting_time(connection: Connection) -> list[str]:
+    """The ids of those that have open windows, or anything else to come back for."""
+    query = select(experiments.c.id).where(experiments.c.attention_at.is_not(None))
+    return list(connection.scalars(query).all())
 
 
 def postpone_attention(connection: Connection, experiment_id: str, until: float) -> None:
@@ -152,11 +187,10 @@ def postpone_attention(connection: Connection, experiment_id: str, until: float)
     connection.execute(change.values(attention_at=until))
 
 
-def remove(connection: Connection, experiment_id: str) -> tuple[str, int] | None:
-    """Returns its last revision, after the uid, whose other rows are still to be purged."""
-    query = delete(experiments).where(experiments.c.id == experiment_id)
-    rows = fetch(connection.execute(query.returning(experiments.c.uid, experiments.c.revision)))
-    return (rows[0]["uid"], rows[0]["revision"]) if rows else None
+def remove(connection: Connection, uid: str) -> int | None:
+    """Returns its last revision. Its other rows are still to be purged."""
+    query = delete(experiments).where(experiments.c.uid == uid)
+    return next(iter(connection.scalars(query.returning(experiments.c.revision)).all()), None)
 
 
 def unpurged(connection: Connection) -> list[str]:
@@ -166,6 +200,7 @@ def unpurged(connection: Connection) -> list[str]:
 
 def finish_purge(connection: Connection, uid: str) -> None:
     for column in (
+        journal.c.experiment,
         history.c.experiment,
         interruptions.c.scope,
         subscriptions.c.experiment,

@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, select
 
-from service.experiments.record import Point
+from service.experiments.model.record import Point
 from service.storage.codec import Codec
-from service.storage.dialects import Write, fetch
+from service.storage.dialects.base import Write, fetch
 from service.storage.tables import history
 
 _POINT = TypeAdapter(Point)

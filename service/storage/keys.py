@@ -1,12 +1,12 @@
-"""API keys. Only a digest of each is stored."""
+"""API keys, of which only digests are stored, and the database's own secret."""
 
 from dataclasses import asdict, dataclass
 from typing import Literal
 
 from sqlalchemy import Connection, func, insert, select, update
 
-from service.storage.dialects import fetch
-from service.storage.tables import api_keys
+from service.storage.dialects.base import fetch
+from service.storage.tables import api_keys, secrets
 
 Role = Literal["admin", "client", "reader"]
 
@@ -35,3 +35,11 @@ def revoke(connection: Connection, key_id: str, now: float) -> bool:
     """Returns whether there is such a key."""
     change = update(api_keys).values(revoked_at=func.coalesce(api_keys.c.revoked_at, now))
     return connection.execute(change.where(api_keys.c.id == key_id)).rowcount > 0
+
+
+def database_secret(connection: Connection) -> str:
+    """What the digests that experiments share are keyed with."""
+    secret: str = connection.execute(
+        select(secrets.c.value).where(secrets.c.name == "digests")
+    ).scalar_one()
+    return secret

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from service.experiments.record import Summary
-from service.experiments.status import Status
+from service.experiments.model.record import Summary
+from service.experiments.model.status import Status
 from service.storage import experiments
 
 

@@ -13,6 +13,8 @@ from service.storage.database import Database, first_line
 from service.storage.dialects import dialect_of
 from service.storage.tables import VERSION_TABLE
 
+LONGEST_WAIT = 600  # seconds, for another migration of an SQLite file
+
 
 def migrate(database: Database) -> str:
     """Returns the schema's version."""
@@ -20,7 +22,11 @@ def migrate(database: Database) -> str:
     config.set_main_option("script_location", str(_scripts()).replace("%", "%%"))
     known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
     try:
-        with database.engine.begin() as connection:
+        with (
+            database.engine.connect() as connection,
+            dialect_of(connection).turn_to_write(connection, LONGEST_WAIT),
+            connection.begin(),
+        ):
             dialect_of(connection).lock_schema(connection)
             context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
             found = context.get_current_revision()

@@ -4,19 +4,42 @@ Times are Unix seconds, so that no time zone can shift them. JSON is kept as tex
 then return it byte for byte.
 """
 
-from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    false,
+    text,
+)
 
-SCHEMA_VERSION = "0003"
+SCHEMA_VERSION = "0004"
 VERSION_TABLE = "pfws_schema_version"
 
 metadata = MetaData(naming_convention={"pk": "pk_%(table_name)s"})
 
 # Compared byte by byte, so that a prefix is a range whatever the database's locale.
 Key = Text().with_variant(Text(collation="C"), "postgresql")
-IS_PENDING = text("status = 'pending'")
 HAS_UNIT = text("unit_key IS NOT NULL")
+OWN_UNIT_KEYS = text("has_own_unit_keys")
+# Always true. Only queries that say it can use the index of positions, so that stale statistics
+# cannot make a lookup scan all of an experiment's visits.
+IN_ORDER = text("assigned_in >= 0")
+FIXED = {"is_fixed": True}  # a column that never changes
 
-# Apart from the experiment's row, which is rewritten on every commit. A definition whose
+secrets = Table(
+    "pfws_secrets",
+    metadata,
+    Column("name", Key, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+# Apart from the experiment's row, which is rewritten by every fold. A definition whose
 # experiment is gone marks rounds that are still to be purged.
 definitions = Table(
     "pfws_definitions",
@@ -67,43 +90,87 @@ experiments = Table(
     Column("accepted", Text, nullable=False, server_default="[]"),
     Column("evidence_since", Double, nullable=False, server_default="0"),
     Column("early_assignments", BigInteger, nullable=False, server_default="0"),
+    Column("dealer", Text),
+    Column("closed_to", Text),
+    Column("interrupted_since", Double),
+    Column("rewinds", Text, nullable=False, server_default="[]"),
     Column("state", Text, nullable=False),
     Index("ix_pfws_experiments_id", "id", unique=True),
     Index("ix_pfws_experiments_attention", "attention_at"),
 )
 
-rounds = Table(
-    "pfws_rounds",
+# Numbers come first, so that Postgres pads no row. The key starts with the id, and so with the
+# time, so that new rows of all experiments share their pages.
+visits = Table(
+    "pfws_visits",
     metadata,
-    Column("key", Key, primary_key=True),
-    Column("experiment", Key, nullable=False),
-    Column("unit_key", Key),
-    Column("status", Text, nullable=False),
-    Column("action", Text),
-    Column("weights", Text),
-    Column("number", BigInteger),  # null unless the engine drew it
-    Column("exclusion", BigInteger),
-    Column("extras", Text),
-    # Its experiment's revision, when it was saved.
-    Column("revision", BigInteger, nullable=False, server_default="0"),
-    Column("rewards", Text, nullable=False),
-    Column("issued_at", Double, nullable=False),
-    Column("due_at", Double),
+    Column("assigned_in", BigInteger, nullable=False, info=FIXED),
+    Column("assigned_at", Double, nullable=False, info=FIXED),
+    Column("number", BigInteger, info=FIXED),
+    Column("exclusion", BigInteger, info=FIXED),
     Column("counted_at", Double),
+    Column("changed_in", BigInteger),  # null until it changes
+    Column("version", Integer, nullable=False),
+    Column("id", Key, primary_key=True),
+    Column("experiment", Key, primary_key=True),
+    Column("unit_key", Key),
+    Column("unit_digest", Text),
+    Column("action", Text, nullable=False, info=FIXED),
+    Column("weights", Text, info=FIXED),
+    Column("holdout_group", Text, info=FIXED),
+    Column("status", Text, nullable=False),  # `pending` stays when time closes it
+    Column("outcome", Text),
     Index(
-        "ix_pfws_rounds_unit",
-        "unit_key",
-        unique=True,
-        sqlite_where=HAS_UNIT,
-        postgresql_where=HAS_UNIT,
-    ),
-    Index(
-        "ix_pfws_rounds_due",
+        "ix_pfws_visits_position",
         "experiment",
-        "due_at",
-        sqlite_where=IS_PENDING,
-        postgresql_where=IS_PENDING,
+        "assigned_in",
+        sqlite_where=IN_ORDER,
+        postgresql_where=IN_ORDER,
     ),
+    Index(
+        "ix_pfws_visits_unit",
+        "unit_key",
+        "experiment",
+        unique=True,
+        postgresql_where=HAS_UNIT,
+        info={"only_in": "postgresql"},
+    ),
+    sqlite_with_rowid=False,
+)
+
+# SQLite's index of units, which triggers keep. Deleting visits from a real index would write one
+# of its pages for each row, since its order is random.
+units = Table(
+    "pfws_units",
+    metadata,
+    Column("unit_key", Key, primary_key=True),
+    Column("experiment", Key, primary_key=True),
+    Column("id", Key, nullable=False),
+    info={"only_in": "sqlite"},
+    sqlite_with_rowid=False,
+)
+
+observations = Table(
+    "pfws_observations",
+    metadata,
+    Column("experiment", Key, primary_key=True),
+    Column("key", Key, primary_key=True),
+    Column("id", Key, primary_key=True),
+    Column("at", Double, nullable=False, info=FIXED),
+    Column("version", Integer, nullable=False),
+    Column("rewards", Text, nullable=False),
+    Column("action", Text, info=FIXED),
+    Column("totals", Text),
+    sqlite_with_rowid=False,
+)
+
+journal = Table(
+    "pfws_journal",
+    metadata,
+    Column("experiment", Key, primary_key=True),
+    Column("at", Double, primary_key=True),
+    Column("revision", BigInteger, nullable=False, info=FIXED),
+    Column("news", Text, nullable=False, info=FIXED),
     sqlite_with_rowid=False,
 )
 
@@ -121,6 +188,7 @@ heartbeats = Table(
     metadata,
     Column("process", Key, primary_key=True),
     Column("beat_at", Double, nullable=False),
+    Column("failing_since", Double),
 )
 
 # Outages of the whole service have the scope '*'; a pause has its experiment's uid.
@@ -130,14 +198,22 @@ interruptions = Table(
     Column("scope", Key, primary_key=True),
     Column("ended_at", Double, primary_key=True),
     Column("started_at", Double, nullable=False),
+    Column("voids_all", Boolean, nullable=False, server_default=false()),
 )
 
-# Which experiments take each event. It keeps an event's cost apart from all the others.
+# Which experiments take each event.
 subscriptions = Table(
     "pfws_subscriptions",
     metadata,
     Column("metric", Key, primary_key=True),
     Column("experiment", Key, primary_key=True),
+    Column("has_own_unit_keys", Boolean, nullable=False, server_default=false()),
+    Index(
+        "ix_pfws_subscriptions_own_keys",
+        "metric",
+        sqlite_where=OWN_UNIT_KEYS,
+        postgresql_where=OWN_UNIT_KEYS,
+    ),
 )
 
 # Rows outlive their experiments. They get their `position` after they are committed.
@@ -167,3 +243,6 @@ api_keys = Table(
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
 )
+
+# Those that grow with the traffic. Citus can distribute each by its `experiment`.
+LARGE = (visits, observations, journal)

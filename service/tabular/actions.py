@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pfws_engine.hosting import MAX_ARMS
-from service.experiments.importing import Entry
-from service.experiments.rounds import TOTAL
+from service.experiments.model.metric import WHOLE
+from service.experiments.outcomes.importing import Entry
 from service.tabular.header import bad_file
 from service.tabular.names import ArmNames
 
@@ -56,4 +57,4 @@ def as_total(entry: Entry) -> Entry:
     if others:
         raise bad_file(f"event {entry.round_id!r} has another action on line {line}", others[0][1])
     action = tuple(json.loads(name))
-    return replace(entry, rewards={TOTAL: entry.rewards[name]}, lines={TOTAL: line}, action=action)
+    return replace(entry, rewards={WHOLE: entry.rewards[name]}, lines={WHOLE: line}, action=action)

@@ -1,12 +1,12 @@
 """Assignments as CSV, one a row, for a warehouse."""
 
-import csv
-import io
 from collections.abc import Iterable
+from functools import cache
 
-from pydantic_core import to_json
+from msgspec.json import encode
 
-from service.experiments.rounds import TOTAL, Round
+from service.experiments.model.metric import REWARD, WHOLE, name_in
+from service.experiments.model.visit import Visit
 from service.tabular.cells import time_text
 
 HEADER = (
@@ -15,37 +15,44 @@ HEADER = (
 )
 
 
-def render(rounds: Iterable[Round]) -> str:
-    """Users' text occurs only inside JSON, whose brackets keep a spreadsheet from running it."""
-    text = io.StringIO()
-    csv.writer(text).writerows(_row(round) for round in rounds if round.assignment is not None)
-    return text.getvalue()
+def render(visits: Iterable[Visit], seconds: float) -> str:
+    """Each is due so many seconds after its assignment.
 
-
-def _row(round: Round) -> tuple[str | None, ...]:
-    times = (round.issued_at, round.due_at, round.counted_at)
-    per_arm = {arm: reward for arm, reward in round.rewards.items() if arm != TOTAL}
-    return (
-        round.id,
-        round.unit_key,
-        _json(round.action),
-        _json({arm: place for place, arm in enumerate(round.action, start=1)}),
-        _probabilities(round),
-        _json(round.extras.is_held_out),
-        round.extras.phase,
-        round.status,
-        *(None if at is None else time_text(at) for at in times),
-        _json(round.rewards[TOTAL]) if TOTAL in round.rewards else None,
-        _json(per_arm | dict.fromkeys(round.extras.unshown)),
-        _json(round.extras.metrics),
+    Users' text occurs only inside JSON, whose brackets keep a spreadsheet from running it.
+    """
+    time, action, probabilities = cache(time_text), cache(_action), cache(_probabilities)
+    return "".join(
+        [
+            f"{visit.id},{(visit.unit_digest or b'').hex()},{action(visit.action)},"
+            f"{probabilities(visit.weights)},{'true' if visit.group.is_held_out else 'false'},"
+            f"{visit.group.phase},{visit.status},{time(visit.assigned_at)},"
+            f"{time(visit.assigned_at + seconds)},"
+            f"{'' if visit.counted_at is None else time(visit.counted_at)},{_values(visit)}\r\n"
+            for visit in visits
+        ]
     )
 
 
-def _probabilities(round: Round) -> str | None:
+def _action(action: tuple[str, ...]) -> str:
+    return f"{_cell(action)},{_cell({arm: place for place, arm in enumerate(action, start=1)})}"
+
+
+def _probabilities(weights: tuple[float, ...] | None) -> str:
     """Each arm's, in the action's order, or a listed action's one. The pooled rule has none."""
-    weights = None if round.drawn is None else round.drawn.weights
-    return None if weights is None else _json([1 / weight for weight in weights])
+    return "" if weights is None else _cell([1 / weight for weight in weights])
 
 
-def _json(value: object) -> str:
-    return to_json(value).decode()
+def _values(visit: Visit) -> str:
+    if not visit.values:
+        return ",{},{}"
+    rewards = visit.values.get(REWARD, {})
+    metrics = {name_in(key): parts[WHOLE] for key, parts in visit.values.items() if key != REWARD}
+    if WHOLE in rewards:
+        return f"{_cell(rewards[WHOLE])},{{}},{_cell(metrics)}"
+    return f",{_cell(rewards)},{_cell(metrics)}"
+
+
+def _cell(value: object) -> str:
+    """JSON has no line breaks, so only quotes and commas need care."""
+    text = encode(value).decode()
+    return '"' + text.replace('"', '""') + '"' if '"' in text or "," in text else text

@@ -14,8 +14,8 @@ import numpy as np
 from pfws_engine.hosting import MAX_NAME_LENGTH
 from service import limits
 from service.errors import TooLarge
-from service.experiments.importing import Entry
-from service.experiments.rounds import Total
+from service.experiments.model.observation import Total
+from service.experiments.outcomes.importing import Entry
 from service.tabular import actions, cells
 from service.tabular.header import bad_file, folded
 from service.tabular.layout import Layout
@@ -62,8 +62,9 @@ def _parse(data: bytes, layout: Layout, arms: ArmNames) -> tuple[list[Entry], Re
     kept = merged([rows], layout.repeats, log.arms)
     assert kept is not None
     entries = _by_event(kept, _first_spellings(rows), arms.names)
+    is_personal = folded(log.header.titles[log.event]) != folded(Layout().event_column)
     for entry in entries:
-        entry.yields_to_earlier = layout.repeats == "first"
+        entry.yields_to_earlier, entry.is_personal = layout.repeats == "first", is_personal
     return entries, Reading(log.description, rows.count - kept.count)
 
 

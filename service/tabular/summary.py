@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pfws_engine.hosting import MAX_MAGNITUDE, Mask, Moments
-from service.experiments.totals import moments_of_totals
+from service.experiments.outcomes.totals import moments_of_totals
 from service.tabular.layout import Repeats
 from service.tabular.log import Log
 from service.tabular.names import Integers

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from service.experiments.activity import Activity
+from service.experiments.model.activity import Activity
 from service.telemetry import logs, metrics
 
 

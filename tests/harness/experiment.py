@@ -4,7 +4,7 @@ import csv
 import io
 import os
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -83,8 +83,8 @@ class Experiment:
     def arms(self, field):
         return {arm["name"]: arm[field] for arm in self.view()["arms"]}
 
-    def do(self, verb):
-        return self.http.post(f"{self.path}/{verb}")
+    def do(self, verb, **body):
+        return self.http.post(f"{self.path}/{verb}", json=body or None)
 
     def accept(self, *codes):
         return self.http.post(f"{self.path}/accept", json={"codes": codes})
@@ -151,3 +151,17 @@ class Experiment:
         rewards = {(row["event_id"], row["arm"]): float(row["reward"]) for row in rows}
         assert len(rewards) == len(rows)
         return rewards
+
+    def events(self):
+        """Each exported event's rewards, whatever its id, in the order of their arms."""
+        by_event = defaultdict(dict)
+        for (event, arm), reward in self.observations().items():
+            by_event[event][arm] = reward
+        return sorted(by_event.values(), key=sorted)
+
+    def assignments(self, since=None):
+        """The export's rows by id, and its next cursor."""
+        reply = self.http.get(f"{self.path}/assignments", params={"since": since} if since else {})
+        assert reply.status_code == 200
+        rows = csv.DictReader(io.StringIO(reply.text, newline=""))
+        return {row["assignment_id"]: row for row in rows}, reply.headers["next-cursor"]

@@ -1,32 +1,28 @@
 """One experiment's rules, with no server or database, and a clock that the test moves."""
 
+import bisect
 import copy
 
+import msgspec
 import numpy as np
 
 from pfws_engine import InvalidInput
 from service.api.views import view_of
 from service.errors import Refusal
-from service.experiments import (
-    accepting,
-    assigning,
-    changing,
-    closing,
-    deciding,
-    events,
-    feedback,
-    importing,
-    lifecycle,
-    withdrawing,
-)
-from service.experiments.activity import Actor
-from service.experiments.checking import Report
-from service.experiments.definition import Amendment, ExperimentDefinition
-from service.experiments.experiment import Conventions, Experiment
-from service.experiments.interruptions import Interruption
-from service.experiments.rounds import TOTAL
-from service.experiments.warnings import warnings_of
-from service.experiments.workspace import Workspace
+from service.experiments import folding
+from service.experiments.enrolment import assigning
+from service.experiments.lifecycle import accepting, changing, controls
+from service.experiments.model.activity import Actor
+from service.experiments.model.conventions import Conventions
+from service.experiments.model.definition import Amendment, ExperimentDefinition
+from service.experiments.model.experiment import Experiment
+from service.experiments.model.interruptions import Interruption
+from service.experiments.model.metric import WHOLE
+from service.experiments.outcomes import closing, events, feedback, importing, withdrawing
+from service.experiments.outcomes.reports import Report
+from service.experiments.results import deciding
+from service.experiments.results.warnings import warnings_of
+from service.experiments.workspace import LockedWorkspace
 from tests.harness.audit import recount
 from tests.harness.experiment import definition
 
@@ -35,51 +31,65 @@ START = 1_800_000_000.0
 
 
 class InProcess:
-    """It stands in for the runtime, and is the workspace's archive."""
+    """It stands in for the runtime, and is the workspace's archive. Every transaction folds."""
 
     def __init__(self, trims_units=True, **fields):
         defined = ExperimentDefinition(**definition(**fields))
-        self.experiment = Experiment("uid", defined, Conventions(trims_units))
+        conventions = Conventions(trims_units=trims_units, shares_unit_keys=trims_units)
+        self.experiment = Experiment("uid", defined, conventions)
         self.now = self.heartbeat = START
-        self.record = lifecycle.begin(self.experiment, self.now, self, ADMIN).record
-        self.rounds, self.points, self.interruptions, self.activity = {}, [], [], []
-        self._id_of_unit = {}
+        self.record = controls.begin(self.experiment, self.now, ADMIN).record
+        self.observations, self.points, self.interruptions, self.activity = {}, [], [], []
+        self._stored, self._positions, self._id_of_unit = {}, [], {}
 
-    def pending_due_by(self, time, limit):
-        due = [round for round in self._pending() if round.due_at <= time]
-        return [_loaded(round) for round in due[:limit]]
+    @property
+    def visits(self):
+        """By id, as a reader finds them."""
+        return {visit_id: self.visit(visit_id) for visit_id in self._stored}
 
-    def first_due_after(self, time):
-        return next((round.due_at for round in self._pending() if round.due_at > time), None)
+    def visit(self, visit_id):
+        if self.record.has_closed(visit := _loaded(self._stored[visit_id])):
+            self.experiment.close(visit)
+        return visit
 
-    def _pending(self):
-        pending = (round for round in self.rounds.values() if round.status == "pending")
-        return sorted(pending, key=lambda round: round.due_at)
+    def visits_after(self, position, limit):
+        start = bisect.bisect_right(self._positions, position)
+        return [_loaded(self._stored[id]) for _, id in self._positions[start : start + limit]]
 
     def interruptions_since(self, since):
         return [one for one in self.interruptions if one.ended_at >= since]
 
-    def last_heartbeat(self):
+    def known_until(self):
         return self.heartbeat
 
     def run_all(self, use_case, items):
         """One transaction."""
-        work, lookups = (
-            Workspace(self.experiment, self.record, self.now, self),
-            use_case.lookups(items),
-        )
-        ids, unit_keys = set(lookups.round_ids), set(map(self.experiment.unit_key, lookups.units))
-        for round_id in {*ids, *map(self._id_of_unit.get, unit_keys)} & self.rounds.keys():
-            work.know(_loaded(self.rounds[round_id]))
-        outcomes = use_case.run(work, list(items))
+        work = LockedWorkspace(self.experiment, self.record, [], self.now, self)
+        lookups = use_case.lookups(self.experiment, items)
+        ids = {*lookups.visit_ids, *map(self._id_of_unit.get, lookups.unit_keys)}
+        for visit_id in ids & self._stored.keys():
+            work.know(_loaded(self._stored[visit_id]))
+        keys = set(lookups.observation_keys)
+        for observation in self.observations.values() if keys else ():
+            if observation.key in keys:
+                work.know_observation(copy.copy(observation))
+        outcomes = folding.run(work, {use_case: list(items)})[use_case]
+        self._save(work)
+        return outcomes
+
+    def _save(self, work):
+        if work.record != self.record or work.changed_visits:
+            work.record.revision = work.revision
         self.experiment, self.record = work.experiment, work.record
-        self.rounds |= work.changed_rounds
-        self._id_of_unit |= {r.unit_key: r.id for r in work.changed_rounds.values() if r.unit_key}
+        for visit in work.changed_visits.values():
+            if not visit.version:
+                bisect.insort(self._positions, visit.position)
+            self._stored[visit.id] = _saved(visit)
+            self._id_of_unit[visit.unit_key] = visit.id
+        self.observations |= {id: _saved(one) for id, one in work.changed_observations.items()}
         self.points += work.points
         self.activity += work.activity
-        if work.was_interrupted:
-            self.interruptions.append(Interruption(self.now, self.now, is_pause=True))
-        return outcomes
+        self.interruptions += work.interruptions
 
     def run(self, use_case, item):
         (outcome,) = self.run_all(use_case, [item])
@@ -109,17 +119,20 @@ class InProcess:
         return self.run(closing.ATTEND, None)
 
     def next(self, unit=None, exclude=()):
-        return self.run(assigning.ASSIGN, _visit(unit, exclude))
+        return self.run(assigning.ASSIGN, assigning.Arrival(unit, frozenset(exclude)))
+
+    def enrol(self, units):
+        return self.run_all(assigning.ASSIGN, list(map(assigning.Arrival, units)))
 
     def batch(self, count, exclude=()):
-        return self.run_all(assigning.ASSIGN, [_visit(None, exclude)] * count)
+        return self.run_all(assigning.ASSIGN, [assigning.Arrival(None, frozenset(exclude))] * count)
 
     def withdraw(self, served):
         self.run(withdrawing.WITHDRAW, served.assignment_id)
 
     def report(self, rewards, served=None, unit=None, event_id=None, **more):
         """`rewards` is by arm, or else the action's one reward."""
-        rewards = rewards if isinstance(rewards, dict) else {TOTAL: rewards}
+        rewards = rewards if isinstance(rewards, dict) else {WHOLE: rewards}
         round_id = served.assignment_id if served else event_id or ""
         return self.run(feedback.TAKE, Report(rewards, round_id, unit, bool(event_id), **more))
 
@@ -147,7 +160,7 @@ class InProcess:
         return self.run(importing.TAKE_FILE, (reports, ADMIN))
 
     def view(self):
-        return view_of(self.experiment, self.record, self.now)
+        return view_of(self.experiment, self.record, [], self.now)
 
     def warnings(self):
         """Each code, with its details."""
@@ -156,17 +169,17 @@ class InProcess:
             found[one.code] = found.get(one.code, "") + one.detail
         return found
 
-    def pause(self):
-        self.run(lifecycle.PAUSE, ADMIN)
+    def pause(self, **fields):
+        self.run(controls.PAUSE, (controls.Pause(**fields), ADMIN))
 
     def resume(self):
-        self.run(lifecycle.RESUME, ADMIN)
+        self.run(controls.RESUME, ADMIN)
 
     def stop(self):
-        self.run(lifecycle.STOP, ADMIN)
+        self.run(controls.STOP, ADMIN)
 
     def amend(self, **fields):
-        self.run(lifecycle.AMEND, (Amendment(**fields), ADMIN))
+        self.run(controls.AMEND, (Amendment(**fields), ADMIN))
 
     def accept(self, *codes):
         self.run(accepting.ACCEPT, (accepting.Acceptance(codes=list(codes)), ADMIN))
@@ -201,23 +214,23 @@ class InProcess:
 
     def counted(self):
         """Each counted (round, arm) and its reward."""
+        visits = [v for v in self.visits.values() if v.counted_at is not None and v.is_in_test]
         return {
             (round.id, arm): reward
-            for round in self.rounds.values()
-            if round.counted_at is not None and round.is_in_test
+            for round in (*visits, *self.observations.values())
             for arm, reward in round.rewards.items()
         }
 
     def audit(self):
-        recount(self.experiment.problem, self.record, list(self.rounds.values()))
+        visits, observations = self.visits.values(), self.observations.values()
+        recount(self.experiment, self.record, list(visits), list(observations))
 
 
-def _visit(unit, exclude):
-    return assigning.Restricted(unit, frozenset(exclude)) if exclude else unit
+def _saved(round):
+    return msgspec.structs.replace(round, version=round.version + 1)
 
 
-def _loaded(round):
+def _loaded(visit):
     """A copy, as from a database: a change that is not saved must be lost."""
-    loaded = copy.copy(round)
-    loaded.rewards = dict(round.rewards)
-    return loaded
+    values = {key: dict(parts) for key, parts in visit.values.items()}
+    return msgspec.structs.replace(visit, values=values)

@@ -5,8 +5,7 @@ import pytest
 
 from service import limits
 from service.errors import Conflict, Refusal
-from service.experiments import changing
-from service.experiments.assigning import ASSIGN
+from service.experiments.lifecycle import changing
 from tests.harness.experiment import CLICKS, ONE, edges
 from tests.rules.test_holdout import REFUNDS, SHOP, WINDOW, trade
 
@@ -31,14 +30,14 @@ def code_of(change, *arms, **fields):
 
 def test_a_unit_keeps_the_rest_of_its_action_and_counts_once(create):
     experiment = create(**SLOTS)
-    before = experiment.run_all(ASSIGN, UNITS)
+    before = experiment.enrol(UNITS)
     experiment.retire("x1")
-    after = experiment.run_all(ASSIGN, UNITS)
+    after = experiment.enrol(UNITS)
     for old, new in zip(before, after, strict=True):
         assert (new.assignment_id, new.action[1]) == (old.assignment_id, old.action[1])
         assert new.action[0] in (("x2", "x3") if old.action[0] == "x1" else old.action[:1])
     experiment.add({"name": "x4", "slot": "x"})
-    assert [one.action for one in experiment.run_all(ASSIGN, UNITS)] == [a.action for a in after]
+    assert [one.action for one in experiment.enrol(UNITS)] == [a.action for a in after]
 
     old, new = next(pair for pair in zip(before, after, strict=True) if "x1" in pair[0].action)
     receipt = experiment.report(dict.fromkeys(new.action, 1), new)
@@ -50,9 +49,9 @@ def test_a_unit_keeps_the_rest_of_its_action_and_counts_once(create):
 def test_a_unit_whose_route_is_cut_gets_another_whole_route(create):
     path = {"kind": "path", "source": "s", "target": "t"}
     experiment = create(structure=path, arms=edges("sa", "at", "sb", "bt", "st"), feedback="total")
-    experiment.run_all(ASSIGN, UNITS)
+    experiment.enrol(UNITS)
     experiment.retire("at")
-    assert {one.action for one in experiment.run_all(ASSIGN, UNITS)} == {("sb", "bt"), ("st",)}
+    assert {one.action for one in experiment.enrol(UNITS)} == {("sb", "bt"), ("st",)}
     assert (experiment.view().unused_arms, experiment.record.pending) == (["sa"], 40)
 
 
@@ -111,7 +110,7 @@ def test_a_stop_that_was_waiting_does_not_outlast_an_addition(create):
 
 
 def test_an_analysis_from_before_a_change_is_dropped(create, monkeypatch):
-    monkeypatch.setattr("service.experiments.experiment.LIGHT_WORK", 0)
+    monkeypatch.setattr("service.experiments.model.experiment.LIGHT_WORK", 0)
     experiment = create(structure=ONE)
     experiment.answer(experiment.batch(90), {"a": 5.0, "b": 2.0, "c": 0.0}.get)
     outdated = experiment.analysis()
@@ -161,7 +160,7 @@ def test_a_new_baseline_restarts_the_holdout_without_its_open_rounds(create):
     experiment.add("newer")
     same = dict.fromkeys(("old", "new", "newer"), 0.2)
     trade(experiment, lambda: experiment.record.rounds, same)
-    held_out = next(u for u in UNITS if not experiment.rounds[_id(experiment, u)].is_in_test)
+    held_out = next(u for u in UNITS if not experiment.visit(_id(experiment, u)).is_in_test)
     experiment.retire("old", baseline=["new"])
     assert experiment.next(held_out).action == ("new",)
     experiment.wait(600)
@@ -203,7 +202,7 @@ def test_a_random_walk_serves_no_barred_arm_and_keeps_the_recount(create, kind, 
         one = served[-min(rng.geometric(0.3), len(served))]
         rewards = {arm: rng.choice([0.0, 1.0, 1.0, None]) for arm in one.action[rng.integers(2) :]}
         if one.assignment_id:
-            is_total = experiment.experiment.has_total_reward
+            is_total = not experiment.experiment.reward.is_per_arm
             experiment.report(rewards[one.action[-1]] if is_total else rewards, one)
 
     def add():

@@ -30,10 +30,13 @@ def test_serve_is_a_pause_that_leaves_the_status(create):
     assert (experiment.next().status, experiment.next().action) == ("decided", ("b",))
 
 
-def test_serve_voids_open_windows(create):
+def test_serve_voids_open_windows_once_it_has_lasted(create):
     experiment = create(reward=CLICKS, window={"seconds": 600, "default_reward": 0}, **AB)
     experiment.batch(5)
     experiment.amend(serve=["a"])
+    experiment.wait(5.9)
+    assert (experiment.record.void, experiment.record.pending) == (0, 5)
+    experiment.wait(0.2)
     assert (experiment.record.void, experiment.record.pending) == (5, 0)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from pfws_engine import InvalidInput
 from service.errors import Invalid
-from service.experiments.definition import ExperimentDefinition, prepare
+from service.experiments.model.definition import ExperimentDefinition, prepare
 from service.planning import PlanRequest, estimate
 from tests.harness.experiment import ONE, definition
 

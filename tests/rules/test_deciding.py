@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from service.experiments.activity import SERVICE
-from service.experiments.history import latest_point
-from service.experiments.workspace import Workspace
+from service.experiments.model.activity import SERVICE
+from service.experiments.results.history import latest_point
+from service.experiments.workspace import LockedWorkspace
 from tests.harness.in_process import ADMIN
 
 MEANS = {"a": 2.0, "b": 0.0, "c": 2.0}
@@ -138,6 +138,6 @@ def test_a_stop_by_hand_outlasts_a_larger_budget(create):
 def test_a_decided_experiment_has_no_next_status(create):
     experiment = create()
     experiment.answer(experiment.batch(200), MEANS.get)
-    work = Workspace(experiment.experiment, experiment.record, experiment.now, experiment)
+    work = LockedWorkspace(experiment.experiment, experiment.record, [], experiment.now, experiment)
     with pytest.raises(RuntimeError, match="decided cannot become running"):
         work.change_status("running", ADMIN, "")

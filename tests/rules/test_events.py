@@ -1,9 +1,13 @@
 """Events that name only a unit and a metric."""
 
+from itertools import permutations
+
+import numpy as np
 import pytest
 
 from service import limits
 from service.errors import Conflict, Invalid
+from service.experiments.outcomes.events import TAKE, Event
 from tests.harness.experiment import CLICKS, ONE
 
 REVENUE = {"model": "bounded", "low": 0, "high": 100}
@@ -53,25 +57,108 @@ def test_the_result_is_clipped_and_not_each_event(shop):
     assert list(closed(experiment).values()) == [95]
 
 
-def test_a_sum_out_of_range_is_refused_and_leaves_a_trace(shop):
+@pytest.mark.parametrize(
+    ("values", "expected"), [((30, -30), 0), ((80, 70, -60), 90), ((60, 70), 100), ((-30,), 0)]
+)
+def test_a_sum_does_not_depend_on_the_order_of_arrival(shop, values, expected):
+    for order in permutations(values):
+        experiment = shop("sum")
+        assert {experiment.event("u", value, event_id=str(value)) for value in order} == {"counted"}
+        assert list(closed(experiment).values()) == [expected]
+        assert experiment.record.intake.clipped_sums == (sum(values) != expected)
+
+
+def test_nor_does_the_first_of_two_with_one_time(shop):
+    for order in permutations((10, 20)):
+        experiment = shop()
+        for value in order:
+            experiment.event("u", value, at=experiment.now - 1)
+        assert list(closed(experiment).values()) == [20]
+
+
+def test_an_event_out_of_range_is_refused_and_leaves_a_trace(shop):
     experiment = shop("sum")
     experiment.event("u", 60, event_id="1")
-    with pytest.raises(Invalid, match="120 is outside"):
-        experiment.event("u", 60, event_id="2")
+    for value in (120, -120):
+        with pytest.raises(Invalid, match="120 is outside"):
+            experiment.event("u", value, event_id="2")
     with pytest.raises(Invalid, match="event_id"):
         experiment.event("u", 1)
-    assert experiment.record.intake.ignored == {"refused_event": 2}
+    assert experiment.record.intake.ignored == {"refused_event": 3}
     assert list(closed(experiment).values()) == [60]
 
 
 def test_what_is_ignored(shop):
     experiment = shop()
-    assert experiment.event("stranger") == "not_enrolled"
-    assert experiment.event("u", at=experiment.now - 101) == "outside_window"
-    assert experiment.event("u", at=experiment.now + 500) == "outside_window"
+    assert experiment.event("stranger") is None
+    assert experiment.event("u", at=experiment.now - 131) == "outside_window"
+    assert experiment.event("u", age=101) == "outside_window"
     assert list(closed(experiment).values()) == [0]
     assert experiment.event("u") == experiment.event("u", at=experiment.now - 600) == "late"
+    assert experiment.event("u", at=experiment.now) == "outside_window"
     assert experiment.record.state.assigned == 1
+
+
+@pytest.mark.parametrize("skew", [-29, -3, -0.9, 3, 29])
+@pytest.mark.parametrize("seconds", [0, 599])
+def test_ordinary_skew_loses_no_event(shop, skew, seconds):
+    experiment = shop()
+    experiment.next("quick")
+    experiment.wait(seconds)
+    assert experiment.event("quick", at=experiment.now + skew) == "counted"
+
+
+def test_a_time_further_ahead_is_refused(shop):
+    experiment = shop()
+    with pytest.raises(Invalid, match=r"32,400 s ahead.*offset"):
+        experiment.event("u", at=experiment.now + 9 * 3_600)
+    assert list(closed(experiment).values()) == [0]
+
+
+@pytest.fixture
+def sell(create):
+    """`a` converts at 60% and `b` at 20%. A share of the orders have `fault` for their time."""
+
+    def sell_until_the_evidence_is_in(fault, share):
+        window, rng = {"seconds": 600, "default_reward": 0}, np.random.default_rng(0)
+        fields = {"structure": ONE, "arms": ["a", "b"], "reward": CLICKS, "id": "x", "seed": 0}
+        experiment = create(metric="purchase", window=window, **fields)
+        for batch in range(20):
+            units, orders = [f"{batch}-{place}" for place in range(1_000)], []
+            for unit, served in zip(units, experiment.enrol(units), strict=True):
+                if rng.random() < {"a": 0.6, "b": 0.2}[served.action[0]]:
+                    at = experiment.now + fault * (rng.random() < share)
+                    orders.append(Event(unit, "purchase", 1.0, at=at))
+            experiment.run_all(TAKE, orders)
+            experiment.wait(600)
+            if experiment.record.status != "running" or experiment.record.assessment.held_by:
+                return experiment
+        raise AssertionError(experiment.view())
+
+    return sell_until_the_evidence_is_in
+
+
+@pytest.mark.parametrize(("fault", "share"), [(-3_600, 0.3), (3_600, 0.1)], ids=["early", "ahead"])
+def test_many_missed_events_hold_the_decision(sell, fault, share):
+    experiment = sell(fault, share)
+    assert (experiment.view().held_by, experiment.view().decision) == (["ignored_feedback"], None)
+    assert "ignored_feedback" in experiment.warnings()
+    experiment.accept("ignored_feedback")
+    decision = experiment.record.decision
+    assert (decision.action, decision.guarantee) == (("a",), "conditional")
+
+
+def test_a_few_hold_nothing(sell):
+    assert sell(-3_600, 0.03).record.decision.guarantee == "proven"
+
+
+def test_a_buyers_later_orders_are_not_missed(shop):
+    experiment = shop(reward=CLICKS)
+    experiment.event("u")
+    closed(experiment)
+    for _ in range(50):
+        assert experiment.event("u") == "late"
+    assert (experiment.warnings(), experiment.record.intake.ignored_signals) == ({}, {})
 
 
 def test_a_retry_after_the_close_is_a_duplicate(shop):

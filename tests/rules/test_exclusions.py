@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from service.errors import Conflict
-from service.experiments import feedback
-from service.experiments.checking import Report
+from service.experiments.outcomes import feedback
+from service.experiments.outcomes.reports import Report
 from tests.harness.experiment import CLICKS, ONE
 from tests.rules.test_arms import SLOTS, UNITS, decide
 from tests.rules.test_holdout import WINDOW
@@ -26,7 +26,7 @@ def test_a_unit_with_no_action_left_is_not_enrolled(create):
     experiment = create(holdout=0.5, baseline=["x1", "y1"], **SLOTS)
     served = [experiment.next(unit, ["y1", "y2"]) for unit in UNITS]
     assert {(one.action, one.assignment_id) for one in served} == {((), None)}
-    assert not experiment.rounds
+    assert not experiment.visits
 
 
 def test_the_decision_gives_way_to_the_best_that_is_allowed(create):
@@ -38,8 +38,8 @@ def test_the_decision_gives_way_to_the_best_that_is_allowed(create):
 
 def test_the_holdout_keeps_its_share_and_the_rest_of_the_baseline(create):
     experiment = create(holdout=0.5, baseline=["x1", "y1"], id="x", seed=0, **SLOTS)
-    rounds = [experiment.rounds[one.assignment_id] for one in experiment.batch(200, ["x1"])]
-    held_out = [round.action for round in rounds if round.extras.is_held_out]
+    rounds = [experiment.visit(one.assignment_id) for one in experiment.batch(200, ["x1"])]
+    held_out = [round.action for round in rounds if round.group.is_held_out]
     assert 80 < len(held_out) < 120
     assert set(held_out) == {("x2", "y1"), ("x3", "y1")}
     assert not any("x1" in round.action for round in rounds)
@@ -88,7 +88,7 @@ def test_an_action_of_which_nothing_was_shown_is_withdrawn(create):
     experiment = create(seasonal=True, **SLOTS, **WINDOW)
     served = experiment.next("u")
     experiment.report(dict.fromkeys(served.action), served)
-    assert experiment.rounds[served.assignment_id].status == "withdrawn"
+    assert experiment.visit(served.assignment_id).status == "withdrawn"
     assert experiment.next("u").assignment_id != served.assignment_id
     experiment.wait(600)
     assert experiment.view().evidence.guarantee == "proven"

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from service.errors import Conflict
-from service.experiments.checking import Report
-from service.experiments.feedback import TAKE
-from service.experiments.withdrawing import WITHDRAW
+from service.experiments.outcomes.feedback import TAKE
+from service.experiments.outcomes.reports import Report
+from service.experiments.outcomes.withdrawing import WITHDRAW
 from tests.harness.experiment import CLICKS, ONE
 
 AB = {"structure": ONE, "arms": ["a", "b"], "reward": CLICKS}

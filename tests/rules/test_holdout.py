@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from service.errors import Conflict, Invalid
-from service.experiments.assigning import ASSIGN
-from service.experiments.checking import Report
-from service.experiments.feedback import TAKE
+from service.experiments.outcomes.feedback import TAKE
+from service.experiments.outcomes.reports import Report
 from tests.harness.experiment import CLICKS, ONE
 
 REFUNDS = {"metric": "refund", "reward": CLICKS, "goal": "minimize", "tolerance": 0.05}
@@ -20,12 +19,12 @@ _units = itertools.count()
 
 
 def trade(experiment, until, rates=RATES, refunds=None):
-    rng = np.random.default_rng(len(experiment.rounds))
+    rng = np.random.default_rng(experiment.record.intake.assigned)
     for _ in range(100):
         if until():
             return experiment.view()
         reports = []
-        for one in experiment.run_all(ASSIGN, [f"u{next(_units)}" for _ in range(200)]):
+        for one in experiment.enrol([f"u{next(_units)}" for _ in range(200)]):
             (arm,) = one.action
             metrics = refunds and {"refund": float(rng.random() < refunds[arm])}
             reward = float(rng.random() < rates[arm])
@@ -66,10 +65,10 @@ def test_an_effect_that_wears_off_is_refuted(create):
 def test_who_is_served_what_after_the_decision_and_after_the_stop(create):
     experiment = create(**SHOP, **WINDOW)
     units = [f"early{place}" for place in range(40)]
-    early = [experiment.rounds[experiment.next(unit).assignment_id] for unit in units]
+    early = [experiment.visit(experiment.next(unit).assignment_id) for unit in units]
     trade(experiment, lambda: experiment.record.decision)
     for unit, round in zip(units, early, strict=True):
-        expected = (("old",), round.id) if round.extras.is_held_out else (("new",), None)
+        expected = (("old",), round.id) if round.group.is_held_out else (("new",), None)
         assert (experiment.next(unit).action, experiment.next(unit).assignment_id) == expected
     later = experiment.batch(100)
     assert all(one.assignment_id and one.status == "decided" for one in later)
@@ -86,7 +85,7 @@ def test_the_holdout_is_outside_the_budget(create):
     experiment = create(max_rounds=30, **SHOP)
     given = [one for one in experiment.batch(100) if one.assignment_id]
     assert (experiment.record.unanswered, experiment.record.pending) == (30, len(given))
-    in_test = [one for one in given if experiment.rounds[one.assignment_id].is_in_test]
+    in_test = [one for one in given if experiment.visit(one.assignment_id).is_in_test]
     experiment.answer(in_test, lambda _: 0)
     assert (experiment.record.ended_by, experiment.record.rounds) == ("budget", 30)
 
@@ -100,8 +99,8 @@ def test_proven_harm_returns_to_the_baseline_once(create, fields):
     assert "'refund'" in view.serve_reason
     assert {(one.action, one.assignment_id) for one in experiment.batch(20)} == {(("old",), None)}
     experiment.amend(serve=None)
-    before = len(experiment.rounds)
-    view = trade(experiment, lambda: len(experiment.rounds) > before + 1000, refunds=refunds)
+    before = len(experiment.visits)
+    view = trade(experiment, lambda: len(experiment.visits) > before + 1000, refunds=refunds)
     assert (view.serve, view.guardrails[0].verdict) == (None, "harmed")
     assert experiment.happened().count("guardrail_harmed") == 1
 
@@ -133,7 +132,7 @@ def test_harm_marks_the_list_at_once_and_for_good(create, fields):
 )
 def test_a_guardrail_that_hears_too_little_says_so(create, timely, late, is_dated, expected):
     experiment = create(guardrails=[REFUNDS | {"tolerance": 0.3}], **SHOP, **WINDOW)
-    experiment.run_all(ASSIGN, [f"u{place}" for place in range(800)])
+    experiment.enrol([f"u{place}" for place in range(800)])
     for place in range(timely):
         experiment.event(f"u{place}", metric="refund")
     experiment.wait(700)
@@ -161,7 +160,7 @@ def test_safety_during_the_test_does_not_clear_the_winner(create):
 @pytest.mark.parametrize(("default", "rounds"), [(0, 10), (None, 1)])
 def test_silence_is_a_guardrails_default_or_leaves_the_round_out(create, default, rounds):
     experiment = create(guardrails=[REFUNDS | {"default": default}], **SHOP, **WINDOW)
-    experiment.run_all(ASSIGN, [f"u{place}" for place in range(10)])
+    experiment.enrol([f"u{place}" for place in range(10)])
     assert experiment.event("u0", metric="refund") == "counted"
     experiment.wait(600)
     view = experiment.view()

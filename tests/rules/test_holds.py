@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from service.errors import Conflict
-from service.experiments.activity import SERVICE
-from service.experiments.withdrawing import WITHDRAW
+from service.experiments.model.activity import SERVICE
+from service.experiments.outcomes.withdrawing import WITHDRAW
 from tests.harness.experiment import CLICKS, ONE
 from tests.harness.in_process import ADMIN
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from service.experiments.intake import Overlap
+from service.experiments.model.intake import Overlap
 from tests.harness.experiment import CLICKS, ONE
 from tests.harness.in_process import START
 

@@ -8,7 +8,7 @@ import service.experiments
 RULES = Path(service.experiments.__file__).parent
 OWN = ("service.experiments", "service.errors", "service.limits", "pfws_engine")
 LIBRARIES = ("collections", "dataclasses", "functools", "hashlib", "math", "operator", "secrets")
-LIBRARIES += ("itertools", "re.", "typing", "numpy", "pydantic", "scipy")
+LIBRARIES += ("itertools", "re.", "typing", "numpy", "pydantic", "scipy", "msgspec", "base64")
 
 
 def nodes(folder):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from service.errors import Conflict, Invalid
-from service.experiments.checking import Report
-from service.experiments.feedback import TAKE
-from service.experiments.rounds import TOTAL
+from service.experiments.model.metric import WHOLE
+from service.experiments.outcomes.feedback import TAKE
+from service.experiments.outcomes.reports import Report
 from tests.harness.experiment import CLICKS
 from tests.harness.in_process import START
 
@@ -27,7 +27,7 @@ def run(experiment, steps=100):
         batch = [one for one in experiment.batch(100) if one.assignment_id]
         rates = [0.2 + sum(map(EFFECTS.get, one.action)) for one in batch]
         reports = [
-            Report({TOTAL: float(rng.random() < rate)}, one.assignment_id)
+            Report({WHOLE: float(rng.random() < rate)}, one.assignment_id)
             for one, rate in zip(batch, rates, strict=True)
         ]
         experiment.run_all(TAKE, reports)

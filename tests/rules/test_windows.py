@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from service.errors import Conflict
-from service.experiments import closing
-from service.experiments.interruptions import Downtime, Interruption
+from service.experiments.model.interruptions import Downtime, Interruption
+from service.experiments.outcomes import closing
 from tests.harness.experiment import CLICKS, ONE
 
+DAY = 86_400
 WINDOWED = {"reward": CLICKS, "window": {"seconds": 600, "default_reward": 0}}
 
 
@@ -71,11 +72,11 @@ def test_windows_close_in_parts_and_in_order(create, monkeypatch):
         assert standing(experiment) == (closed, 15 - closed, 0)
 
 
-def test_a_pause_voids_open_windows_whatever_they_hold(create):
+def test_an_admin_can_void_open_windows_whatever_they_hold(create):
     experiment = create(**WINDOWED)
     assignments = experiment.batch(5)
     experiment.answer(assignments[:2], lambda _: 1)
-    experiment.pause()
+    experiment.pause(void_open_windows=True)
     assert standing(experiment) == (0, 0, 5)
     experiment.resume()
     assert experiment.answer(assignments[2:3], lambda _: 1)[0].ignored == 2
@@ -117,6 +118,7 @@ def test_windows_that_span_a_spent_budget_are_void(create):
     for budget, status in ((1, "inconclusive"), (None, "running")):
         experiment.amend(max_rounds=budget)
         assert experiment.record.status == status
+        experiment.wait(7)
     experiment.wait(600)
     assert experiment.record.void == 4
 
@@ -203,17 +205,76 @@ def test_only_the_part_of_an_outage_within_a_window_counts_against_it(create):
     assert standing(experiment) == (2, 0, 3)
 
 
-def test_a_pause_voids_however_much_interruption_is_allowed(create):
+@pytest.mark.parametrize(("pauses", "void"), [([0], 0), ([6], 0), ([6.1], 3), ([4, 2.1], 3)])
+def test_pauses_void_a_window_as_outages_do(create, pauses, void):
+    experiment = create(**WINDOWED)
+    experiment.answer(experiment.batch(3), lambda _: 1)
+    for seconds in pauses:
+        experiment.wait(10)
+        experiment.pause()
+        experiment.wait(seconds)
+        experiment.resume()
+    experiment.wait(0)
+    assert standing(experiment) == (0, 3 - void, void)
+    experiment.wait(600)
+    assert standing(experiment) == (3 - void, 0, void)
+
+
+def test_a_window_that_ends_early_in_a_pause_counts(create):
+    experiment = create(**WINDOWED)
+    experiment.batch(2)
+    experiment.wait(595)
+    experiment.batch(3)
+    experiment.pause()
+    experiment.wait(7)
+    assert standing(experiment) == (2, 0, 3)
+
+
+def test_a_pause_goes_on_through_a_stop(create):
+    experiment = create(**WINDOWED)
+    experiment.batch(3)
+    experiment.pause()
+    experiment.stop()
+    experiment.wait(600)
+    assert standing(experiment) == (0, 0, 3)
+
+
+def test_an_admin_can_void_however_much_interruption_is_allowed(create):
     experiment = create(reward=CLICKS, window=WINDOWED["window"] | {"max_interrupted": 1})
     experiment.batch(3)
     experiment.pause()
+    experiment.pause(void_open_windows=True)
     assert standing(experiment) == (0, 0, 3)
+
+
+def test_closing_a_window_writes_no_visit(create):
+    experiment = create(**WINDOWED)
+    experiment.batch(30)
+    experiment.wait(600)
+    found = {(visit.status, visit.version) for visit in experiment.visits.values()}
+    assert found == {("counted", 1)}
+
+
+@pytest.mark.parametrize("window", [WINDOWED, {"assignment_ttl_seconds": 600}])
+def test_visits_from_while_the_clock_was_ahead_hold_up_no_others(create, window):
+    experiment = create(**window)
+    experiment.batch(2)
+    experiment.now += DAY
+    experiment.batch(3)
+    experiment.now -= DAY - 4
+    experiment.batch(4)
+    experiment.wait(601)
+    assert standing(experiment) == ((6, 0, 3) if window is WINDOWED else (0, 0, 0))
+    experiment.wait(DAY - 1_000)
+    experiment.batch(5)
+    experiment.wait(1_000)
+    assert standing(experiment) == ((11, 0, 3) if window is WINDOWED else (0, 0, 0))
 
 
 def test_an_outage_that_two_replicas_record_counts_once():
     downtime = Downtime([Interruption(10, 14), Interruption(10, 15)], tolerated=6)
     assert not downtime.voids(0, 600)
-    assert Downtime([Interruption(10, 14), Interruption(20, 25)], 6).last_void_opening == 13
+    assert Downtime([Interruption(10, 14), Interruption(20, 25)], 6).voids(0, 600)
 
 
 def test_one_transaction_closes_a_bounded_number_of_rewards(create):
@@ -222,4 +283,4 @@ def test_one_transaction_closes_a_bounded_number_of_rewards(create):
     experiment.batch(25)
     experiment.now = experiment.heartbeat = experiment.now + 600
     assert experiment.attend()
-    assert len(experiment.counted()) == 9_900
+    assert len(experiment.counted()) == 4_950

@@ -32,6 +32,7 @@ ROUTES = {
     "DELETE /experiments/{id}/assignments/{assignment_id}": ["client"],
     "GET /experiments/{id}/observations": ["reader"],
     "POST /experiments/{id}/observations": [],
+    "POST /assignments": ["client"],
     "POST /feedback": ["client"],
     "POST /feedback/batch": ["client"],
     "POST /events": ["client"],

@@ -98,8 +98,8 @@ def test_an_export_that_meets_a_damaged_round_spoils_no_connection(server, creat
     broken, healthy = Experiment.create(server.http), create()
     rows = "".join(f"{event:04},a,0\n" for event in range(events))
     ok(broken.upload(f"event_id,arm,reward\n{rows}"))
-    is_late = tables.rounds.c.key.endswith(f":{events - 5:04}")
-    damage(server, broken, tables.rounds, is_late, rewards='{"a": "x"}')
+    is_late = tables.observations.c.id == f"{events - 5:04}"
+    damage(server, broken, tables.observations, is_late, rewards='{"a": "x"}')
     if events == 10:
         refused(server.http.get(f"{broken.path}/observations"), 500, "experiment_damaged")
     else:
@@ -114,8 +114,8 @@ def test_a_row_that_the_database_refuses_fails_alone(postgres):
         broken, healthy = (Experiment.create(server.http, id=id) for id in ("broken", "healthy"))
         with closing(Database(server.database)) as database, database.writing() as connection:
             connection.exec_driver_sql(
-                "ALTER TABLE pfws_experiments ADD CHECK (id <> 'broken' OR rounds = 0)"
+                "ALTER TABLE pfws_observations ADD CHECK (id <> 'broken')"
             )
-        items = [one.item({"a": 1}, event_id="e") for one in (broken, healthy)]
+        items = [one.item({"a": 1}, event_id=one.id) for one in (broken, healthy)]
         failed, taken = ok(server.http.post("/feedback/batch", json={"items": items}))["results"]
     assert (failed["code"], taken["accepted"]) == ("internal_error", 1)

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from service.storage.database import Database
+from service.storage.dialects import dialect_of
 from service.storage.encoding import repertoire_of
 from service.storage.migrate import migrate
 from tests.harness.audit import audit
@@ -98,4 +99,5 @@ def test_the_characters_are_the_servers_own(postgres, encoding, held, lacking):
         closing(Database(postgres.create_database(encoding))) as database,
         database.engine.connect() as connection,
     ):
+        dialect_of(connection).begin(connection, is_write=False, first_query="SELECT 1")
         assert repertoire_of(connection).characters & set(held + lacking) == set(held)

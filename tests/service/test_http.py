@@ -164,7 +164,7 @@ def test_an_export_that_fails_midway_is_recorded_as_a_failure(server, http):
     experiment = Experiment.create(http)
     rows = "".join(f"{event},a,0\n" for event in range(1_500))
     ok(experiment.upload(f"event_id,arm,reward\n{rows}last,a,0\n"))
-    alter(server, "UPDATE pfws_rounds SET rewards = '{' WHERE key LIKE '%:last'")
+    alter(server, "UPDATE pfws_observations SET rewards = '{' WHERE id = 'last'")
     with pytest.raises(httpx2.RemoteProtocolError):
         http.get(f"{experiment.path}/observations", headers={"X-Request-ID": "cut-export"})
     *errors, request = logged(server, "cut-export")

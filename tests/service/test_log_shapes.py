@@ -69,7 +69,7 @@ def test_repeats(create, rule, reward):
     experiment = create()
     assert outcome(experiment.upload(REPEATS, repeats=rule)) == (2, 2, [])
     assert outcome(experiment.upload(REPEATS, repeats=rule)) == (0, 4, [])
-    assert experiment.observations() == {("v1", "a"): reward, ("v2", "b"): 1}
+    assert experiment.events() == [{"a": reward}, {"b": 1}]
 
 
 def test_the_first_stands_across_files_unless_a_new_row_is_older(experiment):
@@ -92,7 +92,7 @@ def test_a_column_for_each_arm(create):
     content = "question_id\tA\tb\tnote\n1\t1\t0\tx\n2\t\t1\tx\n"
     receipt = ok(experiment.upload(content))
     assert (receipt["warnings"], "Not used: 'note'" in receipt["columns"]) == ([], True)
-    assert experiment.observations() == {("1", "a"): 1, ("1", "b"): 0, ("2", "b"): 1}
+    assert experiment.events() == [{"a": 1, "b": 0}, {"b": 1}]
     refused(experiment.upload(content, arm_columns="a,note"), 422, "unknown_arm")
 
 

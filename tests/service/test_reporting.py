@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from service.access import new_key
-from service.experiments.activity import SERVICE, Activity
+from service.experiments.model.activity import SERVICE, Activity
 from service.storage import activity, keys
 from service.storage.database import Database
 from service.storage.dialects import dialect_of
@@ -51,9 +51,10 @@ def test_an_event_reaches_only_the_right_teams(callers):
         {"counted": ["ads.one"], "ignored": {}, "refused": {}}
     ]
     (result,) = send(callers["client", None], event)
-    assert result["counted"] == ["common"]
-    assert result["ignored"] == {"ads.one": "other_team", "shop.one": "other_team"}
-    assert send(callers["client", None], event, teams=["shop"])[0]["counted"] == ["shop.one"]
+    assert sorted(result["counted"]) == ["common", "shop.one"]  # the team shop has no key
+    assert result["ignored"] == {"ads.one": "other_team"}
+    (result,) = send(callers["client", None], event | {"value": 0}, teams=["ads"])
+    assert result["ignored"]["ads.one"] == "superseded"
     refused(callers["client", "ads"].post("/events", json={"events": [], "teams": ["shop"]}), 403)
     refused(callers["reader", "ads"].post("/events", json={"events": []}), 403)
 

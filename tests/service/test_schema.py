@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from sqlalchemy import inspect
 
 from service.errors import CannotStart
 from service.storage.database import Database
@@ -23,7 +24,12 @@ def empty(database):
 def test_migrations_create_the_schema_that_the_code_uses(empty):
     assert migrate(empty) == migrate(empty) == SCHEMA_VERSION
     with empty.reading() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+
+        def is_for_this_database(part, *_):
+            return part.info.get("only_in", empty.engine.name) == empty.engine.name
+
+        options = {"version_table": VERSION_TABLE, "include_object": is_for_this_database}
+        context = MigrationContext.configure(connection, opts=options)
         assert compare_metadata(context, metadata) == []
 
 
@@ -63,7 +69,7 @@ def test_a_running_replica_keeps_off_a_newer_schema(empty, database):
 def test_an_added_column_breaks_nothing(empty, database):
     migrate(empty)
     with empty.writing() as connection:
-        for table in metadata.tables:
+        for table in inspect(connection).get_table_names():
             connection.exec_driver_sql(f"ALTER TABLE {table} ADD COLUMN added TEXT")
     with Server(database) as server:
         experiment = Experiment.create(server.http)

@@ -30,11 +30,12 @@ def test_a_window_closes_by_itself_with_defaults_for_silent_arms(create):
     assert (means[clicked], means[silent]) == (1, 0)
 
 
-def test_a_pause_voids_open_windows_whatever_they_hold(create):
+def test_an_admin_can_void_open_windows_whatever_they_hold(create):
     experiment = create(**window(600))
     assignments = experiment.batch(5)
     experiment.answer(assignments[:2], lambda _: 1)
-    ok(experiment.do("pause"))
+    assert ok(experiment.do("pause"))["void"] == ok(experiment.do("resume"))["void"] == 0
+    ok(experiment.do("pause", void_open_windows=True))
     ok(experiment.do("resume"))
     assert experiment.answer(assignments[2:3], lambda _: 1)[0]["ignored"] == 2
     experiment.next()

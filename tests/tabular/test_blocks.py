@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from service.errors import Invalid
-from service.experiments.names import whole_number
+from service.experiments.model.names import whole_number
 from service.tabular import rows, table
 from service.tabular.guessing import guess
 from service.tabular.layout import Layout

@@ -1,7 +1,7 @@
 """The actions to assign next."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
@@ -61,6 +61,14 @@ class Deck:
                 left = self.copies
         rest = replace(self, left=left, remaining=self.remaining - count)
         return [self.actions[card] for card in dealt], rest
+
+    def after_dealing(self, dealt: Sequence[Action]) -> Self:
+        """The deck after copies of it have dealt these actions."""
+        times = Counter(map(frozenset, dealt))
+        left = self.left - np.array([times[frozenset(action)] for action in self.actions], np.intp)
+        refills = max(-int(left.sum()) // int(self.copies.sum()) + 1, 0)
+        left = (left + refills * self.copies).clip(0, self.copies)
+        return replace(self, left=left, remaining=self.remaining - len(dealt))
 
 
 def _can_be_dealt(deck: Deck) -> Deck:

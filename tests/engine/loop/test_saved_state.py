@@ -26,7 +26,7 @@ from pfws_engine import (
     start,
 )
 from pfws_engine.core.saving import packed
-from pfws_engine.loop.assigning import deal
+from pfws_engine.loop.dealing import with_draws
 from pfws_engine.loop.stepping import step
 from pfws_engine.reports.estimates import estimated_value
 from tests.engine import cases
@@ -51,7 +51,7 @@ def fresh(problem):
 USES = {
     "assign": lambda problem, state: assign(problem, state, rng()),
     "assign nothing": lambda problem, state: assign(problem, state, rng(), 0),
-    "deal": lambda problem, state: deal(problem, state, rng(), 1),
+    "with_draws": lambda problem, state: with_draws(problem, state, {}),
     "observe": lambda problem, state: observe(problem, state, [Feedback({"a": 1})]),
     "release": lambda problem, state: release(problem, state, ["a"]),
     "abandon": lambda problem, state: abandon(problem, state, []),

@@ -16,7 +16,6 @@ from pfws_engine import (
     observe,
     start,
 )
-from pfws_engine.loop.assigning import deal
 from pfws_engine.loop.rules import analysis_of
 from pfws_engine.methods.randomised.epochs import Epoch, Stratum
 from pfws_engine.methods.randomised.losses import Losses
@@ -124,7 +123,7 @@ def test_left_out_rewards_leave_each_arm_at_the_share_that_it_really_got():
             state.randomised, state.counts, state.randomised.lottery, 200
         ),
     )
-    assignments, state = deal(AB, state, rng, 200)
+    assignments, state = assign(AB, state, rng, 200)
     first, second = ([one for one in assignments if one.action == (arm,)] for arm in AB.names)
     feedback = [Feedback({one.action[0]: 1}, one) for one in first + second[:30]]
     state = abandon(AB, observe(AB, state, feedback), second[30:])

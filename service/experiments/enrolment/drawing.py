@@ -1,0 +1,111 @@
+"""Making new assignments: the holdout's action, the decision, or the sampler's choice."""
+
+import secrets
+from collections import Counter
+from itertools import accumulate
+
+import numpy as np
+
+from pfws_engine import Assignment
+from service.experiments import folding
+from service.experiments.enrolment import substituting
+from service.experiments.enrolment.substituting import Visitor
+from service.experiments.model import budget
+from service.experiments.model.news import Action, Draws
+from service.experiments.model.visit import Group, Visit
+from service.experiments.results import holdout
+from service.experiments.workspace import Workspace
+
+Choice = tuple[Assignment | Action, Group]
+
+
+def new_visits(work: Workspace, visitors: list[Visitor]) -> list[Visit]:
+    """For the first visitors, as far as the budget goes."""
+    chosen: list[Choice] = []
+    # A budget of cost allows for the dearest action, so cheaper ones leave room for more.
+    while len(chosen) < len(visitors) and (more := _choose(work, visitors[len(chosen) :])):
+        chosen += more
+    visits = []
+    for visit_id, visitor, (choice, group) in zip(
+        _new_ids(work.now, len(chosen)), visitors, chosen, strict=False
+    ):
+        digest = None if visitor.unit is None else work.experiment.unit_digest(visitor.unit)
+        visit = Visit(visit_id, work.now, work.revision, visitor.unit_key, digest, (), group=group)
+        if isinstance(choice, Assignment):
+            visit.action, visit.number = choice.action, choice.number
+            visit.weights, visit.exclusion = choice.weights, choice.exclusion
+        else:
+            visit.action = choice
+        work.add(visit)
+        visits.append(visit)
+    return visits
+
+
+def _choose(work: Workspace, visitors: list[Visitor]) -> list[Choice]:
+    folding.catch_up(work)
+    record, rng, share = work.record, work.rng(), work.experiment.definition.holdout
+    held_out = [False] * len(visitors)
+    if share is not None:
+        held_out = (rng.random(len(visitors)) < share).tolist()
+    if record.decision is None:
+        for limit in budget.budgets(record.max_rounds, record.max_cost):
+            held_out = _within(limit, work, held_out)
+    enrolled = list(zip(visitors, held_out, strict=False))
+    others = [visitor for visitor, is_held_out in enrolled if not is_held_out]
+    sampled = iter(_sample(work, others, rng) if record.decision is None else ())
+    served, kept_out = holdout.groups_of(record)
+
+    def choice(visitor: Visitor, is_held_out: bool) -> Choice:
+        if is_held_out:
+            action = substituting.for_action(work, work.problem.baseline or (), visitor)
+        elif record.decision is not None:
+            action = substituting.for_decision(work, visitor)
+        else:
+            return next(sampled), served
+        work.news.assigning_at(work.now).fixed.append(action)
+        return action, kept_out if is_held_out else served
+
+    return [choice(visitor, is_held_out) for visitor, is_held_out in enrolled]
+
+
+def _within(limit: budget.Budget, work: Workspace, held_out: list[bool]) -> list[bool]:
+    """The first visitors' entries, as far as the budget goes. The holdout costs, but is no round.
+
+    Enrolment ends with the test's last place, so that the holdout keeps its share to the end.
+    """
+    places = budget.places_within(limit, work.record, work.problem)
+    takes_place = (limit.field == "max_cost" or not out for out in held_out)
+    before_each = accumulate(takes_place, initial=0)
+    return [out for out, taken in zip(held_out, before_each, strict=False) if taken < places]
+
+
+def _sample(work: Workspace, visitors: list[Visitor], rng: np.random.Generator) -> list[Assignment]:
+    """The sampler's choices. Those who exclude the same arms are drawn together."""
+    exclusions = [visitor.excluded for visitor in visitors]
+    if not any(exclusions):
+        return _draw(work, len(visitors), frozenset(), rng)
+    drawn = {
+        excluded: iter(_draw(work, count, excluded, rng))
+        for excluded, count in Counter(exclusions).items()
+    }
+    return [next(drawn[excluded]) for excluded in exclusions]
+
+
+def _draw(
+    work: Workspace, count: int, excluded: frozenset[str], rng: np.random.Generator
+) -> list[Assignment]:
+    assignments: list[Assignment] = []
+    while wanted := count - len(assignments):
+        room = folding.make_room(work, wanted)
+        taken = work.stock.take(work.problem, rng, room, excluded)
+        actions = [assignment.action for assignment in taken]
+        work.news.assigning_at(work.now).draws.append(Draws(excluded, actions))
+        assignments += taken
+    return assignments
+
+
+def _new_ids(now: float, count: int) -> list[str]:
+    # Ids in time order keep new rows together in the index, and the clients read that time. The
+    # letter keeps them text in a spreadsheet, and the random part makes them unguessable.
+    stamp, noise = f"a{int(now * 1000):011x}", secrets.token_hex(8 * count)
+    return [stamp + noise[start : start + 16] for start in range(0, len(noise), 16)]

@@ -1,0 +1,1 @@
+"""How an experiment begins, and what an admin does to it."""

@@ -1,0 +1,167 @@
+"""The part of an experiment that changes: its status, its counters and the engine's state."""
+
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+from typing import Literal
+
+from pfws_engine import Assessment, State
+from pfws_engine.hosting import Concern, Dealer, Difference, Guarantee, Split
+from service.experiments.model.definition import ExperimentDefinition
+from service.experiments.model.intake import Intake
+from service.experiments.model.interruptions import Rewind
+from service.experiments.model.status import Ending, Status
+from service.experiments.model.visit import Phase, Position, Visit
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """An assessment, with the facts of the state that it was made on. That state may be gone."""
+
+    assessment: Assessment
+    at: float
+    revision: int  # the state's
+    counts: list[int]  # rewards of each arm
+    value: float | None  # the leader's, if the assessment says stop or is held
+    lift: Difference | None = None  # likewise, over the baseline
+    ranking: list[float] | None = None  # likewise, the scores by which it leads
+    holds: tuple[str, ...] = ()  # likewise, the service's own warnings that hold it back
+
+    @property
+    def with_holds(self) -> Assessment:
+        return self.assessment.held_back_by(self.holds)
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """The answer, as it stood when it was given. Nothing changes it afterwards."""
+
+    action: tuple[str, ...]
+    value: float | None
+    rounds: int
+    decided_at: float
+    guarantee: Guarantee
+    warnings: tuple[Concern, ...] = ()
+    lift: Difference | None = None
+    baseline: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """What the history keeps of a snapshot."""
+
+    at: float
+    rounds: int
+    statistic: float | None
+    threshold: float
+    progress: float
+    leader: tuple[str, ...]
+    counts: list[int]
+
+
+@dataclass(frozen=True, slots=True)
+class Override:
+    """An action that everyone gets, whatever the status."""
+
+    action: tuple[str, ...]
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """The last look for warnings, and the codes that were ever found."""
+
+    at: float = 0.0
+    news: int = -1
+    announced: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Holdout:
+    splits: dict[Phase, dict[str, Split]] = field(default_factory=dict)  # by the metric's key
+    pending: int = 0  # of the record's, those that are outside the test
+    harmed: tuple[str, ...] = ()  # guardrails' metrics
+    lift: Literal["confirmed", "refuted"] | None = None
+    has_ended: bool = False
+    restarts: dict[Phase, int] = field(default_factory=dict)  # of each phase's sums
+    arrivals: dict[str, dict[str, int]] = field(default_factory=dict)  # by guardrail, then fate
+
+
+@dataclass(slots=True)
+class Summary:
+    """A record without the parts that a list of experiments does not need."""
+
+    uid: str  # unlike the id, never shared with a deleted experiment
+    id: str
+    revision: int  # names one version of the record
+    status: Status  # only `LockedWorkspace.change_status` sets it
+    ended_by: Ending | None
+    description: str | None
+    created_at: float
+    changed_at: float | None  # its arms, the last time
+    max_rounds: int | None
+    max_cost: float | None
+    spent: float  # on all assignments, whatever became of them
+    traffic: float
+    serve: Override | None
+    snapshot: Snapshot
+    accepted: tuple[str, ...]  # warnings that may not hold the decision back
+    decision: Decision | None
+    warnings: tuple[Concern, ...]  # as last checked
+    attention_at: float | None  # when upkeep should next look at it
+    next_due_at: float | None  # no pending assignment is due before this
+    rounds: int
+    pending: int
+    unanswered: int  # pending assignments of the test that are not yet rounds
+    void: int
+    charted_rounds: int  # at the last point of the history
+
+    @property
+    def assessment(self) -> Assessment:
+        """The last one, with the service's own holds, and less those that were accepted."""
+        return self.snapshot.with_holds.accepting(self.accepted)
+
+
+@dataclass(slots=True)
+class Terms(Summary):
+    """All that a request needs of a record. Unlike the engine's state, it is quick to load."""
+
+    dealer: Dealer
+    closed_to: Position  # the last visit that time has closed
+    interrupted_since: float | None  # if units are not being shown their own actions
+    holdout: Holdout | None
+
+    def has_closed(self, stored: Visit) -> bool:
+        """Whether time has closed this visit, though its row does not say so."""
+        return stored.status == "pending" and (stored.assigned_in, stored.id) <= self.closed_to
+
+
+@dataclass(slots=True)
+class Record(Terms):
+    evidence_since: float  # its creation, its last addition, or its move to another rule
+    early_assignments: int  # the test's, by the end of the minimum duration
+    rewinds: tuple[Rewind, ...]  # that pending visits may have come before
+    intake: Intake
+    checked: Checked
+    state: State
+
+    def copy(self) -> "Record":
+        """A whole copy, since every field's value is immutable or treated so."""
+        return Record(*_values(self))
+
+
+_values = attrgetter(*(field.name for field in fields(Record)))
+
+
+def as_amended(definition: ExperimentDefinition, record: Summary) -> ExperimentDefinition:
+    amended = {
+        "description": record.description,
+        "max_rounds": record.max_rounds,
+        "max_cost": record.max_cost,
+        "traffic": record.traffic,
+    }
+    return definition.model_copy(update=amended)
+
+
+def revision_after(last: int, now: float) -> int:
+    """It follows the clock, so that no restore can repeat one. `last + 1` marks appended rows."""
+    return max(last + 2, int(now * 1e6))

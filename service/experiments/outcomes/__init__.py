@@ -1,0 +1,1 @@
+"""How values reach a round: by feedback, events and files, or by the passing of time."""

@@ -1,0 +1,110 @@
+"""The one path by which values enter a visit, and go from there to the engine and the holdout."""
+
+from typing import Literal
+
+from service.experiments.model import news
+from service.experiments.model.metric import Metric
+from service.experiments.model.news import Compared, GivenUp, Rewards
+from service.experiments.model.visit import Values, Visit
+from service.experiments.workspace import Workspace
+
+
+def obstacle(work: Workspace, visit: Visit) -> Literal["interrupted", "late"] | None:
+    """Why the visit takes no more values, if it does not."""
+    if visit.status == "void":
+        return "interrupted"
+    is_open = visit.status == "pending" and work.now < work.experiment.due_at(visit)
+    return "late" if work.experiment.has_window and not is_open else None
+
+
+def enter(work: Workspace, visit: Visit, metric: Metric, values: Values) -> None:
+    """Keep values that were found fresh. They count now, unless a window holds them."""
+    earlier = visit.rewards
+    visit.values[metric.key] = visit.values_of(metric) | values
+    work.save(visit)
+    if None in values.values():
+        _stop_awaiting(work, visit, [arm for arm, value in values.items() if value is None])
+    if work.experiment.has_window:
+        return
+    if metric.is_reward:
+        _count_rewards(work, visit, earlier)
+    else:
+        compare(work, visit, metric)
+
+
+def count_closed(work: Workspace, visit: Visit) -> None:
+    """Close a pending visit whose time has come, and count what it holds."""
+    was_counted = visit.counted_at is not None
+    work.leave_pending(visit)
+    work.experiment.close(visit)
+    if not was_counted and (rewards := visit.rewards) and visit.is_in_test:
+        work.news.rewards.append(Rewards(rewards, visit.action, visit.number, visit.exclusion))
+    if visit.status == "expired":
+        give_up(work, visit, "lost")
+    elif work.record.holdout is not None:
+        for metric in work.experiment.metrics:
+            compare(work, visit, metric)
+
+
+def compare(work: Workspace, visit: Visit, metric: Metric) -> None:
+    """Call once, when the visit has all the values of this metric that it will get."""
+    values = [value for value in visit.values_of(metric).values() if value is not None]
+    if values and work.record.holdout is not None:
+        work.news.compared.append(Compared(visit.group, metric.key, sum(values)))
+
+
+def give_up(work: Workspace, visit: Visit, cause: Literal["lost", "unshown", "void"]) -> None:
+    """Stop waiting for the rewards that the visit lacks."""
+    counted = () if visit.counted_at is None else visit.rewards
+    _give_up_but_for(work, visit, cause, [*counted, *visit.unshown])
+
+
+def note_missed(work: Workspace, visit: Visit, part: str) -> None:
+    """For a signal that the reward lacks, though it may belong to the window."""
+    news.count(work.news.missed_signals, visit.credited(part))
+
+
+def _give_up_but_for(
+    work: Workspace, visit: Visit, cause: Literal["lost", "unshown", "void"], settled: list[str]
+) -> None:
+    if visit.number is not None:
+        given_up = GivenUp(cause, visit.action, visit.number, visit.exclusion, settled)
+        work.news.given_up.append(given_up)
+
+
+def _stop_awaiting(work: Workspace, visit: Visit, unshown: list[str]) -> None:
+    if visit.status != "expired":
+        others = [arm for arm in visit.action if arm not in unshown]
+        _give_up_but_for(work, visit, "unshown", others)
+    elif visit.is_in_test:
+        work.news.never_shown.append(unshown)
+
+
+def _count_rewards(work: Workspace, visit: Visit, earlier: dict[str, float]) -> None:
+    """Without a window. `earlier` are the rewards that it had before."""
+    reward, is_late = work.experiment.reward, visit.status == "expired"
+    is_complete = len(visit.values_of(reward)) == len(reward.parts_of(visit.action))
+    is_first = visit.counted_at is None
+    if not (is_complete or is_late) and is_first and _counts_whole_rounds(work):
+        return
+    fresh = visit.rewards
+    if not is_first:
+        fresh = {part: value for part, value in fresh.items() if part not in earlier}
+    if is_complete and not is_late:
+        work.leave_pending(visit)
+    elif fresh and is_first and not is_late:
+        work.news.unanswered -= visit.is_in_test
+    if is_complete:
+        visit.status = "counted"
+        compare(work, visit, reward)
+    if fresh:
+        visit.counted_at = work.now
+        if visit.is_in_test:
+            place = visit.action, visit.number, visit.exclusion
+            work.news.rewards.append(Rewards(fresh, *place, None if is_first else earlier, is_late))
+
+
+def _counts_whole_rounds(work: Workspace) -> bool:
+    """They give the randomised rule tighter bounds."""
+    is_randomised = work.record.snapshot.assessment.method == "randomised"
+    return is_randomised or work.experiment.definition.reward.correlated

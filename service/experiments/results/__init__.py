@@ -1,0 +1,1 @@
+"""What the sums show: the decision, the warnings and the holdout."""

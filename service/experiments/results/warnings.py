@@ -1,0 +1,327 @@
+"""Warnings: the engine's, and those about how clients use the service.
+
+Each names its cause and one remedy.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from pfws_engine import diagnose
+from pfws_engine.hosting import Concern, arm_totals, better_action, combined, quoted
+from service.experiments.model import policy
+from service.experiments.model.experiment import Experiment
+from service.experiments.model.intake import DAY, IgnoreReason, Intake, Overlap
+from service.experiments.model.record import Record
+from service.experiments.results import holdout
+
+FEWEST_IGNORED = 20
+USE_A_WINDOW = "To send 0 first and the outcome later, start again with a window."
+CONFLICTS_SHARE = 0.2
+PLACEHOLDERS_SHARE = 0.02
+# For each reason: the share of the feedback at which it is suspect, what happened, and the remedy.
+# Returning visitors repeat and change their values, so those need a larger share.
+IGNORED: dict[IgnoreReason, tuple[float, str, str]] = {
+    "late": (0.2, "came after their window had closed", "Start again with a longer window."),
+    "unknown_unit": (
+        0.2,
+        "named a unit that has no assignment",
+        "Send feedback with exactly the unit that asked for the action.",
+    ),
+    "changed": (0.9, "came after another value from the same unit, which stands", USE_A_WINDOW),
+    "repeat": (
+        0.9,
+        "repeated a unit's value, as if many visitors shared one unit",
+        "Give each visitor an id of their own.",
+    ),
+    "outside_window": (
+        0.9,
+        "came as events dated before or after their window",
+        "Check the sender's clock and time zone, or start again with a longer window.",
+    ),
+    "refused_event": (
+        0.01,
+        "came as events that were refused, as for a value out of range",
+        "Read the errors that /events returns.",
+    ),
+}
+MISSED: tuple[IgnoreReason, ...] = ("late", "outside_window", "refused_event")
+EARLY_SHARE = 0.1
+FEWEST_UNANSWERED = 30  # assignments
+FEWEST_SILENT_WINDOWS = 1_000
+USUAL_GAPS = 20  # between two rewards; so long a silence has the chance e^-20
+FEWEST_LATE = 10
+FEWEST_REFUSALS = 3
+STANDARD_ERRORS = 4.0
+NOTABLE_SHARE = 0.01  # of the rounds
+HARMED = "guardrail_harmed"
+
+
+def warnings_of(experiment: Experiment, record: Record, now: float) -> list[Concern]:
+    """The present warnings, after any that stood at the decision. Those never go away."""
+    present = [
+        # The snapshot's own assessment, so that an accepted hold keeps its warning.
+        *diagnose(experiment.problem, record.state, record.snapshot.assessment),
+        *_ignored_feedback(record.intake),
+        *_misdated_events(record.intake),
+        *_clipped_sums(record.intake),
+        *_shared_unit(record.intake),
+        *_uneven_lateness(experiment, record),
+        *_no_feedback(experiment, record, now),
+        *_selective_withdrawal(record),
+        *_void_windows(record, now),
+        *overlap_warnings(record.intake.overlap, least=NOTABLE_SHARE * record.rounds),
+        *crowding_warnings(record.intake.crowded_events, least=NOTABLE_SHARE * record.rounds),
+        *_decision_contradicted(experiment, record),
+        *_harmed_guardrails(record),
+        *_unheard_guardrails(experiment, record),
+    ]
+    kept = () if record.decision is None else record.decision.warnings
+    codes = {concern.code for concern in kept}
+    return [*kept, *(concern for concern in present if concern.code not in codes)]
+
+
+def holds_of(experiment: Experiment, record: Record) -> tuple[str, ...]:
+    """The codes of the warnings by which the windows lack too many of their rewards to decide."""
+    intake = record.intake
+    found = [
+        *(_ignored_for(intake, reason) for reason in MISSED),
+        *_misdated_events(intake),
+        *_uneven_lateness(experiment, record),
+    ]
+    return tuple(dict.fromkeys(concern.code for concern in found if concern is not None))
+
+
+def suspect_silence(experiment: Experiment, record: Record) -> float:
+    """How many assignments in a row with no reward are too many to be chance."""
+    if experiment.definition.window is None:
+        return FEWEST_UNANSWERED
+    intake = record.intake
+    usual_gap = intake.heard / intake.accepted if intake.accepted else 0
+    return max(FEWEST_SILENT_WINDOWS, USUAL_GAPS * usual_gap)
+
+
+def silence_due_at(experiment: Experiment, record: Record) -> float | None:
+    """When the present lack of feedback, if there is one, will have lasted too long."""
+    since = record.intake.unheard_since
+    if since is None or record.decision is not None:
+        return None
+    return since + min(experiment.assignment_seconds, DAY)
+
+
+def _ignored_feedback(intake: Intake) -> Iterator[Concern]:
+    yield from filter(None, (_ignored_for(intake, reason) for reason in IGNORED))
+    conflicts = intake.conflicts
+    if _is_many(conflicts, intake.accepted_signals, CONFLICTS_SHARE):
+        yield Concern(
+            "ignored_feedback",
+            f"{conflicts:,} rewards were refused, as their round already had a 0. {USE_A_WINDOW}",
+        )
+
+
+def _ignored_for(intake: Intake, reason: IgnoreReason) -> Concern | None:
+    suspect_share, cause, remedy = IGNORED[reason]
+    ignored = intake.ignored.get(reason, 0)
+    is_suspect = _is_many(
+        intake.ignored_signals.get(reason, 0), intake.accepted_signals, suspect_share
+    )
+    # A window does not miss a zero, nor a unit's second purchase.
+    if is_suspect or (reason not in MISSED and _is_many(ignored, intake.accepted, suspect_share)):
+        detail = f"{ignored:,} rewards did not count because they {cause}. {remedy}"
+        return Concern("ignored_feedback", detail)
+    return None
+
+
+def _is_many(some: int, others: int, share: float) -> bool:
+    return some >= max(FEWEST_IGNORED, share * (some + others))
+
+
+def _misdated_events(intake: Intake) -> Iterator[Concern]:
+    if _is_many(intake.early_signals, intake.accepted_signals, EARLY_SHARE):
+        yield Concern(
+            "ignored_feedback",
+            f"{intake.early_signals:,} events did not count because they were dated before their"
+            " unit's assignment. If the sender's clock or time zone is wrong, the quickest rewards"
+            " are missing: correct it, and start again.",
+        )
+
+
+def _clipped_sums(intake: Intake) -> Iterator[Concern]:
+    if _is_many(intake.clipped_sums, intake.accepted, NOTABLE_SHARE):
+        yield Concern(
+            "ignored_feedback",
+            f"In {intake.clipped_sums:,} windows the events added up to a value outside the range,"
+            " and counted as its nearer end. Start again with a wider range, or with clip.",
+        )
+
+
+def _shared_unit(intake: Intake) -> Iterator[Concern]:
+    if intake.placeholder_visits >= max(FEWEST_IGNORED, PLACEHOLDERS_SHARE * intake.assigned):
+        yield Concern(
+            "ignored_feedback",
+            f"{intake.placeholder_visits:,} visits came from a unit with a name like 'undefined',"
+            " and count as one. Give each visitor an id of their own.",
+        )
+
+
+def _uneven_lateness(experiment: Experiment, record: Record) -> Iterator[Concern]:
+    """If all arms are equally slow, late signals fall on them in proportion to the timely ones."""
+    if not record.intake.missed_signals:
+        return
+    problem = experiment.problem
+    late = np.nan_to_num(problem.per_arm(record.intake.missed_signals, "late"))
+    moments = arm_totals(problem, record.state).rewards
+    signals = moments.count * (moments.mean - experiment.reward.blank)
+    shares = (abs(signals) + 1e-9) / (abs(signals) + 1e-9).sum()
+    # The timely signals are a sample too, which adds to the variance.
+    spread = 1 + late.sum() / max(record.intake.accepted_signals, 1)
+    errors = np.sqrt(late.sum() * shares * (1 - shares) * min(spread, late.sum() / FEWEST_LATE))
+    uneven = (late - late.sum() * shares > STANDARD_ERRORS * errors) & (late >= FEWEST_LATE)
+    # Late signals that would only have widened the lead do no harm.
+    would_help = problem.direction * (signals.sum() or 1) > 0
+    harmful = uneven & (problem.mask(record.assessment.leader, "leader") != would_help)
+    if harmful.any():
+        yield Concern(
+            "uneven_feedback",
+            f"The rewards of {quoted(problem.named(harmful))} miss their window more often than the"
+            " others', so the ranking favours quick rewards. Start again with a longer window.",
+        )
+
+
+def _no_feedback(experiment: Experiment, record: Record, now: float) -> Iterator[Concern]:
+    due_at = silence_due_at(experiment, record)
+    if _rests_on_silence(experiment, record) or (due_at is not None and now >= due_at):
+        yield Concern(
+            "no_feedback",
+            f"No reward has come back for the last {record.intake.unheard:,} assignments. Check"
+            " that your system calls /feedback or /events, and what it gets in reply.",
+        )
+
+
+def _rests_on_silence(experiment: Experiment, record: Record) -> bool:
+    """With an epsilon, silence alone can show that the arms are alike."""
+    if not record.assessment.stop or record.intake.accepted:
+        return False
+    rewards = arm_totals(experiment.problem, record.state).rewards
+    signals = rewards.count * (rewards.mean - experiment.reward.blank)
+    return not (rewards.squares.any() or signals.any())
+
+
+def _selective_withdrawal(record: Record) -> Iterator[Concern]:
+    seen = record.intake.withdrawals
+    if seen.refused < FEWEST_REFUSALS:
+        return
+    unusual = abs(seen.excess) > STANDARD_ERRORS * math.sqrt(seen.variance) > 0
+    # If only clicks are reported, the refused are like all the others, but the granted are not.
+    only_one_value = seen.granted > 0 and seen.variance == 0 and record.intake.accepted_signals > 0
+    if unusual or only_one_value:
+        yield Concern(
+            "selective_withdrawal",
+            f"{seen.refused:,} assignments could not be withdrawn because their rewards had"
+            " counted, and those are not ordinary rewards, so the means are biased. Start again"
+            " with a window, within which any assignment can be withdrawn.",
+        )
+
+
+def _void_windows(record: Record, now: float) -> Iterator[Concern]:
+    voided_at = record.intake.voided_at
+    if not record.void or voided_at is None or not policy.is_assessed(record):
+        return
+    if now - voided_at < DAY or record.void >= NOTABLE_SHARE * record.rounds:
+        yield Concern(
+            "void_windows",
+            f"{record.void:,} windows were open during a long pause or outage, and do not count."
+            " The answer stays valid, but takes longer. To lose none, avoid pauses, and restart"
+            " replicas one at a time.",
+        )
+
+
+def overlap_warnings(overlap: Overlap, least: float = 0) -> Iterator[Concern]:
+    """`least` is the fewest events that deserve a warning."""
+    signs = {
+        "have the id of a unit that was given the same arms": overlap.units,
+        "date from while assignments were going out": overlap.during_live,
+        "have no time, and came after live traffic": overlap.undated,
+    }
+    if sum(signs.values()) > least:
+        found = ", and ".join(f"{count:,} {sign}" for sign, count in signs.items() if count)
+        yield Concern(
+            "import_overlap",
+            f"Of the imported events, {found}. If they were also sent as feedback, they count"
+            " twice, and the evidence is overstated. In that case start again, and import only"
+            " what came before the experiment.",
+        )
+    if overlap.reused_ids > least:
+        yield Concern(
+            "reused_event_ids",
+            f"{overlap.reused_ids:,} imported events have the id of an earlier event, but seem to"
+            " be other observations, as when row numbers start again. Some were dropped as"
+            " duplicates. Start again, with ids that are unique across files.",
+        )
+
+
+def crowding_warnings(events: int, least: float = 0) -> Iterator[Concern]:
+    if events > least:
+        yield Concern(
+            "units_in_several_arms",
+            f"{events:,} {'id has' if events == 1 else 'ids have'} rewards for more arms than one"
+            " action shows, as when one visitor saw both variants. One variant may have affected"
+            " the other's reward, so find out why. If it was the plan, the reward must be"
+            " `correlated`.",
+        )
+
+
+def _decision_contradicted(experiment: Experiment, record: Record) -> Iterator[Concern]:
+    if record.decision is None:
+        return
+    if record.holdout is not None and record.holdout.lift == "refuted":
+        yield Concern(
+            "decision_contradicted",
+            "Since the decision, it has surely done worse than the holdout. Its effect may have"
+            " worn off. Set serve to the baseline.",
+        )
+    elif better := better_action(experiment.problem, record.state, record.decision.action):
+        yield Concern(
+            "decision_contradicted",
+            f"With the rewards that came after the decision, {combined(better)} looks better. Slow"
+            " rewards seem to differ from quick ones, so the decision may be wrong. Start again"
+            " with a window that is long enough for the slow ones.",
+        )
+
+
+def _harmed_guardrails(record: Record) -> Iterator[Concern]:
+    if record.holdout is not None and record.holdout.harmed:
+        yield Concern(
+            HARMED,
+            f"The holdout has shown harm to {quoted(record.holdout.harmed)}. A guardrail switches"
+            " the experiment off only once, so find the cause before you serve or ship anything"
+            " but the baseline.",
+        )
+
+
+def _unheard_guardrails(experiment: Experiment, record: Record) -> Iterator[Concern]:
+    """A window takes silence for the default, so values that never reach it look like safety."""
+    if (held := record.holdout) is None:
+        return
+    for guardrail in experiment.definition.guardrails:
+        metric, phase = guardrail.metric, holdout.current_phase(record)
+        counted, late, outside = (
+            held.arrivals.get(experiment.guardrails[metric].key, {}).get(fate, 0)
+            for fate in ("counted", "late", "outside_window")
+        )
+        missed = late + outside
+        suspects = ((late, IGNORED["late"][0]), (missed, IGNORED["outside_window"][0]))
+        if any(_is_many(some, counted, share) for some, share in suspects):
+            yield Concern(
+                "guardrail_unheard",
+                f"{missed:,} events of the guardrail {metric!r} missed their window, and"
+                f" {counted:,} counted. Its verdict cannot see harm that comes later. Start again"
+                " with a longer window.",
+            )
+        elif not counted and holdout.verdict(experiment, held, guardrail, phase) == "safe":
+            yield Concern(
+                "guardrail_unheard",
+                f"The guardrail {metric!r} was found safe on silence alone: no value had reached"
+                " a window. Check that your system sends it, under that name and in time.",
+            )
