@@ -120,7 +120,7 @@ class Upkeep:
     async def _attend(self, own: Unfolded) -> None:
         """After a failure, the next tick or sweep finds it again."""
         experiment_id = own.entry.experiment.id
-        del self._backlog.unfolded[experiment_id]
+        self._backlog.unfolded.pop(experiment_id, None)
         async with self._containing_failure(experiment_id):
             use_case = closing.ATTEND if own.needs_attention else folding.FOLD
             has_more, _ = await self._writer.submit(experiment_id, use_case, None)

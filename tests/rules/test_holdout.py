@@ -74,6 +74,7 @@ def test_who_is_served_what_after_the_decision_and_after_the_stop(create):
     assert all(one.assignment_id and one.status == "decided" for one in later)
     for _ in range(2):
         experiment.stop()
+    experiment.wait(WINDOW["window"]["seconds"] / 2)
     assert (experiment.record.status, experiment.record.void) == ("decided", 100)
     assert {(one.action, one.assignment_id) for one in map(experiment.next, units)} == {
         (("new",), None)
