@@ -130,7 +130,8 @@ class GroupLottery:
         return list(map(tuple, arms.tolist()))
 
 
-Lottery = GroupLottery | ActionLottery
+# In this order: a failed try at loading a `GroupLottery` would take the tickets to number the arms.
+Lottery = ActionLottery | GroupLottery
 
 
 def _can_be_drawn(lottery: Lottery) -> Lottery:
