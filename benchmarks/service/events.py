@@ -1,25 +1,23 @@
 """Events a second through /events, beside rewards a second through /feedback/batch."""
 
-import itertools
 import json
 import time
 from collections import defaultdict
 from statistics import median
 
 from benchmarks.engine.runner import header, row
-from benchmarks.service.setting import servers
+from benchmarks.service.setting import BATCH, new_units, servers
 from tests.harness.experiment import CLICKS, ONE, Experiment, ok
 
-BATCH = 1_000
 PASSES = 15
-OTHERS = 1_000
+OTHERS = 5_000  # that share the metric
+SINGLE_EVENTS = 200
 WINDOW = {"seconds": 86_400, "default_reward": 0, "max_interrupted": 1}
 FIELDS = {"structure": ONE, "reward": CLICKS, "delta": 1e-9}
-_units = (f"visitor-{place}" for place in itertools.count())
 
 
 def enrol(experiment):
-    units = list(itertools.islice(_units, BATCH))
+    units = new_units(BATCH)
     return zip(units, experiment.batch(units=units), strict=True)
 
 
@@ -59,19 +57,28 @@ def measure(server, cases):
     return [median(each) for each in rates.values()]
 
 
+def single_event_ms(server, experiment):
+    events, seconds = as_events(experiment)[1]["events"][:SINGLE_EVENTS], []
+    for event in events:
+        began = time.perf_counter()
+        assert ok(server.http.post("/events", json={"events": [event]}))["results"][0]["counted"]
+        seconds.append(time.perf_counter() - began)
+    return 1000 * median(seconds)
+
+
 def main():
-    titles = "`/feedback/batch`, by id", "By unit, in a window", "`/events`", "Of the faster"
-    header("Database", "Other experiments", *titles)
+    titles = "`/feedback/batch`, by id", "By unit, in a window", "`/events`", "One event, ms"
+    header("Database", "Experiments with the metric", *titles)
     for database, server in servers(__doc__):
         plain = Experiment.create(server.http, **FIELDS)
         windowed = Experiment.create(server.http, metric="purchase", window=WINDOW, **FIELDS)
         cases = (by_assignment, plain), (by_unit, windowed), (as_events, windowed)
         for others in (0, OTHERS):
-            for place in range(others):
-                Experiment.create(server.http, metric=f"m{place}", window=WINDOW, **FIELDS).next()
-            *feedback, events = rates = measure(server, cases)
-            figures = (f"{one:,.0f}" for one in rates)
-            row(database, f"{others:,}", *figures, f"{events / max(feedback):.2f}")
+            for _ in range(others):
+                other = Experiment.create(server.http, metric="purchase", window=WINDOW, **FIELDS)
+                other.next(unit=new_units(1)[0])
+            figures = (f"{one:,.0f}" for one in measure(server, cases))
+            row(database, f"{others + 1:,}", *figures, f"{single_event_ms(server, windowed):.1f}")
 
 
 if __name__ == "__main__":

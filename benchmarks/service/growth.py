@@ -1,7 +1,6 @@
 """Latency, memory and storage after a million rounds, against those after ten thousand."""
 
 import re
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -10,25 +9,16 @@ from benchmarks.engine.runner import header, row
 from benchmarks.service.setting import (
     load_feedback,
     load_next,
+    megabytes_stored,
     new_experiment,
     play,
     servers,
     serving,
 )
-from service.storage.database import Database
 
 EARLY, LATE = 10_000, 1_000_000
 PASSES = 7  # of one second each, since the load itself adds rounds
 MOST_REQUESTS = 20_000
-SIZE = {
-    "sqlite": "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
-    "postgres": "SELECT pg_database_size(current_database())",
-}
-
-
-def megabytes_stored(name, server):
-    with closing(Database(server.database)) as database, database.reading() as connection:
-        return connection.exec_driver_sql(SIZE[name]).scalar_one() / 1e6
 
 
 def megabytes_resident(server):
@@ -56,7 +46,7 @@ def main():
         memory = [megabytes_resident(old)]
         play(experiment, LATE - EARLY)
         memory.append(megabytes_resident(old))
-        stored = megabytes_stored(name, old)
+        stored = megabytes_stored(old)
         # Two servers take turns, so that a slow spell of the machine falls on both.
         with serving(name) as young:
             passes = [(early_latencies(young), latencies(old, experiment)) for _ in range(PASSES)]

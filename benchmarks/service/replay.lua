@@ -1,15 +1,16 @@
--- For wrk. Each line of the file is a path, or a JSON body for POST /feedback.
+-- For wrk. Each line of the file is a path to GET, or a path, a space and a JSON body to POST.
 local requests, sent = {}, 0
 
 function init(args)
+  local headers = {
+    ["Content-Type"] = "application/json",
+    ["Authorization"] = wrk.headers["Authorization"],
+    ["Host"] = wrk.headers["Host"],
+  }
   for line in io.lines(args[1]) do
-    local is_path = line:sub(1, 1) == "/"
-    requests[#requests + 1] = is_path and wrk.format("GET", line)
-      or wrk.format("POST", "/feedback", {
-        ["Content-Type"] = "application/json",
-        ["Authorization"] = wrk.headers["Authorization"],
-        ["Host"] = wrk.headers["Host"],
-      }, line)
+    local path, body = line:match("^(%S+) (.+)$")
+    requests[#requests + 1] = path and wrk.format("POST", path, headers, body)
+      or wrk.format("GET", line)
   end
 end
 

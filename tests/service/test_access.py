@@ -127,6 +127,8 @@ def test_a_team_sees_only_its_own_experiments(locked):
             refused(ads.post("/feedback", json=item), 404)
             results = ok(ads.post("/feedback/batch", json={"items": [item]}))["results"]
             assert results[0]["status"] == 404
+            page = ok(ads.post("/assignments", json={"experiments": [id]}))["assignments"]
+            assert page[0]["code"] == "unknown_experiment"
             assert foreign.view() == before
         assert [one["id"] for one in ok(ads.get("/experiments"))["experiments"]] == sorted(own)
         assert ok(ads.get("/experiments?q=ads"))["counts"]["all"] == len(own)

@@ -1,6 +1,11 @@
+import sqlite3
 from collections import Counter
+from contextlib import closing
+from itertools import product
 
-from tests.harness.experiment import at_once, ok, refused
+from service import limits
+from tests.harness.experiment import Experiment, at_once, ok, refused
+from tests.harness.server import Server
 
 
 def test_an_assignment_carries_payloads_and_is_not_cached(create, http):
@@ -70,3 +75,46 @@ def test_withdrawing_frees_the_unit_and_the_budget(create):
     ok(experiment.report({shown["action"][0]: 1.0}, shown))
     refused(experiment.withdraw(shown), 409, "assignment_has_reward")
     refused(experiment.withdraw({"assignment_id": "nothing"}), 404, "unknown_assignment")
+
+
+def page(http, *experiments, **body):
+    ids = [getattr(experiment, "id", experiment) for experiment in experiments]
+    return ok(http.post("/assignments", json={"experiments": ids, **body}))["assignments"]
+
+
+def test_a_page_gets_what_each_call_would_and_one_experiment_fails_alone(create, http):
+    running, paused, known = create(), create(), create()
+    ok(paused.do("pause"))
+    earlier = known.next(unit="u")
+    replies = page(http, running, "absent", paused, known, running, "no/id", unit="u")
+    first, absent, idle, kept, again, malformed = replies
+    assert first == again == running.next(unit="u")
+    assert (absent["code"], malformed["code"]) == ("unknown_experiment", "unknown_experiment")
+    assert (idle["status"], idle["assignment_id"], kept) == ("paused", None, earlier)
+    assert running.view()["pending"] == 1
+
+
+def test_a_page_without_a_unit_gets_new_assignments(create, http):
+    experiment = create()
+    assert len({page(http, experiment)[0]["assignment_id"] for _ in range(3)}) == 3
+
+
+def test_a_page_has_a_limit(http):
+    ids = [f"e{number}" for number in range(limits.MAX_PAGE_EXPERIMENTS + 1)]
+    assert "50" in refused(http.post("/assignments", json={"experiments": ids}), 422)
+
+
+def test_a_page_takes_one_commit_and_a_returning_visitor_writes_nothing(tmp_path):
+    with Server(f"sqlite:///{tmp_path}/pfws.db") as server:
+        experiments = [Experiment.create(server.http) for _ in range(10)]
+        commits = server.total("pfws_requests_per_commit_count")
+        first = page(server.http, *experiments, unit="u")
+        assert server.total("pfws_requests_per_commit_count") == commits + 1
+        with closing(sqlite3.connect(tmp_path / "pfws.db")) as stored:
+            for table, change in product(("pfws_visits", "pfws_journal"), ("INSERT", "UPDATE")):
+                stored.execute(
+                    f"CREATE TRIGGER no_{change}_{table} BEFORE {change} ON {table}"
+                    " BEGIN SELECT raise(ABORT, 'a write'); END"
+                )
+        assert page(server.http, *experiments, unit="u") == first
+        assert experiments[0].next(unit="u") == first[0]

@@ -113,9 +113,7 @@ def test_a_row_that_the_database_refuses_fails_alone(postgres):
     with Server(postgres.create_database()) as server:
         broken, healthy = (Experiment.create(server.http, id=id) for id in ("broken", "healthy"))
         with closing(Database(server.database)) as database, database.writing() as connection:
-            connection.exec_driver_sql(
-                "ALTER TABLE pfws_observations ADD CHECK (id <> 'broken')"
-            )
+            connection.exec_driver_sql("ALTER TABLE pfws_observations ADD CHECK (id <> 'broken')")
         items = [one.item({"a": 1}, event_id=one.id) for one in (broken, healthy)]
         failed, taken = ok(server.http.post("/feedback/batch", json={"items": items}))["results"]
     assert (failed["code"], taken["accepted"]) == ("internal_error", 1)

@@ -1,8 +1,11 @@
 """CSV import and export."""
 
+from contextlib import closing
+
 import httpx2
 import pytest
 
+from service.storage.database import Database
 from tests.harness.experiment import CLICKS, GAUSSIAN, Experiment, at_once, ok, refused
 from tests.harness.server import Server
 
@@ -16,6 +19,24 @@ def test_simultaneous_imports_of_one_file_count_once(create):
     receipts = at_once(4, lambda _: ok(experiment.upload(CLEAN)))
     assert sorted(receipt["accepted"] for receipt in receipts) == [0, 0, 0, 3]
     assert (experiment.observations(), experiment.view()["rounds"]) == (REWARDS, 2)
+
+
+def test_ids_that_may_name_people_are_stored_as_digests_and_count_once(create, server):
+    experiment, rows = create(), "ann@example.com,a,1\nbob@example.com,b,2\n"
+    assert ok(experiment.upload(f"email,arm,reward\n{rows}", event_column="email"))["accepted"] == 2
+    with closing(Database(server.database)) as database, database.reading() as connection:
+        stored = connection.exec_driver_sql("SELECT * FROM pfws_observations").all()
+    assert "example.com" not in f"{stored}{experiment.export()}"
+    for again in (HEADER + rows, experiment.export()):
+        assert ok(experiment.upload(again))["accepted"] == 0
+    assert ok(experiment.report({"a": 1}, event_id="ann@example.com"))["duplicates"] == 1
+
+
+def test_ids_that_were_stored_in_the_clear_are_found_under_any_title(create):
+    experiment = create()
+    ok(experiment.upload(CLEAN))
+    renamed = CLEAN.replace("event_id", "email")
+    assert ok(experiment.upload(renamed, event_column="email"))["accepted"] == 0
 
 
 def test_a_file_as_a_spreadsheet_saves_it(create):

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from service.access import new_key
+from service.access import add_key, new_key
 from service.experiments.model.activity import SERVICE, Activity
 from service.storage import activity, keys
 from service.storage.database import Database
@@ -26,9 +26,14 @@ PURCHASES = {
 
 
 @pytest.fixture(scope="module")
-def callers(new_database):
+def url(new_database):
+    return new_database()
+
+
+@pytest.fixture(scope="module")
+def callers(url):
     """Clients of one server, by their role and team."""
-    url, secrets = new_database(), {}
+    secrets = {}
     with closing(Database(url)) as database:
         migrate(database)
         with database.writing() as connection:
@@ -57,6 +62,16 @@ def test_an_event_reaches_only_the_right_teams(callers):
     assert result["ignored"]["ads.one"] == "superseded"
     refused(callers["client", "ads"].post("/events", json={"events": [], "teams": ["shop"]}), 403)
     refused(callers["reader", "ads"].post("/events", json={"events": []}), 403)
+
+
+def test_a_teams_first_key_warns_the_experiments_that_it_cuts_off(callers, url):
+    admin = callers["admin", None]
+    Experiment.create(admin, id="checkout.v2", **PURCHASES)
+    with closing(Database(url)) as database, database.writing() as connection:
+        affected = [add_key(connection, new_key("client", "checkout", None)[1]) for _ in range(2)]
+    assert affected == [["checkout.v2"], []]
+    newest = ok(admin.get("/activity", params={"experiment_id": "checkout.v2"}))["items"][-1]
+    assert (newest["type"], newest["details"]["code"]) == ("warning", "other_team")
 
 
 def test_each_event_fails_alone(create, http):
