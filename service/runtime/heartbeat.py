@@ -84,15 +84,12 @@ class Heartbeat:
         # In this order, a process that freezes between the two sees no gap that was not there.
         now, tick = dialect.now(connection), self._ticks()
         times = [beat.beat_at for beat in uptime.beats(connection)]
-        last, latest = (
-            max(times, default=now),
-            max([*times, before.at if before else now], default=now),
-        )
-        is_back = (
-            latest > now + ABSENCE_SECONDS and latest > dialect.now(connection) + ABSENCE_SECONDS
-        )
-        if is_back:
-            uptime.forget_future(connection, now)
+        last = max(times, default=now)
+        # Another process may have beaten since `now` was read, so the clock is asked again.
+        limit = max(last, before.at if before else now) - ABSENCE_SECONDS
+        cut_short: list[Interruption] = []
+        if is_back := now < limit and dialect.now(connection) < limit:
+            cut_short = uptime.forget_future(connection, now)
             last = max((at for at in times if at <= now), default=0.0)
             before = before and replace(before, at=now - (tick - before.tick))
         if before is None:
@@ -108,7 +105,7 @@ class Heartbeat:
         dialect.upsert(
             connection,
             uptime.beat_to_write(Beat(self._process, pulse.vouched_for, failing_since)),
-            uptime.to_write(uptime.WHOLE_SERVICE, outages + failure),
+            uptime.to_write(uptime.WHOLE_SERVICE, cut_short + outages + failure),
         )
         return replace(pulse, failing_since=failing_since), is_back or bool(outages + failure)
 

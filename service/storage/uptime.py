@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 from sqlalchemy import Connection, delete, select, update
 
 from service.experiments.model.interruptions import Interruption
-from service.storage.dialects import dialect_of
 from service.storage.dialects.base import Write, fetch
 from service.storage.tables import activity, heartbeats, interruptions
 
@@ -45,16 +44,17 @@ def forget_beats_before(connection: Connection, time: float) -> None:
     connection.execute(delete(heartbeats).where(is_old))
 
 
-def forget_future(connection: Connection, now: float) -> None:
-    """The clock has gone back. What it dated later would hide outages, void windows or stall."""
+def forget_future(connection: Connection, now: float) -> list[Interruption]:
+    """The clock has gone back. What it dated later would hide outages, void windows or stall.
+
+    Returns what is left of the outages, to be recorded again.
+    """
     connection.execute(delete(heartbeats).where(heartbeats.c.beat_at > now))
     is_ahead = (interruptions.c.ended_at > now) & (interruptions.c.scope == WHOLE_SERVICE)
     ahead = delete(interruptions).where(is_ahead).returning(interruptions.c.started_at)
-    if (started_at := min(connection.scalars(ahead).all(), default=now)) < now:
-        dialect_of(connection).upsert(
-            connection, to_write(WHOLE_SERVICE, [Interruption(started_at, now)])
-        )
+    starts = connection.scalars(ahead).all()
     connection.execute(update(activity).where(activity.c.deliver_at > now).values(deliver_at=now))
+    return [Interruption(started_at, now) for started_at in starts if started_at < now]
 
 
 def to_write(scope: str, found: Sequence[Interruption]) -> Write:
