@@ -72,6 +72,10 @@ class _Supervisor(Multiprocess):
     def terminate_all(self) -> None:
         for listener in self.sockets:
             listener.close()
+        for process in self.processes:
+            if not process.is_ready():  # it has no requests, and may wait for the database for ever
+                process.kill()
+                process.join()
         super().terminate_all()
 
     def _stop(self, *_: object) -> None:
