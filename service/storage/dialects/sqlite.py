@@ -133,7 +133,7 @@ class SQLite(Dialect):
 def _configure(connection: sqlite3.Connection, pooled: ConnectionPoolEntry) -> None:
     path = connection.execute("PRAGMA database_list").fetchall()[0][2]
     _keep_from_others(path)
-    pooled.info["turn"] = FileLock(f"{path}-turn", mode=stat.S_IMODE(os.stat(path).st_mode))
+    pooled.info["turn"] = _lock_beside(path)
     # Its own has only milliseconds. With no arguments, this one is called once in a statement.
     connection.create_function("pfws_clock", 0, lambda: time.time(), deterministic=True)
     # WAL lets reads run beside the writer. Switching to it ignores the busy timeout.
@@ -148,6 +148,17 @@ def _configure(connection: sqlite3.Connection, pooled: ConnectionPoolEntry) -> N
             time.sleep(0.02)
     connection.execute("PRAGMA synchronous = FULL")  # a commit survives a power cut
     connection.execute("PRAGMA journal_size_limit = 67108864")  # shrink after an import
+
+
+def _lock_beside(path: str) -> FileLock:
+    """Its file has the database's mode and owner, even if a command run by root made it."""
+    file, database = f"{path}-turn", os.stat(path)
+    mode = stat.S_IMODE(database.st_mode)
+    with suppress(OSError, AttributeError):  # it exists, or Windows has no owners
+        os.close(os.open(file, os.O_CREAT | os.O_EXCL, mode))
+        os.chmod(file, mode)  # whatever the umask
+        os.chown(file, database.st_uid, database.st_gid, follow_symlinks=False)
+    return FileLock(file, mode=mode)
 
 
 def _keep_from_others(path: str) -> None:
