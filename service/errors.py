@@ -42,6 +42,10 @@ class Unavailable(Refusal):
     """Worth retrying as it is."""
 
 
+class Locked(Unavailable):
+    """Another transaction held a row or a table for longer than this one would wait."""
+
+
 class Failed(Refusal):
     """The fault is in the service or its stored data, and concerns one experiment only."""
 

@@ -14,12 +14,17 @@ QUIET_SECONDS = 1.0  # with no failure, since a nearly full disk takes some writ
 
 
 class Failures:
-    """An unready replica gets no traffic to show its recovery, so it tries the write again."""
+    """The write that failed is rehearsed until it succeeds.
+
+    Nothing else shows a recovery: an unready replica gets no traffic, and a request that does
+    succeed may have written nothing.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self._failed_write: Callable[[Connection], object] | None = None
         self._failed_at = -math.inf
+        self._may_be_own_fault = False
 
     @property
     def are_going_on(self) -> bool:
@@ -30,11 +35,12 @@ class Failures:
         return time.monotonic() - self._failed_at
 
     def note(self, error: Exception | None, write: Callable[[Connection], object]) -> None:
-        """One that was refused for its own data says nothing of the others."""
-        is_own_fault = isinstance(error, DataError | IntegrityError)
-        if isinstance(error, Unavailable | DBAPIError) and not is_own_fault:
+        """Call with the result of each transaction of requests."""
+        if _may_befall_others(error):
             self._failed_write, self._failed_at = write, time.monotonic()
-        else:
+            # An error of no known kind, such as from one corrupt page, may never pass.
+            self._may_be_own_fault = not isinstance(error, Unavailable)
+        elif error is None and self._may_be_own_fault:
             self._failed_write = None
 
     async def try_again(self) -> None:
@@ -45,5 +51,14 @@ class Failures:
             await self._database.rehearse(write)
         except Exception as error:
             failure = error
-        if self._failed_write is write:
+        if _may_befall_others(failure):
             self.note(failure, write)
+        elif self.seconds_since_last >= QUIET_SECONDS:
+            self._failed_write = None
+
+
+def _may_befall_others(error: Exception | None) -> bool:
+    """Not if it was refused for its own data, or one experiment was held by a frozen replica."""
+    if isinstance(error, Unavailable):
+        return error.code != "busy"
+    return isinstance(error, DBAPIError) and not isinstance(error, DataError | IntegrityError)

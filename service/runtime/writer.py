@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, Protocol
 
 from service import limits
-from service.errors import Failed, NotFound, Refusal, Unavailable, outcome_unknown
+from service.errors import Failed, Locked, NotFound, Refusal, Unavailable, outcome_unknown
 from service.experiments.use_case import Item, Outcome, UseCase
 from service.runtime import transaction
 from service.runtime.catalog import Catalog, Entry, Outdated
@@ -222,7 +222,10 @@ class Writer:
             self._database.refuse_if_away_since(queues[0].since)
             results = await self._database.write(attempt)
         except Unavailable as error:
-            results, failure = {queue.uid: error for queue in queues}, error
+            if isinstance(error, Locked) and not wait:  # by a row of a frozen replica, say
+                results = {queue.uid: NeedsLock() for queue in queues}
+            else:
+                results, failure = {queue.uid: error for queue in queues}, error
         except Exception as error:
             if not (wait and queues[0].lock is Lock.ALONE):
                 # Another replica wrote one of the rows first, or the database refused just one.

@@ -13,9 +13,10 @@ from sqlalchemy import URL, Connection
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 
 from service import limits
-from service.errors import Unavailable, outcome_unknown
+from service.errors import Locked, Unavailable, outcome_unknown
 from service.storage.dialects import DIALECTS, dialect_of, open_engine
 from service.storage.dialects.base import LOCK_WAIT_SECONDS, READ_THREADS, Collision
+from service.storage.dialects.postgres import LOCK_NOT_AVAILABLE
 from service.storage.tables import SCHEMA_VERSION, VERSION_TABLE
 
 Result = TypeVar("Result")
@@ -132,17 +133,16 @@ class Database:
                     self._away_at = time.monotonic()
                 log.warning("database unavailable: %s", first_line(error))
                 is_unknown = is_committing and (is_silent or error.connection_invalidated)
-                raise (outcome_unknown() if is_unknown else _unavailable()) from error
+                kind = Locked if state == LOCK_NOT_AVAILABLE else Unavailable
+                raise (outcome_unknown() if is_unknown else _unavailable(kind)) from error
 
 
 def _is_passing(error: DBAPIError) -> bool:
     return error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
 
 
-def _unavailable() -> Unavailable:
-    return Unavailable(
-        "database_unavailable", "the database is away, full or locked; retry shortly"
-    )
+def _unavailable(kind: type[Unavailable] = Unavailable) -> Unavailable:
+    return kind("database_unavailable", "the database is away, full or locked; retry shortly")
 
 
 def _require_own_schema(found: str) -> None:

@@ -10,8 +10,9 @@ from urllib.parse import unquote, urlencode
 
 from pydantic_core import to_json
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event
+from sqlalchemy.exc import OperationalError
 
-from service.errors import CannotStart
+from service.errors import CannotStart, Unavailable
 from service.storage.dialects.base import (
     LOCK_WAIT_SECONDS,
     READ_THREADS,
@@ -27,6 +28,8 @@ from service.storage.tables import visits
 REPLY_SECONDS = 10  # the longest statement, of the largest import, takes under one
 SCHEMA_LOCK = 0x70667773  # "pfws"
 ACTIVITY_LOCK = SCHEMA_LOCK + 1
+LOCK_NOT_AVAILABLE = "55P03"
+ROW_PATIENCE = "250ms"  # in a transaction that many experiments share
 CONNECTION_DEFAULTS = {
     "application_name": "pfws",
     "connect_timeout": "3",
@@ -53,7 +56,7 @@ TRY_LOCKS = f"""
         THEN false END
     FROM (
         SELECT key AS uid, value::int AS lock, hashtextextended(key, {SCHEMA_LOCK}) AS key
-        FROM json_each_text(%s::json)
+        FROM json_each_text(%s::json), set_config('lock_timeout', '{ROW_PATIENCE}', true)
     ) AS wanted
 """
 SEVERAL_HOSTS = re.compile(r"(postgres[\w+]*://(?:[^/]*@)?)([^/?@]*,[^/?@]*)(/[^?]*)?(?:\?(.*))?")
@@ -111,12 +114,7 @@ class Postgres(Dialect):
             held = connection.exec_driver_sql(TRY_LOCKS, (locks,)).all()
             return {uid: is_alone for uid, is_alone in held if is_alone is not None}
         for uid, lock in sorted(wanted.items()):
-            function = f"pg_advisory_xact_lock{'' if lock is Lock.ALONE else '_shared'}"
-            connection.exec_driver_sql(
-                "SELECT set_config('lock_timeout', %s, true),"
-                f" {function}(hashtextextended(%s, {SCHEMA_LOCK}))",
-                (f"{wait}s", uid),
-            )
+            _wait_for_experiment(connection, uid, lock, wait)
         return {uid: lock is Lock.ALONE for uid, lock in wanted.items()}
 
     def narrow_encoding(self, connection: Connection) -> str | None:
@@ -143,6 +141,20 @@ class Postgres(Dialect):
     def purge_units(self, connection: Connection, uids: Collection[str], after: str) -> str | None:
         """They are only an index, which vacuum clears."""
         return None
+
+
+def _wait_for_experiment(connection: Connection, uid: str, lock: Lock, seconds: float) -> None:
+    function = f"pg_advisory_xact_lock{'' if lock is Lock.ALONE else '_shared'}"
+    try:
+        connection.exec_driver_sql(
+            "SELECT set_config('lock_timeout', %s, true),"
+            f" {function}(hashtextextended(%s, {SCHEMA_LOCK}))",
+            (f"{seconds}s", uid),
+        )
+    except OperationalError as error:
+        if getattr(error.orig, "sqlstate", None) != LOCK_NOT_AVAILABLE:
+            raise
+        raise Unavailable("busy", "other work holds this experiment; retry shortly") from error
 
 
 def with_hosts_in_query(address: str) -> str:
