@@ -12,14 +12,15 @@ from pfws_engine.finding import find_best
 from pfws_engine.loop.abandoning import abandon, release
 from pfws_engine.loop.assessment import Assessment
 from pfws_engine.loop.assigning import assign
-from pfws_engine.loop.changing import add_arms, retire_arms
+from pfws_engine.loop.changing import add_arms, retire_arms, set_tolerance
 from pfws_engine.loop.observing import observe
 from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.state import State
 from pfws_engine.loop.stepping import assess, start
 from pfws_engine.paper.algorithms import most_confusing_action, second_best
-from pfws_engine.reports.differences import difference
+from pfws_engine.reports.differences import difference, lifts
 from pfws_engine.reports.estimates import estimates
+from pfws_engine.reports.shortfall import shortfall
 from pfws_engine.reports.standings import standings
 from pfws_engine.reports.warnings import diagnose
 from pfws_engine.simulation.forecast import forecast
@@ -43,11 +44,14 @@ __all__ = [
     "estimates",
     "find_best",
     "forecast",
+    "lifts",
     "most_confusing_action",
     "observe",
     "release",
     "retire_arms",
     "second_best",
+    "set_tolerance",
+    "shortfall",
     "simulate",
     "standings",
     "start",

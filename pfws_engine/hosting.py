@@ -20,7 +20,7 @@ from pfws_engine.core.limits import (
 from pfws_engine.core.moments import Moments
 from pfws_engine.definition.changes import Change
 from pfws_engine.definition.question import Definition, NamedArm
-from pfws_engine.error_budget.parts import for_holdout
+from pfws_engine.error_budget.parts import for_comparison, for_holdout
 from pfws_engine.loop.abandoning import forget_lost
 from pfws_engine.loop.changing import carry_over
 from pfws_engine.loop.dealing import Dealer, going_on, with_draws
@@ -29,9 +29,10 @@ from pfws_engine.loop.problem import CONTROL
 from pfws_engine.loop.rules import ROUNDS_TO_LEAVE_LOG
 from pfws_engine.loop.stepping import Step, outdate_choice, step
 from pfws_engine.loop.substitution import best_allowed, nearest
+from pfws_engine.loop.ties import Finding
 from pfws_engine.methods.base import Guarantee, HoldCode
 from pfws_engine.methods.horizon import SHORTEST_FOR_VISITORS
-from pfws_engine.reports.concern import Concern
+from pfws_engine.core.concern import Concern
 from pfws_engine.reports.differences import Difference
 from pfws_engine.reports.estimates import (
     ArmEstimate,
@@ -41,7 +42,7 @@ from pfws_engine.reports.estimates import (
     estimated_value,
     ranking,
 )
-from pfws_engine.reports.split import Split
+from pfws_engine.reports.split import Split, SplitRound
 from pfws_engine.rewards import RewardSpec
 from pfws_engine.rewards.base import RewardModel
 from pfws_engine.rewards.bernoulli import BernoulliSpec
@@ -111,6 +112,7 @@ __all__ = [  # noqa: RUF022 - grouped by purpose
     "ArmEstimate",
     "Concern",
     "Difference",
+    "Finding",
     "Forecast",
     "Guarantee",
     "HoldCode",
@@ -119,8 +121,10 @@ __all__ = [  # noqa: RUF022 - grouped by purpose
     "arm_totals",
     "better_action",
     "estimated_value",
-    # A holdout.
+    # A holdout, and other metrics.
     "Split",
+    "SplitRound",
+    "for_comparison",
     "for_holdout",
     # Many runs in one checked world.
     "World",

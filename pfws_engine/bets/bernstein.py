@@ -23,11 +23,9 @@ LOST = 1e200  # the cost of a bet that is worth nothing; unlike infinity, it can
 
 USUAL_SHARE = 0.85  # of a prior's weight; the rest serves all plausible bets alike
 PLAUSIBLE = (2.0**-14, 1.0)
-TOLERANCE_SHARE = 0.5  # of the weight, for the bets that suit ε
-TOLERANCE_BET = (
-    1.5,
-    0.5,
-)  # its size over that for ε, since a gap adds to the slack; and its spread
+# The bets that suit ε: their share of the weight, their size over the best for a gap of ε, and
+# their spread. A gap adds to the slack, unless the actions tie.
+NEAR_TOLERANCE, AT_TOLERANCE = (0.5, 1.5, 0.5), (0.9, 1.1, 0.2)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -177,19 +175,22 @@ def weights_near(usual: float, spread: float) -> Floats:
     return np.asarray(heights / heights.sum())
 
 
-def aimed_weights(usual: float, spread: float, for_tolerance: float | None) -> Floats:
+def aimed_weights(
+    usual: float, spread: float, for_tolerance: float | None, expects_tie: bool = False
+) -> Floats:
     """Shape (L,). Weights for `BETS`. They affect how soon a stop comes, never its validity.
 
     Args:
         usual: The best bet on a gap of the usual size.
         spread: How far off that may well be, as a natural logarithm.
         for_tolerance: The best bet on a gap of ε, if there is one.
+        expects_tie: Whether the gap is likely to be far below ε.
     """
     plausible = (PLAUSIBLE[0] <= BETS) & (PLAUSIBLE[1] >= BETS)
     weights = USUAL_SHARE * weights_near(usual, spread)
     weights += (1 - USUAL_SHARE) * plausible / plausible.sum()
     if for_tolerance is None:
         return weights
-    factor, spread = TOLERANCE_BET
+    share, factor, spread = AT_TOLERANCE if expects_tie else NEAR_TOLERANCE
     aimed = weights_near(min(max(factor * for_tolerance, BETS[-1]), 0.5), spread)
-    return (1 - TOLERANCE_SHARE) * weights + TOLERANCE_SHARE * aimed
+    return (1 - share) * weights + share * aimed

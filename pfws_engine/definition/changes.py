@@ -1,4 +1,4 @@
-"""Changes to a definition's arms, and the definition that they lead to.
+"""Changes to a definition's arms, tolerance or baseline, and the definition that they lead to.
 
 Arms are only ever appended, and a retired one keeps its place. So a position means the same arm
 for as long as the experiment lasts.
@@ -24,18 +24,29 @@ class Buildable(Protocol):
 
 
 class Change(Spec):
-    """One addition or retirement."""
+    """An addition, a retirement, a return of retired arms, or else new terms for the same arms."""
 
     add: list[NamedArm] = Field(default=[], max_length=limits.MAX_ARMS, fail_fast=True)
     retire: list[Name] = Field(default=[], max_length=limits.MAX_ARMS, fail_fast=True)
+    restore: list[Name] = Field(default=[], max_length=limits.MAX_ARMS, fail_fast=True)
     actions: list[NamedAction] = Field(default=[], fail_fast=True)
     exploration_actions: list[NamedAction] = Field(default=[], fail_fast=True)
     baseline: list[Name] | None = Field(default=None, max_length=limits.MAX_ARMS, fail_fast=True)
+    epsilon: float | None = Field(default=None, ge=0, le=limits.MAX_MAGNITUDE)
+    relative_epsilon: float | None = Field(default=None, gt=0, le=1)
 
     @property
     def is_addition(self) -> bool:
         """Whether it brings new actions to choose from."""
         return bool(self.add or self.actions)
+
+    @property
+    def alters_arms(self) -> bool:
+        return bool(self.is_addition or self.retire or self.restore)
+
+    @property
+    def sets_tolerance(self) -> bool:
+        return (self.epsilon, self.relative_epsilon) != (None, None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,18 +83,22 @@ class Blueprint:
         fields: dict[str, object] = {"arms": arms}
         if change.baseline is not None:
             fields["baseline"] = change.baseline
+        if change.sets_tolerance:
+            fields["epsilon"] = change.epsilon or 0.0
+            fields["relative_epsilon"] = change.relative_epsilon
         if isinstance(self.question, Definition):
             specs = {"structure": structure, "exploration": exploration}
             fields |= {name: one for name, one in specs.items() if not isinstance(one, Oracle)}
         question = self.question.model_copy(update=fields)
-        return Blueprint(question, structure, exploration, (*self.retired, *change.retire))
+        retired = (name for name in self.retired if name not in change.restore)
+        return Blueprint(question, structure, exploration, (*retired, *change.retire))
 
     @property
     def _specs(self) -> tuple[Buildable, Buildable | None]:
         return self.structure, self.exploration
 
     def _check_names(self, change: Change, names: list[str]) -> None:
-        if change.is_addition == bool(change.retire):
+        if change.is_addition and change.retire:
             raise InvalidInput("a change must either add arms or actions, or retire arms")
         if len(names) > limits.MAX_ARMS:
             raise InvalidInput(f"arms: there may be {limits.MAX_ARMS:,}, retired ones included")

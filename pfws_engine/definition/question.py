@@ -34,6 +34,17 @@ class Question(Spec):
         le=limits.MAX_MAGNITUDE,
         description="How far the decision's value may be from the best, in the reward's units.",
     )
+    relative_epsilon: float | None = Field(
+        default=None,
+        gt=0,
+        le=1,
+        description="In place of `epsilon`, a share of the baseline's value: 0.02 is 2%.",
+    )
+    ties: Literal["baseline", "change"] = Field(
+        default="baseline",
+        description="With a baseline and a tolerance. `baseline`: another action must be proven"
+        " better. `change`: it need only be within the tolerance of the best.",
+    )
     sampler: Literal["pfws", "pfws_paper", "uniform"] = "pfws"
     threshold: Literal["proven", "heuristic"] = Field(
         default="proven", description="`heuristic` stops sooner, and its error rate is unproven."
@@ -59,6 +70,10 @@ class Question(Spec):
         description="An action to compare with, and to serve while paused. Left out, it is the arm"
         " named `control`, where one arm is chosen.",
     )
+
+    @property
+    def has_tolerance(self) -> bool:
+        return bool(self.epsilon or self.relative_epsilon)
 
     @property
     def direction(self) -> float:

@@ -1,7 +1,8 @@
 """Each test's part of δ. An experiment may start several, and all of them err with the chance δ.
 
 Nine tenths go to its own rule, on the arms as first defined. A twentieth waits for changes of arms,
-and a twentieth for a second rule.
+a twenty-fifth for a second rule, and a hundredth for the baseline's value, if a tolerance is a
+share of that.
 """
 
 import math
@@ -11,8 +12,10 @@ Role = Literal["own", "shared", "second"]
 
 # "own" is the definition's rule. Where outside data are judged as a log before the randomised rule
 # has any evidence, the two rules are "shared". Any rule that starts later is "second".
-_PARTS: dict[Role, float] = {"own": 0.95, "shared": 0.475, "second": 0.05}
+_PARTS: dict[Role, float] = {"own": 0.95, "shared": 0.475, "second": 0.04}
 _BEFORE_CHANGES = 18 / 19
+_BASELINE_PART = 0.01
+GAIN_SHARE = 0.2  # of a part, for the test against the baseline, where that is none of the stop's
 SIGMA_SHARE = 0.1  # of a part, for the pooled rule's bounds on a σ that it has to estimate
 VALUE_SHARE = 0.1  # of a difference's δ, for the limits on the value that its ratio is to
 HOLDOUT_PHASES = 2
@@ -21,6 +24,11 @@ HOLDOUT_PHASES = 2
 def for_stop(delta: float, role: Role, has_changed: bool) -> float:
     """The chance of a wrong stop that one rule may take, before or after its arms have changed."""
     return delta * _PARTS[role] * (1 - _BEFORE_CHANGES if has_changed else _BEFORE_CHANGES)
+
+
+def for_baseline_value(delta: float, role: Role, has_changed: bool) -> float:
+    """For its lower limit, by one rule. It is divided as the stops' parts are."""
+    return for_stop(delta, role, has_changed) * _BASELINE_PART / (1 - _BASELINE_PART)
 
 
 def for_means(delta: float, estimates_sigma: bool) -> float:
@@ -40,6 +48,18 @@ def for_holdout(delta: float, guardrails: int, restarts: int) -> float:
     one more such part, of which the n-th gets 1/(n(n + 1)).
     """
     return delta / (1 + guardrails) / HOLDOUT_PHASES / max(restarts * (restarts + 1), 1)
+
+
+def for_comparison(delta: float, place: int, first: int) -> float:
+    """For one action's metric against the baseline's. This δ is separate from the stop's.
+
+    The `first` comparisons, which were known from the start, share nine tenths evenly. Of the rest,
+    the n-th later one gets 1/(n(n + 1)). `place` counts from 0.
+    """
+    if place < first:
+        return 0.9 * delta / first
+    later = place - first + 1
+    return 0.1 * delta / (later * (later + 1))
 
 
 def heuristic_threshold(delta: float, rounds: int) -> float:

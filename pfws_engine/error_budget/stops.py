@@ -123,6 +123,15 @@ def _sums_by_rank(groups: Groups, chosen: int, unchosen: int) -> Floats:
     return np.asarray((chosen + ranks - 1) / shares)
 
 
+def covers_gains(structure: Structure) -> bool:
+    """Whether a test against the baseline needs no δ of its own, as with one pick.
+
+    Each arm can then be wrongly chosen through just one pair: with the baseline if it is no better
+    than that, and otherwise with the best arm. So there are as many tests as without a baseline.
+    """
+    return isinstance(structure, Groups) and structure.largest_action == 1
+
+
 def among_arms(structure: Structure, shares: Shares) -> UnionBound:
     """For the box, which bounds each arm. The best action fixes which side could mislead."""
     count = int(structure.contested.sum())

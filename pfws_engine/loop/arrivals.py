@@ -79,6 +79,13 @@ class ArrivalMonitor:
         cells = (cohorts * self.played.shape[1] + arms)[cohorts >= 0]
         return np.bincount(cells, minlength=self.played.size).reshape(self.played.shape)
 
+    @property
+    def is_mostly_unanswered(self) -> bool:
+        """Whether most rewards are lacking, of assignments older than some that have theirs."""
+        arrived, played = self.arrived.sum(axis=1), self.played.sum(axis=1)
+        newest = int(arrived.nonzero()[0].max(initial=0))
+        return bool(played[:newest].sum() > 2 * max(arrived[:newest].sum(), FEWEST_MISSING))
+
     def lagging(self, chance: float) -> Mask:
         """Shape (K,). The arms whose rewards are missing more than `chance` would explain.
 

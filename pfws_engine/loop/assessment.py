@@ -7,8 +7,10 @@ from typing import Self
 
 import numpy as np
 
+from pfws_engine.core.arrays import Mask
 from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.state import State
+from pfws_engine.loop.ties import Finding, finding_of
 from pfws_engine.methods.base import OVERWHELMING, Guarantee, Look, Method
 
 MOST_PROGRESS_BEFORE_STOP = 0.99
@@ -21,7 +23,8 @@ class Assessment:
 
     Attributes:
         stop: Whether the evidence shows that the leader is within epsilon of the best action.
-        leader: The best action by the means so far, in serving order.
+        leader: The best action by the means so far, in serving order. At a stop it is the answer,
+            which a tie with the baseline can make another action.
         challenger: The known action that is furthest from being beaten. None until every arm
             that bears on the answer has enough rewards.
         statistic: The evidence against the challenger. None if there is no challenger yet, or if
@@ -38,6 +41,9 @@ class Assessment:
         counted: The evidence is of the first so many assignments.
         held_by: If the evidence would stop, the codes of the warnings that hold the decision back.
         hold_is_final: Whether more rounds could not end that hold.
+        epsilon: The tolerance that was allowed, in the reward's units.
+        finding: If the evidence would stop: `best` with no baseline; `better` than the baseline;
+            `no_worse`, with `ties: change`; or `keep_baseline`.
     """
 
     stop: bool
@@ -54,18 +60,22 @@ class Assessment:
     counted: int
     held_by: tuple[str, ...]
     hold_is_final: bool
+    epsilon: float
+    finding: Finding | None
 
     @classmethod
-    def of(cls, problem: Problem, state: State, look: Look) -> Self:
-        """Describe a look at this state."""
+    def of(cls, problem: Problem, state: State, look: Look, leader: Mask) -> Self:
+        """Describe a look at this state. `leader` is the best action by the means."""
         challenger = statistic = None
         if (tested := look.comparisons) is not None and look.silent is None:
-            challenger = problem.answer(tested.challengers.action(tested.closest, look.leader))
+            rival = tested.challengers.action(tested.closest, look.leader)
+            is_about_leader = look.stop or (look.leader == leader).all()
+            challenger = problem.answer(rival if is_about_leader else look.leader)
             statistic = None if look.search_unfinished else tested.statistic
         progress, rounds_left = _progress(problem, state, look)
         return cls(
             stop=look.stop and not look.held_by,
-            leader=problem.answer(look.leader),
+            leader=problem.answer(look.leader if look.stop or look.silent is not None else leader),
             challenger=challenger,
             statistic=statistic,
             threshold=look.threshold,
@@ -78,6 +88,8 @@ class Assessment:
             counted=look.counted,
             held_by=look.held_by,
             hold_is_final=look.hold_is_final,
+            epsilon=look.epsilon,
+            finding=finding_of(problem, look) if look.stop else None,
         )
 
     def held_back_by(self, codes: Sequence[str]) -> Self:

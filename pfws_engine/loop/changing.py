@@ -1,9 +1,10 @@
-"""Adding and retiring arms in mid-run, with the data kept."""
+"""Changing the arms or the tolerance in mid-run, with the data kept."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from pfws_engine.core.errors import InvalidInput
 from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.rules import leaving_pooled_if_due
 from pfws_engine.loop.state import State
@@ -40,6 +41,8 @@ def add_arms(
         InvalidInput: If a name is taken, the arms do not fit the structure or a limit, the
             structure is an `Oracle`, or the state belongs to another problem.
     """
+    if not (arms or actions):
+        raise InvalidInput("give the arms or actions to add")
     change = {"add": [*arms], "actions": [[*action] for action in actions]}
     return _changed(problem, state, change, exploration_actions, baseline)
 
@@ -71,7 +74,40 @@ def retire_arms(
         InvalidInput: If an arm is unknown or retired already, no action would be left, the baseline
             would hold a retired arm, or the state belongs to another problem.
     """
+    if not arms:
+        raise InvalidInput("give the arms to retire")
     return _changed(problem, state, {"retire": [*arms]}, exploration_actions, baseline)
+
+
+def set_tolerance(
+    problem: Problem,
+    state: State,
+    *,
+    epsilon: float | None = None,
+    relative_epsilon: float | None = None,
+    baseline: Sequence[str] | None = None,
+) -> tuple[Problem, State]:
+    """Give a running experiment another tolerance. The rewards so far stay.
+
+    You may choose it after looking at the data. A first tolerance among three actions or more, or a
+    new baseline, makes the stop need more evidence: see "Ties" in docs/stopping.md.
+
+    Args:
+        problem: The experiment's definition.
+        state: The experiment so far.
+        epsilon: The tolerance, in the reward's units.
+        relative_epsilon: Or else as a share of the baseline's value.
+        baseline: A new baseline.
+
+    Returns:
+        The problem and the state to go on with.
+
+    Raises:
+        InvalidInput: If both tolerances are given, a relative one has no baseline, or the state
+            belongs to another problem.
+    """
+    change = {"epsilon": epsilon, "relative_epsilon": relative_epsilon}
+    return _changed(problem, state, change, (), baseline)
 
 
 def carry_over(problem: Problem, changed: Problem, state: State) -> State:
@@ -79,6 +115,8 @@ def carry_over(problem: Problem, changed: Problem, state: State) -> State:
     started = problem.as_started(state)
     if started.is_factorial != changed.is_factorial:  # the definition leaves that to the state
         changed = started.with_change(changed.history[-1])
+    if not changed.history[-1].alters_arms:
+        return replace(state, changes=len(changed.history), revision=state.revision + 1)
     size, is_addition = changed.measured.size, changed.history[-1].is_addition
     counts, randomised = state.counts.after_change(size, is_addition), state.randomised
     carried = replace(

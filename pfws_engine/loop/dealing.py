@@ -56,6 +56,19 @@ class Dealer:
         after = replace(self, choice=hand.rest, room=self.room - count)
         return hand.named(problem, repeat(self.number), rng), after
 
+    def chances(self, problem: Problem, exclude: Collection[str] = ()) -> Floats | None:
+        """Shape (K,). Each measured arm's in such a draw, if they are known.
+
+        A deck's are its shares, which hold only on average over the deck.
+        """
+        barred, size = barred_of(problem, exclude), problem.measured.size
+        if not isinstance(deck := self.choice, Deck):
+            return _chances(problem, _allowed_lottery(problem, deck, barred))
+        if barred is not None:
+            return None
+        copies = deck.copies.repeat([len(action) for action in deck.actions])
+        return np.bincount(np.fromiter(chain(*deck.actions), int), copies, size) / deck.copies.sum()
+
     def to_dict(self) -> dict[str, Any]:
         saved: dict[str, Any] = _adapter().dump_python(self, mode="json")
         return saved

@@ -24,11 +24,12 @@ from pfws_engine.definition.changes import Blueprint, Buildable, Change
 from pfws_engine.definition.costs import costs_of
 from pfws_engine.definition.measurement import Factorial, choose_measurement
 from pfws_engine.definition.question import Definition
+from pfws_engine.definition.tolerance import Tolerance
 from pfws_engine.loop.state import State
 from pfws_engine.methods.base import Method
 from pfws_engine.methods.pooled.rule import PooledRule
 from pfws_engine.methods.randomised.rule import RandomisedRule
-from pfws_engine.structures.base import Structure
+from pfws_engine.structures.base import Matroid, Structure
 from pfws_engine.structures.groups import Groups, SlotsSpec
 from pfws_engine.structures.oracle import Oracle
 from pfws_engine.structures.restricted import Lineage, without
@@ -45,15 +46,15 @@ class Problem:
 
     Args:
         definition: The engine's fields of a `POST /experiments` body: `arms`, and optionally
-            `structure`, `reward`, `exploration`, `goal`, `delta`, `epsilon`, `sampler`,
-            `threshold`, `seasonal`, `feedback`, `interactions` and `baseline`. `structure` and
-            `exploration` may also be an `Oracle`.
-        changes: To rebuild a problem whose arms have changed: its `changes`, with the definition
+            `structure`, `reward`, `exploration`, `goal`, `delta`, `epsilon`, `relative_epsilon`,
+            `ties`, `sampler`, `threshold`, `seasonal`, `feedback`, `interactions` and `baseline`.
+            `structure` and `exploration` may also be an `Oracle`.
+        changes: To rebuild a problem that has been changed: its `changes`, with the definition
             as it first was.
 
     Attributes:
         question: The definition's fields as they now are, but for the two structures.
-        history: The changes to its arms, in order.
+        history: The changes to its arms, tolerance and baseline, in order.
         retired: The retired arms' names. They stay in `names`, and are in no action.
         names: The arms' names. Every array over the definition's own arms is in this order.
         size: The number of those arms.
@@ -68,6 +69,7 @@ class Problem:
         costs: What the arms cost, if they have costs.
         first_method: The rule that a new experiment starts under.
         baseline: The action to compare with, in serving order, if there is one.
+        tolerance: How near the best its answer must be.
 
     Raises:
         InvalidInput: If the definition is malformed, allows only one action, or is past a size
@@ -93,18 +95,35 @@ class Problem:
         self._check_structures()
         self.action_size = self.exploration.action_size
         self.has_slots = isinstance(present.structure, SlotsSpec)
+        if self._has_control_for_baseline():
+            self.question = self.question.model_copy(update={"baseline": [CONTROL]})
         self.measured = choose_measurement(
             self.question, self.structure, self.exploration, self.has_slots, self._lineage()
         )
         self.model = self.question.reward.build(self.measured.arms)
         self.costs = costs_of(self.question, self.measured)
         self.first_method = self._first_method()
-        if self.first_method == "pooled":
-            self.pooled  # noqa: B018 - refuses a definition that its sampler cannot serve
-        if self._has_control_for_baseline():
-            self.question = self.question.model_copy(update={"baseline": [CONTROL]})
         baseline = self.question.baseline
         self.baseline = None if baseline is None else self.action(baseline, "baseline")
+        self.tolerance = self._tolerance()
+        if self.first_method == "pooled":
+            self.pooled  # noqa: B018 - refuses a definition that its sampler cannot serve
+
+    def _tolerance(self) -> Tolerance:
+        question, baseline = self.question, self.baseline
+        if question.epsilon and question.relative_epsilon:
+            raise InvalidInput("give epsilon or relative_epsilon, and not both")
+        if question.relative_epsilon and baseline is None:
+            raise InvalidInput("relative_epsilon needs a baseline, whose value it is a share of")
+        if question.ties == "change" and baseline is None:
+            raise InvalidInput("ties needs a baseline, which is what a change replaces")
+        mask = None if baseline is None else self.measured_mask(baseline, "baseline")
+        first = self._first.question
+        return Tolerance(question, first, first.has_tolerance or self._got_tolerance, mask)
+
+    @property
+    def _got_tolerance(self) -> bool:
+        return any(change.epsilon or change.relative_epsilon for change in self.history)
 
     def _first_method(self) -> Method:
         """The pooled rule is for those who have stated the paper's model."""
@@ -148,20 +167,31 @@ class Problem:
             )
 
     def _lineage(self) -> Lineage | None:
-        if not self.history:
+        """None while its tests are those of its first definition, whatever their slack."""
+        if not (any(c.alters_arms or c.baseline for c in self.history) or self._has_new_tests):
             return None
         if additions := sum(change.is_addition for change in self.history):
             none = np.zeros(len(self._first.question.arms), dtype=bool)
             return Lineage(_structures(self._first, none)[0], additions)
         return Lineage(self.structure.whole, 0)
 
+    @property
+    def _has_new_tests(self) -> bool:
+        """A first tolerance changes which tests share δ, unless there is little to choose from."""
+        if self._first.question.has_tolerance or not self._got_tolerance:
+            return False
+        structure = self.structure
+        if isinstance(structure, Matroid) or self.question.feedback == "total":
+            return not (structure.largest_action == 1 and structure.contested.sum() == 2)
+        return self.question.baseline is not None
+
     @cached_property
     def pooled(self) -> PooledRule:
-        return PooledRule(self.question, self.measured, self.model, self.costs)
+        return PooledRule(self.question, self.measured, self.model, self.costs, self.tolerance)
 
     @cached_property
     def randomised(self) -> RandomisedRule:
-        return RandomisedRule(self.question, self.measured, self.model, self.costs)
+        return RandomisedRule(self.question, self.measured, self.model, self.costs, self.tolerance)
 
     @property
     def is_factorial(self) -> bool:
@@ -170,7 +200,7 @@ class Problem:
 
     @property
     def changes(self) -> list[dict[str, Any]]:
-        """Its additions and retirements, as plain data. Save them beside the first definition."""
+        """Its changes, as plain data. Save them beside the first definition."""
         return [change.model_dump(mode="json", exclude_defaults=True) for change in self.history]
 
     def with_change(self, change: Change | Mapping[str, Any]) -> "Problem":

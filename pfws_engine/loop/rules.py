@@ -2,17 +2,14 @@
 
 from dataclasses import replace
 
-from pfws_engine.core.arrays import Mask
 from pfws_engine.definition.measurement import Factorial
 from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.state import Move, State
-from pfws_engine.methods.base import OVERWHELMING, Analysis, Look
+from pfws_engine.methods.base import Analysis
 from pfws_engine.methods.pooled.analysis import PooledAnalysis
 from pfws_engine.methods.randomised.analysis import RandomisedAnalysis
-from pfws_engine.methods.randomised.losses import FEWEST_EXCESS
 
 ROUNDS_TO_LEAVE_LOG = 100  # assigned and answered
-LAGGING_CHANCE = 1e-4  # of a false alarm at one look, shared among the arms
 
 
 def analysis_of(problem: Problem, state: State) -> Analysis:
@@ -24,23 +21,6 @@ def analysis_of(problem: Problem, state: State) -> Analysis:
         )
     assert state.randomised is not None
     return RandomisedAnalysis(problem.randomised, counts, state.randomised, candidates)
-
-
-def look_at(problem: Problem, state: State, budget: int) -> Look:
-    """The judging rule's test. The pooled rule's sums cannot show which arms lose their rewards."""
-    look = analysis_of(problem, state).look(budget)
-    if state.pooled is None or not look.stop or look.comparisons is None:
-        return look
-    loses_many = (state.counts.lost >= FEWEST_EXCESS) & problem.measured.structure.contested
-    if not (loses_many.any() and (loses_many & lagging_arms(problem, state)).any()):
-        return look
-    is_final = look.hold_is_final or look.comparisons.information_fraction >= OVERWHELMING
-    return replace(look, held_by=(*look.held_by, "uneven_feedback"), hold_is_final=is_final)
-
-
-def lagging_arms(problem: Problem, state: State) -> Mask:
-    """The arms whose rewards are missing more often than others' of the same age."""
-    return state.arrivals.lagging(LAGGING_CHANCE / problem.measured.size)
 
 
 def is_log(problem: Problem, state: State) -> bool:

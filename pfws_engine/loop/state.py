@@ -42,7 +42,7 @@ class State:
     Attributes:
         arms: The definition's arms, in order. Empty if they were saved without their names.
         form: The `Measurement.form`, which says what the K arms of every array here are.
-        changes: How often its arms have changed.
+        changes: How often its definition has been changed.
         retired: The arms that those changes retired.
         revision: It rises with every change that could alter an assessment.
         counts: The plain sums.

@@ -9,9 +9,11 @@ from pfws_engine.core.errors import InvalidInput
 from pfws_engine.loop.arrivals import ArrivalMonitor
 from pfws_engine.loop.assessment import Assessment
 from pfws_engine.loop.copies import CopyMonitor
+from pfws_engine.loop.holds import with_holds
 from pfws_engine.loop.problem import Problem
-from pfws_engine.loop.rules import look_at
+from pfws_engine.loop.rules import analysis_of
 from pfws_engine.loop.state import State
+from pfws_engine.loop.ties import deciding_look
 from pfws_engine.methods.base import SEARCH_BUDGET, Look
 from pfws_engine.methods.counts import Counts
 from pfws_engine.methods.horizon import SHORTEST_FOR_VISITORS
@@ -95,8 +97,7 @@ def assess(problem: Problem, state: State) -> Assessment:
     Raises:
         InvalidInput: If the state belongs to another problem.
     """
-    problem = problem.as_started(state)
-    return Assessment.of(problem, state, look_at(problem, state, SEARCH_BUDGET))
+    return _assessed(problem.as_started(state), state, SEARCH_BUDGET)[0]
 
 
 def step(
@@ -121,8 +122,8 @@ def step(
         InvalidInput: If the state belongs to another problem.
     """
     problem = problem.as_started(state)
-    look = look_at(problem, state, budget)
-    result = Step(state.changes, Assessment.of(problem, state, look), look.candidates)
+    assessment, look = _assessed(problem, state, budget)
+    result = Step(state.changes, assessment, look.candidates)
     return _with_choice(result, problem, state, look, demand, rng) if state.needs_step else result
 
 
@@ -134,6 +135,12 @@ def outdate_choice(state: State) -> State:
     assert state.pooled is not None
     deck = replace(state.pooled.deck, remaining=remaining)
     return replace(state, pooled=replace(state.pooled, deck=deck))
+
+
+def _assessed(problem: Problem, state: State, budget: int) -> tuple[Assessment, Look]:
+    analysis = analysis_of(problem, state)
+    look = with_holds(problem, state, deciding_look(problem, analysis, budget))
+    return Assessment.of(problem, state, look, analysis.leader), look
 
 
 def _with_choice(

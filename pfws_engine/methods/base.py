@@ -16,10 +16,48 @@ from pfws_engine.structures.base import Structure
 
 Method = Literal["randomised", "pooled"]
 Guarantee = Literal["proven", "conditional", "asymptotic", "heuristic"]
-HoldCode = Literal["drift", "correlation", "uneven_feedback", "missing_feedback"]
+HoldCode = Literal[
+    "drift",
+    "correlation",
+    "uneven_feedback",
+    "missing_feedback",
+    "missing_zeros",
+    "copied_outcome",
+    "interaction",
+    "spread_above_sigma",
+    "import_disagrees",
+    "restricted_disagrees",
+]
 
 SEARCH_BUDGET = 20_000  # oracle calls
+LARGEST_RATIO = 1e6  # of a gap to its radius, which keeps a statistic finite
 OVERWHELMING = 4.0  # times the rounds that a stop needs, by when a hold has had its time to end
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Claim:
+    """What a look tries to prove: that no action is more than ε better than `action`.
+
+    Attributes:
+        action: Shape (K,).
+        is_strict: Whether ε is taken for 0.
+        better_than: Shape (K,). An action that it must also beat outright.
+    """
+
+    action: Mask
+    is_strict: bool = False
+    better_than: Mask | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Gain:
+    """A claim's lead over the action that it must beat, which is proven past its `radius`."""
+
+    arms: Mask  # on which they differ
+    gap: float
+    radius: float
+    variance: float
+    threshold: float
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -66,13 +104,34 @@ class Verdict:
     candidates: tuple[Action, ...] = ()
     search_unfinished: bool = False
 
+    def with_gain(self, gain: Gain) -> "Verdict":
+        """With one more comparison, whose statistic is scaled as the box's is."""
+        tested, count = self.comparisons, len(self.comparisons.challengers)
+        fraction = min(max(gain.gap, 0) / gain.radius, LARGEST_RATIO) ** 2
+        comparisons = replace(
+            tested,
+            challengers=tested.challengers + Challengers.one(gain.arms),
+            z_statistics=np.append(tested.z_statistics, fraction * (gain.threshold + 1)),
+            variances=np.append(tested.variances, gain.variance),
+            thresholds=np.append(tested.thresholds, gain.threshold),
+        )
+        if fraction > 1:
+            return replace(self, comparisons=comparisons)
+        if tested.all_beaten or fraction < tested.information_fraction:
+            statistic = gain.threshold * fraction
+            comparisons = replace(
+                comparisons, closest=count, statistic=statistic, information_fraction=fraction
+            )
+        return Verdict(comparisons, False, self.candidates)
+
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class Look:
     """One interim analysis: all that the assessment and the samplers learn from a rule.
 
     Attributes:
-        leader: Shape (K,). The best action by the estimates so far.
+        leader: Shape (K,). The action that was tested. Usually it is the best by the estimates.
+        epsilon: The gain that its challengers were allowed.
         scores: Shape (K,). The estimated means, negated when minimising, so that more is better.
         counts: Shape (K,). Each arm's effective number of rewards. Always positive.
         reward_variances: Shape (K,). The estimated variance of one reward of each arm.
@@ -91,6 +150,7 @@ class Look:
     """
 
     leader: Mask
+    epsilon: float
     scores: Floats
     counts: Floats
     reward_variances: Floats
@@ -105,6 +165,10 @@ class Look:
     search_unfinished: bool = False
     held_by: tuple[HoldCode, ...] = ()
     hold_is_final: bool = False
+
+    @property
+    def information_fraction(self) -> float:
+        return 0.0 if self.comparisons is None else self.comparisons.information_fraction
 
     def with_verdict(self, verdict: Verdict) -> "Look":
         return replace(
@@ -138,12 +202,22 @@ class Analysis(ABC):
     shares: Shares
 
     @abstractmethod
-    def look(self, budget: int) -> Look:
-        """Test the leader. The same state must always give the same look.
+    def look(self, claim: Claim, budget: int) -> Look:
+        """Test a claim. The same state must always give the same look.
 
         `budget` is the most oracle calls to spend on searching for challengers. With 0, a rule that
         needs a search does not stop.
         """
+
+    @property
+    @abstractmethod
+    def leader(self) -> Mask:
+        """Shape (K,). The best action by the estimates so far."""
+
+    @property
+    @abstractmethod
+    def epsilon(self) -> float:
+        """The tolerance in the reward's units. A relative one is of the baseline's lower limit."""
 
     @property
     @abstractmethod

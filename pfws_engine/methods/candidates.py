@@ -51,7 +51,8 @@ def _choose_probes(
     urgent = lowest(priority - 3 * rng.gumbel(size=len(contested)), count // 2)
     arms = np.concatenate([contested[urgent], rng.choice(contested, count // 2)])
 
-    multipliers = (hypotheses.gaps(sets) + hypotheses.epsilon) / hypotheses.variances(sets)
+    excess = np.maximum(hypotheses.gaps(sets) + hypotheses.epsilon, 0)
+    multipliers = excess / hypotheses.variances(sets)
     closest = sets.expand(evidence) == least[sets.arms]
     alphas = np.zeros(size)
     alphas[sets.arms[closest]] = sets.expand(multipliers)[closest]

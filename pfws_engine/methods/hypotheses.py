@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+import numpy as np
+
 from pfws_engine.core.arrays import Floats, Mask
 from pfws_engine.core.challengers import Challengers
 from pfws_engine.error_budget.union import UnionBound
@@ -32,7 +34,7 @@ class Hypotheses(ABC):
         structure: The actions.
         scores: Shape (K,). The means, negated when minimising, so that more is better.
         variance_of_means: Shape (K,). Roughly, their variances.
-        leader: Shape (K,). The action with the greatest total score.
+        leader: Shape (K,). The action under test.
         signs: Shape (K,). +1 where a higher mean helps the leader, and otherwise -1.
         epsilon: How much better than the leader a challenger may be.
         threshold: What the log-evidence ln E against a hypothesis must reach.
@@ -68,5 +70,5 @@ class Hypotheses(ABC):
 
     def approximate_evidence(self, sets: Challengers) -> Floats:
         """Shape (C,). (gap + ε)²/(2·variance) - n·per_arm, to rank challengers cheaply."""
-        statistics = (self.gaps(sets) + self.epsilon) ** 2 / (2 * self.variances(sets))
+        statistics = np.maximum(self.gaps(sets) + self.epsilon, 0) ** 2 / (2 * self.variances(sets))
         return statistics - self.threshold.per_arm * sets.sizes

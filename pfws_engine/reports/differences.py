@@ -10,9 +10,11 @@ from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.rules import analysis_of
 from pfws_engine.loop.state import State
 from pfws_engine.loop.stepping import assess
-from pfws_engine.methods.base import Interval
+from pfws_engine.methods.base import Analysis, Interval
+from pfws_engine.structures.groups import Groups
 
 SMALLEST_DIVISOR = 1e-100
+MOST_LIFTS = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,13 +67,50 @@ def difference(
     Raises:
         InvalidInput: If either is no action, or the state belongs to another problem.
     """
-    problem, action, other = problem.as_started(state), tuple(action), tuple(other)
+    problem = problem.as_started(state)
+    return _difference(problem, state, analysis_of(problem, state), action, other, assessment)
+
+
+def lifts(problem: Problem, state: State, assessment: Assessment) -> dict[str, Difference]:
+    """Compare each arm with the baseline's, where one arm is chosen in all or in each slot.
+
+    Args:
+        problem: The experiment's definition.
+        state: The experiment so far.
+        assessment: What `assess` returned for this very state.
+
+    Returns:
+        By name, the `difference` that the arm makes to the baseline, in place of the baseline's
+        own. It is for at most the 50 arms with the most rewards, and for no other structure.
+
+    Raises:
+        InvalidInput: If the state belongs to another problem.
+    """
+    problem, slots, baseline = problem.as_started(state), problem.structure, problem.baseline
+    if baseline is None or not (isinstance(slots, Groups) and slots.has_one_pick):
+        return {}
+    analysis, kept = analysis_of(problem, state), problem.mask(baseline, "baseline")
+    counts, found = problem.measured.per_own_arm(state.counts.rewards.count), {}
+    rivals = (slots.used & ~kept).nonzero()[0]
+    for arm in sorted(rivals[(-counts[rivals]).argsort(kind="stable")[:MOST_LIFTS]].tolist()):
+        others = problem.named(kept & (slots.group_of != slots.group_of[arm]))
+        action = (problem.names[arm], *others)
+        if lift := _difference(problem, state, analysis, action, baseline, assessment):
+            found[problem.names[arm]] = lift
+    return found
+
+
+def _difference(
+    problem: Problem,
+    state: State,
+    analysis: Analysis,
+    action: Iterable[str],
+    other: Iterable[str],
+    assessment: Assessment | None,
+) -> Difference | None:
+    action, other = tuple(action), tuple(other)
     first, second = problem.action_mask(action, "action"), problem.action_mask(other, "other")
-    analysis, counts, differs = (
-        analysis_of(problem, state),
-        state.counts.rewards.count,
-        first ^ second,
-    )
+    counts, differs = state.counts.rewards.count, first ^ second
     if not (counts * analysis.comparable)[differs].all():
         return None
     baseline = None if problem.baseline is None else set(problem.baseline)
@@ -86,10 +125,13 @@ def difference(
         lower, upper = _in_range(
             problem, found, int((first & differs).sum()), int((second & differs).sum())
         )
-        worst = lower if problem.direction > 0 else -upper
-        may_tighten = worst < -problem.question.epsilon <= problem.direction * value
-        if may_tighten and is_winner(assessment or assess(problem, state), action):
-            lower, upper = within_epsilon(problem, lower, upper)
+        assessment = assessment or assess(problem, state)
+        if is_winner(assessment, action):
+            has_beaten = assessment.finding == "better" and baseline == set(other)
+            slack = 0.0 if has_beaten else assessment.epsilon
+            lower, upper = within_slack(problem.direction, slack, value, lower, upper)
+        elif is_winner(assessment, other):
+            lower, upper = within_slack(-problem.direction, assessment.epsilon, value, lower, upper)
 
     absolute = Difference(value, finite(lower), finite(upper))
     if not (second.any() and counts[second].all()):
@@ -120,12 +162,13 @@ def is_winner(assessment: Assessment, action: Iterable[str]) -> bool:
     return is_founded and set(assessment.leader) == set(action)
 
 
-def within_epsilon(problem: Problem, lower: float, upper: float) -> tuple[float, float]:
-    """The limits of a winner's difference from another action, with what the stop has shown."""
-    epsilon = problem.question.epsilon
-    if problem.direction > 0:
-        return max(lower, 0.0 - epsilon), upper
-    return lower, min(upper, epsilon)
+def within_slack(
+    direction: float, slack: float, value: float, lower: float, upper: float
+) -> tuple[float, float]:
+    """The limits of a difference, once a stop has shown that it is no worse than the slack."""
+    if direction * value < -slack:
+        return lower, upper
+    return (max(lower, 0.0 - slack), upper) if direction > 0 else (lower, min(upper, slack))
 
 
 def finite(limit: float) -> float | None:

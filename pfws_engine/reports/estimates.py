@@ -144,7 +144,9 @@ def ranking(problem: Problem, state: State) -> Floats:
     return base.ranking(problem.measured.structure, scores, state.counts.rewards.count > 0)
 
 
-def better_action(problem: Problem, state: State, action: Iterable[str]) -> tuple[str, ...] | None:
+def better_action(
+    problem: Problem, state: State, action: Iterable[str], epsilon: float
+) -> tuple[str, ...] | None:
     """The best action by the present means, if it beats `action` by more than epsilon."""
     problem = problem.as_started(state)
     structure, own = problem.measured.structure, problem.measured_mask(action, "action")
@@ -153,4 +155,4 @@ def better_action(problem: Problem, state: State, action: Iterable[str]) -> tupl
     scores = ranking(problem, state)
     best = structure.best(scores)
     lead = scores @ (1.0 * best - own)
-    return problem.answer(best) if lead > problem.question.epsilon else None
+    return problem.answer(best) if lead > epsilon else None

@@ -7,23 +7,19 @@ from scipy.special import bdtrc
 
 from pfws_engine.core.arrays import Mask, ratio
 from pfws_engine.loop.problem import Problem
-from pfws_engine.loop.rules import lagging_arms
+from pfws_engine.loop.holds import lagging_arms
 from pfws_engine.loop.state import State
 from pfws_engine.methods.base import Analysis
 from pfws_engine.methods.randomised.analysis import RandomisedAnalysis
-from pfws_engine.reports.concern import ENOUGH, UNLIKELY, Concern
+from pfws_engine.core.concern import ENOUGH, UNLIKELY, Concern
 from pfws_engine.rewards.bernoulli import Bernoulli
 
-LONG_STREAK = 300  # of ones; shorter streaks are common where nearly every attempt succeeds
-UNANSWERED_SHARE = 0.2  # of the rewards counted, to suspect a long streak
-MOSTLY_UNANSWERED = 5  # times the rewards counted, to suspect a short one
 EXCESS_LOSS = 0.05  # above the other arms' share of missing rewards
 
 
 def missing_rewards(
     problem: Problem, state: State, analysis: Analysis, held_by: tuple[str, ...]
 ) -> Iterator[Concern]:
-    yield from _missing_zeros(problem, state)
     uneven = _lagging(problem, state)
     if isinstance(analysis, RandomisedAnalysis):
         losses = analysis.losses
@@ -45,25 +41,6 @@ def missing_rewards(
             " the other arms. If failures go unreported, these arms look better than they are, and"
             " one that never reports prevents any decision. Report every outcome, with a penalty"
             " value for a failure, and withdraw assignments only for reasons that all arms share.",
-        )
-
-
-def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:
-    """Every reward is 1, and many rounds have none: perhaps only clicks are reported."""
-    plain = state.counts.rewards
-    counted = plain.count.sum()
-    if not isinstance(problem.model, Bernoulli) or counted < ENOUGH:
-        return
-    unanswered = (state.counts.pending + state.counts.lost).sum()
-    if counted < LONG_STREAK:
-        suspect = unanswered >= MOSTLY_UNANSWERED * counted
-    else:
-        suspect = state.assigned == 0 or unanswered >= UNANSWERED_SHARE * counted
-    if suspect and (plain.mean[plain.count > 0] == 1).all():
-        yield Concern(
-            "missing_zeros",
-            "Every reward so far is 1. If only clicks are reported, report the zeros too, or"
-            " define the experiment with a window and default_reward 0.",
         )
 
 

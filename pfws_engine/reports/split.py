@@ -1,6 +1,6 @@
-"""Served traffic against a holdout: two groups, drawn at fixed chances.
+"""One metric of a variant against a baseline, on rounds that were drawn between the two.
 
-It is the randomised rule for two arms. See "Holdouts and guardrails" in docs/stopping.md.
+It is the randomised rule for one swap. See "Metrics and guardrails" in docs/stopping.md.
 """
 
 import math
@@ -14,22 +14,23 @@ from pfws_engine.error_budget.parts import VALUE_SHARE
 from pfws_engine.reports.differences import Difference, with_relative
 
 BETS = BernsteinTest(weights_near(1 / 16, 0.8))  # they favour lifts from a few percent to a third
-FEWEST_UNBOUNDED = 30  # values in each group, before their spread may stand in for a range
+FEWEST_UNBOUNDED = 30  # values on each side, before their spread may stand in for a range
+SplitRound = tuple[bool, float, float]  # whether it drew the baseline, the chance of that, its value
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
-    """One group's sums. With its chance p and a guess m of its mean, every round scores
+class Side:
+    """One side's sums. With its chance p and a guess m of its mean, every round scores
 
-        u = m + [in this group]·(value - m)/p
+        u = m + [on this side]·(value - m)/p
 
-    whose expectation is the group's mean at that moment.
+    whose expectation is the side's mean at that moment. The round weighs w = min(p, 1 - p).
 
     Attributes:
         count: How many values it has.
         total: Their sum.
-        scores: Σ u.
-        squares: Σ (u - m)².
+        scores: Σ w·u.
+        squares: Σ w²(u - m)².
     """
 
     count: int = 0
@@ -44,55 +45,62 @@ class Group:
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    """The sums of one metric. The very first value only starts the guesses, and has no score."""
+    """The sums of one metric. The very first value only starts the guesses, and has no weight."""
 
-    served: Group = Group()
-    held_out: Group = Group()
+    variant: Side = Side()
+    baseline: Side = Side()
+    weight: float = 0.0
 
-    def after(self, rounds: Iterable[tuple[bool, float]], share: float) -> "Split":
-        """The sums after these rounds, each saying whether it was held out, and its value.
-
-        Give them in the order of their assignment. `share` is the chance of being held out.
-        """
-        groups, chances = (self.served, self.held_out), (1 - share, share)
-        counts, totals = [one.count for one in groups], [one.total for one in groups]
-        scores, squares = [one.scores for one in groups], [one.squares for one in groups]
-        for own, value in rounds:
+    def after(self, rounds: Iterable[SplitRound]) -> "Split":
+        """The sums after these rounds. Give them in the order of their assignment."""
+        sides, weight = (self.variant, self.baseline), self.weight
+        counts, totals = [side.count for side in sides], [side.total for side in sides]
+        scores, squares = [side.scores for side in sides], [side.squares for side in sides]
+        for own, baseline_chance, value in rounds:
             if seen := counts[0] + counts[1]:
-                level = (totals[0] + totals[1]) / seen
-                guesses = [(totals[group] + level) / (counts[group] + 1) for group in (0, 1)]
-                residual = (value - guesses[own]) / chances[own]
-                scores[own] += guesses[own] + residual
-                scores[1 - own] += guesses[1 - own]
-                squares[own] += residual**2
+                level, other = (totals[0] + totals[1]) / seen, not own
+                share = min(baseline_chance, 1 - baseline_chance)
+                guess = (totals[own] + level) / (counts[own] + 1)
+                residual = share * (value - guess) / (baseline_chance if own else 1 - baseline_chance)
+                scores[own] += share * guess + residual
+                scores[other] += share * (totals[other] + level) / (counts[other] + 1)
+                squares[own] += residual * residual
+                weight += share
             counts[own] += 1
             totals[own] += value
-        return Split(*map(Group, counts, totals, scores, squares))
+        variant, baseline = map(Side, counts, totals, scores, squares)
+        return Split(variant, baseline, weight)
 
-    def difference(self, share: float, low: float, high: float, delta: float) -> Difference | None:
-        """The served mean less the holdout's, on average over the rounds so far.
-
-        With probability 1 - δ, its bounds hold at all times. Values lie from `low` to `high`. If
-        those are infinite, the values' spread stands in, and the bounds are only asymptotic.
-        """
-        served, held_out = self.served, self.held_out
-        if not (served.count and held_out.count):
+    @property
+    def means(self) -> tuple[float, float] | None:
+        """The variant's and the baseline's, over the same times. They differ by the `difference`."""
+        if not (self.variant.count and self.baseline.count):
             return None
-        rounds, squares = served.count + held_out.count - 1, served.squares + held_out.squares
-        value, width = (served.scores - held_out.scores) / rounds, high - low
+        return self.variant.scores / self.weight, self.baseline.scores / self.weight
+
+    def difference(
+        self, low: float, high: float, lower_delta: float, upper_delta: float
+    ) -> Difference | None:
+        """The variant's mean less the baseline's, on weighted average over the rounds so far.
+
+        Each limit ever fails with at most its own δ. Values lie from `low` to `high`. If those are
+        infinite, the values' spread stands in, and the limits are only asymptotic.
+        """
+        if (means := self.means) is None:
+            return None
+        variant, baseline, (mean, base) = self.variant, self.baseline, means
+        value, width, squares = mean - base, high - low, variant.squares + baseline.squares
         if math.isinf(width):
-            if min(served.count, held_out.count) < FEWEST_UNBOUNDED or not squares:
+            if min(variant.count, baseline.count) < FEWEST_UNBOUNDED or not squares:
                 return Difference(value, None, None)
-            width = math.sqrt(squares / rounds * share * (1 - share))
-        largest = np.full(2, width / min(share, 1 - share))  # no |u - m| can be more
-        thresholds = np.log(2 / delta / np.array([1 - VALUE_SHARE, VALUE_SHARE]))
-        variations = np.array([squares, held_out.squares])
+            width = math.sqrt(squares / self.weight)
+        deltas = (1 - VALUE_SHARE) * np.array([lower_delta, upper_delta])
+        deltas = np.append(deltas, VALUE_SHARE * min(lower_delta, upper_delta))
+        variations, largest = np.array([squares, squares, baseline.squares]), np.full(3, width)
         spread = Spread(variations, largest * variations, largest, largest)
-        sums = BETS.deviation(spread, thresholds)
-        reach, base_reach = (sums / rounds).tolist()
+        below, above, base_reach = (BETS.deviation(spread, -np.log(deltas)) / self.weight).tolist()
         estimate, lower, upper = np.clip(
-            [value, value - reach, value + reach], low - high, high - low
+            [value, value - below, value + above], low - high, high - low
         ).tolist()
-        base = held_out.scores / rounds
         bases = (base, base - base_reach, base + base_reach)
         return with_relative(Difference(estimate, lower, upper), *bases, lowest_reward=low)

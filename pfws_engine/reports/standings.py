@@ -10,7 +10,7 @@ from pfws_engine.loop.assessment import Assessment
 from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.rules import analysis_of
 from pfws_engine.loop.state import State
-from pfws_engine.reports.differences import finite, is_winner, within_epsilon
+from pfws_engine.reports.differences import finite, is_winner, within_slack
 from pfws_engine.structures.groups import Groups
 
 MOST_SWAPS = 20_000
@@ -77,7 +77,7 @@ def standings(problem: Problem, state: State, assessment: Assessment) -> list[St
     shares = analysis.shares.of_swap(), problem.question.delta
     lower = np.minimum(analysis.lower_limits(swaps, signs, *shares), leads)
     upper = np.maximum(-analysis.lower_limits(swaps, -signs, *shares), leads)
-    beaten = (lower if direction > 0 else -upper) >= -problem.question.epsilon
+    beaten = (lower if direction > 0 else -upper) >= -assessment.epsilon
     is_unseen = swaps.total(1.0 * (state.counts.rewards.count == 0)) > 0
     has_won = is_winner(assessment, assessment.leader)
 
@@ -93,8 +93,8 @@ def standings(problem: Problem, state: State, assessment: Assessment) -> list[St
             float(leads[own[place]]),
             (float(lower[own[place]]), float(upper[own[place]])),
         )
-        if has_won and direction * lead >= -problem.question.epsilon:
-            limits = within_epsilon(problem, *limits)
+        if has_won:
+            limits = within_slack(direction, assessment.epsilon, lead, *limits)
         runner_up, settled = problem.names[variants[entries[place]]], bool(beaten[own].all())
         low, high = map(finite, limits)
         found.append(Standing(name, chosen, runner_up, lead, low, high, settled or has_won))

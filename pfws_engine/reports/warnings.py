@@ -9,24 +9,19 @@ from scipy.special import chdtrc
 from pfws_engine.core.arrays import as_mask
 from pfws_engine.core.errors import combined
 from pfws_engine.loop.assessment import Assessment
+from pfws_engine.loop.holds import broken_assumptions
 from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.rules import analysis_of, is_log
 from pfws_engine.loop.state import State
 from pfws_engine.methods.base import Analysis, HoldCode
 from pfws_engine.methods.pooled.drift import means_differ
 from pfws_engine.methods.randomised.analysis import RandomisedAnalysis
-from pfws_engine.reports.concern import ENOUGH, UNLIKELY, Concern
+from pfws_engine.core.concern import ENOUGH, UNLIKELY, Concern
 from pfws_engine.reports.missing import missing_rewards
 from pfws_engine.rewards.bernoulli import Bernoulli
 from pfws_engine.structures.path import Path
 
-COPIED_SHARE = 0.999  # arms that are only alike still differ now and then
-ENOUGH_COPIED_GRADES = 150  # changes of a reward that has few values, and so often agrees
-HALFWAY = 0.5  # to the stop
-OUTSIDE_CHANCE = 5e-4
-INTERACTION_CHANCE = 5e-4  # at one look, shared among the pairs of variants
 SMALL_EPSILON = 0.5  # standard errors; it then ends a tie only after 50 times the rounds
-EXCESS_SIGMA = 1.25  # times the declared sigma
 NEGLIGIBLE = 0.05  # of one reward's standard deviation, or of the rarer outcome's rate
 STANDARD_ERRORS = 2.0
 FEWEST_RESTRICTED = 200  # assignments
@@ -57,8 +52,7 @@ def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Con
     analysis = analysis_of(problem, state)
     concerns = [
         *_pooled_model_fails(problem, state),
-        *_copied_outcome(problem, state, assessment),
-        *_interaction(problem, state),
+        *broken_assumptions(problem, state, 1 if assessment.finding else assessment.progress),
         *_few_unrestricted(problem, state),
         *missing_rewards(problem, state, analysis, assessment.held_by),
         *_constant_rewards(problem, state),
@@ -69,12 +63,7 @@ def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Con
     ]
     if isinstance(analysis, RandomisedAnalysis):
         return [*concerns, *_no_leader(problem, state, analysis)]
-    return [
-        *concerns,
-        *_outside_disagrees(problem, state),
-        *_restricted_disagrees(problem, state),
-        *_spread(problem, state),
-    ]
+    return concerns
 
 
 def _pooled_model_fails(problem: Problem, state: State) -> Iterator[Concern]:
@@ -85,6 +74,7 @@ def _pooled_model_fails(problem: Problem, state: State) -> Iterator[Concern]:
                 f"{SEEN[code]}, which can mislead the pooled rule. So after {move.rounds:,} rounds"
                 " the experiment moved to the randomised rule, which allows for that, and began its"
                 " evidence again. Set seasonal: true to start there next time.",
+                is_note=True,
             )
     if state.pooled is None:
         return
@@ -94,32 +84,6 @@ def _pooled_model_fails(problem: Problem, state: State) -> Iterator[Concern]:
     for code in state.pooled.broken_assumptions:
         declare = " If that is expected, define the reward as correlated." * (code == "correlation")
         yield Concern(code, f"{SEEN[code]}, so the ranking may be wrong. {remedy}{declare}")
-
-
-def _outside_disagrees(problem: Problem, state: State) -> Iterator[Concern]:
-    if state.counts.outside is None:
-        return
-    if means_differ(state.counts.outside, state.counts.live, problem.pooled.noise, OUTSIDE_CHANCE):
-        yield Concern(
-            "import_disagrees",
-            "Imported rewards and those of the experiment's own assignments have different means,"
-            " so the ranking may describe the past. Start a new experiment without the import.",
-        )
-
-
-def _restricted_disagrees(problem: Problem, state: State) -> Iterator[Concern]:
-    if state.counts.restricted is None:
-        return
-    restricted = state.counts.restricted.rewards
-    apart = restricted if state.counts.outside is None else restricted + state.counts.outside
-    others = state.counts.rewards.since(apart)
-    if means_differ(restricted, others, problem.pooled.noise, OUTSIDE_CHANCE):
-        yield Concern(
-            "restricted_disagrees",
-            "Visitors with exclusions give the same arms other rewards than the rest do. Arms are"
-            " then measured on different people, so the ranking may be wrong. Start a new"
-            " experiment for each kind of visitor, or one with seasonal: true.",
-        )
 
 
 def _few_unrestricted(problem: Problem, state: State) -> Iterator[Concern]:
@@ -163,58 +127,6 @@ def _no_leader(problem: Problem, state: State, analysis: RandomisedAnalysis) -> 
         )
 
 
-def _copied_outcome(problem: Problem, state: State, assessment: Assessment) -> Iterator[Concern]:
-    if not problem.exploration.whole.contested.any():
-        return  # every round plays the same arms, so copying could only make them tie
-    copies = state.copies
-    can_wait = problem.model.has_range and assessment.progress < HALFWAY
-    enough = ENOUGH_COPIED_GRADES if can_wait else ENOUGH
-    if (
-        assessment.stop or assessment.held_by
-    ):  # arms that are far enough apart to decide must often disagree
-        enough = ENOUGH // 5
-    if copies.changes >= enough and copies.identical >= COPIED_SHARE * copies.changes:
-        yield Concern(
-            "copied_outcome",
-            "All the arms of a round get the same reward, as if one outcome were copied to each."
-            " That is not valid. Report each arm's own reward, or start a new experiment with"
-            ' feedback: "total", which takes one reward for the whole action.',
-        )
-
-
-def _interaction(problem: Problem, state: State) -> Iterator[Concern]:
-    monitor = state.randomised and state.randomised.interactions
-    if not monitor or (slot_of := problem.randomised.design.group_of) is None:
-        return
-    arms = problem.structure.used.nonzero()[0]
-    if found := monitor.among(arms).strongest(slot_of[arms], INTERACTION_CHANCE):
-        first, second = (problem.question.arms[arms[place]] for place in found)
-        yield Concern(
-            "interaction",
-            f"The effects of the slots {first.slot!r} and {second.slot!r} do not add up, most"
-            f" clearly for {first.name!r} with {second.name!r}. Each chosen variant is its slot's"
-            " best on average, but together they may not be the best page, and the lift may be"
-            " off. Start a new experiment with these two slots as one, or with interactions: true.",
-        )
-
-
-def _spread(problem: Problem, state: State) -> Iterator[Concern]:
-    """A chi-square test of each arm's squares/σ², with N - 1 degrees of freedom."""
-    if (declared := problem.model.declared_variance) is None:
-        return
-    plain = state.counts.rewards
-    freedom, scaled = np.maximum(plain.count - 1, 1), plain.squares / declared
-    excess = np.sqrt(scaled / freedom)
-    wide = (excess > EXCESS_SIGMA) & (chdtrc(freedom, scaled) < UNLIKELY / problem.measured.size)
-    if wide.any():
-        yield Concern(
-            "spread_above_sigma",
-            f"The rewards of {problem.measured.described(wide)} spread up to"
-            f" {excess[wide].max():.2g} times as widely as the declared sigma, so the evidence is"
-            " overstated. Start a new experiment with a larger sigma, or with none.",
-        )
-
-
 def _constant_rewards(problem: Problem, state: State) -> Iterator[Concern]:
     plain = state.counts.rewards
     constant = (plain.squares == 0) & (plain.count >= 3 * ENOUGH)
@@ -234,7 +146,7 @@ def _near_tie(
     problem: Problem, state: State, analysis: Analysis, assessment: Assessment
 ) -> Iterator[Concern]:
     """The closest gap, even two standard errors up, is negligible beside the rewards' noise."""
-    if assessment.stop or assessment.challenger is None:
+    if assessment.finding or assessment.challenger is None:
         return
     actions, rewards = (assessment.leader, assessment.challenger), state.counts.rewards
     first, second = (problem.measured_mask(action, "action") for action in actions)
@@ -245,14 +157,15 @@ def _near_tie(
     if isinstance(problem.model, Bernoulli):
         rate = float(rewards.mean[differs].mean())
         scale = min(scale, max(min(rate, 1 - rate), 1e-3))
-    if largest_gap < NEGLIGIBLE * scale and problem.question.epsilon < SMALL_EPSILON * error:
+    if largest_gap < NEGLIGIBLE * scale and assessment.epsilon < SMALL_EPSILON * error:
         leader, challenger = (problem.mask(action, "action") for action in actions)
         yield Concern(
             "near_tie",
             f"{combined(problem.named(leader & ~challenger))} seems to differ from"
             f" {combined(problem.named(challenger & ~leader))} by less than"
-            f" {largest_gap:.2g}, and separating them may never end. Start a new experiment with"
-            " epsilon set to the smallest difference that matters.",
+            f" {largest_gap:.2g}, and separating them may never end. Set epsilon to the smallest"
+            " difference that matters. The data so far are kept.",
+            is_note=True,
         )
 
 
@@ -262,6 +175,7 @@ def _unfinished_search(assessment: Assessment) -> Iterator[Concern]:
             "search_unfinished",
             "Every known challenger is beaten, but the search could not rule out the rest within"
             " its budget. More rounds make the search easier.",
+            is_note=True,
         )
 
 
@@ -272,6 +186,7 @@ def _one_way_links(problem: Problem) -> Iterator[Concern]:
             "Each link is used only from its source to its target. Used both ways, they could give"
             " more routes, which this experiment never tries. Define it with directed: false if"
             " links go both ways, or with directed: true if they do not.",
+            is_note=True,
         )
 
 

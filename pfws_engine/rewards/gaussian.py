@@ -43,6 +43,10 @@ class KnownSigma(_Gaussian):
     def variances(self, moments: Moments) -> Floats:
         return self.sigma**2
 
+    def rewards_needed(self, moments: Moments) -> Floats:
+        """One reward could be made up. A second shows whether the spread is as declared."""
+        return np.full(len(moments.count), 2.0)
+
     def fit(self, moments: Moments, sigma_threshold: float) -> Fit:
         count, unseen = counts_or_one(moments)
         mean, sigma = moments.mean, self.sigma

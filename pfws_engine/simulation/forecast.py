@@ -88,7 +88,7 @@ def forecast(
         )
         return Forecast(best, None, None, None, None, None, explanation)
 
-    gap = truth.regret(truth.runner_up()) + problem.question.epsilon
+    gap = truth.regret(truth.runner_up()) + truth.epsilon
     # The solver divides by the variances, and a click rate of 0 or 1 has none.
     solution = solve(problem, world.means, np.maximum(world.variances, (1e-6 * gap) ** 2))
     expected, uniform = (
@@ -140,7 +140,7 @@ def _lower_bound(world: NoiselessWorld, characteristic_time: float) -> float | N
     used = world.problem.exploration.used
     is_understated = declared is not None and (world.variances > declared)[used].any()
     reward, delta = question.reward, question.delta
-    if reward.model != "gaussian" or reward.correlated or question.epsilon or is_understated:
+    if reward.model != "gaussian" or reward.correlated or question.has_tolerance or is_understated:
         return None
     return characteristic_time * max(1 - 2 * delta, 0) * abs(math.log((1 - delta) / delta))
 

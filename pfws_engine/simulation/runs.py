@@ -31,8 +31,8 @@ class Run:
         rounds: The assignments made, whether or not their feedback came.
         decided: Whether it stopped within its budgets.
         leader: The decision, or else the last leader, in serving order.
-        wrong: Whether it decided on an action that is more than epsilon worse than the best. A gap
-            that rounding could explain does not count.
+        wrong: Whether it decided on an action that is more than epsilon worse than the best, or
+            that had to be better than the baseline and is not. Rounding explains no such gap.
         spent: What the assignments cost, if the arms have costs.
         guarantee: How well founded its error rate was at the end.
         held_by: The warnings that held its decision back, if it ended that way.

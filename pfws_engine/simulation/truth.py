@@ -21,10 +21,14 @@ class Truth:
 
     Attributes:
         best: Shape (K,). A best action.
+        epsilon: The tolerance, in the reward's units.
     """
 
     def __init__(self, problem: Problem, means: Floats) -> None:
-        self._structure, self._epsilon = problem.measured.structure, problem.question.epsilon
+        self._structure, tolerance = problem.measured.structure, problem.tolerance
+        baseline = tolerance.baseline
+        self.epsilon = tolerance.epsilon_at(0.0 if baseline is None else math.fsum(means[baseline]))
+        self._must_beat = baseline if tolerance.needs_gain and self.epsilon else None
         # A huge mean that all actions share would round the others away.
         self._scores = problem.direction * means * problem.measured.structure.contested
         self.best = problem.measured.structure.best(self._scores)
@@ -34,8 +38,12 @@ class Truth:
         return math.fsum(np.where(self.best, self._scores, -self._scores)[self.best ^ action])
 
     def is_wrong(self, action: Mask) -> bool:
-        """Whether the action's regret exceeds epsilon by more than rounding."""
-        return self.regret(action) > self._epsilon + self._rounding(action)
+        """Whether the action's regret exceeds epsilon, or it wins a tie that it should lose."""
+        if (baseline := self._must_beat) is not None and (action != baseline).any():
+            rounding = self._rounding(action) + self._rounding(baseline)
+            if self.regret(action) >= self.regret(baseline) - rounding:
+                return True
+        return self.regret(action) > self.epsilon + self._rounding(action)
 
     def runner_up(self) -> Mask:
         """The best of the other actions."""
@@ -46,7 +54,7 @@ class Truth:
         tied = (
             action
             for action in self._alternatives()
-            if self.regret(action) + self._epsilon <= self._rounding(action)
+            if self.regret(action) + self.epsilon <= self._rounding(action)
         )
         return min(tied, key=self.regret, default=None)
 

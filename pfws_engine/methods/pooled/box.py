@@ -6,11 +6,9 @@ import numpy as np
 
 from pfws_engine.core.arrays import Action, Floats
 from pfws_engine.core.challengers import Challengers
-from pfws_engine.methods.base import Verdict
+from pfws_engine.methods.base import LARGEST_RATIO, Verdict
 from pfws_engine.methods.pooled.hypotheses import PooledHypotheses
 from pfws_engine.methods.pooled.intervals import confidence_bounds
-
-LARGEST_RATIO = 1e6  # keeps the statistic finite when the radii are next to nothing
 
 
 @dataclass(frozen=True, slots=True, eq=False)

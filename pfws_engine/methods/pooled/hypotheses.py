@@ -10,7 +10,7 @@ from pfws_engine.core.arrays import Floats, Mask
 from pfws_engine.core.challengers import Challengers
 from pfws_engine.core.moments import Moments
 from pfws_engine.error_budget.union import UnionBound
-from pfws_engine.methods.base import Comparisons, best_by_means
+from pfws_engine.methods.base import Comparisons
 from pfws_engine.methods.hypotheses import Hypotheses, LinearBounds
 from pfws_engine.methods.pooled.boundaries import Boundary
 from pfws_engine.rewards.base import Fit
@@ -36,16 +36,15 @@ class PooledHypotheses(Hypotheses):
         cls,
         structure: Structure,
         fit: Fit,
-        seen: Mask,
+        leader: Mask,
         *,
         direction: float,
         epsilon: float,
         boundary: Boundary,
         threshold: UnionBound,
     ) -> Self:
-        """What the best action by `fit` must disprove."""
+        """What the `leader` must disprove."""
         scores = direction * fit.mean
-        leader = best_by_means(structure, scores, seen)
         signs = direction * np.where(leader, 1.0, -1.0)
         return cls(
             structure=structure,

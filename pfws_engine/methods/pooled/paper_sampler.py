@@ -24,11 +24,10 @@ class PaperSampler(Sampler):
 
     relative_cost = 30
 
-    def __init__(self, structure: Structure, exploration: Structure, epsilon: float) -> None:
+    def __init__(self, structure: Structure, exploration: Structure) -> None:
         if structure.size > limits.MAX_PAPER_ARMS:
             raise InvalidInput(f"pfws_paper takes at most {limits.MAX_PAPER_ARMS} arms; use pfws")
         super().__init__(structure, exploration)
-        self._epsilon = epsilon
 
     def first_deck(self) -> Deck:
         return Deck.of(self.exploration.unit_cover, OPENING_PASSES)
@@ -38,7 +37,7 @@ class PaperSampler(Sampler):
         if look.comparisons is None:
             return Deck.covering(horizon)
         sets, cover = look.comparisons.challengers, self.exploration.unit_cover
-        gaps = sets.total(np.where(look.leader, look.scores, -look.scores)) + self._epsilon
+        gaps = sets.total(np.where(look.leader, look.scores, -look.scores)) + look.epsilon
 
         # Forced exploration: whenever issued/|X₀| reaches a square, and for as long as
         # max(1/smallest gap, largest mean) exceeds √t.

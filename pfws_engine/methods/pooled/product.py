@@ -39,7 +39,7 @@ def _compare(hypotheses: PooledHypotheses, sets: Challengers, slack: Floats | fl
     gaps, variances = hypotheses.gaps(sets), hypotheses.variances(sets)
     slack = np.broadcast_to(slack, len(sets))
     thresholds = threshold.base + threshold.per_arm * sets.sizes
-    statistics = (gaps + slack) ** 2 / (2 * variances)
+    statistics = np.maximum(gaps + slack, 0) ** 2 / (2 * variances)
 
     tested = lowest(statistics - thresholds, SHORTLIST)
     shortlist = sets if len(tested) == len(sets) else sets.take(tested)

@@ -11,6 +11,7 @@ from pfws_engine.core.rounds import Rounds
 from pfws_engine.definition.costs import Costs
 from pfws_engine.definition.measurement import Measurement
 from pfws_engine.definition.question import Question
+from pfws_engine.definition.tolerance import Tolerance
 from pfws_engine.error_budget import parts, stops
 from pfws_engine.error_budget.parts import Role
 from pfws_engine.error_budget.shares import shares_of
@@ -47,6 +48,7 @@ class PooledRule:
         test: Decides whether the leader has won.
         union: How that test shares its part of δ.
         allows_correlation: Whether the rewards of one round may depend on each other.
+        gain_share: Of its part of δ, for the test against the baseline.
         keeps_pairs: Whether the state has the differences of rewards that came together.
 
     Raises:
@@ -54,19 +56,27 @@ class PooledRule:
     """
 
     def __init__(
-        self, question: Question, measured: Measurement, model: RewardModel, costs: Costs | None
+        self,
+        question: Question,
+        measured: Measurement,
+        model: RewardModel,
+        costs: Costs | None,
+        tolerance: Tolerance,
     ) -> None:
         self.question, self.measured, self.model = question, measured, model
+        self.tolerance = tolerance
         structure, lineage = measured.structure, measured.lineage
         self.shares = shares_of(structure, lineage, restarts=False)
         self.sampler = _sampler(question, measured, costs)
         self.allows_correlation = question.reward.correlated and question.feedback == "arms"
+        is_covered = stops.covers_gains(structure) and not self.allows_correlation
+        self.gain_share = parts.GAIN_SHARE * (tolerance.needs_gain and not is_covered)
         self.test: Test = product_test
         self.keeps_pairs, self._shrink = False, None
         # The first structure settles how δ is split, so that no change can choose a better split.
         first = structure if lineage is None else lineage.structure
         if not self.allows_correlation:
-            self.union = stops.for_products(structure, self.shares, question.epsilon > 0)
+            self.union = stops.for_products(structure, self.shares, tolerance.was_ever_set)
             self._shrink = _shrink_for_costs(measured, costs)
         elif question.threshold == "proven" and can_pair(first, model):
             self.test, self.union = paired_test, stops.among_arms_and_pairs(structure, self.shares)
@@ -86,7 +96,7 @@ class PooledRule:
         if self.question.threshold == "heuristic":
             return HeuristicBoundary(self.question.delta)
         delta = parts.for_means(self.stop_delta(role), self.model.estimates_sigma)
-        return ProvenBoundary(union, delta, self._shrink)
+        return ProvenBoundary(union, (1 - self.gain_share) * delta, self._shrink)
 
     def first_state(self, role: Role) -> PooledState:
         size = self.measured.size
@@ -132,7 +142,7 @@ def _sampler(question: Question, measured: Measurement, costs: Costs | None) -> 
         case "uniform":
             return UniformSampler(*structures)
         case "pfws_paper":
-            return PaperSampler(*structures, question.epsilon)
+            return PaperSampler(*structures)
 
 
 def _shrink_for_costs(measured: Measurement, costs: Costs | None) -> Floats | None:

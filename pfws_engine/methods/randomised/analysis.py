@@ -10,16 +10,19 @@ import numpy as np
 from pfws_engine.bets.bernstein import BernsteinTest, SumTest, ZTest
 from pfws_engine.core.arrays import Action, Floats, Ints, Mask
 from pfws_engine.core.challengers import Challengers
-from pfws_engine.error_budget import parts
+from pfws_engine.error_budget import parts, stops
 from pfws_engine.error_budget.union import UnionBound
 from pfws_engine.methods.base import (
     OVERWHELMING,
     Analysis,
+    Claim,
     Comparisons,
+    Gain,
     Guarantee,
     HoldCode,
     Interval,
     Look,
+    Verdict,
     awaiting_tails,
     ranking,
 )
@@ -60,19 +63,17 @@ class RandomisedAnalysis(Analysis):
         )
         self._epochs = state.ledger.epochs[: rule.counted(state, counts)]
 
-    def look(self, budget: int) -> Look:
-        challenge, look = self._challenge, self._untested()
+    def look(self, claim: Claim, budget: int) -> Look:
+        challenge, look = self._challenge, self._untested(claim)
         if challenge is None:
             return look
-        seed = self._counts.rounds + self._counts.assigned
-        look = look.with_verdict(challenge.verdict(look.leader, self._candidates, budget, seed))
+        look = look.with_verdict(self._verdict(challenge, claim, self._candidates, budget))
         look = awaiting_tails(look, self._rule.model, self._counts.live, self._structure.contested)
         if not self._lacks_rewards:
             return look
         if not look.stop:
             return replace(look, guarantee=self._guarantee(is_conditional=True))
-        charged = replace(challenge, evidence=self._evidence("assigned"))
-        verdict = charged.verdict(look.leader, look.candidates, budget, seed)
+        verdict = self._verdict(self._charged, claim, look.candidates, budget)
         # With no range, rewards that are unlike the others could be worse than any charge.
         can_be_charged = self._rule.model.has_range or not self.suspect_losses
         if verdict.stop and can_be_charged:
@@ -84,6 +85,15 @@ class RandomisedAnalysis(Analysis):
             hold_is_final=bool(self.suspect_losses)
             and self._is_hopeless(look, verdict.comparisons if can_be_charged else None),
         )
+
+    @cached_property
+    def leader(self) -> Mask:
+        challenge = self._challenge
+        return self._structure.best(self._scores) if challenge is None else challenge.leader
+
+    @cached_property
+    def epsilon(self) -> float:
+        return self._epsilon_by(self._answered)
 
     @cached_property
     def losses(self) -> Losses:
@@ -107,7 +117,7 @@ class RandomisedAnalysis(Analysis):
         means, challenge, groups = self._rough_means, self._challenge, self._structure
         if not (isinstance(challenge, SwapChallenge) and isinstance(groups, Groups)):
             return means
-        chosen, others = self._leader.nonzero()[0], (groups.used & ~self._leader).nonzero()[0]
+        chosen, others = self.leader.nonzero()[0], (groups.used & ~self.leader).nonzero()[0]
         chosen = chosen[(-challenge.scores[chosen]).argsort(kind="stable")]
         weakest = np.zeros(groups.group_of.max() + 1, dtype=np.intp)
         weakest[groups.group_of[chosen]] = chosen  # the last of each group stands
@@ -121,7 +131,8 @@ class RandomisedAnalysis(Analysis):
         return self._rule.measured.exploration.used
 
     def variance_of_difference(self, first: Mask, second: Mask) -> float:
-        sets = self._as_swaps(first, second) or Challengers.one(first ^ second)
+        swaps = self._as_swaps(first, second, self._evidence_for_limits)
+        sets = swaps or Challengers.one(first ^ second)
         contrasts = self._contrasts(sets, np.where(first, 1.0, -1.0))
         return math.inf if contrasts is None else float(contrasts.variances.sum())
 
@@ -131,7 +142,7 @@ class RandomisedAnalysis(Analysis):
         return self._lower_limits(self._contrasts(sets, signs), len(sets), log_share, delta)
 
     def difference(self, first: Mask, second: Mask, log_share: float, delta: float) -> Interval:
-        if (swaps := self._as_swaps(first, second)) is None:
+        if (swaps := self._as_swaps(first, second, self._evidence_for_limits)) is None:
             return super().difference(first, second, log_share, delta)
         if second.sum() > 1:  # the swaps' own limits add up
             log_share = self.shares.of_swap()
@@ -142,7 +153,8 @@ class RandomisedAnalysis(Analysis):
         return Interval(math.fsum((signs * self.means)[first ^ second]), float(lower), 0.0 - upper)
 
     def base(self, first: Mask, second: Mask, log_share: float, delta: float) -> Interval | None:
-        swaps, evidence = self._as_swaps(first, second), self._evidence_for_limits
+        evidence = self._evidence_for_limits
+        swaps = self._as_swaps(first, second, evidence)
         if swaps is None or evidence is None:
             return super().base(first, second, log_share, delta)
         if second.sum() > 1:
@@ -197,10 +209,10 @@ class RandomisedAnalysis(Analysis):
         """Missing rewards are left out only where the stop would be `conditional` on that too."""
         if self._challenge is None or not self._lacks_rewards:
             return self._answered
-        charged = replace(self._challenge, evidence=self._evidence("assigned"))
+        charged = self._charged
         if self.suspect_losses:
             return charged.evidence
-        verdict = charged.verdict(self._leader, self._candidates, budget=0, seed=0)
+        verdict = charged.verdict(self.leader, self._candidates, budget=0, seed=0)
         return charged.evidence if verdict.comparisons.all_beaten else self._answered
 
     @cached_property
@@ -245,6 +257,11 @@ class RandomisedAnalysis(Analysis):
 
     @property
     def _delta(self) -> float:
+        """For the tests that an action is within ε of the best."""
+        return (1 - self._rule.gain_share) * self._part
+
+    @property
+    def _part(self) -> float:
         has_changed = self._rule.measured.lineage is not None
         return parts.for_stop(self._rule.question.delta, self._state.role, has_changed)
 
@@ -264,7 +281,7 @@ class RandomisedAnalysis(Analysis):
             test=ZTest() if is_heuristic else self._bets,
             threshold=self._threshold,
             direction=question.direction,
-            epsilon=question.epsilon,
+            epsilon=self.epsilon,
             scores=self._scores,
         )
         if not isinstance(structure, Matroid):
@@ -280,12 +297,51 @@ class RandomisedAnalysis(Analysis):
         )
 
     @cached_property
-    def _leader(self) -> Mask:
-        return (
-            self._structure.best(self._scores)
-            if self._challenge is None
-            else self._challenge.leader
-        )
+    def _charged(self) -> Challenge:
+        """With each missing reward at its worst."""
+        assert self._challenge is not None
+        evidence = self._evidence("assigned")
+        return replace(self._challenge, evidence=evidence, epsilon=self._epsilon_by(evidence))
+
+    def _verdict(
+        self, challenge: Challenge, claim: Claim, candidates: tuple[Action, ...], budget: int
+    ) -> Verdict:
+        challenge = replace(challenge, epsilon=0.0) if claim.is_strict else challenge
+        seed = self._counts.rounds + self._counts.assigned
+        verdict = challenge.verdict(claim.action, candidates, budget, seed)
+        if claim.better_than is None:
+            return verdict
+        return verdict.with_gain(self._gain(challenge, claim.action, claim.better_than))
+
+    def _gain(self, challenge: Challenge, action: Mask, other: Mask) -> Gain:
+        differs, threshold = action ^ other, challenge.threshold.base
+        swaps = self._as_swaps(action, other, challenge.evidence)
+        if self._rule.gain_share and self._rule.question.threshold == "proven":
+            # Half goes to whole actions, and half to the swaps that add up to them.
+            share = self.shares.of_lift(int(differs.sum()))
+            share = share if swaps is None else math.log(2) + self.shares.of_swap()
+            threshold = share - math.log(self._rule.gain_share * self._part)
+        sets = swaps or Challengers.one(differs)
+        found = _contrasts(challenge.evidence, sets, challenge.signs(action))
+        gap, radius = found.gaps.sum(), challenge.radii(found, threshold).sum()
+        return Gain(differs, float(gap), float(radius), float(found.variances.sum()), threshold)
+
+    def _epsilon_by(self, evidence: Evidence | None) -> float:
+        rule, baseline = self._rule, self._rule.tolerance.baseline
+        if evidence is None or baseline is None or rule.question.relative_epsilon is None:
+            return rule.question.epsilon
+        rivals = (self._structure.used & ~baseline).nonzero()[0]
+        if not (baseline.any() and len(rivals)):
+            return 0.0
+        if stops.covers_gains(self._structure):  # by the weights of the comparison that matters
+            closest, share = rivals[[self._scores[rivals].argmax()]], self.shares.of_swap()
+            value = evidence.of_one_side(baseline.nonzero()[0], closest, 1.0)
+        else:
+            share = self.shares.of_baseline(int(baseline.sum()))
+            value = evidence.of_sets(Challengers.one(baseline), np.ones(len(baseline)))
+        has_changed = rule.measured.lineage is not None
+        delta = parts.for_baseline_value(rule.question.delta, self._state.role, has_changed)
+        return rule.tolerance.epsilon_at(float(self._lower_limits(value, 1, share, delta)[0]))
 
     def _guarantee(self, is_conditional: bool = False) -> Guarantee:
         if self._rule.question.threshold == "heuristic":
@@ -293,15 +349,16 @@ class RandomisedAnalysis(Analysis):
         is_factorial = (self._design.page_slots or 1) > 1  # its variants' effects must add up
         # Visitors with exclusions, who are left out, may have the same ranking but larger gaps.
         lacks_visitors = self._counts.restricted is not None and not self._design.tests_swaps
-        may_understate = lacks_visitors and self._rule.question.epsilon > 0
+        may_understate = lacks_visitors and self._rule.question.has_tolerance
         if is_conditional or is_factorial or may_understate or self._state.has_unknown_losses:
             return "conditional"
         return "proven" if self._rule.model.has_range else "asymptotic"
 
-    def _untested(self) -> Look:
+    def _untested(self, claim: Claim) -> Look:
         ledger, threshold = self._state.ledger, self._threshold
         return Look(
-            leader=self._leader,
+            leader=claim.action,
+            epsilon=0.0 if claim.is_strict else self.epsilon,
             scores=self._scores,
             counts=np.maximum(self._counts.live.count, 1),
             reward_variances=self._reward_variances,
@@ -325,15 +382,8 @@ class RandomisedAnalysis(Analysis):
         return sum(epoch.missing for epoch in recent) >= self.losses.share * due / 2
 
     def _contrasts(self, sets: Challengers, signs: Floats) -> Contrasts | None:
-        if (evidence := self._evidence_for_limits) is None:
-            return None
-        if not sets.are_pairs:
-            return evidence.of_sets(sets, signs)
-        first, second = sets.arms[::2], sets.arms[1::2]
-        is_raised = signs[first] > 0
-        return evidence.of_swaps(
-            np.where(is_raised, first, second), np.where(is_raised, second, first)
-        )
+        evidence = self._evidence_for_limits
+        return None if evidence is None else _contrasts(evidence, sets, signs)
 
     def _lower_limits(
         self, contrasts: Contrasts | None, count: int, log_share: float, delta: float
@@ -342,9 +392,9 @@ class RandomisedAnalysis(Analysis):
             return np.full(count, -np.inf)
         return contrasts.lower_limits(self._bets, log_share - math.log(delta))
 
-    def _as_swaps(self, first: Mask, second: Mask) -> Challengers | None:
+    def _as_swaps(self, first: Mask, second: Mask, evidence: Evidence | None) -> Challengers | None:
         """Their difference as swaps, if those are what measures it best."""
-        groups, evidence = self._groups, self._evidence_for_limits
+        groups = self._groups
         if groups is None or evidence is None or (first == second).all():
             return None
         if second.sum() > 1 and evidence.is_throughout[first | second].all():
@@ -353,3 +403,11 @@ class RandomisedAnalysis(Analysis):
         in_order = [arms[groups[arms].argsort(kind="stable")] for arms in sides]
         is_swappable = np.array_equal(groups[in_order[0]], groups[in_order[1]])
         return Challengers.pairs(np.column_stack(in_order).ravel()) if is_swappable else None
+
+
+def _contrasts(evidence: Evidence, sets: Challengers, signs: Floats) -> Contrasts:
+    if not sets.are_pairs:
+        return evidence.of_sets(sets, signs)
+    first, second = sets.arms[::2], sets.arms[1::2]
+    is_raised = signs[first] > 0
+    return evidence.of_swaps(np.where(is_raised, first, second), np.where(is_raised, second, first))

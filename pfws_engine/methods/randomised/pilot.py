@@ -15,12 +15,14 @@ from pfws_engine.core.arrays import Floats
 from pfws_engine.core.errors import InvalidInput
 from pfws_engine.core.moments import Moments
 from pfws_engine.core.saving import Amount, Numbers
+from pfws_engine.definition.tolerance import Tolerance
 from pfws_engine.methods.randomised.design import Design
 from pfws_engine.methods.randomised.ledger import Ledger
 from pfws_engine.rewards.base import RewardModel
 
 ENDED_SHARE = 0.9  # of an epoch's rewards; a stray assignment must not hold the pilot up
 TELLING_REWARDS = 16  # as many clicks, or other rewards as telling, give the variance to a quarter
+LONGEST_PILOT = 100_000  # rewards
 SHARE_FOR_SIGMA = 0.4  # of the rewards that one arm needs anyway
 
 
@@ -45,7 +47,7 @@ class Aim:
     typical_chance: Annotated[float, Field(gt=0, le=1)]
 
     @classmethod
-    def of(cls, rewards: Moments, model: RewardModel, epsilon: float, design: Design) -> Self:
+    def of(cls, rewards: Moments, model: RewardModel, tolerance: Tolerance, design: Design) -> Self:
         """From the pilot's `rewards`. The best bet on a gap is gap/(2·variance)."""
         count, squares = float(rewards.count.sum()), float(rewards.squares.sum())
         if model.has_range:
@@ -54,8 +56,9 @@ class Aim:
         else:
             variance = float(model.variances(rewards) @ rewards.count) / count
             scale = math.sqrt(variance)
+        epsilon = _first_epsilon(rewards, tolerance, design)
         for_tolerance = epsilon * scale / (2 * variance) if epsilon else None
-        weights = aimed_weights(*model.usual_bet, for_tolerance)
+        weights = aimed_weights(*model.usual_bet, for_tolerance, _expects_tie(tolerance, design))
         return cls(weights, math.sqrt(variance), min(design.action_size / design.size, 1.0))
 
 
@@ -74,7 +77,9 @@ def taking_first_epoch(pilot: Moments, ledger: Ledger) -> tuple[Moments, Ledger]
     return pilot, replace(ledger, epochs=tuple(others), folded_to=others[0].start)
 
 
-def is_long_enough(pilot: Moments, model: RewardModel, epsilon: float, design: Design) -> bool:
+def is_long_enough(
+    pilot: Moments, model: RewardModel, tolerance: Tolerance, design: Design
+) -> bool:
     """Whether it gives a guess, and where the bets depend on it, the rewards' variance."""
     count = float(pilot.count.sum())
     if count < design.pilot * design.action_size / 2:
@@ -82,10 +87,24 @@ def is_long_enough(pilot: Moments, model: RewardModel, epsilon: float, design: D
     if model.estimates_sigma:
         needed = SHARE_FOR_SIGMA * model.rewards_needed(pilot).min()
         return bool(pilot.squares.any() and count >= needed)
-    if not (model.has_range and epsilon):
+    if not (model.has_range and tolerance.first.has_tolerance):
         return True
     overall = pilot.overall()
     room = min(overall.mean[0] - model.low, model.high - overall.mean[0])
-    is_telling = count * room**2 > TELLING_REWARDS * overall.variance[0]
+    telling = TELLING_REWARDS * (1 + _expects_tie(tolerance, design))
+    is_telling = count * room**2 > telling * overall.variance[0]
     # Even rewards that never vary take several times range/ε rounds to come within ε.
-    return bool(is_telling or count * epsilon >= model.high - model.low)
+    epsilon = _first_epsilon(pilot, tolerance, design)
+    needed = (model.high - model.low) * (1 + 3 * _expects_tie(tolerance, design))
+    return bool(is_telling or count * epsilon >= needed or count >= LONGEST_PILOT)
+
+
+def _first_epsilon(pilot: Moments, tolerance: Tolerance, design: Design) -> float:
+    """A later tolerance was chosen with the evidence in sight, so it must not aim the bets."""
+    value = abs(float(pilot.overall().mean[0])) * (1 if design.is_page else design.action_size)
+    return tolerance.first.epsilon or (tolerance.first.relative_epsilon or 0) * value
+
+
+def _expects_tie(tolerance: Tolerance, design: Design) -> bool:
+    """Against a baseline, most variants change little. The tests must then tell 0 from ε."""
+    return tolerance.baseline is not None and design.largest_action == 1

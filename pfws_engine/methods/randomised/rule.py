@@ -13,8 +13,9 @@ from pfws_engine.core.rounds import Rounds
 from pfws_engine.definition.costs import Costs
 from pfws_engine.definition.measurement import Measurement
 from pfws_engine.definition.question import Question
+from pfws_engine.definition.tolerance import Tolerance
 from pfws_engine.error_budget import stops
-from pfws_engine.error_budget.parts import Role
+from pfws_engine.error_budget.parts import GAIN_SHARE, Role
 from pfws_engine.error_budget.shares import shares_of
 from pfws_engine.methods.base import Look
 from pfws_engine.methods.counts import Counts
@@ -47,14 +48,21 @@ class RandomisedRule:
         sampler: Chooses the lotteries.
         has_box: Whether its challengers are searched without the arms' products.
         union: How its test shares its part of δ.
+        gain_share: Of that part, for the test against the baseline.
         by_rank: Takes the place of `union`, where δ is shared by rank.
         pages_log_shares: For the test of several slots' swaps at once, if it has that.
     """
 
     def __init__(
-        self, question: Question, measured: Measurement, model: RewardModel, costs: Costs | None
+        self,
+        question: Question,
+        measured: Measurement,
+        model: RewardModel,
+        costs: Costs | None,
+        tolerance: Tolerance,
     ) -> None:
         self.question, self.measured, self.model = question, measured, model
+        self.tolerance = tolerance
         structure, design = measured.structure, Design.of(measured)
         self.design = design
         self.shares = shares_of(structure, measured.lineage, restarts=not design.tests_swaps)
@@ -65,7 +73,8 @@ class RandomisedRule:
         self.has_box = (
             structure.is_searched and design.largest_action > 1 and not design.keeps_products
         )
-        with_epsilon = question.epsilon > 0
+        with_epsilon = tolerance.was_ever_set
+        self.gain_share = GAIN_SHARE * (tolerance.needs_gain and not stops.covers_gains(structure))
         self.union = stops.among_challengers(structure, self.shares, with_epsilon)
         self.by_rank: stops.RankTest | None = None
         self.pages_log_shares: Floats | None = None
@@ -325,7 +334,7 @@ class RandomisedRule:
 
     def _advancing_pilot(self, state: RandomisedState) -> RandomisedState:
         """Move ended epochs into the pilot, until it is long enough to aim the bets and guess."""
-        setting = self.model, self.question.epsilon, self.design
+        setting = self.model, self.tolerance, self.design
         while state.pilot and (taken := pilot.taking_first_epoch(state.pilot, state.ledger)):
             rewards, ledger = taken
             state = replace(state, pilot=rewards, ledger=ledger)

@@ -13,7 +13,9 @@ class Concern:
     Attributes:
         code: A stable name, such as `drift`. docs/guarantee.md lists them.
         detail: What was seen, why it matters, and what to do.
+        is_note: Whether it only informs. Any other holds the decision back, or stands in its way.
     """
 
     code: str
     detail: str
+    is_note: bool = False
