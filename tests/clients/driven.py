@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness.experiment import ONE, Experiment, new_id
-from tests.harness.server import environment
+from tests.harness.server import environment, eventually
 
 HERE = Path(__file__).parent
 TYPESCRIPT = HERE.parents[1] / "clients/typescript"
@@ -21,6 +21,7 @@ COMMANDS = {
 }
 FALLBACK = ["fallback"]
 PATIENT = 60  # seconds, for what must not run out of time on a busy machine
+SHORT = 0.3  # a deadline that a stalled reply is to miss
 SLACK = 3  # past a deadline. Whatever a test stalls stays stalled for far longer.
 
 # The two Python clients differ only in how they wait.
@@ -53,6 +54,14 @@ class Driven:
         assert shown["seconds"] < self.options["deadline"] + SLACK
         return shown
 
+    def next_all(self, experiments, **question):
+        """What it shows, in the experiments' order."""
+        fallbacks = {experiment.id: FALLBACK for experiment in experiments}
+        page = self.call("next_all", **{"fallbacks": fallbacks} | question)
+        assert list(page) == list(fallbacks)
+        assert all(one["seconds"] < self.options["deadline"] + SLACK for one in page.values())
+        return list(page.values())
+
     def feedback(self, shown, **values):
         round = {name: shown[name] for name in ("experiment_id", "assignment_id")}
         self.call("feedback", **round, **values)
@@ -76,6 +85,16 @@ class Driven:
                 self.drops.append(content)
             else:
                 yield content
+
+
+def assert_fallback(shown, error):
+    expected = {"action": FALLBACK, "assignment_id": None, "status": None, "error": error}
+    assert shown.items() >= expected.items()
+
+
+def in_time(client, experiment, **question):
+    """On a busy machine, a short deadline can take several tries."""
+    return eventually(lambda: (one := client.next(experiment, **question))["status"] and one)
 
 
 def plain(server, **fields):

@@ -7,7 +7,25 @@ import { Client } from "../../clients/typescript/dist/index.js";
 const say = (kind, content) => console.log(JSON.stringify([kind, content ?? null]));
 const ms = (seconds) => (seconds === undefined ? undefined : seconds * 1000);
 
-const { url, api_key, deadline, max_queue, teams, stall_dns } = JSON.parse(process.argv[2]);
+function setWallClock(hoursFast) {
+  const trueNow = Date.now;
+  globalThis.Date = class extends Date {
+    static now = () => trueNow() + 3_600_000 * hoursFast;
+
+    constructor(...given) {
+      super(...(given.length ? given : [Date.now()]));
+    }
+  };
+}
+
+function described({ experimentId, assignmentId, ...rest }, began) {
+  const seconds = (performance.now() - began) / 1000;
+  return { experiment_id: experimentId, assignment_id: assignmentId, ...rest, seconds };
+}
+
+const options = JSON.parse(process.argv[2]);
+const { url, api_key, deadline, max_queue, teams, stall_dns, hours_fast } = options;
+if (hours_fast) setWallClock(hours_fast);
 if (stall_dns) dns.lookup = () => {};
 const client = new Client(url, {
   apiKey: api_key,
@@ -20,14 +38,17 @@ const client = new Client(url, {
 const calls = {
   async next({ experiment_id, ...question }) {
     const began = performance.now();
-    const { experimentId, assignmentId, ...rest } = await client.next(experiment_id, question);
-    const seconds = (performance.now() - began) / 1000;
-    return { experiment_id: experimentId, assignment_id: assignmentId, ...rest, seconds };
+    return described(await client.next(experiment_id, question), began);
+  },
+  async next_all({ fallbacks, unit }) {
+    const began = performance.now();
+    const page = Object.entries(await client.nextAll(fallbacks, { unit }));
+    return Object.fromEntries(page.map(([id, shown]) => [id, described(shown, began)]));
   },
   feedback: ({ experiment_id, assignment_id, ...values }) =>
     client.feedback(experiment_id, assignment_id, values),
-  event: ({ unit, metric, event_id, ...rest }) =>
-    client.event(unit, metric, { eventId: event_id, ...rest }),
+  event: ({ unit, metric, event_id, at, ...rest }) =>
+    client.event(unit, metric, { eventId: event_id, at: at && new Date(at), ...rest }),
   flush: ({ timeout }) => client.flush(ms(timeout)),
   close: ({ timeout }) => client.close(ms(timeout)),
   dropped: () => client.dropped,

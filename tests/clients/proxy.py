@@ -34,7 +34,10 @@ class Exchange(BaseHTTPRequestHandler):
         assert self.path.startswith(PREFIX)
         self.seen = Request(self.command, self.path.removeprefix(PREFIX), body, time.monotonic())
         proxy.requests.append(self.seen)
-        (proxy.steps.pop(0) if proxy.steps else proxy.otherwise)(self)
+        if self.seen.path == "/healthz":  # a client asks it for the time
+            relay(self)
+        else:
+            (proxy.steps.pop(0) if proxy.steps else proxy.otherwise)(self)
 
     do_POST = do_DELETE = do_GET
 
@@ -49,7 +52,10 @@ class Exchange(BaseHTTPRequestHandler):
         return reply.status_code, reply.content
 
     def head(self, status, length, **headers):
-        self.send_response(status)
+        if self.server.proxy.sends_date:
+            self.send_response(status)
+        else:
+            self.send_response_only(status)
         for name, value in {"Content-Length": length, **headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
@@ -69,6 +75,11 @@ def relay(exchange):
 def lose_reply(exchange):
     exchange.forward()
     exchange.close_connection = True
+
+
+def store_and_doubt(exchange):
+    exchange.forward()
+    answer(503, problem(503, "outcome_unknown"))(exchange)
 
 
 def hold_reply(exchange):
@@ -101,7 +112,7 @@ class Proxy:
 
     def __init__(self, server):
         self.steps, self.otherwise, self.requests = [], relay, []
-        self.held, self.released = [], threading.Event()
+        self.held, self.released, self.sends_date = [], threading.Event(), True
         self.upstream = server.client()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Exchange)
         self._server.proxy = self

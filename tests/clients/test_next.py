@@ -1,27 +1,29 @@
 """In a page's request path: deadlines, fallbacks, and assignments that were never shown."""
 
 import socket
-import time
 from contextlib import ExitStack
 
 import pytest
 
-from tests.clients.driven import FALLBACK, earning, in_each_language, live_rounds, plain, windowed
-from tests.clients.proxy import answer, hold_reply, lose_reply, problem, trickle_reply
-from tests.harness.experiment import Experiment, ok
+from tests.clients.driven import (
+    SHORT,
+    assert_fallback,
+    in_each_language,
+    in_time,
+    live_rounds,
+    plain,
+    windowed,
+)
+from tests.clients.proxy import (
+    answer,
+    hold_reply,
+    lose_reply,
+    problem,
+    store_and_doubt,
+    trickle_reply,
+)
+from tests.harness.experiment import Experiment
 from tests.harness.server import eventually, free_port
-
-SHORT = 0.3
-
-
-def assert_fallback(shown, error):
-    expected = {"action": FALLBACK, "assignment_id": None, "status": None, "error": error}
-    assert shown.items() >= expected.items()
-
-
-def in_time(client, experiment, **question):
-    """On a busy machine, a short deadline can take several tries."""
-    return eventually(lambda: (one := client.next(experiment, **question))["status"] and one)
 
 
 def test_a_unit_keeps_its_action_and_gets_its_payloads(service, connect):
@@ -113,16 +115,11 @@ def test_an_assignment_whose_reply_is_lost_is_withdrawn(service, proxy, connect,
 
 
 @in_each_language
-def test_a_returning_unit_keeps_its_assignment_and_its_click(service, proxy, connect):
-    experiment, client = windowed(service), connect(deadline=SHORT)
-    first = experiment.next(unit="visitor")
-    ok(experiment.report(earning(first, 1), first))
-    time.sleep(0.2)  # more than clocks may differ by
-    proxy.steps = [hold_reply]
-    assert_fallback(client.next(experiment, unit="visitor"), "deadline")
-    proxy.released.set()
+def test_an_assignment_whose_outcome_is_unknown_is_withdrawn(service, proxy, connect):
+    experiment, client, proxy.steps = windowed(service), connect(), [store_and_doubt]
+    assert_fallback(client.next(experiment, unit="visitor"), "outcome_unknown")
     client.flush()
-    assert live_rounds(experiment) == {first["assignment_id"]: earning(first, 1)}
+    assert (proxy.count("DELETE"), live_rounds(experiment), client.drops) == (1, {}, [])
 
 
 @in_each_language

@@ -15,7 +15,10 @@ from tests.clients.driven import TYPESCRIPT, earning, in_each_language, require_
 from tests.clients.proxy import answer, lose_reply
 from tests.harness.experiment import ok
 
-SENT, READ = ["Feedback", "Event"], ["Assignment", "Receipt", "EventResult", "ProblemDetails"]
+SENT, READ = (
+    ["PageRequest", "Feedback", "Event"],
+    ["Assignment", "Receipt", "EventResult", "ProblemDetails"],
+)
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
 
 
@@ -28,7 +31,9 @@ def document(service):
 def test_every_request_is_one_that_a_client_may_make(service, proxy, connect, document):
     experiment, client = windowed(service), connect(teams=["ads"])
     proxy.steps = [lose_reply, answer(502)]
-    client.next(experiment)
+    client.next(experiment, unit=16)
+    client.flush()
+    client.next_all([experiment], unit=18)
     shown = client.next(experiment, unit=17, exclude=["a", "b"])
     client.feedback(shown, rewards=earning(shown, 1), metrics={"refund": 0})
     client.feedback(shown, reward=None)
@@ -45,7 +50,7 @@ def test_every_request_is_one_that_a_client_may_make(service, proxy, connect, do
             p for p in document["paths"] if re.fullmatch(re.sub("{.*?}", "[^/]+", p), url.path)
         )
         operation = document["paths"][path][request.method.lower()]
-        assert "client" in operation["x-roles"]
+        assert path == "/healthz" or "client" in operation["x-roles"]
         schemas = {one["name"]: one["schema"] for one in operation.get("parameters", [])}
         for name, values in parse_qs(url.query).items():
             validate(values if schemas[name]["type"] == "array" else "".join(values), schemas[name])
@@ -54,7 +59,7 @@ def test_every_request_is_one_that_a_client_may_make(service, proxy, connect, do
                 request.json, operation["requestBody"]["content"]["application/json"]["schema"]
             )
         used.add(path)
-    assert len(used) == 4
+    assert len(used) == 6
 
 
 def python_shapes(hint, at=""):

@@ -7,9 +7,9 @@ from email.utils import format_datetime
 import pytest
 
 from tests.clients.driven import earning, in_each_language, live_rounds, plain, windowed
-from tests.clients.proxy import answer, hold_reply, lose_reply, problem, relay
+from tests.clients.proxy import answer, hold_reply, lose_reply, problem, relay, store_and_doubt
 from tests.harness.experiment import new_id, ok
-from tests.harness.server import eventually
+from tests.harness.server import eventually, run_on
 
 pytestmark = in_each_language
 
@@ -44,13 +44,14 @@ def test_an_event_counts_once_however_often_it_is_sent(service, proxy, connect):
     experiment, client = windowed(service), connect()
     shown = client.next(experiment, unit=17)
     proxy.steps = [lose_reply, answer(404), answer(200, {"results": []})]
-    before = datetime.now(UTC)
     client.call("event", unit=17, metric=experiment.metric, value=5)
     client.flush()
-    sent = [request.json["events"] for request in proxy.requests[1:]]
+    sent = [event for request in proxy.requests[1:] for event in request.json["events"]]
+    ages = [event.pop("age_seconds") for event in sent]
     assert sent == sent[:1] * 4
-    assert before <= datetime.fromisoformat(sent[0][0]["at"]) <= datetime.now(UTC)
+    assert ages == sorted(set(ages))
 
+    proxy.steps = [store_and_doubt]
     for event_id in ("order", "order", None):
         client.call("event", unit=17, metric=experiment.metric, event_id=event_id)
     client.call("event", unit="never enrolled", metric=experiment.metric)
@@ -66,7 +67,7 @@ def test_it_waits_as_long_as_retry_after_says(service, proxy, connect, form):
         header = 1 if form == "seconds" else format_datetime(later, usegmt=True)
         answer(429, **{"Retry-After": header})(exchange)
 
-    experiment, client, proxy.steps = plain(service), connect(), [refuse]
+    experiment, client, proxy.steps = plain(service), connect(hours_fast=9), [refuse]
     expected = report_all(client, experiment.batch(1))
     client.flush()
     assert live_rounds(experiment) == expected
@@ -114,7 +115,7 @@ def test_a_bad_item_is_dropped_alone_with_its_reason(service, connect):
     client.feedback(shown, rewards={"no such arm": 1})
     client.feedback(shown | {"assignment_id": "none"}, rewards=earning(shown, 1))
     client.call("event", unit="", metric=experiment.metric)
-    client.call("event", unit="u", metric=experiment.metric, value=-1)
+    client.call("event", unit="u", metric=experiment.metric, value=5000)
     client.call("event", unit="u", metric=experiment.metric, value=2)
     client.flush()
     assert live_rounds(experiment) == {shown["assignment_id"]: earning(shown, 2)}
@@ -132,7 +133,7 @@ def test_a_bad_item_is_dropped_alone_with_its_reason(service, connect):
 def test_what_the_service_ignores_or_a_wrong_key_loses_is_reported(service, connect):
     experiment, client, stranger = windowed(service), connect(), connect(api_key="wrong")
     shown = experiment.next()
-    ok(experiment.do("pause"))
+    ok(experiment.do("pause", void_open_windows=True))
     for one in (client, stranger):
         one.feedback(shown, rewards=earning(shown, 1))
         one.flush()
@@ -140,8 +141,12 @@ def test_what_the_service_ignores_or_a_wrong_key_loses_is_reported(service, conn
 
 
 def test_events_reach_only_the_teams_that_are_named(service, connect):
-    experiment = windowed(service, id=f"ads.{new_id()}")
-    shown, clients = experiment.next(unit="u"), (connect(), connect(teams=["ads"]))
+    team = new_id()
+    key = run_on(service.database, "keys", "create", "--role", "client", "--team", team)["secret"]
+    with service.client() as http:  # the team exists once the server has read its key
+        eventually(lambda: http.get("/me", headers={"X-API-Key": key}).is_success)
+    experiment = windowed(service, id=f"{team}.banner")
+    shown, clients = experiment.next(unit="u"), (connect(), connect(teams=[team]))
     for client in clients:
         client.call("event", unit="u", metric=experiment.metric)
         client.flush()

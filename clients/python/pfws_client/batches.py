@@ -8,7 +8,7 @@ from typing import Any
 from pfws_client import wire
 from pfws_client.transport import Failure, Transport, refusal
 
-# An event is also ignored in the normal course of things, as when its unit is in no experiment.
+# An event is also ignored in the normal course of things, as when it happens after its window.
 LOSSES = ("late", "other_team")
 
 

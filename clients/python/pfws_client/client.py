@@ -10,8 +10,15 @@ from functools import partial
 from typing import Self, Unpack
 
 from pfws_client import wire
-from pfws_client.assigning import Assignment, Call, Id
 from pfws_client.drops import Drop
+from pfws_client.questions import (
+    Assignment,
+    Fallbacks,
+    Id,
+    Question,
+    SingleQuestion,
+    page_questions,
+)
 from pfws_client.session import FLUSH_SECONDS, Session
 
 
@@ -31,7 +38,7 @@ class _Base:
         Args:
             url: The service's address, with any path prefix.
             api_key: A key with the role `client`.
-            deadline: The seconds that `next` may take, in all.
+            deadline: The seconds that `next` or `next_all` may take, in all.
             max_queue: How many reports may wait, and how many events.
             teams: For a key with no team, the teams whose experiments get its events.
             on_drop: Called, from any thread, with each item that did not count.
@@ -74,19 +81,20 @@ class _Base:
     ) -> None:
         """Queue something that a unit did, for every experiment that uses the metric.
 
-        It gets an `event_id` and its time now, so that a retry is the same event. An `at` with no
-        time zone is local time.
+        It gets an `event_id` now, so that a retry is the same event. Without `at`, it is sent with
+        its age, which needs no true clock. An `at` with no time zone is local time.
         """
         item: wire.Event = {
             "unit": unit if unit is None else str(unit),  # None is for the service to refuse
             "metric": metric,
             "value": value,
             "event_id": uuid.uuid4().hex if event_id is None else str(event_id),
-            "at": (at or datetime.now(UTC)).astimezone(UTC).isoformat(),
         }
+        if at is not None:
+            item["at"] = at.astimezone(UTC).isoformat()
         if arm is not None:
             item["arm"] = arm
-        self._session.events.put(item)
+        self._session.events.put(item, with_age=at is None)
 
     @property
     def _session(self) -> Session:
@@ -107,10 +115,15 @@ class Client(_Base):
         exclude: Sequence[str] = (),
     ) -> Assignment:
         """What to show. If the service gives no action by the deadline, it is `fallback`."""
-        assigner, call = self._session.assigner, Call(experiment_id, unit, fallback, exclude)
-        with assigner.asking(call):
-            futures.wait([call.outcome], self._deadline)
-        return assigner.finish(call)
+        question = SingleQuestion(experiment_id, unit, fallback, exclude)
+        return self._ask([question])[experiment_id]
+
+    def next_all(self, fallbacks: Fallbacks, *, unit: Id | None = None) -> dict[str, Assignment]:
+        """Like `next` for all of a page's experiments, in one request for every 50.
+
+        `fallbacks` names the experiments, with a fallback for each. Each can fail alone.
+        """
+        return self._ask(page_questions(fallbacks, unit))
 
     def flush(self, timeout: float = FLUSH_SECONDS) -> bool:
         """Wait until nothing is left to send. Returns False if the time ran out."""
@@ -126,6 +139,12 @@ class Client(_Base):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _ask(self, questions: Sequence[Question]) -> dict[str, Assignment]:
+        assigner = self._session.assigner
+        with assigner.asking(questions) as outcomes:
+            futures.wait(outcomes, self._deadline)
+        return assigner.finish(questions)
+
 
 class AsyncClient(_Base):
     """A client of pfws, for asyncio. `feedback` and `event` never wait, so they need no `await`."""
@@ -139,10 +158,17 @@ class AsyncClient(_Base):
         exclude: Sequence[str] = (),
     ) -> Assignment:
         """What to show. If the service gives no action by the deadline, it is `fallback`."""
-        assigner, call = self._session.assigner, Call(experiment_id, unit, fallback, exclude)
-        with assigner.asking(call):
-            await asyncio.wait([asyncio.wrap_future(call.outcome)], timeout=self._deadline)
-        return assigner.finish(call)
+        question = SingleQuestion(experiment_id, unit, fallback, exclude)
+        return (await self._ask([question]))[experiment_id]
+
+    async def next_all(
+        self, fallbacks: Fallbacks, *, unit: Id | None = None
+    ) -> dict[str, Assignment]:
+        """Like `next` for all of a page's experiments, in one request for every 50.
+
+        `fallbacks` names the experiments, with a fallback for each. Each can fail alone.
+        """
+        return await self._ask(page_questions(fallbacks, unit))
 
     async def flush(self, timeout: float = FLUSH_SECONDS) -> bool:
         """Wait until nothing is left to send. Returns False if the time ran out."""
@@ -157,3 +183,10 @@ class AsyncClient(_Base):
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def _ask(self, questions: Sequence[Question]) -> dict[str, Assignment]:
+        assigner = self._session.assigner
+        with assigner.asking(questions) as outcomes:
+            if outcomes:  # asyncio refuses to wait for nothing
+                await asyncio.wait(map(asyncio.wrap_future, outcomes), timeout=self._deadline)
+        return assigner.finish(questions)

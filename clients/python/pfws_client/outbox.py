@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -19,7 +20,16 @@ MOST_FAULTS = 10  # an item that always makes the service fail must not hold up 
 @dataclass(eq=False, slots=True)
 class _Item:
     text: bytes
+    happened_at: float | None  # by the monotonic clock, if it is sent with its age
     faults: int = 0
+
+    def text_at(self, now: float) -> bytes:
+        if self.happened_at is None:
+            return self.text
+        return b'%s, "age_seconds": %.6f}' % (self.text[:-1], now - self.happened_at)
+
+    def as_dropped(self) -> Any:
+        return json.loads(self.text_at(time.monotonic()))
 
 
 class Outbox:
@@ -30,7 +40,8 @@ class Outbox:
         self._changed, self._closed = threading.Condition(), threading.Event()
         self._sender: threading.Thread | None = None
 
-    def put(self, item: Mapping[str, Any]) -> None:
+    def put(self, item: Mapping[str, Any], *, with_age: bool = False) -> None:
+        """`with_age` adds `age_seconds`, measured from now, each time that it is sent."""
         try:
             # Now, so that a bad value fails alone, and the caller may reuse its dictionaries.
             text = json.dumps(item, allow_nan=False, ensure_ascii=False, default=_plain).encode()
@@ -39,7 +50,7 @@ class Outbox:
             return
         with self._changed:
             if not self._closed.is_set() and len(self._items) < self._capacity:
-                self._items[_Item(text)] = None
+                self._items[_Item(text, time.monotonic() if with_age else None)] = None
                 self._changed.notify_all()
                 if self._sender is None or not self._sender.is_alive():
                     self._sender = threading.Thread(target=self._run, name="pfws", daemon=True)
@@ -60,7 +71,7 @@ class Outbox:
             left, self._items = self._items, {}
             self._changed.notify_all()
         for item in left:
-            self._drops.report("closed", "it was not confirmed in time", json.loads(item.text))
+            self._drops.report("closed", "it was not confirmed in time", item.as_dropped())
 
     def _run(self) -> None:
         failures = 0
@@ -84,8 +95,9 @@ class Outbox:
 
     def _send(self, batch: list[_Item]) -> list[Failure]:
         """Returns a failure for each item that is to be tried again after a pause."""
+        now = time.monotonic()  # one for all, so that their ages keep their order
         try:
-            outcomes = self._route.send(self._transport, [item.text for item in batch])
+            outcomes = self._route.send(self._transport, [item.text_at(now) for item in batch])
         except Failure as failure:
             if len(batch) > 1 and failure.status in (413, 500) and not failure.is_temporary:
                 self._batch_size = len(batch) // 2  # until it fits, or the culprit is alone
@@ -103,7 +115,7 @@ class Outbox:
         if self._closed.is_set():
             return None  # `close` has reported it
         if failure is not None and not failure.is_temporary:
-            self._drops.report(failure.code, failure.detail, json.loads(item.text))
+            self._drops.report(failure.code, failure.detail, item.as_dropped())
             failure = None
         with self._changed:
             self._items.pop(item, None)

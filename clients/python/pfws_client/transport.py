@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import urllib3
-from urllib3.exceptions import ConnectTimeoutError, HTTPError, InvalidHeader
+from urllib3.exceptions import ConnectTimeoutError, HTTPError
 
 from pfws_client import wire
+from pfws_client.clock import ServiceClock, http_date
 
 Reply = TypeVar("Reply")
 
@@ -48,6 +49,7 @@ class Transport:
         headers = {"Content-Type": "application/json"}
         if key:
             headers["X-API-Key"] = key.encode().decode("latin-1")  # goes out as UTF-8
+        self.clock = ServiceClock()
         self._prefix = (parts.path or "").rstrip("/")
         self._pool = urllib3.connection_from_url(
             url, headers=headers, timeout=TIMEOUT, retries=False, maxsize=IDLE_CONNECTIONS
@@ -65,6 +67,7 @@ class Transport:
                 "unreachable", str(error), is_temporary=True, may_be_stored=was_sent
             ) from None
         status = response.status
+        self.clock.note_date(response.headers.get("Date"))
         try:
             content: Any = None if status == 204 else json.loads(response.data)
             if status < 300:
@@ -83,7 +86,10 @@ class Transport:
 
 
 def _retry_after(response: urllib3.BaseHTTPResponse) -> float:
-    try:
-        return min(urllib3.Retry().get_retry_after(response) or 0.0, LONGEST_RETRY_AFTER)
-    except (InvalidHeader, ValueError, OverflowError):
-        return 0.0
+    """A date is measured from the reply's own, since this machine's clock may be wrong."""
+    header, seconds = response.headers.get("Retry-After", "").strip(), 0.0
+    if header.isdecimal():
+        seconds = float(header)
+    elif (until := http_date(header)) and (now := http_date(response.headers.get("Date"))):
+        seconds = max(until - now, 0.0)
+    return min(seconds, LONGEST_RETRY_AFTER)

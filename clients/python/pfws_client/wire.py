@@ -11,6 +11,11 @@ class Assignment(TypedDict):
     payloads: dict[str, Any]
 
 
+class PageRequest(TypedDict):
+    unit: str
+    experiments: list[str]
+
+
 class Values(TypedDict, total=False):
     rewards: Mapping[str, float | None]
     reward: float | None
@@ -27,7 +32,8 @@ class Event(TypedDict):
     metric: str
     value: float
     event_id: str | int
-    at: str
+    at: NotRequired[str]
+    age_seconds: NotRequired[float]
     arm: NotRequired[str]
 
 

@@ -1,91 +1,21 @@
 /**
- * Asking for an action, and withdrawing an assignment that was never shown.
+ * Asking for actions, and withdrawing assignments that were never shown.
  *
  * At the deadline the caller stops waiting, but the request goes on, since a window would count an
  * unshown assignment as a silence.
  */
 
-import { randomUUID } from "node:crypto";
 import type { Drops } from "./drops.js";
+import type { Assignment, Call, Outcome, Question } from "./questions.js";
 import { Failure, type Transport } from "./transport.js";
 import { pause, within } from "./waiting.js";
-import type * as wire from "./wire.js";
 
 const MOST_OVERDUE = 32; // calls of one experiment, past which it is not asked
 const REMEMBERED = 10_000; // assignments that were shown
-const CLOCK_SLACK_MS = 100;
-const STAMPED_ID = /^a([0-9a-f]{11})[0-9a-f]{16}$/; // the milliseconds at which it was made
-
-/** It is sent as text, so that `next` and `event` spell a unit alike. */
-export type Id = string | number | bigint;
-
-/** Always show `action`. It is the fallback if `error` is set, and then has no `status`. */
-export interface Assignment {
-  experimentId: string;
-  action: string[];
-  payloads: Record<string, unknown>;
-  assignmentId: string | null;
-  status: string | null;
-  error: string | null;
-}
-
-export interface Question {
-  /** What to show if the service gives no action by the deadline. */
-  fallback: readonly string[];
-  /** A visitor or job. It gets its first assignment again. */
-  unit?: Id;
-  /** Arms that cannot be shown to this visitor. */
-  exclude?: readonly string[];
-}
-
-/** One `next`, with all its requests. */
-export class Call {
-  readonly fallback: string[];
-  readonly path: string;
-  /** Of the requests that may have made an assignment. */
-  readonly spans: [start: number, end: number][] = [];
-  readonly #hasUnit: boolean;
-  readonly #query: URLSearchParams;
-
-  constructor(
-    readonly experimentId: string,
-    { fallback, unit, exclude = [] }: Question,
-  ) {
-    if (!Array.isArray(fallback) || !Array.isArray(exclude)) {
-      throw new TypeError("fallback and exclude are lists of arms, as in ['control']");
-    }
-    this.fallback = fallback.filter((arm) => !exclude.includes(arm));
-    this.path = `/experiments/${encodeURIComponent(experimentId)}`;
-    this.#hasUnit = unit != null;
-    // With a unit, asking again gives the same assignment, and not a second one.
-    this.#query = new URLSearchParams({ unit: `${unit ?? randomUUID()}` });
-    for (const arm of exclude) this.#query.append("exclude", arm);
-  }
-
-  async ask(transport: Transport): Promise<Assignment | Failure> {
-    const sentAt = Date.now();
-    const outcome = await transport.request("GET", `${this.path}/next?${this.#query}`, this.#read);
-    if (!(outcome instanceof Failure) || outcome.mayBeStored) {
-      this.spans.push([sentAt - CLOCK_SLACK_MS, Date.now() + CLOCK_SLACK_MS]);
-    }
-    return outcome;
-  }
-
-  /** A unit that returns gets its old assignment, which was shown, and may hold a click. */
-  made(assignmentId: string): boolean {
-    const madeAt = parseInt(STAMPED_ID.exec(assignmentId)?.[1] ?? "", 16);
-    return !this.#hasUnit || this.spans.some(([start, end]) => start <= madeAt && madeAt <= end);
-  }
-
-  readonly #read = ({ action, payloads, assignment_id, status }: wire.Assignment): Assignment => {
-    if (!Array.isArray(action) || assignment_id === undefined) throw new TypeError("no assignment");
-    const { experimentId } = this;
-    return { experimentId, action, payloads, assignmentId: assignment_id, status, error: null };
-  };
-}
 
 export class Assigner {
-  readonly #overdue = new Map<Call, Promise<void>>();
+  readonly #overdue = new Map<string, Set<Call>>(); // by experiment
+  readonly #clearing = new Set<Promise<void>>();
   readonly #shown = new Set<string | null>();
   #isClosed = false;
 
@@ -94,68 +24,126 @@ export class Assigner {
     private readonly drops: Drops,
   ) {}
 
-  async next(call: Call, deadlineMs: number): Promise<Assignment> {
-    const asking = this.#ask(call);
-    const outcome = await within(deadlineMs, asking);
+  /** What to show for each call: the reply if it comes in time, and otherwise the fallback. */
+  async answer(questions: Question[], deadlineMs: number): Promise<Assignment[]> {
+    const answers = questions.map(async (question) => {
+      const asking = this.#ask(question);
+      await within(deadlineMs, asking);
+      this.#abandon(question, asking);
+      return question.calls.map((call) => this.#show(call));
+    });
+    return (await Promise.all(answers)).flat();
+  }
+
+  async emptied(): Promise<void> {
+    if (!this.#isClosed) await Promise.all(this.#clearing);
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    for (const calls of this.#overdue.values()) {
+      for (const call of calls) this.#settle(call, "the client was closed first");
+    }
+  }
+
+  /** Gives each call its outcome. */
+  async #ask(question: Question): Promise<void> {
+    for (const call of question.calls) call.outcome = this.#obstacle(call);
+    const calls = question.calls.filter((call) => !call.outcome);
+    let outcomes = await question.ask(this.transport, calls);
+    // Once more, and at once: a replica may just have gone, or an idle connection.
+    const isCut = (one: Outcome) => one instanceof Failure && [undefined, 502].includes(one.status);
+    const isWorthRetrying = outcomes.every(isCut) && !this.#isClosed;
+    if (isWorthRetrying) outcomes = await question.ask(this.transport, calls);
+    calls.forEach((call, place) => (call.outcome = outcomes[place]));
+  }
+
+  #obstacle({ experimentId }: Call): Failure | undefined {
+    if (this.#isClosed) return new Failure("closed", "the client is closed");
+    if ((this.#overdue.get(experimentId)?.size ?? 0) < MOST_OVERDUE) return undefined;
+    return new Failure("backlog", "earlier calls still have no reply");
+  }
+
+  #show({ experimentId, fallback: action, outcome }: Call): Assignment {
     if (outcome && !(outcome instanceof Failure)) {
       this.#shown.add(outcome.assignmentId);
       if (this.#shown.size > REMEMBERED) this.#shown.delete(this.#shown.values().next().value!);
       return outcome;
     }
-    if (!outcome || call.spans.length > 0) this.#overdue.set(call, this.#clearUp(call, asking));
     const { code, detail } = outcome ?? new Failure("deadline", "there was no reply in time");
     this.drops.warn("gave a fallback", code, detail);
-    const { experimentId, fallback: action } = call;
     return { experimentId, action, payloads: {}, assignmentId: null, status: null, error: code };
   }
 
-  async emptied(): Promise<void> {
-    await Promise.all(this.#overdue.values());
-  }
-
-  close(): void {
-    this.#isClosed = true;
-    for (const call of this.#overdue.keys()) this.#report(call, "the client was closed first");
-    this.#overdue.clear();
-  }
-
-  async #ask(call: Call): Promise<Assignment | Failure> {
-    if (this.#isClosed) return new Failure("closed", "the client is closed");
-    const overdue = [...this.#overdue.keys()].filter((one) => one.path === call.path);
-    if (overdue.length >= MOST_OVERDUE) {
-      return new Failure("backlog", "earlier calls still have no reply");
+  #abandon(question: Question, asking: Promise<void>): void {
+    const calls = question.calls.filter(
+      ({ outcome, spans }) => !outcome || (outcome instanceof Failure && spans.length > 0),
+    );
+    if (calls.length === 0) return;
+    for (const call of calls) {
+      const { experimentId: id } = call;
+      this.#overdue.set(id, (this.#overdue.get(id) ?? new Set<Call>()).add(call));
     }
-    const outcome = await call.ask(this.transport);
-    // Once more, and at once: a replica may just have gone, or an idle connection.
-    const isWorthRetrying = outcome instanceof Failure && [undefined, 502].includes(outcome.status);
-    return isWorthRetrying && !this.#isClosed ? call.ask(this.transport) : outcome;
+    const clearing: Promise<void> = asking
+      .then(() => this.#clearUp(question, calls))
+      .finally(() => this.#clearing.delete(clearing));
+    this.#clearing.add(clearing);
   }
 
-  async #clearUp(call: Call, asking: Promise<Assignment | Failure>): Promise<void> {
-    const outcome = await asking;
-    const failure = call.spans.length > 0 ? await this.#withdraw(call, outcome) : undefined;
-    if (this.#overdue.delete(call) && failure) this.#report(call, failure.detail);
-  }
-
-  /** If the reply was lost, it first asks again, to learn the assignment's id. */
-  async #withdraw(call: Call, outcome: Assignment | Failure): Promise<Failure | undefined> {
-    for (let failures = 0; ; failures++) {
-      const failure = outcome instanceof Failure ? outcome : await this.#delete(call, outcome);
-      if (!failure?.isTemporary) return failure;
-      await pause(failure.pauseMs(failures));
-      if (this.#isClosed) return failure;
-      if (outcome instanceof Failure) outcome = await call.ask(this.transport);
+  /** Where a reply was lost, it first asks again, to learn the assignment's id. */
+  async #clearUp(question: Question, calls: Call[]): Promise<void> {
+    const left = new Set(calls);
+    for (let failures = 0; !this.#isClosed; failures++) {
+      const hasUnshown = [...left].some((call) => this.#unshownId(call));
+      if (hasUnshown && question.hasUnit) await this.#askTheTime();
+      const pauses = [];
+      for (const call of left) {
+        if (this.#isClosed) break;
+        const failure = call.spans.length > 0 ? await this.#withdraw(question, call) : undefined;
+        if (failure?.isTemporary) {
+          pauses.push(failure.pauseMs(failures));
+        } else {
+          left.delete(call);
+          this.#settle(call, failure?.detail);
+        }
+      }
+      if (pauses.length === 0) break;
+      await pause(Math.max(...pauses));
+      const lost = [...left].filter((call) => call.outcome instanceof Failure && !this.#isClosed);
+      const outcomes = await question.ask(this.transport, lost);
+      lost.forEach((call, place) => (call.outcome = outcomes[place]));
     }
+    for (const call of left) this.#settle(call, "the client was closed first");
   }
 
-  async #delete(call: Call, { assignmentId: id }: Assignment): Promise<Failure | undefined> {
-    if (id === null || this.#shown.has(id) || !call.made(id)) return undefined;
+  /** A late reply's Date is as stale as the reply is late. This route needs no database. */
+  async #askTheTime(): Promise<void> {
+    await this.transport.request("GET", "/healthz", () => undefined);
+  }
+
+  #unshownId({ outcome }: Call): string | null {
+    if (!outcome || outcome instanceof Failure) return null;
+    return this.#shown.has(outcome.assignmentId) ? null : outcome.assignmentId;
+  }
+
+  async #withdraw({ hasUnit }: Question, call: Call): Promise<Failure | undefined> {
+    if (call.outcome instanceof Failure) return call.outcome;
+    const [id, { clock }] = [this.#unshownId(call), this.transport];
+    if (id === null) return undefined;
+    // A unit that returns gets its old assignment, which was shown, and may hold a click.
+    if (hasUnit && !clock.isSet) {
+      return new Failure("no_date", "no reply had a Date header, by which to tell its age");
+    }
+    if (hasUnit && !call.made(id, clock)) return undefined;
     const path = `${call.path}/assignments/${encodeURIComponent(id)}`;
     return this.transport.request("DELETE", path, () => undefined);
   }
 
-  #report({ experimentId }: Call, cause: string): void {
-    const detail = `an assignment that was never shown may count: ${cause}`;
-    this.drops.report("not_withdrawn", detail, { experiment_id: experimentId });
+  /** `cause` says why its assignment could not be withdrawn. It is reported only once. */
+  #settle(call: Call, cause?: string): void {
+    if (this.#overdue.get(call.experimentId)?.delete(call) && cause !== undefined) {
+      const detail = `an assignment that was never shown may count: ${cause}`;
+      this.drops.report("not_withdrawn", detail, { experiment_id: call.experimentId });
+    }
   }
 }

@@ -3,7 +3,7 @@
 import { Failure, refusal, type Transport } from "./transport.js";
 import type * as wire from "./wire.js";
 
-// An event is also ignored in the normal course of things, as when its unit is in no experiment.
+// An event is also ignored in the normal course of things, as when it happens after its window.
 const LOSSES = ["late", "other_team"];
 
 /** Undefined if the item is stored. */

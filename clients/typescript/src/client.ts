@@ -1,8 +1,17 @@
 import { randomUUID } from "node:crypto";
-import { Assigner, type Assignment, Call, type Id, type Question } from "./assigning.js";
+import { Assigner } from "./assigning.js";
 import { eventsRoute, feedbackRoute } from "./batches.js";
 import { type Drop, Drops } from "./drops.js";
 import { Outbox } from "./outbox.js";
+import {
+  type Assignment,
+  type Fallbacks,
+  type Id,
+  type NextOptions,
+  type PageOptions,
+  pageQuestions,
+  SingleQuestion,
+} from "./questions.js";
 import { Transport } from "./transport.js";
 import { within } from "./waiting.js";
 import type * as wire from "./wire.js";
@@ -12,7 +21,7 @@ const FLUSH_MS = 10_000;
 export interface ClientOptions {
   /** A key with the role `client`. */
   apiKey?: string;
-  /** How long `next` may take, in all. The default is 250. */
+  /** How long `next` or `nextAll` may take, in all. The default is 250. */
   deadlineMs?: number;
   /** How many reports may wait, and how many events. The default is 10,000. */
   maxQueue?: number;
@@ -26,6 +35,7 @@ interface EventOptions {
   /** The default is 1. */
   value?: number | boolean;
   eventId?: Id;
+  /** Without it, the event is sent with its age, which needs no true clock. */
   at?: Date;
   /** Where each arm has its own reward. */
   arm?: string;
@@ -61,8 +71,24 @@ export class Client {
   }
 
   /** What to show. If the service gives no action by the deadline, it is `fallback`. */
-  async next(experimentId: string, question: Question): Promise<Assignment> {
-    return this.#assigner.next(new Call(experimentId, question), this.#deadlineMs);
+  async next(experimentId: string, options: NextOptions): Promise<Assignment> {
+    const question = new SingleQuestion(experimentId, options);
+    const [shown] = await this.#assigner.answer([question], this.#deadlineMs);
+    return shown!;
+  }
+
+  /**
+   * Like `next` for all of a page's experiments, in one request for every 50.
+   *
+   * `fallbacks` names the experiments, with a fallback for each. Each can fail alone.
+   */
+  async nextAll<Name extends string>(
+    fallbacks: Fallbacks<Name>,
+    options: PageOptions = {},
+  ): Promise<Record<Name, Assignment>> {
+    const shown = await this.#assigner.answer(pageQuestions(fallbacks, options), this.#deadlineMs);
+    const byId = Object.fromEntries(shown.map((one) => [one.experimentId, one]));
+    return byId as Record<Name, Assignment>;
   }
 
   /** Queue a round's values. With no `assignmentId`, as after a fallback, it does nothing. */
@@ -75,17 +101,16 @@ export class Client {
   /**
    * Queue something that a unit did, for every experiment that uses the metric.
    *
-   * It gets an id and its time now, so that a retry is the same event.
+   * It gets an id now, so that a retry is the same event.
    */
   event(unit: Id, metric: string, options: EventOptions = {}): void {
     const { value = 1, eventId, arm } = options;
-    // Rounded up, since an event that seems to precede its assignment is ignored.
-    const time = options.at ?? new Date(Date.now() + 1);
-    const at = time.toJSON() ?? `${time}`; // an invalid date is for the service to refuse
+    // An invalid date is for the service to refuse.
+    const at = options.at == null ? undefined : (options.at.toJSON() ?? `${options.at}`);
     const id = `${eventId ?? randomUUID()}`;
     // A missing unit is also for the service to refuse, and must not become "undefined".
     const event = { unit: unit?.toString(), metric, value, event_id: id, at, arm };
-    this.#events.put(event satisfies wire.Event);
+    this.#events.put(event satisfies wire.Event, { withAge: at === undefined });
   }
 
   /** Wait until nothing is left to send. Gives false if the time ran out. */

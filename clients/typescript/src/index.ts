@@ -1,3 +1,3 @@
-export type { Assignment } from "./assigning.js";
 export { Client, type ClientOptions } from "./client.js";
 export type { Drop } from "./drops.js";
+export type { Assignment } from "./questions.js";

@@ -11,6 +11,8 @@ const MOST_FAULTS = 10; // an item that always makes the service fail must not h
 
 interface Item {
   text: string;
+  /** By the monotonic clock, if it is sent with its age. */
+  happenedAt: number | undefined;
   faults: number;
 }
 
@@ -26,14 +28,16 @@ export class Outbox {
     private readonly capacity: number,
   ) {}
 
-  put(item: object): void {
+  /** `withAge` adds `age_seconds`, measured from now, each time that it is sent. */
+  put(item: object, { withAge = false } = {}): void {
     if (this.#isClosed) return this.drops.report("closed", "the client is closed", item);
     if (this.#items.size >= this.capacity) {
       return this.drops.report("queue_full", `${this.capacity} items are waiting`, item);
     }
     try {
       // Now, so that a bad value fails alone, and the caller may reuse its objects.
-      this.#items.add({ text: JSON.stringify(item, refuseNonFinite), faults: 0 });
+      const text = JSON.stringify(item, refuseNonFinite);
+      this.#items.add({ text, happenedAt: withAge ? performance.now() : undefined, faults: 0 });
     } catch (error) {
       return this.drops.report("invalid_request", (error as Error).message, item);
     }
@@ -48,7 +52,7 @@ export class Outbox {
     this.#isClosed = true;
     for (const item of this.#items) {
       this.#items.delete(item);
-      this.drops.report("closed", "it was not confirmed in time", JSON.parse(item.text));
+      this.drops.report("closed", "it was not confirmed in time", JSON.parse(textOf(item)));
     }
   }
 
@@ -70,7 +74,8 @@ export class Outbox {
 
   /** Returns a failure for each item that is to be tried again after a pause. */
   async #send(batch: Item[]): Promise<Failure[]> {
-    const reply = await this.route(batch.map((item) => item.text));
+    const now = performance.now(); // one for all, so that their ages keep their order
+    const reply = await this.route(batch.map((item) => textOf(item, now)));
     if (this.#isClosed) return []; // `close` has reported them
     if (reply instanceof Failure) {
       if (reply.isTemporary) return batch.map(() => reply);
@@ -90,9 +95,14 @@ export class Outbox {
       this.#items.add(item); // behind those of other experiments
       return failure;
     }
-    if (failure) this.drops.report(failure.code, failure.detail, JSON.parse(item.text));
+    if (failure) this.drops.report(failure.code, failure.detail, JSON.parse(textOf(item)));
     return undefined;
   }
+}
+
+function textOf({ text, happenedAt }: Item, now = performance.now()): string {
+  if (happenedAt === undefined) return text;
+  return `${text.slice(0, -1)},"age_seconds":${((now - happenedAt) / 1000).toFixed(6)}}`;
 }
 
 /** JSON would turn NaN into null, which pfws takes for "not shown". */

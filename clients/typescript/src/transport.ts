@@ -1,5 +1,6 @@
 /** One HTTP request, and what its failure means. */
 
+import { ServiceClock } from "./clock.js";
 import type * as wire from "./wire.js";
 
 const TIMEOUT_MS = 20_000; // pfws gives up on its database within 15 s
@@ -36,6 +37,7 @@ export function refusal({ code, detail, status }: wire.ProblemDetails): Failure 
 }
 
 export class Transport {
+  readonly clock = new ServiceClock();
   readonly #url: string;
   readonly #headers = new Headers({ "Content-Type": "application/json" });
   readonly #requests = new Set<AbortController>();
@@ -64,6 +66,7 @@ export class Transport {
     try {
       const options = { method, body, headers: this.#headers, signal: request.signal };
       const response = await fetch(this.#url + path, { ...options, redirect: "manual" });
+      this.clock.noteDate(response.headers.get("Date"));
       return interpret(response, await response.text(), read);
     } catch (error) {
       const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
@@ -97,11 +100,13 @@ function interpret<Json, Reply>(
     failure = new Failure(`http_${status}`, detail, status, status !== 413);
   }
   failure.mayBeStored = failure.isTemporary && (status < 300 || status >= 500);
-  failure.retryAfterMs = retryAfterMs(headers.get("Retry-After") ?? "");
+  failure.retryAfterMs = retryAfterMs(headers);
   return failure;
 }
 
-function retryAfterMs(header: string): number {
-  const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+/** A date is measured from the reply's own, since this machine's clock may be wrong. */
+function retryAfterMs(headers: Headers): number {
+  const [header, now] = [headers.get("Retry-After") ?? "", Date.parse(headers.get("Date") ?? "")];
+  const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - now;
   return ms > 0 ? Math.min(ms, LONGEST_RETRY_AFTER_MS) : 0;
 }

@@ -7,6 +7,11 @@ export interface Assignment {
   payloads: Record<string, unknown>;
 }
 
+export interface PageRequest {
+  unit: string;
+  experiments: string[];
+}
+
 export interface Values {
   /** For each arm. Null says that the arm was not shown. */
   rewards?: Record<string, number | boolean | null>;
@@ -26,7 +31,8 @@ export interface Event {
   metric: string;
   value: number | boolean;
   event_id: string | number;
-  at: string;
+  at?: string;
+  age_seconds?: number;
   arm?: string;
 }
 
