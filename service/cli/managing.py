@@ -19,13 +19,20 @@ arms = typer.Typer(help="Add arms to a live experiment, or retire some.")
 def pause(
     experiment_id: ExperimentId,
     void_open_windows: Annotated[
-        bool, typer.Option("--void-open-windows", help="If you know that rewards were lost.")
+        bool,
+        typer.Option(
+            "--void-open-windows",
+            help="Void every open window now, for good. Use it if you know that rewards were lost.",
+        ),
     ] = False,
     url: Url = DEFAULT_URL,
     api_key: ApiKey = None,
     as_json: Json = False,
 ) -> None:
-    """Serve the baseline, and decide nothing. A long pause voids open windows."""
+    """Serve the baseline, and decide nothing.
+
+    An open window is void only if the pause covers more than its max_interrupted share.
+    """
     body = {"void_open_windows": True} if void_open_windows else None
     _change(Client(url, api_key), "POST", experiment_id, "/pause", body, as_json)
 

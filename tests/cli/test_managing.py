@@ -24,6 +24,13 @@ def test_switching_off_and_on_leaves_a_trail(online, http):
     assert "unknown arm" in online(f"amend {name} --serve z").error
 
 
+def test_a_pause_voids_the_open_windows_only_if_asked(online, http):
+    experiment = Experiment.create(http, window={"seconds": 86_400, "default_reward": 0})
+    experiment.batch(3)
+    assert online(f"pause {experiment.id} --json").json["void"] == 0
+    assert online(f"pause {experiment.id} --void-open-windows --json").json["void"] == 3
+
+
 def test_status_shows_slots_the_holdout_and_guardrails(online, http):
     arms = [{"name": name, "slot": name[0]} for name in ("x1", "x2", "y1", "y2")]
     fields = {"structure": {"kind": "slots"}, "arms": arms, "reward": CLICKS, "holdout": 0.5}

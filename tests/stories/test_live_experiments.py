@@ -67,7 +67,9 @@ def test_a_page_test_ramps_up_changes_its_arms_and_has_its_lift_confirmed(server
     early = enrolled(first)
     assert 40 < len(early) < 80
     assert all(first[unit]["action"] == baseline for unit in first.keys() - early.keys())
-    assert "not_enrolled" in shop.send_twice(purchases(first))
+    sales = purchases(first)
+    fates = dict(zip((sale["unit"] for sale in sales), shop.send_twice(sales), strict=True))
+    assert {fates[unit] for unit in fates.keys() - early.keys()} == {None}
 
     # Then all are, and the early ones keep their pages. A replica dies while purchases arrive.
     ok(servers[1].http.patch(two.path, json={"traffic": 1}))

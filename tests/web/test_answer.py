@@ -154,6 +154,7 @@ def test_a_multivariate_test_shows_each_slot_its_lift_and_its_end(page, create, 
         serve_visitors(
             experiment, 100, lambda action: {"reward": rng.gauss(2 * ("bold" in action), 1)}
         )
+    page.clock.set_system_time("2100-01-01")  # only the service's clock may matter
     show(experiment)
     expect(page.locator(".slots tr[data-key=title]")).to_contain_text(
         re.compile("bold.*plain.*Settled")

@@ -42,14 +42,21 @@ def test_pausing_switching_off_and_traffic_reach_visitors_and_the_activity(page,
     expect(page.locator(".activity li")).to_contain_text(newest_first)
 
 
-def test_a_pause_asks_first_if_it_would_void_windows(page, create, show):
-    experiment = create(**WEB_TEST, window={"seconds": 3_600, "default_reward": 0})
+def test_a_pause_voids_the_open_windows_only_if_asked(page, create, show):
+    experiment = create(**WEB_TEST, window={"seconds": 86_400, "default_reward": 0})
     experiment.batch(3)
     show(experiment)
+    dialog = page.get_by_role("dialog")
     button(page, "Pause").click()
-    expect(page.get_by_role("dialog")).to_contain_text("This voids 3 open windows")
-    confirm(page.get_by_role("dialog"), "Cancel")
-    assert experiment.view()["status"] == "running"
+    expect(dialog).to_contain_text("3 open windows. If the pause covers more than 14.4 minutes")
+    confirm(dialog, "Pause")
+    assert experiment.view().items() >= {"status": "paused", "pending": 3, "void": 0}.items()
+
+    button(page.locator(".toolbar"), "Resume").click()
+    button(page, "Pause").click()
+    dialog.get_by_label("Void every open window now").check()
+    confirm(dialog, "Pause")
+    expect(figure(page, "Void windows")).to_contain_text("3")
 
 
 def test_the_spend_shows_against_its_budget_which_can_be_raised(page, create, show):

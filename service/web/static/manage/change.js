@@ -1,6 +1,6 @@
 // Sending a change to an experiment, and showing what came of it.
 
-import { plural } from "../common/format.js";
+import { duration, plural } from "../common/format.js";
 import { isTesting } from "../results/standing.js";
 import { send } from "../shell/api.js";
 import { html } from "../shell/dom.js";
@@ -13,13 +13,13 @@ export async function change({ view, page }, method, path, body, done) {
   page.reload();
 }
 
-/** A warning that the open windows will not count, if there are any. */
-export const voidsWindows = (view) =>
-  view.definition.window &&
-  view.pending > 0 &&
-  (isTesting(view) || view.holdout?.active) &&
-  html(
-    "p",
-    { class: "caveat" },
-    `This voids ${plural(view.pending, "open window")}, whose rewards will never count.`,
-  );
+/** A warning that open windows may not count, if there are any. `cause` is what interrupts them. */
+export function voidsWindows(view, cause) {
+  const { window } = view.definition;
+  if (!window || !view.pending || !(isTesting(view) || view.holdout?.active)) return null;
+  const borne = window.max_interrupted * window.seconds;
+  if (borne === window.seconds) return null;
+  const rule = `If ${cause} covers ${borne ? `more than ${duration(borne)}` : "any part"} of a window, that window is void`;
+  const text = `The experiment has ${plural(view.pending, "open window")}. ${rule}, and its rewards will never count.`;
+  return html("p", { class: "caveat" }, text);
+}

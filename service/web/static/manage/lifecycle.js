@@ -1,6 +1,6 @@
 // Pausing, resuming, accepting a hold, stopping and deleting.
 
-import { field, input } from "../common/fields.js";
+import { checkbox, field, input } from "../common/fields.js";
 import { plural } from "../common/format.js";
 import { action, codesInWords } from "../common/parts.js";
 import { backToList } from "../list/place.js";
@@ -17,11 +17,22 @@ const atOnce = (dialog) => dialog.submit().catch((error) => openDialog({ ...dial
 
 export function pause(context) {
   const { view } = context;
-  (voidsWindows(view) ? openDialog : atOnce)({
+  const wanted = { void_open_windows: false };
+  const done = () => (wanted.void_open_windows ? "Paused, and the open windows are void." : "Paused.");
+  (view.definition.window ? openDialog : atOnce)({
     title: "Pause the test?",
-    draw: () => [says("Until you resume it, everyone gets ", action(view.fallback), "."), voidsWindows(view)],
+    draw: () => [
+      says("Until you resume it, everyone gets ", action(view.fallback), "."),
+      view.definition.window &&
+        field(
+          "Void every open window now",
+          checkbox(wanted, "void_open_windows"),
+          "Only if you know that rewards were lost on their way. It cannot be undone.",
+        ),
+      !wanted.void_open_windows && voidsWindows(view, "the pause"),
+    ],
     verb: "Pause",
-    submit: () => change(context, "POST", "/pause", undefined, "Paused."),
+    submit: () => change(context, "POST", "/pause", wanted, done),
   });
 }
 
@@ -70,7 +81,7 @@ export function endHoldout(context) {
     title: "End the holdout for good?",
     draw: () => [
       says("Everyone then gets ", action(view.fallback), ". Nothing will measure the lift or watch the guardrails any more."),
-      voidsWindows(view),
+      voidsWindows(view, "the time from now on"),
     ],
     verb: "End the holdout",
     isFinal: true,

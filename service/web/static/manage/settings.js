@@ -69,7 +69,7 @@ export function switchOff(context) {
       html("p", {}, "From now on everyone gets the same, and nothing is measured, until you switch it back on."),
       view.decision && html("div", { class: "presets" }, presets.map(preset(redraw))),
       picker("What everyone gets", live.map((arm) => arm.name), chosen, { onlyOne: isOneOfMany(structure) }),
-      voidsWindows(view),
+      voidsWindows(view, "the time switched off"),
     ],
     verb: "Switch off",
     isReady: () => chosen.size > 0,

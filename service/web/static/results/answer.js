@@ -3,13 +3,14 @@
 import { UNKNOWN, capitalized, compact, cost, count, moment, progress, roughly, spaced } from "../common/format.js";
 import { card, chips } from "../common/parts.js";
 import { commandButton } from "../manage/toolbar.js";
+import { serviceNow } from "../shell/api.js";
 import { copyButton } from "../shell/clipboard.js";
 import { html } from "../shell/dom.js";
 import { caveat, decisionFigures, headline, paragraphs, reportText, unnamed } from "./report.js";
 import { nextStep, whatVisitorsGet } from "./situation.js";
 import { isMeasurable, isOpen, isTesting, valueName } from "./standing.js";
 
-const OVERDUE_MS = 60_000; // allows for a clock that is a little fast
+const OVERDUE_MS = 60_000; // a guess may run a little late
 
 export function answerPanel(context) {
   const { view, standing } = context;
@@ -92,13 +93,14 @@ function roundsLeft({ evidence: { rounds_left }, held_by, outlook }) {
 }
 
 function likelyEnd({ outlook: { ends_at, earliest_at, rounds_per_day, budget_warning } }) {
-  const isHeldBack = earliest_at && Date.parse(earliest_at) > Date.now();
+  const now = new Date(serviceNow());
+  const isHeldBack = earliest_at && new Date(earliest_at) > now;
   const earliest = isHeldBack && `not before ${moment(earliest_at)}`;
   if (!ends_at) return [UNKNOWN, earliest || "needs traffic and a clear gap"];
   const end = new Date(ends_at);
-  if (Date.now() - end > OVERDUE_MS) return [UNKNOWN, "traffic has slowed or stopped"];
-  const isToday = end.toDateString() === new Date().toDateString();
-  const year = end.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  if (now - end > OVERDUE_MS) return [UNKNOWN, "traffic has slowed or stopped"];
+  const isToday = end.toDateString() === now.toDateString();
+  const year = end.getFullYear() === now.getFullYear() ? undefined : "numeric";
   const style = isToday ? { timeStyle: "short" } : { month: "short", day: "numeric", year };
   const pace = `at ${compact(rounds_per_day)} rounds a day${budget_warning ? ", with a larger budget" : ""}`;
   return [`around ${end.toLocaleString(undefined, style)}`, ends_at === earliest_at ? earliest || pace : pace];

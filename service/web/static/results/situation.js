@@ -2,6 +2,7 @@
 
 import { count, exactShare, moment, plural, spaced } from "../common/format.js";
 import { action, codesInWords, listed, name } from "../common/parts.js";
+import { serviceNow } from "../shell/api.js";
 import { isEnrolling, isHeld, isInPlay, isOneOfMany, isOpen, isSameAction } from "./standing.js";
 
 const MOST_NAMED = 12;
@@ -109,7 +110,7 @@ function afterDecision({ decision, holdout, guardrails, definition }, codes) {
 
 function whileRunning({ definition, outlook, evidence, rounds, pending, places_left }) {
   if (evidence.progress === 1 && outlook.earliest_at) {
-    const isEarly = Date.parse(outlook.earliest_at) > Date.now();
+    const isEarly = Date.parse(outlook.earliest_at) > serviceNow();
     const until = isEarly ? moment(outlook.earliest_at) : "the shortest run’s last rounds have counted";
     return { text: `Wait. The evidence is at the threshold, but no decision comes before ${until}.` };
   }

@@ -28,6 +28,16 @@ function causeOf(reply) {
   return `Something in front of the service answered in its place (${reply.status}).`;
 }
 
+let clockLeadMs = 0;
+
+/** The time by the service's clock, to a second or two. The browser's own may be hours out. */
+export const serviceNow = () => Date.now() + clockLeadMs;
+
+function noteClock(reply) {
+  const date = Date.parse(reply.headers.get("Date"));
+  if (date) clockLeadMs = date - Date.now();
+}
+
 export const key = kept("pfws.key");
 
 /** No header can hold a control character. */
@@ -44,6 +54,7 @@ async function call(path, { type, ...options }, read) {
   // Not Authorization, which a proxy in front may want for its own password.
   if (key.get() && isSendable(key.get())) headers.set("X-API-Key", keyAsHeader());
   const reply = await fetch(path, { headers, ...options }).catch(fail);
+  noteClock(reply);
   if (reply.ok) return read(reply).catch((error) => fail(error, reply));
   const isProblem = reply.headers.get("Content-Type") === "application/problem+json";
   const problem = isProblem && (await reply.json().catch(fail));
