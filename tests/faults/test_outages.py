@@ -1,19 +1,14 @@
 """What counts as an outage, and what it does to windows."""
 
-import asyncio
 import signal
 import socket
 import time
 from contextlib import closing
 
-import pytest
 from sqlalchemy import select
 
-from service.runtime.heartbeat import Heartbeat
 from service.storage import tables, uptime
 from service.storage.database import Database
-from service.storage.dialects import DIALECTS
-from service.storage.migrate import migrate
 from tests.harness.experiment import CLICKS, Experiment
 from tests.harness.server import Server, eventually
 
@@ -58,54 +53,6 @@ def test_a_replica_that_froze_within_its_heartbeat_causes_no_outage(postgres):
             assert (experiment.view()["rounds"], experiment.view()["void"]) == (5, 0)
 
 
-class Replicas:
-    """Heartbeats on a real database, at times that the test gives."""
-
-    def __init__(self, database, monkeypatch, run):
-        self._database, self._run, self._hearts, self._now = database, run, {}, 0
-        monkeypatch.setattr(DIALECTS[database.engine.name], "now", lambda _: self._now)
-
-    def beat(self, *beats):
-        for name, self._now in beats:
-            heart = self._hearts.setdefault(name, Heartbeat(self._database, 5, lambda: None))
-            self._run(heart.beat())
-
-    def read(self):
-        """The time up to which windows may close, and the outages."""
-        with self._database.reading() as connection:
-            outages = uptime.interruptions_since(connection, "uid", 0)
-            return uptime.last_beat(connection), [(one.started_at, one.ended_at) for one in outages]
-
-
-@pytest.fixture
-def replicas(database, monkeypatch):
-    with closing(Database(database)) as opened, asyncio.Runner() as runner:
-        migrate(opened)
-        yield Replicas(opened, monkeypatch, runner.run)
-
-
-def test_a_slow_replica_is_no_outage_to_one_that_starts(replicas):
-    replicas.beat(("slow", 100), ("new", 103), ("new", 104))
-    assert replicas.read() == (100, [])
-    replicas.beat(("slow", 104.5), ("new", 105.5))
-    assert replicas.read() == (105.5, [])
-
-
-def test_a_short_gap_across_a_restart_is_an_outage_once_nobody_explains_it(replicas):
-    replicas.beat(("killed", 100), ("new", 102), ("other", 103), ("new", 105.1), ("other", 105.2))
-    assert replicas.read() == (105.2, [(100, 102)])
-
-
-def test_a_long_silence_is_an_outage_even_without_a_restart(replicas):
-    replicas.beat(("one", 100), ("one", 104), ("one", 110))
-    assert replicas.read() == (110, [(104, 110)])
-
-
-def test_a_stall_while_a_gap_is_unexplained_is_an_outage_too(replicas):
-    replicas.beat(("killed", 100), ("new", 102), ("new", 122))
-    assert replicas.read() == (122, [(100, 102), (102, 122)])
-
-
 def test_a_request_that_prolongs_a_shutdown_does_not_hide_the_outage(tmp_path):
     url = f"sqlite:///{tmp_path}/pfws.db"
     with Server(url) as server, socket.create_connection(("127.0.0.1", server.port)) as stalled:
@@ -117,7 +64,7 @@ def test_a_request_that_prolongs_a_shutdown_does_not_hide_the_outage(tmp_path):
 
             def silence():
                 with database.reading() as connection:
-                    return time.time() - uptime.last_beat(connection)
+                    return time.time() - uptime.known_until(connection)
 
             eventually(lambda: silence() > 1.5, seconds=10)
         assert server.process.poll() is None

@@ -1,8 +1,12 @@
 """Postgres crashes, freezes, or drops its connections."""
 
+import os
+import signal
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -72,11 +76,10 @@ def test_a_crash_loses_nothing_though_the_database_commits_lazily(cluster):
     [("off", "on"), ("local", "on"), ("remote_write", "on"), ("remote_apply", "remote_apply")],
 )
 def test_only_a_stronger_commit_is_kept(postgres, default, used):
-    with (
-        closing(Database(postgres.create_database(synchronous_commit=default))) as database,
-        database.engine.connect() as connection,
-    ):
-        assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == used
+    with closing(Database(postgres.create_database(synchronous_commit=default))) as database:
+        migrate(database)
+        with database.writing() as connection:
+            assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == used
 
 
 def test_a_freeze_gives_503_to_whole_queues_and_lets_the_service_end(cluster):
@@ -110,6 +113,38 @@ def test_a_freeze_gives_503_to_whole_queues_and_lets_the_service_end(cluster):
     audit(database, experiment.id)
 
 
+def workers_of(server):
+    pid = server.process.pid
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [
+        int(one) for one in children if "spawn_main" in Path(f"/proc/{one}/cmdline").read_text()
+    ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it finds the workers in /proc")
+def test_workers_that_restart_while_postgres_is_away_wait_for_it_or_for_a_signal(cluster):
+    @contextmanager
+    def restarted_without_postgres():
+        cluster.stop()
+        try:
+            for pid in (killed := workers_of(server)):
+                os.kill(pid, signal.SIGKILL)
+            eventually(lambda: not any(os.path.exists(f"/proc/{pid}") for pid in killed))
+            seen = server.log.count("database unavailable")
+            eventually(lambda: server.log.count("database unavailable") > seen + 1, 90)
+            yield
+        finally:
+            cluster.start()
+
+    with Server(cluster.create_database(), "--workers", "2") as server:
+        with restarted_without_postgres():
+            assert server.process.poll() is None
+        assert undecidable(server.wait_until_ready()).next()["assignment_id"]
+        with restarted_without_postgres():
+            server.process.terminate()
+            assert server.process.wait(30) == 0
+
+
 def test_a_write_that_waited_behind_a_silent_one_is_not_tried(url):
     with (
         Server(f"{url}?reply_timeout=2") as server,
@@ -117,9 +152,9 @@ def test_a_write_that_waited_behind_a_silent_one_is_not_tried(url):
         ThreadPoolExecutor() as threads,
     ):
         experiment = undecidable(server)
-        blocker.execute("LOCK TABLE pfws_rounds")
+        blocker.execute("LOCK TABLE pfws_observations")
         first = threads.submit(experiment.report, {"a": 1.0}, event_id="1")
-        waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'pfws_rounds'::regclass"
+        waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'pfws_observations'::regclass"
         eventually(lambda: blocker.execute(waiting).fetchone() == (2,))
         second = threads.submit(experiment.report, {"a": 1.0}, event_id="2")
         refused(first.result(), 503, "database_unavailable")
@@ -135,7 +170,7 @@ def test_long_work_goes_on_while_the_server_answers(impatient):
 
 
 def test_only_a_migration_may_wait_without_end(impatient):
-    with ThreadPoolExecutor() as threads, impatient.writing() as connection:
+    with ThreadPoolExecutor() as threads, impatient.engine.connect() as connection:
         dialect_of(connection).lock_schema(connection)
         migration = threads.submit(migrate, impatient)
         assert wait([migration], 1.5).not_done

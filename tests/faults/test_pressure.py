@@ -8,6 +8,7 @@ import httpx2
 
 from service.storage import experiments
 from service.storage.database import Database
+from service.storage.dialects.base import Lock
 from tests.harness.audit import audit
 from tests.harness.experiment import at_once, ok, refused
 from tests.harness.server import Server, eventually
@@ -17,7 +18,8 @@ from tests.harness.traffic import Traffic, undecidable
 @contextmanager
 def holding_the_lock(server, experiment):
     with closing(Database(server.database)) as database, database.writing() as connection:
-        experiments.lock(connection, [experiments.find(connection, experiment.id).uid], wait=True)
+        uid = experiments.uid_of(connection, experiment.id)
+        experiments.lock(connection, {uid: Lock.ALONE}, wait=30)
         yield
 
 

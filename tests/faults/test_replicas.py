@@ -25,9 +25,9 @@ def replicas(new_database):
         assert not any('"level":"error"' in server.log for server in servers)
 
 
-def rows_of_rounds(server):
+def rows_of_visits(server):
     with closing(Database(server.database)) as database, database.reading() as connection:
-        return connection.scalar(select(func.count()).select_from(tables.rounds))
+        return connection.scalar(select(func.count()).select_from(tables.visits))
 
 
 def test_they_share_an_experiment(replicas):
@@ -58,7 +58,7 @@ def test_sixteen_clients_create_one_id(replicas):
 
 
 def test_a_deletion_under_load_leaves_nothing_and_harms_no_other(replicas):
-    doomed, before = undecidable(replicas[0]), rows_of_rounds(replicas[0])
+    doomed, before = undecidable(replicas[0]), rows_of_visits(replicas[0])
     with Traffic(replicas, undecidable(replicas[0]).id, clients=3) as bystanders:
         with Traffic(replicas, doomed.id) as victims:
             victims.flow(100)
@@ -66,7 +66,8 @@ def test_a_deletion_under_load_leaves_nothing_and_harms_no_other(replicas):
             eventually(lambda: victims.statuses[404] > 20)
         bystanders.flow()
     assert set(victims.statuses) == {200, 404}
-    assert rows_of_rounds(replicas[0]) == before + len(bystanders.acknowledged) / 2
+    # They are purged after the reply.
+    eventually(lambda: rows_of_visits(replicas[0]) == before + len(bystanders.acknowledged) / 2)
     bystanders.verify()
 
 

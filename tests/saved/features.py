@@ -234,7 +234,7 @@ def controls(begin):
     begin("served", two_clicks(), **CLICK_ON_ONE).run(20).leave_open().amend(serve=["old"])
 
     voided = begin("voided", two_clicks(), can_decide=False, window=YEAR, **CLICK_ON_ONE).run(4)
-    ok(voided.do("pause"))
+    ok(voided.do("pause", void_open_windows=True))
     eventually(lambda: voided.view()["void"] == 4)
     ok(voided.do("resume"))
     voided.leave_open()

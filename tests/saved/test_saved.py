@@ -2,6 +2,8 @@
 
 import csv
 import io
+import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +27,7 @@ LIMITS = {"lower", "upper", "relative", "relative_lower", "relative_upper"}
 # What today's rule makes of a test that has not ended. It may even be enough to decide.
 EVIDENCE = {"evidence", "challenger", "margin", "lift", "leader_value", "slots", "outlook", "notes"}
 DUE = "events-due"  # its windows close as it is opened
+ASSIGNMENT_ID = re.compile("a[0-9a-f]{27},")
 
 
 def in_each(folders):
@@ -75,6 +78,52 @@ def assert_same_assignments(saved, now):
         assert_kept(old, new, may_have_ended if old["status"] == "pending" else set())
 
 
+def rows_by_kind(export):
+    """Assignments keep their order. Schema 0004 gave outside events another."""
+    header, *rows = export.splitlines(keepends=True)
+    outside = sorted(row for row in rows if not ASSIGNMENT_ID.match(row))
+    return header, outside, list(filter(ASSIGNMENT_ID.match, rows))
+
+
+def assert_cursor_goes_on(experiment, said):
+    """It gives every row that has changed, and none that had ended."""
+    rows = csv.DictReader(io.StringIO(said["assignments"], newline=""))
+    before = {row["assignment_id"]: row for row in rows}
+    now, _ = experiment.assignments()
+    since, _ = experiment.assignments(said["assignments_cursor"])
+    assert {id for id in now if now[id] != before[id]} <= since.keys(), experiment.id
+    assert {before[id]["status"] for id in since} <= {"pending"}, experiment.id
+
+
+def assert_keys_hold(server, keys):
+    def get(name, path):
+        return server.http.get(path, headers={"Authorization": f"Bearer {keys[name]['secret']}"})
+
+    listed = ok(get("team_admin", "/experiments"))["experiments"]
+    assert [one["id"] for one in listed] == ["ads.banner"]
+    assert ok(get("team_client", "/experiments/ads.banner/next"))["assignment_id"]
+    refused(get("reader", "/experiments/running/next"), 403)
+    refused(get("revoked", "/experiments/running/next"), 401)
+
+
+def assert_open_windows_take_events(experiment, saved):
+    """`buyer-1` has one order of 20 already. A new experiment shares the metric and the unit."""
+    said = saved["experiments"][experiment.id]
+    newer = Experiment.create(experiment.http, **said["definition"] | {"id": "newer"})
+    newer.next(unit="buyer-1")
+    _, cursor = experiment.assignments()
+    order = {"unit": "buyer-1", "metric": experiment.id, "value": 20}
+    events = [order | {"event_id": "order-1-0"}, order | {"event_id": "another"}]
+    events.append({"unit": "buyer-2", "metric": "refund", "event_id": "refund-2"})
+    again, another, refund = ok(experiment.http.post("/events", json={"events": events}))["results"]
+    assert (again["counted"], again["ignored"]) == (["newer"], {experiment.id: "duplicate"})
+    assert sorted(another["counted"]) == [experiment.id, "newer"]
+    assert refund["counted"] == [experiment.id]
+    changed, _ = experiment.assignments(cursor)
+    assert changed.keys() == {said["units"]["buyer-1"], said["units"]["buyer-2"]}
+    assert list(json.loads(changed[said["units"]["buyer-1"]]["rewards"]).values()) == [40]
+
+
 def test_the_newest_schema_has_a_saved_database():
     migrations = sorted(Path(__file__).parents[2].glob("migrations/versions/[0-9]*.py"))
     assert migrations[-1].name.startswith(f"{FOLDERS[-1].name}_")
@@ -95,19 +144,23 @@ def test_a_saved_database_opens_whole(folder, database):
             if name == DUE:
                 eventually(lambda experiment=experiment: not experiment.view()["pending"])
                 assert experiment.view()["rounds"] == said["view"]["pending"]
+                assert_cursor_goes_on(experiment, said)
                 continue
             assert_same_view(said["view"], view)
             history = ok(http.get(f"{experiment.path}/history"))
             if view["status"] != said["view"]["status"]:  # its last point is now the decision's
                 del history["points"][-1], said["history"]["points"][-1]
             assert_kept(said["history"], history)
-            assert experiment.export().decode() == said["export"]
+            assert rows_by_kind(experiment.export().decode()) == rows_by_kind(said["export"])
             if "assignments" in said:
                 exported = http.get(f"{experiment.path}/assignments").text
                 assert_same_assignments(said["assignments"], exported)
+                assert_cursor_goes_on(experiment, said)
         if "activity" in saved:
             items = ok(http.get("/activity", params={"limit": 500}))["items"]
             assert items[: len(saved["activity"]["items"])] == saved["activity"]["items"]
+            assert_keys_hold(server, saved["keys"])
+            assert_open_windows_take_events(Experiment(http, "events-held"), saved)
         assert '"level":"error"' not in server.log
     for name in saved["experiments"]:
         audit(database, name)
@@ -195,7 +248,7 @@ def test_a_small_databases_experiments_go_on(folder, database):
             assert found[name].play(MEANS)["decision"]["action"] == ["a", "c"]
         assert found["path"].play({"sa": 1, "at": 1, "st": 0})["decision"]["action"] == ["st"]
         refused(found["stopped"].do("resume"), 409, "experiment_ended")
-        ok(found["windowed"].do("pause"))
+        ok(found["windowed"].do("pause", void_open_windows=True))
         eventually(lambda: found["windowed"].view()["void"] == 6)
     for name in found:
         audit(database, name)
