@@ -1,4 +1,4 @@
-"""Two replicas through kills, freezes and rolling restarts, one at a time, under traffic."""
+"""Two replicas under traffic, killed, frozen and restarted one at a time, also within a fold."""
 
 import argparse
 import itertools
@@ -8,20 +8,42 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 
 import httpx2
 
 from benchmarks.engine.runner import header, row
 from benchmarks.service.setting import DATABASES
+from tests.harness import halting
 from tests.harness.audit import audit
 from tests.harness.experiment import Experiment
-from tests.harness.server import Server, eventually, forking
+from tests.harness.forks import ForkServer
+from tests.harness.server import Server, environment, eventually
 
 CLIENTS = 3  # for each experiment
 CLIENT_PATIENCE = 1.5  # seconds, before a client tries the other replica
 THINKING = 0.02
-FREEZES = (0.3, 1.5, 3, 7)  # seconds; the longest passes PFWS_OUTAGE_SECONDS
+# Seconds. On SQLite, a process that freezes while it writes stops all the others, so passing
+# PFWS_OUTAGE_SECONDS is a real outage. Postgres ends a frozen transaction after 10.
+FREEZES = {"sqlite": (0.3, 1.5, 3), "postgres": (0.3, 1.5, 3, 7, 12)}
 WINDOW = {"seconds": 30, "default_reward": 0, "max_interrupted": 0}
+
+
+class Replica(Server):
+    def __init__(self, database, forks):
+        super().__init__(database)
+        self._forks = forks
+        self.freezes = FREEZES["sqlite" if database.startswith("sqlite") else "postgres"]
+
+    def launch(self):
+        command = [halting.__file__, *self._arguments]
+        self.process = self._forks.start(command, self._environment, self._log, self._log)
+
+    def halt_in_fold(self):
+        self.process.send_signal(signal.SIGUSR1)
+        status = Path(f"/proc/{self.process.pid}/status")
+        eventually(lambda: "(stopped)" in status.read_text(), 60)
 
 
 def kill(server, _rng):
@@ -37,14 +59,23 @@ def restart(server, _rng):
 def freeze(server, rng):
     server.process.send_signal(signal.SIGSTOP)
     try:
-        time.sleep(rng.choice(FREEZES))
+        time.sleep(rng.choice(server.freezes))
     finally:
         server.process.send_signal(signal.SIGCONT)
     server.wait_until_ready()
 
 
-# On SQLite, a process that freezes while it writes stops all the others: a real outage.
-FAULTS = {"sqlite": (kill, restart), "postgres": (kill, restart, freeze)}
+def kill_fold(server, rng):
+    server.halt_in_fold()
+    kill(server, rng)
+
+
+def freeze_fold(server, rng):
+    server.halt_in_fold()
+    freeze(server, rng)
+
+
+FAULTS = (kill, restart, freeze, kill_fold, freeze_fold)
 
 
 class Visitors:
@@ -77,9 +108,13 @@ class Visitors:
             time.sleep(0.05)
 
 
-def soak(name, faults):
+def soak(name, faults, forks):
     rng, done, dealt = random.Random(0), threading.Event(), Counter()
-    with DATABASES[name]() as database, Server(database) as one, Server(database) as other:
+    with (
+        DATABASES[name]() as database,
+        Replica(database, forks) as one,
+        Replica(database, forks) as other,
+    ):
         crowds = {
             kind: Visitors([one, other], Experiment.create(one.http, delta=1e-12, **fields))
             for kind, fields in (("plain", {}), ("windowed", {"window": WINDOW}))
@@ -92,7 +127,7 @@ def soak(name, faults):
             ]
             try:
                 for _ in range(faults):
-                    fault = rng.choice(FAULTS[name])
+                    fault = rng.choice(FAULTS)
                     fault(rng.choice([one, other]), rng)
                     dealt[fault.__name__] += 1
                     time.sleep(rng.uniform(0.1, 0.5))
@@ -121,9 +156,9 @@ def main():
     parser.add_argument("--only", choices=DATABASES)
     parser.add_argument("--faults", type=int, default=200)
     args = parser.parse_args()
-    with forking():
+    with closing(ForkServer(environment())) as forks:
         for name in [args.only] if args.only else DATABASES:
-            soak(name, args.faults)
+            soak(name, args.faults, forks)
 
 
 if __name__ == "__main__":
