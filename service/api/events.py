@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated, Self
 
 from fastapi import APIRouter, Request, Response
@@ -15,7 +16,7 @@ from service.api.bodies import json_reply
 from service.api.fields import Id, Reward, Unit
 from service.api.guard import GuardedRoute, caller_of, guarded, runtime_of
 from service.api.replies import EventResult, EventResults, ProblemDetails
-from service.errors import Forbidden, NotFound, Refusal
+from service.errors import Forbidden, NotFound, Refusal, Unavailable
 from service.experiments.model.names import TEAM_PATTERN
 from service.experiments.outcomes import events
 from service.storage import subscriptions
@@ -70,7 +71,12 @@ async def send_events(batch: EventBatch, request: Request) -> Response:
     results = {place: EventResult(counted=[], ignored={}, refused={}) for place in valid}
 
     topics = {(event.unit, event.metric) for event in valid.values()}
-    listeners = await runtime.database.read(subscriptions.listeners, runtime.secret, topics)
+    lookup = partial(subscriptions.listeners, secret=runtime.secret, topics=topics)
+    try:
+        listeners = await runtime.database.read(lookup)
+    except Unavailable as error:  # these events are lost as surely as by a write that fails
+        runtime.failures.note(error, lookup)
+        raise
     places: defaultdict[str, list[int]] = defaultdict(list)
     for place, event in valid.items():
         for experiment_id in listeners[event.unit, event.metric]:

@@ -40,14 +40,13 @@ def test_windows_whose_events_could_not_be_stored_are_void_and_not_zeros(postgre
     audit(url, experiment.id)
 
 
-def test_a_table_that_stays_locked_fails_writes_too(postgres):
+def test_a_table_that_stays_locked_fails_events_before_they_write(postgres):
     url = postgres.create_database()
     with Server(f"{url}?reply_timeout=1") as server:
-        experiment = undecidable(server)
         with psycopg.connect(url) as maintenance:
-            maintenance.execute("LOCK TABLE pfws_visits IN SHARE MODE")
-            refused(server.http.get(f"{experiment.path}/next"), 503, "database_unavailable")
-            time.sleep(1.2)
+            maintenance.execute("LOCK TABLE pfws_visits")
+            events = {"events": [{"unit": "buyer", "metric": "order"}]}
+            refused(server.http.post("/events", json=events), 503, "database_unavailable")
             refused(server.http.get("/readyz"), 503)
         server.wait_until_ready()
 
