@@ -8,6 +8,7 @@ it to read.
 """
 
 from pfws_engine.core.arrays import Floats, Ints, Mask
+from pfws_engine.core.concern import Concern
 from pfws_engine.core.errors import NoActionLeft, RetiredArm, combined, describe_errors, quoted
 from pfws_engine.core.fields import Arm, Name, Number, Scale, Spec, require_unique, storable
 from pfws_engine.core.limits import (
@@ -25,6 +26,7 @@ from pfws_engine.loop.abandoning import forget_lost
 from pfws_engine.loop.changing import carry_over
 from pfws_engine.loop.dealing import Dealer, going_on, with_draws
 from pfws_engine.loop.observing import observe_sums
+from pfws_engine.loop.pairing import MOST_PAIRED_ARMS, Pair, Pairing
 from pfws_engine.loop.problem import CONTROL
 from pfws_engine.loop.rules import ROUNDS_TO_LEAVE_LOG
 from pfws_engine.loop.stepping import Step, outdate_choice, step
@@ -32,7 +34,6 @@ from pfws_engine.loop.substitution import best_allowed, nearest
 from pfws_engine.loop.ties import Finding
 from pfws_engine.methods.base import Guarantee, HoldCode
 from pfws_engine.methods.horizon import SHORTEST_FOR_VISITORS
-from pfws_engine.core.concern import Concern
 from pfws_engine.reports.differences import Difference
 from pfws_engine.reports.estimates import (
     ArmEstimate,
@@ -122,6 +123,9 @@ __all__ = [  # noqa: RUF022 - grouped by purpose
     "better_action",
     "estimated_value",
     # A holdout, and other metrics.
+    "MOST_PAIRED_ARMS",
+    "Pair",
+    "Pairing",
     "Split",
     "SplitRound",
     "for_comparison",

@@ -15,6 +15,7 @@ MAX_UNIT_LENGTH = 512
 MAX_EVENTS_IN_WINDOW = 200  # of one unit, where they are summed
 MAX_CLOCK_SKEW = 30  # seconds, between the service and a sender of events
 MAX_GUARDRAILS = 10
+MAX_METRICS = 10  # besides those
 MAX_ADDITIONS = 100  # of arms, in an experiment's life
 MAX_CHANGES = 1_000  # additions and retirements
 MAX_DEFINITION_BYTES = 8 * MEBIBYTE  # with its changes; additions end at MAX_BODY_BYTES

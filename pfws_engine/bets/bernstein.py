@@ -25,7 +25,7 @@ USUAL_SHARE = 0.85  # of a prior's weight; the rest serves all plausible bets al
 PLAUSIBLE = (2.0**-14, 1.0)
 # The bets that suit ε: their share of the weight, their size over the best for a gap of ε, and
 # their spread. A gap adds to the slack, unless the actions tie.
-NEAR_TOLERANCE, AT_TOLERANCE = (0.5, 1.5, 0.5), (0.9, 1.1, 0.2)
+NEAR_TOLERANCE, AT_TOLERANCE = (0.5, 1.5, 0.5), (0.95, 1.05, 0.15)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

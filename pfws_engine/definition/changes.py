@@ -107,7 +107,7 @@ class Blueprint:
         if unknown := sorted(set(change.retire) - set(names)):
             raise InvalidInput(f"arms: unknown arm {quoted(unknown)}")
         named = set(change.retire).union(*change.actions, *change.exploration_actions)
-        if gone := [name for name in self.retired if name in named]:
+        if gone := [name for name in self.retired if name in named.difference(change.restore)]:
             raise RetiredArm(f"{quoted(gone)} is retired, and that is final")
 
 

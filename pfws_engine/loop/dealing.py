@@ -59,15 +59,14 @@ class Dealer:
     def chances(self, problem: Problem, exclude: Collection[str] = ()) -> Floats | None:
         """Shape (K,). Each measured arm's in such a draw, if they are known.
 
-        A deck's are its shares, which hold only on average over the deck.
+        A deck's are its shares, which hold only on average. Its cards tie the slots together.
         """
         barred, size = barred_of(problem, exclude), problem.measured.size
         if not isinstance(deck := self.choice, Deck):
             return _chances(problem, _allowed_lottery(problem, deck, barred))
-        if barred is not None:
+        if barred is not None or problem.measured.exploration.largest_action > 1:
             return None
-        copies = deck.copies.repeat([len(action) for action in deck.actions])
-        return np.bincount(np.fromiter(chain(*deck.actions), int), copies, size) / deck.copies.sum()
+        return np.bincount(np.ravel(deck.actions), deck.copies / deck.copies.sum(), size) * 1.0
 
     def to_dict(self) -> dict[str, Any]:
         saved: dict[str, Any] = _adapter().dump_python(self, mode="json")

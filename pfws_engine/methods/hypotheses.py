@@ -71,4 +71,4 @@ class Hypotheses(ABC):
     def approximate_evidence(self, sets: Challengers) -> Floats:
         """Shape (C,). (gap + ε)²/(2·variance) - n·per_arm, to rank challengers cheaply."""
         statistics = np.maximum(self.gaps(sets) + self.epsilon, 0) ** 2 / (2 * self.variances(sets))
-        return statistics - self.threshold.per_arm * sets.sizes
+        return np.asarray(statistics - self.threshold.per_arm * sets.sizes)

@@ -6,13 +6,12 @@ import numpy as np
 from scipy.special import bdtrc
 
 from pfws_engine.core.arrays import Mask, ratio
-from pfws_engine.loop.problem import Problem
+from pfws_engine.core.concern import ENOUGH, UNLIKELY, Concern
 from pfws_engine.loop.holds import lagging_arms
+from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.state import State
 from pfws_engine.methods.base import Analysis
 from pfws_engine.methods.randomised.analysis import RandomisedAnalysis
-from pfws_engine.core.concern import ENOUGH, UNLIKELY, Concern
-from pfws_engine.rewards.bernoulli import Bernoulli
 
 EXCESS_LOSS = 0.05  # above the other arms' share of missing rewards
 

@@ -54,7 +54,11 @@ def shortfall(
 def _by_swaps(problem: Problem, analysis: Analysis, swaps: Challengers, action: Mask) -> float:
     """The best action is reached by swaps that drop distinct arms, and add distinct arms."""
     baseline, share = problem.tolerance.baseline, analysis.shares.of_swap()
-    if baseline is not None and (action == baseline).all() and covers_gains(problem.measured.structure):
+    if (
+        baseline is not None
+        and (action == baseline).all()
+        and covers_gains(problem.measured.structure)
+    ):
         share = analysis.shares.of_lift(2)  # so that it is the greatest limit of the arms' lifts
     signs = problem.direction * np.where(action, 1.0, -1.0)
     delta = (1 - VALUE_SHARE) * problem.question.delta

@@ -15,7 +15,9 @@ from pfws_engine.reports.differences import Difference, with_relative
 
 BETS = BernsteinTest(weights_near(1 / 16, 0.8))  # they favour lifts from a few percent to a third
 FEWEST_UNBOUNDED = 30  # values on each side, before their spread may stand in for a range
-SplitRound = tuple[bool, float, float]  # whether it drew the baseline, the chance of that, its value
+SplitRound = tuple[
+    bool, float, float
+]  # whether it drew the baseline, the chance of that, its value
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,9 @@ class Split:
                 level, other = (totals[0] + totals[1]) / seen, not own
                 share = min(baseline_chance, 1 - baseline_chance)
                 guess = (totals[own] + level) / (counts[own] + 1)
-                residual = share * (value - guess) / (baseline_chance if own else 1 - baseline_chance)
+                residual = (
+                    share * (value - guess) / (baseline_chance if own else 1 - baseline_chance)
+                )
                 scores[own] += share * guess + residual
                 scores[other] += share * (totals[other] + level) / (counts[other] + 1)
                 squares[own] += residual * residual
@@ -73,10 +77,15 @@ class Split:
 
     @property
     def means(self) -> tuple[float, float] | None:
-        """The variant's and the baseline's, over the same times. They differ by the `difference`."""
+        """The variant's and the baseline's, over the same times."""
         if not (self.variant.count and self.baseline.count):
             return None
         return self.variant.scores / self.weight, self.baseline.scores / self.weight
+
+    @property
+    def standard_error(self) -> float:
+        """Roughly, that of the difference. Any limit lies several of these away."""
+        return math.sqrt(self.variant.squares + self.baseline.squares) / (self.weight or 1)
 
     def difference(
         self, low: float, high: float, lower_delta: float, upper_delta: float

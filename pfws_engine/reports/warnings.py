@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import chdtrc
 
 from pfws_engine.core.arrays import as_mask
+from pfws_engine.core.concern import ENOUGH, Concern
 from pfws_engine.core.errors import combined
 from pfws_engine.loop.assessment import Assessment
 from pfws_engine.loop.holds import broken_assumptions
@@ -14,9 +14,7 @@ from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.rules import analysis_of, is_log
 from pfws_engine.loop.state import State
 from pfws_engine.methods.base import Analysis, HoldCode
-from pfws_engine.methods.pooled.drift import means_differ
 from pfws_engine.methods.randomised.analysis import RandomisedAnalysis
-from pfws_engine.core.concern import ENOUGH, UNLIKELY, Concern
 from pfws_engine.reports.missing import missing_rewards
 from pfws_engine.rewards.bernoulli import Bernoulli
 from pfws_engine.structures.path import Path

@@ -97,12 +97,12 @@ def solve(problem: Problem, means: Floats, variances: Floats) -> Solution:
 
     The variances must be positive. The best action must be unique, unless there is an epsilon.
     """
-    leader = Truth(problem, means).best
+    truth = Truth(problem, means)
     mixture, rng = _ActionMixture(problem), np.random.default_rng(0)
-    listed = problem.measured.structure.challengers(leader)
-    if problem.question.epsilon > 0 and isinstance(problem.measured.structure, Matroid):
+    listed = problem.measured.structure.challengers(truth.best)
+    if truth.epsilon > 0 and isinstance(problem.measured.structure, Matroid):
         listed = None  # several swaps at once can then be the hardest challenger
-    challengers = _ChallengerMixture(problem, means, variances, leader, listed)
+    challengers = _ChallengerMixture(problem, means, variances, truth, listed)
     challengers.learn(refresh_candidates(challengers.hypotheses(mixture.allocation), (), rng)[1:])
 
     lower, best = 0.0, Solution(0.0, math.inf, mixture.allocation)
@@ -133,12 +133,12 @@ class _ChallengerMixture:
         problem: Problem,
         means: Floats,
         variances: Floats,
-        leader: Mask,
+        truth: Truth,
         listed: Challengers | None,
     ) -> None:
         self._problem, self._means, self._variances = problem, means, variances
-        self._leader, self._listed = leader, listed
-        self._signs = problem.direction * np.where(leader, 1.0, -1.0)
+        self._leader, self._epsilon, self._listed = truth.best, truth.epsilon, listed
+        self._signs = problem.direction * np.where(truth.best, 1.0, -1.0)
         self._known: list[Action] = []
         self._weights = np.zeros(0)
         self.work = 0
@@ -159,7 +159,7 @@ class _ChallengerMixture:
             scores=problem.direction * self._means,
             leader=self._leader,
             signs=self._signs,
-            epsilon=problem.question.epsilon,
+            epsilon=self._epsilon,
             mixture=fit.mixture(self._signs),
             threshold=UnionBound(0.0),
         )
@@ -168,7 +168,7 @@ class _ChallengerMixture:
         """Add these challengers, each with a small weight."""
         self._known = list(dict.fromkeys([*self._known, *actions]))
         self._sets = self._listed or Challengers.of_actions(self._leader, self._known)
-        gaps = self._sets.total(self._signs * self._means) + self._problem.question.epsilon
+        gaps = self._sets.total(self._signs * self._means) + self._epsilon
         self._scale = 2 / gaps**2
         fresh = np.full(len(self._sets) - len(self._weights), 1e-3 / len(self._sets))
         self._weights = np.concatenate([self._weights, fresh])

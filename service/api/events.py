@@ -110,15 +110,20 @@ def _parsed(item: object, repertoire: Repertoire) -> events.Event | ProblemDetai
     )
 
 
-def _note(result: EventResult, experiment_id: str, outcome: events.Fate | Refusal | None) -> None:
-    if outcome is None or isinstance(outcome, NotFound):
-        return  # its visit or its experiment has gone in the meantime
-    if isinstance(outcome, Refusal):
-        result.refused[experiment_id] = problems.details_of(outcome)
-    elif outcome == "counted":
+def _note(
+    result: EventResult, experiment_id: str, outcome: list[events.Fate | Refusal] | Refusal
+) -> None:
+    """An event can feed several metrics, so one experiment may both count it and refuse it."""
+    if isinstance(outcome, NotFound):
+        return  # its experiment has gone in the meantime
+    fates = [outcome] if isinstance(outcome, Refusal) else outcome
+    if "counted" in fates:
         result.counted.append(experiment_id)
-    else:
-        result.ignored[experiment_id] = outcome
+    for fate in fates:
+        if isinstance(fate, Refusal):
+            result.refused.setdefault(experiment_id, problems.details_of(fate))
+        elif fate != "counted" and "counted" not in fates:
+            result.ignored.setdefault(experiment_id, fate)
 
 
 def _count(results: Collection[EventResult]) -> None:

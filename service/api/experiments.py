@@ -120,9 +120,12 @@ async def get_history(id: ExperimentId, request: Request) -> History:
 async def amend_experiment(
     id: ExperimentId, amendment: Amendment, request: Request
 ) -> ExperimentView:
-    """Change the description, budget, traffic or off switch. A larger budget can restart it."""
-    runtime_of(request).repertoire.require(amendment.description, "the description")
-    return await _change(id, controls.AMEND, (amendment, caller_of(request).actor), request)
+    """Change its settings or tolerance, or add metrics. That can restart an ended one."""
+    runtime, by = runtime_of(request), caller_of(request).actor
+    runtime.repertoire.require(amendment.model_dump_json(), "the amendment")
+    if (done := await runtime.editor.change(id, amendment, by)) is not None:
+        return await view_after(id, done.work, request)
+    return await _change(id, controls.AMEND, (amendment, by), request)
 
 
 @router.post("/{id}/pause", **guarded(errors=(404, 409, 413, 422)))

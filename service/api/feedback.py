@@ -52,7 +52,9 @@ class Feedback(Spec):
         default=None, description="With `feedback: total`, for the action. Null withdraws it."
     )
     metrics: dict[Name, Reward] | None = Field(
-        default=None, max_length=limits.MAX_GUARDRAILS, description="For guardrails."
+        default=None,
+        max_length=limits.MAX_GUARDRAILS + limits.MAX_METRICS,
+        description="For metrics and guardrails, by name.",
     )
     action: list[Name] | None = Field(
         default=None,

@@ -13,6 +13,10 @@ from service.experiments.model.intake import IgnoreReason, Overlap
 from service.experiments.model.status import Ending, Status
 
 Guarantee = Literal["proven", "conditional", "asymptotic", "heuristic"]
+Kind = Literal[
+    "running", "held", "confirming", "best", "better", "no_worse", "keep_baseline", "inconclusive"
+]
+Verdict = Literal["safe", "harmed", "unknown"]
 Payloads = Annotated[dict[str, JsonValue], SkipValidation]  # checked when they were defined
 
 
@@ -33,6 +37,7 @@ class Concern(BaseModel):
 
     code: str
     detail: str
+    is_note: bool = Field(default=False, description="If so, it has no bearing on the decision.")
 
 
 class Assignment(BaseModel):
@@ -142,6 +147,28 @@ class Decision(BaseModel):
     )
 
 
+class Conclusion(BaseModel):
+    """The result in words. Print it, and infer nothing else."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    kind: Kind = Field(description="From `best` to `keep_baseline`, there is a `decision`.")
+    text: str = Field(description="The claim, with its figures.")
+    conditions: list[str] = Field(description="All that it rests on.")
+    next_step: str = Field(description="The one thing to do.")
+    later: str | None = Field(default=None, description="What data since the decision have shown.")
+    mended_definition: dict[str, JsonValue] | None = Field(
+        default=None, description="For a hold: a copy with the cause mended, to post as it is."
+    )
+
+
+class Shortfall(BaseModel):
+    """The most that any action could be better than that one, at the stated confidence, now."""
+
+    leader: float | None
+    baseline: float | None
+
+
 class ArmEstimate(BaseModel):
     """With probability 1 - δ, every arm's interval holds its mean at every time."""
 
@@ -155,6 +182,9 @@ class ArmEstimate(BaseModel):
     allocation: float | None = Field(description="The share of rounds with a reward for this arm.")
     added_at: datetime | None = Field(default=None, description="Null if it was there at first.")
     retired_at: datetime | None = None
+    lift: Difference | None = Field(
+        default=None, description="With one pick, in all or in its slot: over the baseline's arm."
+    )
 
 
 class Standing(BaseModel):
@@ -203,12 +233,32 @@ class HoldoutResult(BaseModel):
     )
 
 
+class ArmMetric(BaseModel):
+    name: str
+    count: int
+    mean: float | None
+    lift: Difference | None = Field(description="Over the baseline's arm, on the same times.")
+
+
+class MetricResult(BaseModel):
+    name: str
+    guarantee: Guarantee
+    lift: Difference | None = Field(description="The leader's or decision's, over the baseline.")
+    arms: list[ArmMetric]
+
+
+class ArmVerdict(ArmMetric):
+    verdict: Verdict | None = Field(description="Null if it is not compared on its own.")
+    dropped: bool = Field(description="Whether a guardrail keeps it from visitors.")
+
+
 class GuardrailResult(BaseModel):
     metric: str
-    verdict: Literal["safe", "harmed", "unknown"]
+    verdict: Verdict = Field(description="On the leader or the decision, against the baseline.")
     guarantee: Guarantee
-    difference: Difference | None = Field(description="In the current phase.")
-    during: Comparison
+    difference: Difference | None = Field(description="That action less the baseline.")
+    arms: list[ArmVerdict] = []
+    during: Comparison | None = Field(description="With a holdout, as is `after`.")
     after: Comparison | None
 
 
@@ -216,6 +266,7 @@ class ExperimentSummary(BaseModel):
     id: str
     status: Status
     ended_by: Ending | None = Field(description="Why an experiment is `inconclusive`.")
+    conclusion_kind: Kind
     description: str | None
     created_at: datetime
     rounds: int = Field(description="Assignments and events with a counted reward.")
@@ -240,6 +291,9 @@ class ExperimentSummary(BaseModel):
 class ExperimentResults(ExperimentSummary):
     """An experiment's view, but for its definition, whose schema needs the engine."""
 
+    conclusion: Conclusion
+    visitors: int = Field(description="All who were enrolled.")
+    shortfall: Shortfall
     arms: list[ArmEstimate]
     leader_value: float | None = Field(default=None, description="Its estimate, by all rewards.")
     fallback: list[str] = Field(default=[], description="What a visitor with no assignment gets.")
@@ -254,6 +308,7 @@ class ExperimentResults(ExperimentSummary):
     slots: list[Standing] = []
     outlook: Outlook | None = Field(default=None, description="Null once it has ended.")
     holdout: HoldoutResult | None = None
+    metrics: list[MetricResult] = []
     guardrails: list[GuardrailResult] = []
     unused_arms: list[str]
     notes: list[str] = Field(default=[], description="How the definition and the data are taken.")
@@ -294,6 +349,9 @@ class HistoryPoint(BaseModel):
     progress: float
     leader: list[str]
     allocation: dict[str, float] = Field(description="Each arm's share of the rounds until then.")
+    means: dict[str, float] = Field(
+        default={}, description="Each arm's plain mean since the point before, if it had rewards."
+    )
 
 
 class History(BaseModel):
@@ -312,6 +370,7 @@ class ActivityItem(BaseModel):
     by: Literal["caller", "service"]
     key_id: str | None = Field(description="The caller's key, if the service has keys.")
     text: str = Field(description="One line for people. It can mention nobody in a chat.")
+    conclusion: Conclusion | None = _if_any("As the view had it, but for a mended definition.")
     action: list[str] | None = _if_any("The decision.")
     warnings: list[str] | None = _if_any("The codes of the warnings at the decision.")
     ended_by: Ending | None = _if_any("Why it is inconclusive.")

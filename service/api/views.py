@@ -2,22 +2,22 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 
 from pydantic import Field, JsonValue, field_serializer
 
-from pfws_engine import Problem, difference, estimates, standings
-from pfws_engine.hosting import ArmEstimate, Difference, estimated_value
-from service.api import replies
+from pfws_engine import Problem, estimates, standings
+from pfws_engine.hosting import ArmEstimate
+from service.api import metric_views, replies
+from service.api.metric_views import shown
 from service.experiments import folding
 from service.experiments.model import budget, policy
 from service.experiments.model.definition import ExperimentDefinition
 from service.experiments.model.experiment import Experiment
-from service.experiments.model.metric import Metric
 from service.experiments.model.news import News
-from service.experiments.model.record import Decision, Holdout, Point, Record, Summary, as_amended
-from service.experiments.model.visit import Phase
-from service.experiments.results import holdout
+from service.experiments.model.record import Decision, Point, Record, Summary, as_amended
+from service.experiments.results.conclusion import conclusion_of, kind_of
+from service.experiments.results.figures import Figures
 from service.experiments.results.notes import notes_of
 from service.experiments.results.outlook import outlook_of
 from service.experiments.results.warnings import warnings_of
@@ -45,6 +45,7 @@ def summary_of(record: Summary) -> replies.ExperimentSummary:
         id=record.id,
         status=record.status,
         ended_by=record.ended_by,
+        conclusion_kind=kind_of(record),
         description=record.description,
         created_at=moment(record.created_at),
         rounds=record.rounds,
@@ -78,7 +79,7 @@ def _decision(decision: Decision) -> replies.Decision:
         guarantee=decision.guarantee,
         warnings=[replies.Concern.model_validate(concern) for concern in decision.warnings],
         baseline=None if decision.baseline is None else list(decision.baseline),
-        lift=_difference(decision.lift),
+        lift=shown(decision.lift),
     )
 
 
@@ -86,40 +87,31 @@ def view_of(
     experiment: Experiment, folded: Record, journal: list[News], now: float
 ) -> ExperimentView:
     record = folding.up_to_date(experiment, folded, journal, now)
-    # Accepting a hold adds no evidence, so it must not narrow an interval.
-    problem, assessment = experiment.problem, record.snapshot.with_holds
-    arms = estimates(problem, record.state)
-
-    def lead_over(other: tuple[str, ...] | None) -> replies.Difference | None:
-        if not other or not assessment.rounds:
-            return None
-        # A stop says nothing of the rewards that came after it.
-        is_current = record.snapshot.revision == record.state.revision
-        known = assessment if is_current else replace(assessment, stop=False)
-        lead = difference(problem, record.state, assessment.leader, other, known)
-        return _difference(lead)
-
-    outlook = outlook_of(experiment, record, now)
-
+    problem, figures = experiment.problem, Figures(experiment, record)
+    outlook, warnings = outlook_of(experiment, record, now), warnings_of(experiment, record, now)
     return ExperimentView(
-        **dict(summary_of(replace(record, warnings=tuple(warnings_of(experiment, record, now))))),
+        **dict(summary_of(replace(record, warnings=tuple(warnings)))),
         definition=as_amended(experiment.definition, record),
-        arms=[_arm(experiment, arm) for arm in arms],
-        leader_value=(
-            estimated_value(problem, record.state, assessment.leader) if assessment.rounds else None
+        conclusion=replies.Conclusion.model_validate(conclusion_of(figures, warnings, now)),
+        visitors=record.intake.assigned,
+        shortfall=replies.Shortfall(
+            leader=figures.leader_shortfall, baseline=figures.baseline_shortfall
         ),
+        arms=[_arm(figures, arm) for arm in estimates(problem, record.state)],
+        leader_value=figures.leader_value,
         fallback=list(_unassigned_action(record, problem)),
         places_left=budget.places_left(record, problem),
         spent=None if problem.costs is None else record.spent,
-        margin=lead_over(assessment.challenger),
-        lift=lead_over(problem.baseline),
+        margin=shown(figures.margin),
+        lift=shown(figures.lift),
         slots=[
             replies.Standing.model_validate(one)
-            for one in standings(problem, record.state, assessment)
+            for one in standings(problem, record.state, record.snapshot.with_holds)
         ],
         outlook=None if outlook is None else replies.Outlook.model_validate(outlook),
-        holdout=_holdout(experiment, record),
-        guardrails=_guardrails(experiment, record),
+        holdout=metric_views.holdout_of(experiment, record),
+        metrics=metric_views.metrics_of(experiment, record),
+        guardrails=metric_views.guardrails_of(experiment, record),
         unused_arms=list(problem.unused_arms),
         notes=list(notes_of(experiment, record)),
         ignored=dict(record.intake.ignored),
@@ -132,70 +124,14 @@ def _unassigned_action(record: Record, problem: Problem) -> tuple[str, ...]:
     return policy.fallback(record, problem)
 
 
-def _arm(experiment: Experiment, estimate: ArmEstimate) -> replies.ArmEstimate:
-    arm = replies.ArmEstimate.model_validate(estimate)
+def _arm(figures: Figures, estimate: ArmEstimate) -> replies.ArmEstimate:
+    experiment, arm = figures.experiment, replies.ArmEstimate.model_validate(estimate)
+    arm.lift = shown(figures.arm_lifts.get(arm.name))
     if (added_at := experiment.added_at.get(arm.name)) is not None:
         arm.added_at = moment(added_at)
     if (retired_at := experiment.retired_at.get(arm.name)) is not None:
         arm.retired_at = moment(retired_at)
     return arm
-
-
-def _difference(found: Difference | None) -> replies.Difference | None:
-    return None if found is None else replies.Difference.model_validate(found)
-
-
-def _holdout(experiment: Experiment, record: Record) -> replies.HoldoutResult | None:
-    held, definition = record.holdout, experiment.definition
-    if held is None or definition.holdout is None:
-        return None
-    guarantee: replies.Guarantee = "conditional" if definition.window is None else "proven"
-    during, after = _phases(experiment, record, held, experiment.reward)
-    return replies.HoldoutResult(
-        share=definition.holdout,
-        active=policy.is_testing(record) or policy.is_confirming(record),
-        guarantee="asymptotic" if definition.reward.model == "gaussian" else guarantee,
-        during=during,
-        after=after,
-        lift=held.lift,
-    )
-
-
-def _guardrails(experiment: Experiment, record: Record) -> list[replies.GuardrailResult]:
-    held, definition = record.holdout, experiment.definition
-    if held is None:
-        return []
-    results = []
-    for guardrail in definition.guardrails:
-        during, after = _phases(experiment, record, held, experiment.guardrails[guardrail.metric])
-        has_every_round = definition.window is not None and guardrail.default is not None
-        results.append(
-            replies.GuardrailResult(
-                metric=guardrail.metric,
-                verdict=holdout.verdict(experiment, held, guardrail, holdout.current_phase(record)),
-                guarantee="proven" if has_every_round else "conditional",
-                difference=(after or during).difference,
-                during=during,
-                after=after,
-            )
-        )
-    return results
-
-
-def _phases(
-    experiment: Experiment, record: Record, held: Holdout, metric: Metric
-) -> tuple[replies.Comparison, replies.Comparison | None]:
-    def compared(phase: Phase) -> replies.Comparison:
-        split = holdout.split_of(held, phase, metric)
-        return replies.Comparison(
-            served_rounds=split.served.count,
-            holdout_rounds=split.held_out.count,
-            served_mean=split.served.mean,
-            holdout_mean=split.held_out.mean,
-            difference=_difference(holdout.difference(experiment, held, phase, metric)),
-        )
-
-    return compared("during"), None if record.decision is None else compared("after")
 
 
 def history_of(problem: Problem, points: list[Point]) -> replies.History:
@@ -214,8 +150,23 @@ def history_of(problem: Problem, points: list[Point]) -> replies.History:
                         problem.names, chain(point.counts, repeat(0)), strict=False
                     )
                 },
+                means=_means_between(problem, before, point),
             )
-            for point in points
-            if point.rounds
+            for before, point in pairwise([None, *points])
+            if point and point.rounds
         ]
     )
+
+
+def _means_between(problem: Problem, before: Point | None, point: Point) -> dict[str, float]:
+    if point.totals is None or (before is not None and before.totals is None):
+        return {}
+    earlier = zip(before.counts, before.totals or (), strict=False) if before else ()
+    sums = zip(
+        problem.names, point.counts, point.totals, chain(earlier, repeat((0, 0.0))), strict=False
+    )
+    return {
+        name: (total - total_before) / (count - count_before)
+        for name, count, total, (count_before, total_before) in sums
+        if count > count_before
+    }

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from pfws_engine import InvalidInput, Problem
-from pfws_engine.hosting import CONTROL, Change, combined, quoted
+from pfws_engine.hosting import CONTROL, combined, quoted
 from service.api.replies import ExperimentResults
 from service.cli.output import counted
-from service.experiments.model.definition import ExperimentDefinition, prepare
+from service.experiments.model.definition import Edit, ExperimentDefinition, prepare
 from service.limits import MAX_BODY_BYTES, MEBIBYTE
 
 AMENDABLE = ("description", "max_rounds", "max_cost", "traffic")
@@ -90,7 +90,7 @@ def _fixed_fields(definition: ExperimentDefinition) -> dict[str, Any]:
 
 def _changes_of_arms(
     live: Live, wanted: ExperimentDefinition, retire: bool, difference: Difference
-) -> list[Change]:
+) -> list[Edit]:
     """An addition comes first, so that a replaced arm always leaves some action."""
     known, listed = {arm.name for arm in live.arms}, {arm.name for arm in wanted.arms}
     retired = set(live.retired)
@@ -112,11 +112,11 @@ def _changes_of_arms(
 
     added = [arm for arm in wanted.arms if arm.name not in known]
     explored, changes = actions["exploration"], []
-    addition = Change(add=added, actions=actions["structure"], exploration_actions=explored)
+    addition = Edit(add=added, actions=actions["structure"], exploration_actions=explored)
     if addition.is_addition:
         changes.append(addition)
     if missing and retire:
-        changes.append(Change(retire=missing, exploration_actions=[] if changes else explored))
+        changes.append(Edit(retire=missing, exploration_actions=[] if changes else explored))
     if explored and not changes:
         difference.obstacles.append("exploration can gain actions only when the arms change")
     return changes
@@ -127,7 +127,7 @@ def _actions(definition: ExperimentDefinition, name: str) -> dict[tuple[str, ...
     return dict.fromkeys(map(tuple, getattr(getattr(definition, name), "actions", ())))
 
 
-def _check_status(live: Live, changes: list[Change], difference: Difference) -> None:
+def _check_status(live: Live, changes: list[Edit], difference: Difference) -> None:
     served = live.serve or (live.decision.action if live.decision else [])
     for change in changes:
         if change.is_addition and (live.decision or live.ended_by not in (None, "budget")):
@@ -177,9 +177,9 @@ def _with_baseline(
     live: Live,
     wanted: ExperimentDefinition,
     is_left_out: bool,
-    changes: list[Change],
+    changes: list[Edit],
     difference: Difference,
-) -> list[Change]:
+) -> list[Edit]:
     """The changes with any new baseline, checked as the service will check them."""
     baseline, options = wanted.baseline, [changes]
     if baseline and not set(live.retired).isdisjoint(baseline):
@@ -202,7 +202,7 @@ def _with_baseline(
     if is_left_out and baseline == [CONTROL]:  # it is one only for as long as it can be
         del fields["baseline"]
     present = ExperimentDefinition.model_validate(fields)
-    history = [Change(retire=live.retired)] if live.retired else []
+    history = [Edit(retire=live.retired)] if live.retired else []
     objections = []
     for option in options:
         halfway = _objection(present, history + option[:1]) if len(option) > 1 else None
@@ -213,7 +213,7 @@ def _with_baseline(
     return []
 
 
-def _objection(definition: ExperimentDefinition, changes: list[Change]) -> str | None:
+def _objection(definition: ExperimentDefinition, changes: list[Edit]) -> str | None:
     try:
         prepare(definition, changes)
     except InvalidInput as error:
@@ -221,7 +221,7 @@ def _objection(definition: ExperimentDefinition, changes: list[Change]) -> str |
     return None
 
 
-def _step_for(live: Live, change: Change) -> Step:
+def _step_for(live: Live, change: Edit) -> Step:
     body = change.model_dump(mode="json", exclude_defaults=True)
     body["arms"] = body.pop("retire" if change.retire else "add", [])
     parts = [f"retire {quoted(change.retire)}, for good"] if change.retire else []

@@ -1,4 +1,4 @@
-"""Taking news into the record: the engine's state, the counters and the holdout's sums."""
+"""Taking news into the record: the engine's state, the counters and the other sums."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,15 @@ from service.experiments.model.metric import WHOLE
 from service.experiments.model.news import Action, GivenUp, News, Rewards, added_up
 from service.experiments.model.record import Record
 from service.experiments.model.stock import Stock
-from service.experiments.results import deciding, duration, holdout, warnings
+from service.experiments.results import (
+    assessing,
+    deciding,
+    duration,
+    guardrails,
+    holdout,
+    measuring,
+    warnings,
+)
 from service.experiments.use_case import Update, UseCase, one_by_one
 from service.experiments.workspace import LockedWorkspace, NoArchive, Workspace
 
@@ -63,7 +71,7 @@ def up_to_date(experiment: Experiment, record: Record, journal: list[News], now:
         return record
     work = LockedWorkspace(experiment, record, journal, now, NoArchive(now))
     _take_in(work, added_up(journal))
-    deciding.assess_if_light(work)
+    assessing.assess_if_light(work)
     return work.record
 
 
@@ -76,6 +84,7 @@ def catch_up(work: Workspace) -> None:
     work.journal, work.news = [], News()
     _take_in(work, news)
     holdout.act_on(work, news.compared)
+    guardrails.watch(work, news.compared)
     work.has_unreviewed_news = True
 
 
@@ -128,8 +137,10 @@ def _take_in(work: LockedWorkspace, news: News) -> None:
     record.pending += news.pending
     record.unanswered += news.unanswered
     record.void += news.void
+    record.confirmations += news.confirmations
     record.intake = _intake_after(work, news)
     holdout.take_in(work, news)
+    measuring.take_in(work, news)
 
 
 def _take_assignments(work: LockedWorkspace, news: News) -> None:
@@ -159,6 +170,9 @@ def _take_assignments(work: LockedWorkspace, news: News) -> None:
     if record.next_due_at is None:
         record.next_due_at = news.first_assigned_at + work.experiment.assignment_seconds
         work.needs_attention(record.next_due_at)
+    for metric in work.experiment.metrics:
+        if metric.has_own_window:
+            work.needs_attention(news.first_assigned_at + (metric.seconds or 0))
 
 
 def _feedback(counted: Rewards) -> Feedback:
@@ -192,6 +206,10 @@ def _intake_after(work: LockedWorkspace, news: News) -> intake.Intake:
     changes: dict[str, Any] = {
         name: intake.plus(getattr(before, name), more) for name, more in added.items()
     }
+    if news.fixed:
+        changes["pending_outside_test"] = (
+            before.pending_outside_test + len(news.fixed) + news.pending_outside_test
+        )
     if news.accepted:
         changes |= {"heard": before.assigned, "unheard": 0, "unheard_since": None}
     if news.void > 0:

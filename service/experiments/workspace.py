@@ -155,7 +155,7 @@ class LockedWorkspace(Workspace):
         self.points: list[Point] = []
         self.activity: list[Activity] = []
         self.interruptions: list[Interruption] = []
-        self.changes_made = 0  # to the arms
+        self.changes_made = 0  # to the definition
         self.rewards_in_totals = self.assignments_folded = 0
 
     def interruptions_since(self, since: float) -> list[Interruption]:
@@ -203,22 +203,18 @@ class LockedWorkspace(Workspace):
         """Add to the activity log, which is saved with the change."""
         self.activity.append(Activity(type, by, summary, details))
 
-    def change_status(
-        self,
-        status: Status,
-        by: Actor,
-        summary: str,
-        ended_by: Ending | None = None,
-        **details: JsonValue,
-    ) -> None:
-        """The one way to change a status. Asking for the present one changes nothing."""
+    def change_status(self, status: Status, by: Actor, summary: str) -> None:
+        """Like `set_status`, with an item in the activity log."""
+        if self.set_status(status):
+            self.note("resumed" if status == "running" else status, by, summary)
+
+    def set_status(self, status: Status, ended_by: Ending | None = None) -> bool:
+        """The one way to change a status. Returns whether it was another."""
         record = self.record
         if (status, ended_by) == (record.status, record.ended_by):
-            return
+            return False
         if status not in NEXT_STATUSES[record.status]:
             raise RuntimeError(f"an experiment that is {record.status} cannot become {status}")
         record.status, record.ended_by = status, ended_by
         self.follow_enrolment()
-        if ended_by is not None:
-            details["ended_by"] = ended_by
-        self.note("resumed" if status == "running" else status, by, summary, **details)
+        return True

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from service.compute import ProcessPool
 from service.errors import Refusal
 from service.experiments.outcomes.feedback import Receipt
-from service.experiments.results import deciding
+from service.experiments.results import analysing
 from service.runtime.catalog import Catalog, Entry
 from service.runtime.writer import Writer
 
@@ -33,10 +33,12 @@ class Analyst:
         experiment, fold = entry.experiment, entry.last_fold
         if experiment.is_light or experiment.uid in self._working or fold is None:
             return
-        if deciding.needs_analysis(fold.record):
+        if analysing.needs_analysis(fold.record):
             self._working[experiment.uid] = asyncio.create_task(self._work(entry))
         elif self._warming is None:  # a process takes a second or two to start
-            self._warming = asyncio.create_task(self._pool.run(deciding.is_stale, fold.record))
+            self._warming = asyncio.create_task(
+                self._pool.run(analysing.needs_analysis, fold.record)
+            )
 
     async def keep_in_step(self, experiment_id: str, receipts: Iterable[Receipt | Refusal]) -> None:
         """A client that has answered all its assignments would else run ahead of the search."""
@@ -71,15 +73,15 @@ class Analyst:
     async def _work(self, entry: Entry) -> None:
         experiment, assigned = entry.experiment, None
         try:
-            while (fold := entry.last_fold) and deciding.needs_analysis(fold.record):
+            while (fold := entry.last_fold) and analysing.needs_analysis(fold.record):
                 state, started = fold.record.state, time.monotonic()
                 # Provide for as many assignments as were wanted while the last step was awaited.
                 demand = max(state.assigned - (assigned or state.assigned), fold.demand)
                 assigned = state.assigned
                 rng = experiment.rng(assigned).spawn(1)[0]
                 arguments = (experiment.uid, experiment.problem, state, rng, demand, fold.at)
-                analysis = await self._pool.run(deciding.analyse, *arguments)
-                await self._writer.submit(experiment.id, deciding.APPLY_ANALYSIS, analysis)
+                analysis = await self._pool.run(analysing.analyse, *arguments)
+                await self._writer.submit(experiment.id, analysing.APPLY_ANALYSIS, analysis)
                 if entry.last_fold is fold:
                     return  # it was deleted or changed, or evicted from the catalog
                 await asyncio.sleep(max(LEAST_REST, REST_SHARE * (time.monotonic() - started)))

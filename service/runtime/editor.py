@@ -1,4 +1,4 @@
-"""Changing an experiment's arms. The new definition is prepared first, away from the lock."""
+"""Editing an experiment's definition. The new one is prepared first, away from the lock."""
 
 from dataclasses import replace
 
@@ -7,8 +7,9 @@ from pfws_engine.hosting import Change
 from service import limits
 from service.errors import Conflict
 from service.experiments.lifecycle import changing
-from service.experiments.lifecycle.changing import Addition, Proposal, Retirement
+from service.experiments.lifecycle.changing import Proposal, Request
 from service.experiments.model.activity import Actor
+from service.experiments.model.definition import Amendment
 from service.experiments.model.experiment import Experiment
 from service.runtime.catalog import Catalog
 from service.runtime.transaction import Done
@@ -22,9 +23,7 @@ class Editor:
     def __init__(self, database: Database, catalog: Catalog, writer: Writer) -> None:
         self._database, self._catalog, self._writer = database, catalog, writer
 
-    async def change(
-        self, experiment_id: str, request: Addition | Retirement, by: Actor
-    ) -> Done | None:
+    async def change(self, experiment_id: str, request: Request, by: Actor) -> Done | None:
         """It tries again whenever another change gets in first. None if there was nothing to do."""
         while True:
             experiment, record = await self._catalog.current(experiment_id)
@@ -34,7 +33,8 @@ class Editor:
             stored = await self._database.read(definitions.find, experiment_id)
             if stored is None or not stored.is_of(experiment):
                 continue
-            proposal = Proposal(experiment, await self._prepare(stored, change), by)
+            amendment = request if isinstance(request, Amendment) else None
+            proposal = Proposal(experiment, await self._prepare(stored, change), by, amendment)
             is_applied, done = await self._writer.submit(experiment_id, changing.CHANGE, proposal)
             if is_applied:
                 return done

@@ -94,9 +94,8 @@ def _insert(
     revision = work.record.revision = work.revision
     experiments.add(connection, work.record)
     definitions.add(connection, stored)
-    subscriptions.add(connection, experiment.uid, experiment.definition.metrics)
     logged = activity.to_write(experiment.id, revision, now, work.activity)
-    dialect_of(connection).upsert(connection, logged)
+    dialect_of(connection).upsert(connection, logged, subscriptions.to_write(experiment))
     return work
 
 

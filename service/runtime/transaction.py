@@ -26,6 +26,7 @@ from service.storage import (
     history,
     journal,
     observations,
+    subscriptions,
     uptime,
     visits,
 )
@@ -198,3 +199,4 @@ def _writes(work: Workspace, before: Record | None, had_journal: bool) -> Iterat
         yield activity.to_write(work.record.id, revision, work.now, work.activity)
         if work.changes_made:
             yield definitions.to_write(work.experiment, -work.changes_made)
+            yield subscriptions.to_write(work.experiment)

@@ -1,4 +1,4 @@
-"""Experiments' definitions, and the changes to their arms."""
+"""Experiments' definitions, and their edits."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -60,7 +60,7 @@ def add(connection: Connection, stored: StoredDefinition) -> None:
 
 def to_write(experiment: Experiment, first: int) -> Write:
     """Its changes, from the `first` on."""
-    dated = list(zip(experiment.problem.history, experiment.change_times, strict=True))[first:]
+    dated = list(zip(experiment.edits, experiment.change_times, strict=True))[first:]
     return changes, [
         _CHANGES.encode({"experiment": experiment.uid, "at": one.at, "change": one.change})
         for one in (StoredChange.of(change, at) for change, at in dated)

@@ -12,6 +12,7 @@ from pfws_engine.hosting import Dealer
 from service.errors import Failed
 from service.experiments.model.intake import Intake
 from service.experiments.model.interruptions import Rewind
+from service.experiments.model.measures import Measures, Measuring
 from service.experiments.model.record import Checked, Holdout, Record, Summary, Terms
 from service.experiments.model.visit import Position
 from service.storage.codec import Codec, Row
@@ -34,10 +35,13 @@ _PARTS: dict[str, TypeAdapter[Any]] = {
     "rewinds": TypeAdapter(tuple[Rewind, ...]),
     "intake": TypeAdapter(Intake),
     "checked": TypeAdapter(Checked),
+    "measuring": TypeAdapter(Measuring),
+    "measures": TypeAdapter(Measures),
 }
-_HAS_WARNINGS = experiments.c.warnings != "[]"
+_HAS_WARNINGS = experiments.c.warnings.contains('"is_note":false')
 _FIELDS = {kind: [field.name for field in fields(kind)] for kind in (Summary, Terms, Record)}
-_JSON = {"serve", "snapshot", "accepted", "decision", "warnings", "dealer", "state", *_PARTS}
+_JSON = {"serve", "snapshot", "accepted", "candidate", "decision", "warnings", "dealer", "state"}
+_JSON |= _PARTS.keys()
 
 
 def _summary(row: Row) -> Summary:

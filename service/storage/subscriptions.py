@@ -1,16 +1,18 @@
 """Which experiments an event goes to."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import lru_cache
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, insert, select, text
+from sqlalchemy import Connection, select, text
 
 from service.experiments.model.conventions import Conventions, shared_unit_key
+from service.experiments.model.experiment import Experiment
 from service.storage import visits
 from service.storage.dialects import dialect_of
+from service.storage.dialects.base import Write
 from service.storage.tables import (
     OWN_UNIT_KEYS,
     definitions,
@@ -19,13 +21,19 @@ from service.storage.tables import (
 )
 
 Topic = tuple[str, str]  # a unit and a metric
-_MAY_TAKE = "(pending > 0 OR status IN ('running', 'paused') OR holdout IS NOT NULL)"
+_MAY_TAKE = (
+    "(pending > 0 OR attention_at IS NOT NULL OR status IN ('running', 'paused')"
+    " OR holdout IS NOT NULL)"
+)
 _conventions = lru_cache(10_000)(TypeAdapter(Conventions).validate_json)
 
 
-def add(connection: Connection, uid: str, metrics: Iterable[str]) -> None:
-    for metric in metrics:
-        connection.execute(insert(subscriptions).values(metric=metric, experiment=uid))
+def to_write(experiment: Experiment) -> Write:
+    has_own = not experiment.conventions.shares_unit_keys
+    return subscriptions, [
+        {"metric": event, "experiment": experiment.uid, "has_own_unit_keys": has_own}
+        for event in experiment.metrics_of_event
+    ]
 
 
 def listeners(

@@ -18,7 +18,7 @@ from sqlalchemy import (
     text,
 )
 
-SCHEMA_VERSION = "0004"
+SCHEMA_VERSION = "0005"
 VERSION_TABLE = "pfws_schema_version"
 
 metadata = MetaData(naming_convention={"pk": "pk_%(table_name)s"})
@@ -49,7 +49,7 @@ definitions = Table(
     Column("conventions", Text),
 )
 
-# Each addition or retirement of arms. A definition's own row stays as it was first given.
+# Each edit of a definition. A definition's own row stays as it was first given.
 changes = Table(
     "pfws_changes",
     metadata,
@@ -94,6 +94,10 @@ experiments = Table(
     Column("closed_to", Text),
     Column("interrupted_since", Double),
     Column("rewinds", Text, nullable=False, server_default="[]"),
+    Column("candidate", Text),
+    Column("confirmations", BigInteger, nullable=False, server_default="0"),
+    Column("measuring", Text, nullable=False, server_default="{}"),
+    Column("measures", Text, nullable=False, server_default="{}"),
     Column("state", Text, nullable=False),
     Index("ix_pfws_experiments_id", "id", unique=True),
     Index("ix_pfws_experiments_attention", "attention_at"),
@@ -120,6 +124,7 @@ visits = Table(
     Column("holdout_group", Text, info=FIXED),
     Column("status", Text, nullable=False),  # `pending` stays when time closes it
     Column("outcome", Text),
+    Column("sides", Text, info=FIXED),
     Index(
         "ix_pfws_visits_position",
         "experiment",

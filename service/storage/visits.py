@@ -16,6 +16,7 @@ from service.experiments.model.visit import (
     Group,
     HeldEvent,
     Position,
+    Side,
     Values,
     Visit,
 )
@@ -35,6 +36,7 @@ class _Outcome(Struct, omit_defaults=True):
 
 _ACTION, _WEIGHTS = Decoder(tuple[str, ...]).decode, Decoder(tuple[float, ...]).decode
 _GROUP, _OUTCOME = Decoder(Group).decode, Decoder(_Outcome).decode
+_SIDES = Decoder(tuple[Side, ...]).decode
 _COLUMNS = ", ".join(f"{visits.name}.{name}" for name in column_names(visits))
 _POSITION = tuple_(visits.c.assigned_in, visits.c.id)
 _EXPERIMENT, _CHANGED_IN = map(column_names(visits).index, ("experiment", "changed_in"))
@@ -43,7 +45,7 @@ _EXPERIMENT, _CHANGED_IN = map(column_names(visits).index, ("experiment", "chang
 def decode(row: Stored) -> Visit:
     """Raises `Failed` if the row is damaged."""
     assigned_in, assigned_at, number, exclusion, counted_at, _, version, *texts = row
-    id, _, unit_key, digest, action, weights, group, status, outcome = texts
+    id, _, unit_key, digest, action, weights, group, status, outcome, sides = texts
     try:
         if status not in STATUSES:
             raise ValueError(f"it has the status {status!r}")
@@ -58,6 +60,7 @@ def decode(row: Stored) -> Visit:
             weights and _WEIGHTS(weights),
             exclusion,
             TESTED if group is None else _GROUP(group),
+            () if sides is None else _SIDES(sides),
             status,
             counted_at,
             version=version,
@@ -95,6 +98,7 @@ def _encode(uid: str, visit: Visit, revision: int) -> Row:
         "holdout_group": None if visit.group == TESTED else ascii_json(visit.group),
         "status": visit.status,
         "outcome": outcome,
+        "sides": ascii_json(visit.sides) if visit.sides else None,
     }
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from pfws_engine import Feedback, State, assess, assign, diagnose, observe, start
 from pfws_engine.core.moments import Moments
 from pfws_engine.loop.rules import analysis_of
+from pfws_engine.methods.base import Claim
 from pfws_engine.loop.stepping import step
 from pfws_engine.simulation.batches import play_batch
 
@@ -35,7 +36,8 @@ def state_with(problem, counts, means, variances=0.25):
 
 def hypotheses_of(problem, state):
     """What the pooled rule's leader must disprove."""
-    return analysis_of(problem, state).hypotheses(state.counts.rewards, problem.pooled.union)
+    analysis = analysis_of(problem, state)
+    return analysis.hypotheses(state.counts.rewards, problem.pooled.union, Claim(analysis.leader))
 
 
 def random_hypotheses(problem, rng):

@@ -17,6 +17,7 @@ from service.storage.database import Database
 from service.storage.dialects.base import Lock
 
 ALL = 10**8
+DISCARDED = ("void", "withdrawn")
 
 
 def audit(database_url, experiment_id):
@@ -46,8 +47,12 @@ def recount(experiment, record, every_visit, outside):
     statuses = Counter(visit.status for visit in every_visit)
     assert (record.pending, record.void) == (statuses["pending"], statuses["void"])
     assert record.intake.assigned == len(every_visit)
+    outside_test = [visit for visit in every_visit if not visit.is_in_test]
+    assert record.intake.pending_outside_test == sum(v.status == "pending" for v in outside_test)
+    for metric in experiment.other_metrics.values():
+        _recount_metric(experiment, record, metric, every_visit)
     if record.holdout is not None:
-        _recount_holdout(experiment, record.holdout, every_visit)
+        _recount_holdout(experiment, record, every_visit)
 
 
 def _recount_test(problem, record, visits, outside):
@@ -104,19 +109,47 @@ def _moments(rewards):
     return times.sum(), mean, np.average((values - mean) ** 2, weights=times)
 
 
-def _recount_holdout(experiment, held, visits):
-    assert held.pending == sum(v.status == "pending" and not v.is_in_test for v in visits)
-    for phase, splits in held.splits.items():
-        for metric in experiment.metrics:
-            is_held = experiment.has_window or metric.is_reward  # until the visit is complete
-            split = splits.get(metric.key, Split())
-            for is_held_out, sums in ((False, split.served), (True, split.held_out)):
-                group = Group(is_held_out, phase, held.restarts.get(phase, 0))
-                values = [
-                    sum(value or 0 for value in visit.values_of(metric).values())
-                    for visit in visits
-                    if visit.group == group
-                    and visit.values_of(metric)
-                    and (visit.status == "counted" or not is_held)
-                ]
-                assert (sums.count, sums.total) == (len(values), pytest.approx(sum(values)))
+def _counted_values(experiment, record, metric, visits):
+    """Each visit whose value of this metric is in the sums, with that value."""
+    for visit in visits:
+        given, has_counted = visit.values_of(metric), visit.status == "counted"
+        if metric.has_own_window:
+            is_measured = experiment.measures(visit, metric) and visit.status not in DISCARDED
+            has_counted = is_measured and record.measuring.has_closed(visit, metric)
+            given = given or {WHOLE: metric.default}
+        elif metric.seconds is None and not metric.is_reward:
+            has_counted = True
+        if has_counted and (values := [value for value in given.values() if value is not None]):
+            yield visit, sum(values)
+
+
+def _is_sum_of(side, values):
+    return (side.count, side.total) == (len(values), pytest.approx(sum(values)))
+
+
+def _recount_metric(experiment, record, metric, visits):
+    by_side, by_arm = defaultdict(list), defaultdict(list)
+    for visit, value in _counted_values(experiment, record, metric, visits):
+        for side in visit.sides:
+            by_side[side.pair, side.is_baseline].append(value)
+        if not visit.group.is_held_out and visit.group.phase == "during":
+            for arm in visit.action:
+                by_arm[arm].append(value)
+    for place in range(len(record.measuring.pairs)):
+        split = record.measures.splits.get(metric.key, {}).get(place, Split())
+        assert _is_sum_of(split.variant, by_side[place, False])
+        assert _is_sum_of(split.baseline, by_side[place, True])
+    for arm, (count, total) in record.measures.tallies.get(metric.key, {}).items():
+        assert (count, total) == (len(by_arm[arm]), pytest.approx(sum(by_arm[arm])))
+
+
+def _recount_holdout(experiment, record, visits):
+    held = record.holdout
+    for metric in (experiment.reward, *experiment.guardrails):
+        by_group = defaultdict(list)
+        for visit, value in _counted_values(experiment, record, metric, visits):
+            by_group[visit.group].append(value)
+        for phase, splits in held.splits.items():
+            split, restarts = splits.get(metric.key, Split()), held.restarts.get(phase, 0)
+            assert _is_sum_of(split.variant, by_group[Group(False, phase, restarts)])
+            assert _is_sum_of(split.baseline, by_group[Group(True, phase, restarts)])

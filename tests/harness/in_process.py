@@ -20,7 +20,7 @@ from service.experiments.model.interruptions import Interruption
 from service.experiments.model.metric import WHOLE
 from service.experiments.outcomes import closing, events, feedback, importing, withdrawing
 from service.experiments.outcomes.reports import Report
-from service.experiments.results import deciding
+from service.experiments.results import analysing
 from service.experiments.results.warnings import warnings_of
 from service.experiments.workspace import LockedWorkspace
 from tests.harness.audit import recount
@@ -144,7 +144,11 @@ class InProcess:
         return self.run_all(feedback.TAKE, reports)
 
     def event(self, unit, value=1.0, metric="purchase", **fields):
-        return self.run(events.TAKE, events.Event(unit, metric, value, **fields))
+        """What the first metric that it feeds did with it, if the unit has a visit."""
+        fates = self.run(events.TAKE, events.Event(unit, metric, value, **fields))
+        if fates and isinstance(fates[0], Refusal):
+            raise fates[0]
+        return fates[0] if fates else None
 
     def happened(self):
         return [one.type for one in self.activity]
@@ -179,7 +183,10 @@ class InProcess:
         self.run(controls.STOP, ADMIN)
 
     def amend(self, **fields):
-        self.run(controls.AMEND, (Amendment(**fields), ADMIN))
+        if proposal := self.proposal(amendment := Amendment(**fields)):
+            assert self.run(changing.CHANGE, proposal)
+        else:
+            self.run(controls.AMEND, (amendment, ADMIN))
 
     def accept(self, *codes):
         self.run(accepting.ACCEPT, (accepting.Acceptance(codes=list(codes)), ADMIN))
@@ -189,12 +196,13 @@ class InProcess:
         now = self.experiment
         if (change := changing.still_to_do(now, request)) is None:
             return None
-        changes = [*zip(now.problem.history, now.change_times, strict=True), (change, 0.0)]
         try:
-            changed = Experiment(now.uid, now.first_definition, now.conventions, changes)
+            changed = now.edited(change)
         except InvalidInput as error:
             raise changing.refusal_of(error) from None
-        return changing.Proposal(now, changed, ADMIN)
+        return changing.Proposal(
+            now, changed, ADMIN, request if isinstance(request, Amendment) else None
+        )
 
     def add(self, *arms, **fields):
         if proposal := self.proposal(changing.Addition(arms=list(arms), **fields)):
@@ -207,10 +215,10 @@ class InProcess:
     def analysis(self):
         """What the background would make of the present state, to `apply` whenever."""
         problem, rng = self.experiment.problem, np.random.default_rng(0)
-        return deciding.analyse("uid", problem, self.record.state, rng, 1, self.now)
+        return analysing.analyse("uid", problem, self.record.state, rng, 1, self.now)
 
     def apply(self, analysis):
-        self.run(deciding.APPLY_ANALYSIS, analysis)
+        self.run(analysing.APPLY_ANALYSIS, analysis)
 
     def counted(self):
         """Each counted (round, arm) and its reward."""

@@ -1,4 +1,4 @@
-"""Making new assignments: the holdout's action, the decision, or the sampler's choice."""
+"""Making new assignments: the sampler's choice, a candidate, the decision or the baseline."""
 
 import secrets
 from collections import Counter
@@ -7,16 +7,20 @@ from itertools import accumulate
 import numpy as np
 
 from pfws_engine import Assignment
+from pfws_engine.hosting import Pair
 from service.experiments import folding
 from service.experiments.enrolment import substituting
 from service.experiments.enrolment.substituting import Visitor
 from service.experiments.model import budget
 from service.experiments.model.news import Action, Draws
-from service.experiments.model.visit import Group, Visit
+from service.experiments.model.visit import Group, Side, Visit
 from service.experiments.results import holdout
 from service.experiments.workspace import Workspace
 
-Choice = tuple[Assignment | Action, Group]
+EVEN = 0.5
+Sides = tuple[Side, ...]
+Drawn = tuple[Assignment | Action, Sides]
+Choice = tuple[Assignment | Action, Sides, Group]
 
 
 def new_visits(work: Workspace, visitors: list[Visitor]) -> list[Visit]:
@@ -26,11 +30,12 @@ def new_visits(work: Workspace, visitors: list[Visitor]) -> list[Visit]:
     while len(chosen) < len(visitors) and (more := _choose(work, visitors[len(chosen) :])):
         chosen += more
     visits = []
-    for visit_id, visitor, (choice, group) in zip(
+    for visit_id, visitor, (choice, sides, group) in zip(
         _new_ids(work.now, len(chosen)), visitors, chosen, strict=False
     ):
         digest = None if visitor.unit is None else work.experiment.unit_digest(visitor.unit)
-        visit = Visit(visit_id, work.now, work.revision, visitor.unit_key, digest, (), group=group)
+        visit = Visit(visit_id, work.now, work.revision, visitor.unit_key, digest, ())
+        visit.group, visit.sides = group, sides
         if isinstance(choice, Assignment):
             visit.action, visit.number = choice.action, choice.number
             visit.weights, visit.exclusion = choice.weights, choice.exclusion
@@ -52,20 +57,37 @@ def _choose(work: Workspace, visitors: list[Visitor]) -> list[Choice]:
             held_out = _within(limit, work, held_out)
     enrolled = list(zip(visitors, held_out, strict=False))
     others = [visitor for visitor, is_held_out in enrolled if not is_held_out]
-    sampled = iter(_sample(work, others, rng) if record.decision is None else ())
+    is_sampling = record.decision is None and record.candidate is None
+    sampled = iter(_sample(work, others, rng) if is_sampling else ())
     served, kept_out = holdout.groups_of(record)
 
     def choice(visitor: Visitor, is_held_out: bool) -> Choice:
+        sides: Sides = ()
         if is_held_out:
             action = substituting.for_action(work, work.problem.baseline or (), visitor)
         elif record.decision is not None:
             action = substituting.for_decision(work, visitor)
+        elif record.candidate is not None:
+            action, sides = _confirmation(work, record.candidate.action, visitor, rng)
         else:
-            return next(sampled), served
+            return *next(sampled), served
         work.news.assigning_at(work.now).fixed.append(action)
-        return action, kept_out if is_held_out else served
+        return action, sides, kept_out if is_held_out else served
 
     return [choice(visitor, is_held_out) for visitor, is_held_out in enrolled]
+
+
+def _confirmation(
+    work: Workspace, candidate: Action, visitor: Visitor, rng: np.random.Generator
+) -> tuple[Action, Sides]:
+    """The candidate or the baseline, by a coin. It counts if the visitor could see either."""
+    baseline, is_baseline = work.problem.baseline or (), bool(rng.random() < EVEN)
+    action = substituting.for_action(work, baseline if is_baseline else candidate, visitor)
+    work.news.confirmations += 1
+    if not visitor.excluded.isdisjoint((*candidate, *baseline)):
+        return action, ()
+    place = work.record.measuring.pairs.index(Pair.of(candidate, baseline))
+    return action, (Side(place, is_baseline, EVEN),)
 
 
 def _within(limit: budget.Budget, work: Workspace, held_out: list[bool]) -> list[bool]:
@@ -79,7 +101,7 @@ def _within(limit: budget.Budget, work: Workspace, held_out: list[bool]) -> list
     return [out for out, taken in zip(held_out, before_each, strict=False) if taken < places]
 
 
-def _sample(work: Workspace, visitors: list[Visitor], rng: np.random.Generator) -> list[Assignment]:
+def _sample(work: Workspace, visitors: list[Visitor], rng: np.random.Generator) -> list[Drawn]:
     """The sampler's choices. Those who exclude the same arms are drawn together."""
     exclusions = [visitor.excluded for visitor in visitors]
     if not any(exclusions):
@@ -93,15 +115,19 @@ def _sample(work: Workspace, visitors: list[Visitor], rng: np.random.Generator) 
 
 def _draw(
     work: Workspace, count: int, excluded: frozenset[str], rng: np.random.Generator
-) -> list[Assignment]:
-    assignments: list[Assignment] = []
-    while wanted := count - len(assignments):
-        room = folding.make_room(work, wanted)
+) -> list[Drawn]:
+    drawn: list[Drawn] = []
+    while wanted := count - len(drawn):
+        room, pairs = folding.make_room(work, wanted), work.record.measuring.pairs
         taken = work.stock.take(work.problem, rng, room, excluded)
         actions = [assignment.action for assignment in taken]
         work.news.assigning_at(work.now).draws.append(Draws(excluded, actions))
-        assignments += taken
-    return assignments
+        sides = (
+            work.stock.sides(work.experiment, pairs, action, excluded) if pairs else ()
+            for action in actions
+        )
+        drawn += zip(taken, sides, strict=True)
+    return drawn
 
 
 def _new_ids(now: float, count: int) -> list[str]:

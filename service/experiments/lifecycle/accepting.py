@@ -9,15 +9,28 @@ from service import limits
 from service.errors import Conflict
 from service.experiments.model import policy
 from service.experiments.model.activity import Actor
-from service.experiments.results import deciding
+from service.experiments.model.definition import Edit
+from service.experiments.results import assessing, deciding, editing, guardrails
 from service.experiments.use_case import Update, one_by_one
 from service.experiments.workspace import LockedWorkspace
+
+OwnCode = Literal[
+    "ignored_feedback",
+    "no_feedback",
+    "selective_withdrawal",
+    "import_overlap",
+    "reused_event_ids",
+    "units_in_several_arms",
+    "guardrail_unheard",
+    "guardrail_unknown",
+    "guardrail_harmed",
+]
 
 
 class Acceptance(Spec):
     """A decision that needs it is `conditional`. It cannot be undone."""
 
-    codes: list[Literal[HoldCode, "ignored_feedback"]] = Field(
+    codes: list[Literal[HoldCode, OwnCode]] = Field(
         min_length=1,
         max_length=limits.MAX_BATCH,
         fail_fast=True,
@@ -35,10 +48,13 @@ def accept(work: LockedWorkspace, request: tuple[Acceptance, Actor]) -> None:
         raise Conflict("experiment_ended", detail)
     record.accepted = (*record.accepted, *new)
     work.note("accepted", by, f"may now decide in spite of {quoted(new)}.", codes=[*new])
-    if record.status == "inconclusive" and record.assessment.stop:
+    if record.status == "inconclusive" and (record.assessment.stop or deciding.could_decide(work)):
         work.change_status("running", by, "goes on, with its hold accepted.")
-        if deciding.is_stale(record):  # rewards that came after its end may say otherwise
-            deciding.forget_assessment(work)
+        # Rewards that came after its end may say otherwise.
+        if assessing.is_stale(record) and record.candidate is None:
+            assessing.forget_assessment(work)
+    if guardrails.HARMED in new and work.experiment.dropped:
+        editing.take_up(work, work.experiment.edited(Edit(restore=work.experiment.dropped)))
     deciding.review(work, at_once=True)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pydantic import Field, JsonValue
 from pydantic_core import to_json
 
-from pfws_engine import InvalidInput, assess, start
+from pfws_engine import InvalidInput, Problem, assess, start
 from pfws_engine.hosting import Dealer, RetiredArm, Spec
 from service.errors import Conflict, Invalid
 from service.experiments.model import budget, policy
@@ -18,11 +18,12 @@ from service.experiments.model.definition import (
 from service.experiments.model.experiment import Experiment
 from service.experiments.model.intake import Intake
 from service.experiments.model.interruptions import Interruption
+from service.experiments.model.measures import Measures, Measuring
 from service.experiments.model.record import Checked, Holdout, Override, Record
 from service.experiments.model.status import Ending
 from service.experiments.model.visit import BEFORE_ALL
 from service.experiments.outcomes import closing
-from service.experiments.results import deciding, history, monitoring
+from service.experiments.results import assessing, deciding, measuring, monitoring
 from service.experiments.use_case import Update, one_by_one
 from service.experiments.workspace import LockedWorkspace, NoArchive
 
@@ -41,6 +42,7 @@ class Pause(Spec):
 def begin(experiment: Experiment, now: float, by: Actor) -> LockedWorkspace:
     work = LockedWorkspace(experiment, _first_record(experiment, now), [], now, NoArchive(now))
     work.note("created", by, "was created.")
+    measuring.pair_arms(work)
     monitoring.check_warnings(work)
     return work
 
@@ -64,14 +66,16 @@ def _first_record(experiment: Experiment, now: float) -> Record:
         warnings=(),
         checked=Checked(at=now),
         holdout=None if experiment.definition.holdout is None else Holdout(),
-        snapshot=deciding.snapshot_of(problem, state, assess(problem, state), now),
+        snapshot=assessing.snapshot_of(problem, state, assess(problem, state), now),
         accepted=(),
+        candidate=None,
         decision=None,
         attention_at=None,
         next_due_at=None,
         rounds=0,
         pending=0,
         unanswered=0,
+        confirmations=0,
         void=0,
         charted_rounds=0,
         evidence_since=now,
@@ -81,6 +85,8 @@ def _first_record(experiment: Experiment, now: float) -> Record:
         interrupted_since=None,
         rewinds=(),
         intake=Intake(),
+        measuring=Measuring(),
+        measures=Measures(),
         state=state,
     )
 
@@ -105,9 +111,8 @@ def stop(work: LockedWorkspace, by: Actor) -> None:
         _end_holdout(work, by)
         return
     deciding.review(work, at_once=True)  # the last rewards may be enough
-    if work.record.decision is None:
-        work.change_status("inconclusive", by, "was stopped with no decision.", ended_by="hand")
-        history.add_point(work)
+    if work.record.decision is None and work.set_status("inconclusive", "hand"):
+        deciding.announce_end(work, by)
 
 
 def _end_holdout(work: LockedWorkspace, by: Actor) -> None:
@@ -122,12 +127,9 @@ def _end_holdout(work: LockedWorkspace, by: Actor) -> None:
 
 def amend(work: LockedWorkspace, request: tuple[Amendment, Actor]) -> None:
     record, (amendment, by) = work.record, request
-    before, given = _amendable(record), amendment.model_fields_set
-    serve = _override(work, amendment.serve) if "serve" in given else record.serve
-    if amendment.traffic < 1 and work.problem.baseline is None:
-        raise Invalid("invalid_request", NO_BASELINE_FOR_TRAFFIC)
-    if amendment.max_cost is not None and work.problem.costs is None:
-        raise Invalid("invalid_request", NO_COSTS_FOR_BUDGET)
+    before = _amendable(record)
+    given = amendment.model_fields_set & before.keys()
+    serve = checked_override(work.problem, record, amendment)
     if "serve" in given and before["serve"] != (serve and [*serve.action]):
         work.serve(serve)
     for name in given - {"serve"}:
@@ -136,14 +138,27 @@ def amend(work: LockedWorkspace, request: tuple[Amendment, Actor]) -> None:
     if "traffic" in changes:
         work.forget_pace()
     if changes:
-        listed = ", ".join(
-            f"{name} {to_json(value).decode()[:200]}" for name, value in changes.items()
-        )
-        work.note("amended", by, f"now has {listed}.", changes=changes)
+        note_amendment(work, changes, by)
     # The test holds at all times, so going on with a larger budget is valid.
     if record.ended_by == "budget" and budget.exhausted(record, work.problem) is None:
         work.change_status("running", by, "goes on, with a larger budget.")
     deciding.review(work, at_once=True)
+
+
+def note_amendment(work: LockedWorkspace, changes: dict[str, JsonValue], by: Actor) -> None:
+    listed = ", ".join(f"{name} {to_json(value).decode()[:200]}" for name, value in changes.items())
+    work.note("amended", by, f"now has {listed}.", changes=changes)
+
+
+def checked_override(problem: Problem, record: Record, amendment: Amendment) -> Override | None:
+    """The off switch after this amendment. Raises a `Refusal` if any of its settings is unfit."""
+    if amendment.traffic < 1 and problem.baseline is None:
+        raise Invalid("invalid_request", NO_BASELINE_FOR_TRAFFIC)
+    if amendment.max_cost is not None and problem.costs is None:
+        raise Invalid("invalid_request", NO_COSTS_FOR_BUDGET)
+    if "serve" not in amendment.model_fields_set:
+        return record.serve
+    return _override(problem, record, amendment.serve)
 
 
 def _amendable(record: Record) -> dict[str, JsonValue]:
@@ -156,12 +171,12 @@ def _amendable(record: Record) -> dict[str, JsonValue]:
     }
 
 
-def _override(work: LockedWorkspace, names: list[str] | None) -> Override | None:
+def _override(problem: Problem, record: Record, names: list[str] | None) -> Override | None:
     try:
         if names is not None:
-            return Override(work.problem.action(names, "serve"), "An admin set it.")
-        if (decision := work.record.decision) is not None:
-            work.problem.action(decision.action, "without serve, the decision")
+            return Override(problem.action(names, "serve"), "An admin set it.")
+        if (decision := record.decision) is not None:
+            problem.action(decision.action, "without serve, the decision")
         return None
     except RetiredArm as error:
         raise Conflict("arm_retired", str(error)) from None

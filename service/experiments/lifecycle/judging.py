@@ -9,7 +9,7 @@ from service.experiments.model.activity import SERVICE
 from service.experiments.model.experiment import Experiment
 from service.experiments.model.record import Record
 from service.experiments.outcomes import totals
-from service.experiments.results import deciding
+from service.experiments.results import assessing, deciding
 from service.experiments.workspace import NoArchive
 
 
@@ -28,8 +28,8 @@ def judge(
     assessment = assess(problem, record.state)
     if is_fitted:
         assessment = replace(assessment, guarantee="heuristic")
-    record.snapshot = deciding.snapshot_of(problem, record.state, assessment, now)
+    record.snapshot = assessing.snapshot_of(problem, record.state, assessment, now)
     deciding.review(work)
     if record.status == "running":
-        work.change_status("inconclusive", SERVICE, "has too little evidence in its log.")
+        work.set_status("inconclusive")
     return record

@@ -10,6 +10,8 @@ ActivityType = Literal[
     "deleted",
     "paused",
     "resumed",
+    "held",
+    "confirming",
     "decided",
     "inconclusive",
     "amended",

@@ -32,14 +32,14 @@ def places_left(record: Summary, problem: Problem) -> int | None:
 
 def places_within(budget: Budget, record: Summary, problem: Problem) -> int:
     if budget.field == "max_rounds":
-        return max(int(budget.amount) - record.rounds - record.unanswered, 0)
+        return max(int(budget.amount) - _rounds_used(record) - record.unanswered, 0)
     assert problem.costs is not None
     return problem.costs.rounds_within(budget.amount - record.spent)
 
 
 def exhausted(record: Summary, problem: Problem) -> Budget | None:
     """A budget that can bring no more rounds, if there is one."""
-    if record.max_rounds is not None and record.rounds >= record.max_rounds:
+    if record.max_rounds is not None and _rounds_used(record) >= record.max_rounds:
         return Budget("max_rounds", record.max_rounds)
     if record.max_cost is None or record.unanswered:
         return None
@@ -50,6 +50,10 @@ def exhausted(record: Summary, problem: Problem) -> Budget | None:
 def expected_use(budget: Budget, record: Record, more_rounds: int) -> float:
     """How much of it will be gone after so many more rounds, if they cost as the others did."""
     if budget.field == "max_rounds":
-        return record.rounds + more_rounds
+        return _rounds_used(record) + more_rounds
     unassigned = max(more_rounds - record.unanswered, 0)
     return record.spent * (1 + unassigned / max(record.state.assigned, 1))
+
+
+def _rounds_used(record: Summary) -> int:
+    return record.rounds + record.confirmations

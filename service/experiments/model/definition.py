@@ -1,7 +1,7 @@
 """The engine's definition, with the fields that only a service can honour."""
 
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, Self, cast
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self, cast
 
 from pydantic import (
     AfterValidator,
@@ -21,6 +21,7 @@ from pfws_engine.hosting import (
     Name,
     Number,
     RewardModel,
+    RewardSpec,
     Scale,
     Spec,
     require_unique,
@@ -30,10 +31,13 @@ from service import limits
 
 ID_PATTERN = r"^[A-Za-z0-9_-][A-Za-z0-9._~-]{0,63}$"
 CHOSEN_IF_LEFT_OUT = ("seasonal", "interactions", "baseline")
+MAX_INTERRUPTED = 0.01
 NO_BASELINE_FOR_TRAFFIC = "traffic below 1 needs a baseline, for the visitors who are left out"
 NO_COSTS_FOR_BUDGET = "max_cost needs a cost on every arm"
 
 Aggregate = Literal["first", "sum", "max"]
+Goal = Literal["maximize", "minimize"]
+Events = Annotated[list[Name], Field(min_length=1, max_length=limits.MAX_METRICS, fail_fast=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(gt=0, le=limits.MAX_SECONDS)]
 Budget = Annotated[int, Field(ge=1, le=limits.MAX_ROUNDS)]
@@ -51,21 +55,23 @@ class Window(Spec):
         default="first", description="How several of a unit's events make one value."
     )
     max_interrupted: float = Field(
-        default=0.01,
+        default=MAX_INTERRUPTED,
         ge=0,
         le=1,
-        description="The share of a window that outages may cover before it is void.",
+        description="The share of a window that pauses and outages may cover before it is void.",
     )
 
 
-class Guardrail(Spec):
-    """A metric that served traffic must not harm, as compared with the holdout."""
-
-    metric: Name
-    reward: Annotated[BernoulliSpec | BoundedSpec, Field(discriminator="model")]
-    goal: Literal["maximize", "minimize"]
-    tolerance: Annotated[Number, Field(ge=0)] = Field(
-        default=0.0, description="How much worse its mean may be."
+class _Measured(Spec):
+    event: Name | Events | None = Field(
+        default=None, description="The event or events that give its values. Left out, its name."
+    )
+    aggregate: Aggregate | None = Field(
+        default=None, description="How several events make one value. Left out, as the window's."
+    )
+    window_seconds: Seconds | None = Field(
+        default=None,
+        description="Left out, the experiment's window. With neither, a value counts on arrival.",
     )
     default: Number | None = Field(
         default=0.0, description="What silence in a window counts as. Null leaves the round out."
@@ -76,8 +82,31 @@ class Guardrail(Spec):
         """Definitions are saved without their nulls, but this one has a meaning."""
         return {**dump(self), "default": self.default}
 
-    def model(self) -> RewardModel:
-        return self.reward.build([])
+
+class MetricSpec(_Measured):
+    """Something to measure by arm. It has no say in the decision."""
+
+    name: Name
+    reward: RewardSpec
+    goal: Goal = "maximize"
+
+
+class Guardrail(_Measured):
+    """A metric that a winner must not harm, as compared with the baseline."""
+
+    metric: Name = Field(description="Its name.")
+    reward: Annotated[BernoulliSpec | BoundedSpec, Field(discriminator="model")]
+    goal: Goal
+    tolerance: Annotated[Number, Field(ge=0)] = Field(
+        default=0.0, description="How much worse its mean may be. At 0, it only watches for harm."
+    )
+
+    @property
+    def name(self) -> str:
+        return self.metric
+
+
+MetricSpecs = Annotated[list[MetricSpec], Field(max_length=limits.MAX_METRICS, fail_fast=True)]
 
 
 class ExperimentDefinition(Definition):
@@ -102,8 +131,9 @@ class ExperimentDefinition(Definition):
         default=[],
         max_length=limits.MAX_GUARDRAILS,
         fail_fast=True,
-        description="They need a `holdout`.",
+        description="They need a `baseline`.",
     )
+    metrics: MetricSpecs = Field(default=[])
     assignment_ttl_seconds: Seconds = Field(
         default=3600.0, description="Without a window, how long an assignment stays pending."
     )
@@ -120,12 +150,6 @@ class ExperimentDefinition(Definition):
         default=None, description="A budget for the arms' `cost`, over all that is handed out."
     )
     seed: int | None = Field(default=None, ge=0, lt=2**63, description="Makes draws reproducible.")
-
-    @property
-    def metrics(self) -> list[str]:
-        """The events that it takes."""
-        named = (self.metric, *(guardrail.metric for guardrail in self.guardrails))
-        return [] if self.window is None else [name for name in named if name is not None]
 
     @property
     def shortest_run(self) -> float:
@@ -149,9 +173,27 @@ class ExperimentDefinition(Definition):
         return self.model_copy(update={name: getattr(started, name) for name in self.left_out})
 
 
-class Amendment(Spec):
-    """What the guarantee rests on never changes. Null removes a value."""
+class Edit(Change):
+    """The engine's change, with what only a service keeps.
 
+    Attributes:
+        metrics: Those that it adds.
+        by_guardrail: Whether a guardrail has dropped the arms that it retires.
+    """
+
+    metrics: MetricSpecs = Field(default=[])
+    by_guardrail: bool = False
+
+
+class Amendment(Spec):
+    """The data and the guarantee are kept. Null removes a value."""
+
+    epsilon: Annotated[Number, Field(ge=0)] | None = None
+    relative_epsilon: float | None = Field(default=None, gt=0, le=1)
+    baseline: list[Name] | None = Field(
+        default=None, max_length=MAX_ARMS, fail_fast=True, description="Only a first one."
+    )
+    metrics: MetricSpecs = Field(default=[], description="To add. They count from now on.")
     description: Description | None = None
     max_rounds: Budget | None = None
     max_cost: Scale | None = None
@@ -176,11 +218,9 @@ def as_resolved(problem: Problem) -> ExperimentDefinition:
     )
 
 
-def prepare(
-    definition: ExperimentDefinition, changes: Iterable[Change | Mapping[str, Any]] = ()
-) -> Problem:
+def prepare(definition: ExperimentDefinition, edits: Iterable[Edit] = ()) -> Problem:
     """Check all that the schema cannot. It may take seconds for a large definition."""
-    problem = Problem(definition, changes)
+    problem = Problem(definition, edits)
     # A CSV file could not tell them apart.
     require_unique((name.strip() for name in problem.names), "arms, but for the spaces around them")
     if definition.metric is not None and definition.window is None:
@@ -191,30 +231,10 @@ def prepare(
         _check_max_cost(problem, definition.max_cost)
     if definition.holdout is not None and problem.baseline is None:
         raise InvalidInput("holdout needs a baseline, which is what the holdout gets")
-    if definition.guardrails and definition.holdout is None:
-        raise InvalidInput("guardrails need a holdout to compare with, such as holdout: 0.1")
-    metrics = [definition.metric or "", *(one.metric for one in definition.guardrails)]
-    require_unique(metrics, "metric and guardrails")
+    if definition.guardrails and problem.baseline is None:
+        raise InvalidInput("guardrails need a baseline, which is what they compare with")
     if definition.window is not None:
-        _check_default(problem.model, definition.window.default_reward, "window.default_reward")
-        if definition.window.aggregate != "first" and not definition.metrics:
-            raise InvalidInput(
-                "window.aggregate needs a metric: it applies to /events, and by /feedback the first"
-                " value stands"
-            )
-    for place, guardrail in enumerate(definition.guardrails):
-        try:
-            model = guardrail.model()
-        except InvalidInput as error:
-            raise InvalidInput(f"guardrails[{place}]: {error}") from None
-        if guardrail.tolerance >= model.high - model.low:
-            raise InvalidInput(
-                f"guardrails[{place}].tolerance must be below the metric's range of"
-                f" {model.high - model.low:g}, or nothing could harm it; for a rate, 0.01 is one"
-                " point"
-            )
-        if definition.window is not None and guardrail.default is not None:
-            _check_default(model, guardrail.default, f"guardrails[{place}].default")
+        check_default(problem.model, definition.window.default_reward, "window.default_reward")
     return problem
 
 
@@ -226,7 +246,7 @@ def _check_max_cost(problem: Problem, amount: float) -> None:
         raise InvalidInput(f"max_cost must pay for the dearest action, at {costs.dearest:,.12g}")
 
 
-def _check_default(model: RewardModel, default: float, where: str) -> None:
+def check_default(model: RewardModel, default: float, where: str) -> None:
     if not model.low <= default <= model.high:
         raise InvalidInput(f"{where} must be from {model.low:g} to {model.high:g}")
     try:

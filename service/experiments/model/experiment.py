@@ -1,4 +1,4 @@
-"""The part of an experiment that is fixed, from one change of its arms to the next."""
+"""The part of an experiment that is fixed, from one edit of its definition to the next."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,11 +9,11 @@ import numpy as np
 from pydantic import JsonValue
 from pydantic_core import to_json
 
-from pfws_engine.hosting import CONTROL, Change
+from pfws_engine.hosting import CONTROL, Pairing
 from service.experiments.model import names
 from service.experiments.model.conventions import Conventions
-from service.experiments.model.definition import ExperimentDefinition, as_resolved, prepare
-from service.experiments.model.metric import Metric
+from service.experiments.model.definition import Edit, ExperimentDefinition, as_resolved, prepare
+from service.experiments.model.metric import Metric, metrics_of
 from service.experiments.model.visit import Visit
 
 LIGHT_WORK = 25_000  # array entries: a step of about a millisecond, which may run under the lock
@@ -28,14 +28,17 @@ class Experiment:
         uid: str,
         definition: ExperimentDefinition,
         conventions: Conventions,
-        changes: Sequence[tuple[Change | Mapping[str, Any], float]] = (),
+        changes: Sequence[tuple[Edit | Mapping[str, Any], float]] = (),
     ) -> None:
-        """`definition` is as first given. Each of the `changes` to its arms has its time."""
+        """`definition` is as first given. Each of the `changes` has its time."""
         self.uid, self.id = uid, str(definition.id)
         self.conventions = conventions
         self.first_definition = definition
-        self.problem = prepare(definition, (change for change, _ in changes))
-        self.definition = definition = as_resolved(self.problem)
+        self.edits = tuple(Edit.model_validate(edit) for edit, _ in changes)
+        self.problem = prepare(definition, self.edits)
+        metrics = [*definition.metrics, *(spec for edit in self.edits for spec in edit.metrics)]
+        definition = as_resolved(self.problem).model_copy(update={"metrics": metrics})
+        self.definition = definition
         self._set_times(tuple(at for _, at in changes))
         # A light experiment is assessed as it is folded, and any other in the background.
         self.is_light = self.problem.step_work <= LIGHT_WORK
@@ -43,20 +46,31 @@ class Experiment:
         self.assignment_seconds = window.seconds if window else definition.assignment_ttl_seconds
         self.has_window = window is not None
         self.reward = Metric.of_reward(definition, self.problem.model)
-        self.guardrails = {
-            guardrail.metric: Metric.of_guardrail(definition, guardrail)
-            for guardrail in definition.guardrails
-        }
-        self.metrics = [self.reward, *self.guardrails.values()]
+        self.other_metrics = metrics_of(definition, self.reward)
+        self.metrics = [self.reward, *self.other_metrics.values()]
+        self.guardrails = [metric for metric in self.metrics if metric.tolerance is not None]
+        self.closing_with_visit = [metric for metric in self.metrics if not metric.has_own_window]
+        self.metrics_of_event: dict[str, list[Metric]] = {}
+        for metric in self.metrics:
+            for event in metric.events:
+                self.metrics_of_event.setdefault(event, []).append(metric)
         self._team = names.team_of(self.id)
         self._payloads = {a.name: a.payload for a in definition.arms if a.payload is not None}
         self._rng = np.random.default_rng()
 
     def _set_times(self, times: tuple[float, ...]) -> None:
-        dated = list(zip(self.problem.history, times, strict=True))
+        dated, retired = list(zip(self.edits, times, strict=True)), set(self.problem.retired)
         self.change_times, self.changed_at = times, times[-1] if times else None
-        self.added_at = {arm.name: at for change, at in dated for arm in change.add}
-        self.retired_at = {name: at for change, at in dated for name in change.retire}
+        self.added_at = {arm.name: at for edit, at in dated for arm in edit.add}
+        retirements = {name: (edit, at) for edit, at in dated for name in edit.retire}
+        self.retired_at = {name: at for name, (_, at) in retirements.items() if name in retired}
+        self.dropped = [name for name in self.retired_at if retirements[name][0].by_guardrail]
+        self._measured_since = {spec.name: at for edit, at in dated for spec in edit.metrics}
+
+    def edited(self, edit: Edit) -> "Experiment":
+        """The same with one more edit, which is still to be dated."""
+        changes = [*zip(self.edits, self.change_times, strict=True), (edit, 0.0)]
+        return Experiment(self.uid, self.first_definition, self.conventions, changes)
 
     def date_last_change(self, now: float) -> None:
         """For one that was prepared ahead of its change, and is not yet in use."""
@@ -97,7 +111,18 @@ class Experiment:
         return visit.assigned_at + self.assignment_seconds
 
     def close(self, visit: Visit) -> None:
-        visit.close(self.due_at(visit), self.metrics, self.has_window)
+        metrics = self.closing_with_visit
+        if self._measured_since:
+            metrics = [metric for metric in metrics if self.measures(visit, metric)]
+        visit.close(self.due_at(visit), metrics, self.has_window)
+
+    def measures(self, visit: Visit, metric: Metric) -> bool:
+        """A metric that was added later takes no visits from before that."""
+        return metric.is_reward or visit.assigned_at >= self._measured_since.get(metric.name, 0)
+
+    @cached_property
+    def pairing(self) -> Pairing:
+        return Pairing(self.problem)
 
     def payloads(self, action: Iterable[str]) -> dict[str, JsonValue]:
         payloads = self._payloads

@@ -58,13 +58,12 @@ class Intake:
     accepted_signals: int = 0
     ignored: Mapping[IgnoreReason, int] = field(default_factory=dict)
     ignored_signals: Mapping[IgnoreReason, int] = field(default_factory=dict)
-    missed_signals: Mapping[str, int] = field(
-        default_factory=dict
-    )  # by arm: late, early or refused
+    missed_signals: Mapping[str, int] = field(default_factory=dict)  # late, early or refused
     early_signals: int = 0  # events dated before their assignment
     clipped_sums: int = 0  # of a window's events, which fell outside the range
     conflicts: int = 0  # signals that got a 409, having come after a blank reward
     placeholder_visits: int = 0
+    pending_outside_test: int = 0
     heard: int = 0  # assignments before the last accepted reward
     unheard: int = 0  # assignments since the last accepted reward
     unheard_since: float | None = None  # when they became too many to be chance
@@ -93,6 +92,7 @@ SUMMED = (
     "clipped_sums",
     "conflicts",
     "placeholder_visits",
+    "pending_outside_test",
 )
 
 

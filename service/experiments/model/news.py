@@ -12,7 +12,7 @@ from typing import Literal, TypeVar
 from msgspec import Struct, field
 
 from service.experiments.model.intake import IgnoreReason
-from service.experiments.model.visit import Group
+from service.experiments.model.visit import Group, Side
 
 Action = tuple[str, ...]
 Key = TypeVar("Key")
@@ -47,11 +47,13 @@ class GivenUp(Struct, array_like=True):
 
 
 class Compared(Struct, array_like=True, gc=False):
-    """A round's value of one metric, for the comparison with the holdout."""
+    """A round's value of one metric, for the comparisons with the holdout and with the baseline."""
 
     group: Group
     metric: str  # its key
     value: float
+    action: Action
+    sides: tuple[Side, ...]
 
 
 class News(Struct, omit_defaults=True):
@@ -65,10 +67,11 @@ class News(Struct, omit_defaults=True):
     given_up: list[GivenUp] = field(default_factory=list)
     never_shown: list[list[str]] = field(default_factory=list)  # arms that had passed for lost
     compared: list[Compared] = field(default_factory=list)
-    arrivals: list[tuple[str, str]] = field(default_factory=list)  # a guardrail's metric and fate
+    arrivals: list[tuple[str, str]] = field(default_factory=list)  # another metric's key, and fate
     kept: list[Rewards] = field(default_factory=list)  # that could not be withdrawn
     pending: int = 0
     pending_outside_test: int = 0
+    confirmations: int = 0
     unanswered: int = 0
     void: int = 0
     accepted: int = 0

@@ -11,7 +11,7 @@ def is_testing(record: Summary) -> bool:
     return record.status == "running" and record.serve is None
 
 
-def is_confirming(record: Terms) -> bool:
+def is_holding_out(record: Terms) -> bool:
     """Whether new visitors are split between the decision and a holdout."""
     has_holdout = record.holdout is not None and not record.holdout.has_ended
     return has_holdout and record.decision is not None and record.serve is None
@@ -19,7 +19,7 @@ def is_confirming(record: Terms) -> bool:
 
 def enrols(record: Terms) -> bool:
     """Whether new visitors get assignments."""
-    return is_testing(record) or is_confirming(record)
+    return is_testing(record) or is_holding_out(record)
 
 
 def is_interrupted(record: Terms) -> bool:
@@ -38,7 +38,7 @@ def takes_turns(experiment: Experiment, record: Terms) -> bool:
 
 def keeps_assignment(record: Terms, visit: Visit) -> bool:
     """Whether a unit that returns is served its own action."""
-    return is_testing(record) or (is_confirming(record) and not visit.is_in_test)
+    return is_testing(record) or (is_holding_out(record) and not visit.is_in_test)
 
 
 def admits(experiment: Experiment, record: Summary, unit: str | None) -> bool:

@@ -5,10 +5,11 @@ from operator import attrgetter
 from typing import Literal
 
 from pfws_engine import Assessment, State
-from pfws_engine.hosting import Concern, Dealer, Difference, Guarantee, Split
+from pfws_engine.hosting import Concern, Dealer, Difference, Finding, Guarantee, Split
 from service.experiments.model.definition import ExperimentDefinition
 from service.experiments.model.intake import Intake
 from service.experiments.model.interruptions import Rewind
+from service.experiments.model.measures import Measures, Measuring
 from service.experiments.model.status import Ending, Status
 from service.experiments.model.visit import Phase, Position, Visit
 
@@ -24,7 +25,9 @@ class Snapshot:
     value: float | None  # the leader's, if the assessment says stop or is held
     lift: Difference | None = None  # likewise, over the baseline
     ranking: list[float] | None = None  # likewise, the scores by which it leads
+    rival_lift: Difference | None = None  # likewise, the challenger's over a baseline that leads
     holds: tuple[str, ...] = ()  # likewise, the service's own warnings that hold it back
+    totals: list[float] | None = None  # of each arm's rewards
 
     @property
     def with_holds(self) -> Assessment:
@@ -33,16 +36,29 @@ class Snapshot:
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    """The answer, as it stood when it was given. Nothing changes it afterwards."""
+    """The answer, as it stood when it was given. Nothing changes it afterwards.
+
+    Attributes:
+        epsilon: The tolerance that it was made with, in the reward's units.
+        period: When the first and the last of its rounds were assigned, if any were.
+        rival: If the baseline is kept, the closest other action. `rival_lift` is that one's.
+        metrics: By name, the other metrics' lifts over the baseline.
+    """
 
     action: tuple[str, ...]
     value: float | None
     rounds: int
     decided_at: float
     guarantee: Guarantee
+    finding: Finding
+    epsilon: float
     warnings: tuple[Concern, ...] = ()
     lift: Difference | None = None
     baseline: tuple[str, ...] | None = None
+    period: tuple[float, float] | None = None
+    rival: tuple[str, ...] | None = None
+    rival_lift: Difference | None = None
+    metrics: dict[str, Difference] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +72,7 @@ class Point:
     progress: float
     leader: tuple[str, ...]
     counts: list[int]
+    totals: list[float] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,12 +95,10 @@ class Checked:
 @dataclass(frozen=True, slots=True)
 class Holdout:
     splits: dict[Phase, dict[str, Split]] = field(default_factory=dict)  # by the metric's key
-    pending: int = 0  # of the record's, those that are outside the test
     harmed: tuple[str, ...] = ()  # guardrails' metrics
     lift: Literal["confirmed", "refuted"] | None = None
     has_ended: bool = False
     restarts: dict[Phase, int] = field(default_factory=dict)  # of each phase's sums
-    arrivals: dict[str, dict[str, int]] = field(default_factory=dict)  # by guardrail, then fate
 
 
 @dataclass(slots=True)
@@ -93,11 +108,11 @@ class Summary:
     uid: str  # unlike the id, never shared with a deleted experiment
     id: str
     revision: int  # names one version of the record
-    status: Status  # only `LockedWorkspace.change_status` sets it
+    status: Status  # only `LockedWorkspace.set_status` sets it
     ended_by: Ending | None
     description: str | None
     created_at: float
-    changed_at: float | None  # its arms, the last time
+    changed_at: float | None  # its definition, the last time
     max_rounds: int | None
     max_cost: float | None
     spent: float  # on all assignments, whatever became of them
@@ -105,6 +120,7 @@ class Summary:
     serve: Override | None
     snapshot: Snapshot
     accepted: tuple[str, ...]  # warnings that may not hold the decision back
+    candidate: Decision | None  # a winner whose guardrails are still to be confirmed
     decision: Decision | None
     warnings: tuple[Concern, ...]  # as last checked
     attention_at: float | None  # when upkeep should next look at it
@@ -112,6 +128,7 @@ class Summary:
     rounds: int
     pending: int
     unanswered: int  # pending assignments of the test that are not yet rounds
+    confirmations: int  # assignments to candidates and their baselines
     void: int
     charted_rounds: int  # at the last point of the history
 
@@ -119,6 +136,12 @@ class Summary:
     def assessment(self) -> Assessment:
         """The last one, with the service's own holds, and less those that were accepted."""
         return self.snapshot.with_holds.accepting(self.accepted)
+
+    @property
+    def answer(self) -> tuple[str, ...]:
+        """The decision, or else what would be."""
+        chosen = self.decision or self.candidate
+        return self.snapshot.assessment.leader if chosen is None else chosen.action
 
 
 @dataclass(slots=True)
@@ -129,6 +152,7 @@ class Terms(Summary):
     closed_to: Position  # the last visit that time has closed
     interrupted_since: float | None  # if units are not being shown their own actions
     holdout: Holdout | None
+    measuring: Measuring
 
     def has_closed(self, stored: Visit) -> bool:
         """Whether time has closed this visit, though its row does not say so."""
@@ -141,6 +165,7 @@ class Record(Terms):
     early_assignments: int  # the test's, by the end of the minimum duration
     rewinds: tuple[Rewind, ...]  # that pending visits may have come before
     intake: Intake
+    measures: Measures
     checked: Checked
     state: State
 

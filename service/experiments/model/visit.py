@@ -30,12 +30,16 @@ class Group(Struct, frozen=True, array_like=True):
     phase: Phase = "during"
     restarts: int = 0  # of the holdout's sums for that phase, before this visit
 
-    @property
-    def is_in_test(self) -> bool:
-        return not self.is_held_out and self.phase == "during"
-
 
 TESTED = Group()
+
+
+class Side(Struct, frozen=True, array_like=True, gc=False):
+    """A visit's part in one comparison of other metrics with the baseline."""
+
+    pair: int  # its place among the record's pairs
+    is_baseline: bool
+    baseline_chance: float  # among the pair's two sides
 
 
 class HeldEvent(Struct, frozen=True, array_like=True):
@@ -53,7 +57,7 @@ class Visit(Struct, gc=False):
         assigned_in: The experiment's revision that came after its assignment, or was to.
         unit_key: None if it had no unit, or has been withdrawn. Likewise `unit_digest`.
         number: As in the engine's `Assignment`, like `weights` and `exclusion`. None for the
-            holdout's action and the decision, of which the engine never hears.
+            holdout's action, a winner's confirmation and the decision, which are not the engine's.
         values: By the metric's key.
         events: Those that make up its values.
         substitutes: Shown on later visits, for retired or excluded arms.
@@ -70,6 +74,7 @@ class Visit(Struct, gc=False):
     weights: tuple[float, ...] | None = None
     exclusion: int | None = None
     group: Group = TESTED
+    sides: tuple[Side, ...] = ()
     status: VisitStatus = "pending"
     counted_at: float | None = None
     values: dict[str, Values] = {}
@@ -83,7 +88,7 @@ class Visit(Struct, gc=False):
 
     @property
     def is_in_test(self) -> bool:
-        """Whether it is the engine's. The others are only compared with the holdout."""
+        """Whether it is the engine's. The others only serve the holdout and the other metrics."""
         return self.number is not None
 
     @property

@@ -67,15 +67,18 @@ def _find(work: Workspace, report: Report) -> Visit | Observation | None:
 def _check_visit(
     work: Workspace, report: Report, visit: Visit, values: dict[Metric, Values]
 ) -> Checked:
-    checked, obstacle = Checked(visit), entering.obstacle(work, visit)
+    obstacles = [entering.obstacle(work, visit, metric) for metric in values]
     unassigned = _unassigned(work, report, visit)
-    if not (obstacle or unassigned or visit.values):
+    if not (any(obstacles) or unassigned or visit.values):
         return Checked(visit, values)
-    for metric, parts in values.items():
+    checked = Checked(visit)
+    for (metric, parts), obstacle in zip(values.items(), obstacles, strict=True):
         earlier = visit.values_of(metric)
         for part, value in parts.items():
             fate: Fate = "substitute" if part in visit.substitutes else "interrupted"
-            if part not in unassigned and obstacle != "interrupted":
+            if obstacle == "not_enrolled":
+                fate = obstacle
+            elif part not in unassigned and obstacle != "interrupted":
                 fate = _fate(report, metric, earlier, part, value, is_late=obstacle == "late")
             if fate == "fresh":
                 checked.fresh.setdefault(metric, {})[part] = value

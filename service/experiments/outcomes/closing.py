@@ -5,12 +5,15 @@ The record keeps how far that has got. Only a void window is written to.
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from service.experiments import folding
+from service.experiments.model.definition import MAX_INTERRUPTED
 from service.experiments.model.interruptions import Downtime
-from service.experiments.model.visit import Position, Visit
+from service.experiments.model.metric import WHOLE, Metric
+from service.experiments.model.visit import BEFORE_ALL, Position, Visit
 from service.experiments.outcomes import entering
-from service.experiments.results import deciding
+from service.experiments.results import deciding, measuring
 from service.experiments.use_case import Update, one_by_one
 from service.experiments.workspace import LockedWorkspace
 
@@ -26,7 +29,10 @@ def attend(work: LockedWorkspace, _: None) -> bool:
     """Do all that is due. Returns whether more is due already."""
     work.record.attention_at = None
     folding.follow_clock(work)
+    measuring.pair_arms(work)  # a migration leaves that to be done
     more = close_due_visits(work)
+    for metric in work.experiment.metrics:
+        more |= metric.has_own_window and _close_own_windows(work, metric)
     folding.catch_up(work)
     deciding.review(work, at_once=True)
     return more
@@ -44,7 +50,7 @@ def close_due_visits(work: LockedWorkspace) -> bool:
     closes_until, downtime = min(work.now, work.archive.known_until()), _downtime(work)
     most = max(min(MOST_VISITS, int(MOST_REWARDS / work.problem.action_size)), 1)
     next_due, seen = None, 0
-    for visit in _following(work, most):
+    for visit in _following(work, record.closed_to, most):
         if visit.status == "pending":
             due_at, is_misdated = experiment.due_at(visit), _is_misdated(work, visit)
             if experiment.has_window and (is_misdated or downtime.voids(visit.assigned_at, due_at)):
@@ -69,9 +75,34 @@ def close_due_visits(work: LockedWorkspace) -> bool:
     return more
 
 
-def _following(work: LockedWorkspace, most: int) -> Iterator[Visit]:
+def _close_own_windows(work: LockedWorkspace, metric: Metric) -> bool:
+    """Like `close_due_visits`, for a metric whose window is not the reward's."""
+    measuring, seconds = work.record.measuring, metric.seconds or 0
+    position, seen = measuring.closed_to.get(metric.key, BEFORE_ALL), 0
+    closes_until, downtime = min(work.now, work.archive.known_until()), None
+    for visit in _following(work, position, MOST_VISITS):
+        due_at = visit.assigned_at + seconds
+        if visit.status not in ("void", "withdrawn") and work.experiment.measures(visit, metric):
+            if due_at > closes_until:
+                work.needs_attention(due_at)
+                break
+            downtime = downtime or _downtime_since(work, visit.assigned_at, seconds)
+            if downtime.voids(visit.assigned_at, due_at):
+                visit.values[metric.key] = {WHOLE: None}
+                work.save(visit)
+            entering.compare(work, visit, metric)
+        position, seen = visit.position, seen + 1
+    work.record.measuring = replace(
+        measuring, closed_to=measuring.closed_to | {metric.key: position}
+    )
+    if seen == MOST_VISITS:
+        work.needs_attention(work.now)
+    return seen == MOST_VISITS
+
+
+def _following(work: LockedWorkspace, position: Position, most: int) -> Iterator[Visit]:
     """Mostly few are due, so the first pages are short."""
-    position, size = work.record.closed_to, FIRST_PAGE
+    size = FIRST_PAGE
     while most and (page := work.archive.visits_after(position, min(size, most))):
         yield from map(work.know, page)
         position, size, most = page[-1].position, size * PAGE_GROWTH, most - len(page)
@@ -82,20 +113,27 @@ def _downtime(work: LockedWorkspace) -> Downtime:
         return Downtime([], 0)
     opened_at = (work.record.next_due_at or work.now) - work.experiment.assignment_seconds
     # After the clock has gone back, windows can have opened before the one that is next.
-    since = min(opened_at, work.now) - work.experiment.assignment_seconds - folding.CLOCK_SLACK
-    return Downtime(work.interruptions_since(since), _tolerated(work))
+    return _downtime_since(work, min(opened_at, work.now), work.experiment.assignment_seconds)
 
 
-def _tolerated(work: LockedWorkspace) -> float:
+def _downtime_since(work: LockedWorkspace, opened_at: float, seconds: float) -> Downtime:
+    """For windows of so many seconds."""
+    found = work.interruptions_since(opened_at - seconds - folding.CLOCK_SLACK)
+    return Downtime(found, _tolerated_share(work) * seconds)
+
+
+def _tolerated_share(work: LockedWorkspace) -> float:
     window = work.experiment.definition.window
-    return math.inf if window is None else window.max_interrupted * window.seconds
+    return MAX_INTERRUPTED if window is None else window.max_interrupted
 
 
 def _next_voiding(work: LockedWorkspace) -> float:
     """When an interruption that is going on will be more than the open windows can bear."""
-    if (since := work.record.interrupted_since) is None:
+    since, seconds = work.record.interrupted_since, work.experiment.reward.seconds
+    if since is None or seconds is None:
         return math.inf
-    return at if (at := since + _tolerated(work) + MOMENT) > work.now else math.inf
+    at = since + _tolerated_share(work) * seconds + MOMENT
+    return at if at > work.now else math.inf
 
 
 def _is_misdated(work: LockedWorkspace, visit: Visit) -> bool:
@@ -115,7 +153,7 @@ def _void(work: LockedWorkspace, visit: Visit) -> None:
 
 
 def _count_clipped_sums(work: LockedWorkspace, visit: Visit) -> None:
-    for metric in work.experiment.metrics if visit.events else ():
+    for metric in work.experiment.closing_with_visit if visit.events else ():
         if metric.aggregate == "sum" and not metric.model.clips:
             for part in visit.values_of(metric):
                 if events := visit.events_of(metric, part):

@@ -1,20 +1,33 @@
-"""The one path by which values enter a visit, and go from there to the engine and the holdout."""
+"""The one path by which values enter a visit, and go from there to the sums."""
 
 from typing import Literal
 
 from service.experiments.model import news
-from service.experiments.model.metric import Metric
+from service.experiments.model.metric import WHOLE, Metric
 from service.experiments.model.news import Compared, GivenUp, Rewards
 from service.experiments.model.visit import Values, Visit
 from service.experiments.workspace import Workspace
 
+Obstacle = Literal["interrupted", "late", "not_enrolled"]
 
-def obstacle(work: Workspace, visit: Visit) -> Literal["interrupted", "late"] | None:
-    """Why the visit takes no more values, if it does not."""
+
+def obstacle(work: Workspace, visit: Visit, metric: Metric) -> Obstacle | None:
+    """Why the visit takes no more values of this metric, if it does not."""
     if visit.status == "void":
         return "interrupted"
-    is_open = visit.status == "pending" and work.now < work.experiment.due_at(visit)
-    return "late" if work.experiment.has_window and not is_open else None
+    if not work.experiment.measures(visit, metric):
+        return "not_enrolled"
+    if metric.seconds is None:
+        return None
+    is_late = work.now >= visit.assigned_at + metric.seconds or has_closed(work, visit, metric)
+    return "late" if is_late else None
+
+
+def has_closed(work: Workspace, visit: Visit, metric: Metric) -> bool:
+    """For a metric that has a window."""
+    if metric.has_own_window:
+        return work.record.measuring.has_closed(visit, metric)
+    return visit.status != "pending"
 
 
 def enter(work: Workspace, visit: Visit, metric: Metric, values: Values) -> None:
@@ -24,7 +37,7 @@ def enter(work: Workspace, visit: Visit, metric: Metric, values: Values) -> None
     work.save(visit)
     if None in values.values():
         _stop_awaiting(work, visit, [arm for arm, value in values.items() if value is None])
-    if work.experiment.has_window:
+    if metric.seconds is not None:
         return
     if metric.is_reward:
         _count_rewards(work, visit, earlier)
@@ -41,16 +54,21 @@ def count_closed(work: Workspace, visit: Visit) -> None:
         work.news.rewards.append(Rewards(rewards, visit.action, visit.number, visit.exclusion))
     if visit.status == "expired":
         give_up(work, visit, "lost")
-    elif work.record.holdout is not None:
-        for metric in work.experiment.metrics:
+    else:
+        for metric in work.experiment.closing_with_visit:
             compare(work, visit, metric)
 
 
 def compare(work: Workspace, visit: Visit, metric: Metric) -> None:
     """Call once, when the visit has all the values of this metric that it will get."""
-    values = [value for value in visit.values_of(metric).values() if value is not None]
-    if values and work.record.holdout is not None:
-        work.news.compared.append(Compared(visit.group, metric.key, sum(values)))
+    if metric.is_reward and work.record.holdout is None:
+        return
+    given = visit.values_of(metric)
+    if metric.has_own_window and not given:
+        given = {WHOLE: metric.default}
+    if values := [value for value in given.values() if value is not None]:
+        compared = Compared(visit.group, metric.key, sum(values), visit.action, visit.sides)
+        work.news.compared.append(compared)
 
 
 def give_up(work: Workspace, visit: Visit, cause: Literal["lost", "unshown", "void"]) -> None:

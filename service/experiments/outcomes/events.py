@@ -32,26 +32,33 @@ class Event(Struct, frozen=True, gc=False):
     arm: str | None = None
 
 
-def take(work: Workspace, events: list[Event]) -> list[Fate | Refusal | None]:
-    """Each event is held, ignored or refused alone. None is for a unit that has no visit here."""
-    outcomes: list[Fate | Refusal | None] = []
+def take(work: Workspace, events: list[Event]) -> list[list[Fate | Refusal]]:
+    """For each event, what each metric that it feeds did with it. A unit may have no visit here."""
+    outcomes = []
     for event in events:
-        if (visit := work.visit_of(work.experiment.unit_key(event.unit))) is None:
-            outcomes.append(None)
-            continue
-        metric = work.experiment.guardrails.get(event.metric, work.experiment.reward)
-        try:
-            outcomes.append(fate := _take(work, visit, metric, event))
-        except Refusal as refusal:
-            outcomes.append(refusal)
-            fate = "refused_event"  # the sender is another system, which may never read its replies
-        _note_intake(work, visit, metric, event, fate)
+        visit = work.visit_of(work.experiment.unit_key(event.unit))
+        metrics = work.experiment.metrics_of_event.get(event.metric, ())
+        outcomes.append([_noted(work, visit, metric, event) for metric in metrics] if visit else [])
     return outcomes
 
 
+def _noted(work: Workspace, visit: Visit, metric: Metric, event: Event) -> Fate | Refusal:
+    try:
+        fate = _take(work, visit, metric, event)
+    except Refusal as refusal:
+        # The sender is another system, which may never read its replies.
+        _note_intake(work, visit, metric, event, "refused_event")
+        return refusal
+    _note_intake(work, visit, metric, event, fate)
+    return fate
+
+
 def _take(work: Workspace, visit: Visit, metric: Metric, event: Event) -> Fate:
-    if event.event_id is not None and any(
-        (held.metric, held.event_id) == (metric.key, event.event_id) for held in visit.events
+    event_id = event.event_id
+    if event_id is not None and len(metric.events) > 1:
+        event_id = f"{event.metric}/{event_id}"  # an order and its refund may have one id
+    if event_id is not None and any(
+        (held.metric, held.event_id) == (metric.key, event_id) for held in visit.events
     ):
         return "duplicate"
     if (at := _time_of(work, event)) > work.now + limits.MAX_CLOCK_SKEW:
@@ -61,10 +68,10 @@ def _take(work: Workspace, visit: Visit, metric: Metric, event: Event) -> Fate:
             " and give a local time its offset, since one without is taken for UTC",
         )
     is_dated = (event.at, event.age) != (None, None)
-    is_after = is_dated and min(at, work.now) >= work.experiment.due_at(visit)
+    is_after = is_dated and min(at, work.now) >= visit.assigned_at + (metric.seconds or math.inf)
     if is_after or _is_early(work, visit, event):
         return "outside_window"
-    if obstacle := entering.obstacle(work, visit):
+    if obstacle := entering.obstacle(work, visit, metric):
         return obstacle
     part = _part_of(visit, metric, event)
     if part in visit.substitutes:
@@ -72,7 +79,7 @@ def _take(work: Workspace, visit: Visit, metric: Metric, event: Event) -> Fate:
     if part not in metric.parts_of(visit.action) or visit.values_of(metric).get(part, 0) is None:
         return "not_enrolled"
     value = float(event.value != 0) if metric.is_binary else event.value
-    new = HeldEvent(metric.key, part, event.event_id, value, at)
+    new = HeldEvent(metric.key, part, event_id, value, at)
     return _hold(work, visit, metric, new, is_dated)
 
 
@@ -101,7 +108,8 @@ def _hold(work: Workspace, visit: Visit, metric: Metric, new: HeldEvent, is_date
         raise Invalid("missing_event_id", "events are summed here, so each needs an event_id")
     earlier = visit.events_of(metric, new.part)
     kept = _kept(metric, earlier, new, is_dated)
-    if kept is earlier or _has_feedback(visit, metric, new.part, earlier):
+    has_counted = metric.seconds is None and visit.values_of(metric)
+    if kept is earlier or has_counted or _has_feedback(visit, metric, new.part, earlier):
         return "superseded"
     _require_fit(metric, new.value)
     others = [held for held in visit.events if (held.metric, held.part) != (new.metric, new.part)]
@@ -164,14 +172,15 @@ def _note_intake(work: Workspace, visit: Visit, metric: Metric, event: Event, fa
             news.arrivals.append((metric.key, fate))
         return
     is_signal = event.value != metric.blank and _would_have_counted(visit, metric, part)
-    if not metric.is_reward and fate != "refused_event":
-        if is_signal and fate in ("late", "outside_window"):
-            news.arrivals.append((metric.key, fate))
+    if not metric.is_reward:
+        news.arrivals += [(metric.key, fate)] * is_signal
+        if fate == "refused_event":
+            news.ignore(fate, is_signal=False)
         return
     news.ignore(fate, is_signal)
     is_early = fate == "outside_window" and _is_early(work, visit, event)
     news.early_signals += is_signal and is_early
-    if is_signal and metric.is_reward and (is_early or fate in ("late", "refused_event")):
+    if is_signal and (is_early or fate in ("late", "refused_event")):
         entering.note_missed(work, visit, part)
 
 

@@ -57,7 +57,7 @@ def store(work: Workspace, checked: Checked) -> None:
     for metric, values in checked.fresh.items():
         if values:
             entering.enter(work, round, metric, values)
-        if not metric.is_reward:
+        if values and not metric.is_reward:
             work.news.arrivals.append((metric.key, "counted"))
 
 
@@ -67,7 +67,9 @@ def note_intake(work: Workspace, checked: Checked) -> None:
         work.news.accept([value for value in rewards.values() if value is not None], reward.blank)
     for ignored in checked.ignored:
         is_signal = ignored.value not in (None, ignored.metric.blank)
-        work.news.ignore(ignored.reason, is_signal)
+        if not ignored.metric.is_reward:
+            work.news.arrivals += [(ignored.metric.key, ignored.reason)] * is_signal
+        work.news.ignore(ignored.reason, is_signal and ignored.metric.is_reward)
         is_missed = is_signal and ignored.reason == "late" and ignored.metric.is_reward
         if is_missed and isinstance(checked.round, Visit):
             entering.note_missed(work, checked.round, ignored.part)

@@ -65,10 +65,10 @@ def admitted(experiment: Experiment, report: Report) -> dict[Metric, Values]:
     except InvalidInput:
         raise next(_faults(experiment, report)) from None
     for name, value in (report.metrics or {}).items():
-        if (metric := experiment.guardrails.get(name)) is None:
-            known = f"they are {quoted(experiment.guardrails)}"
-            known = known if experiment.guardrails else "this experiment has none"
-            raise Invalid("unknown_metric", f"{name!r} is no guardrail's metric; {known}")
+        if (metric := experiment.other_metrics.get(name)) is None:
+            known = f"they are {quoted(experiment.other_metrics)}"
+            known = known if experiment.other_metrics else "this experiment has none"
+            raise Invalid("unknown_metric", f"{name!r} is no metric or guardrail; {known}")
         try:
             values[metric] = {WHOLE: metric.model.admit(value)}
         except InvalidInput as error:
@@ -77,7 +77,7 @@ def admitted(experiment: Experiment, report: Report) -> dict[Metric, Values]:
 
 
 def conflict(report: Report, metric: Metric, part: str, earlier: float | None) -> Conflict:
-    what = repr(part or metric.event) if part or not metric.is_reward else "the action"
+    what = repr(part or metric.name) if part or not metric.is_reward else "the action"
     has = "was not shown" if earlier is None else f"has the value {earlier!r}"
     return (ConflictWithBlank if earlier == metric.blank else Conflict)(
         "conflicting_reward",

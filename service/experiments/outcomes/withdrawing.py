@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from service.errors import Conflict, unknown_assignment
 from service.experiments.model.experiment import Experiment
+from service.experiments.model.metric import Metric
 from service.experiments.model.news import Rewards
 from service.experiments.model.visit import Visit
 from service.experiments.outcomes import entering
@@ -23,6 +24,8 @@ def withdraw(work: Workspace, visit: Visit) -> None:
         if is_watched:
             work.news.kept.append(Rewards(visit.rewards, visit.action))
         raise Conflict("assignment_has_reward", "this assignment's rewards are already counted")
+    if any(_has_counted(work, visit, metric) for metric in work.experiment.other_metrics.values()):
+        raise Conflict("assignment_has_reward", "this assignment's metrics are already counted")
     work.news.withdrawn += is_watched
     if visit.status == "pending":
         work.leave_pending(visit)
@@ -35,6 +38,12 @@ def withdraw(work: Workspace, visit: Visit) -> None:
     visit.status, visit.unit_key, visit.unit_digest = "withdrawn", None, None
     visit.values, visit.events = {}, ()
     work.save(visit)
+
+
+def _has_counted(work: Workspace, visit: Visit, metric: Metric) -> bool:
+    if metric.seconds is None:
+        return bool(visit.values_of(metric))
+    return visit.status != "void" and entering.has_closed(work, visit, metric)
 
 
 def _withdraw_by_id(work: Workspace, assignment_id: str) -> None:

@@ -25,6 +25,14 @@ def earliest_decision(experiment: Experiment, record: Record) -> float | None:
     return record.evidence_since + shortest if shortest else None
 
 
+def period_of(experiment: Experiment, record: Record, now: float) -> tuple[float, float] | None:
+    """When the first and the last counted rounds were assigned, as nearly as is known."""
+    first, last = record.intake.first_assigned_at, record.intake.last_assigned_at
+    if first is None or last is None or not record.rounds:
+        return None
+    return first, max(min(last, now - (experiment.reward.seconds or 0)), first)
+
+
 def is_spanned(work: LockedWorkspace, is_stale: bool) -> bool:
     """Whether the last assessment has seen all of it. If it is too early, upkeep will come back."""
     record, earliest = work.record, earliest_decision(work.experiment, work.record)

@@ -29,4 +29,5 @@ def latest_point(record: Record) -> Point:
         progress=assessment.progress,
         leader=assessment.leader,
         counts=record.snapshot.counts,
+        totals=record.snapshot.totals,
     )

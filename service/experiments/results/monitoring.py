@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from service.experiments.model.activity import SERVICE
 from service.experiments.model.record import Record
-from service.experiments.results.warnings import HARMED, silence_due_at, warnings_of
+from service.experiments.results.guardrails import HARMED
+from service.experiments.results.warnings import silence_due_at, warnings_of
 from service.experiments.workspace import LockedWorkspace
 
 # A check costs as much as several requests.
@@ -16,7 +17,7 @@ PATIENCE_SECONDS = 30.0  # after which less news is checked too
 
 def check_warnings_if_due(work: LockedWorkspace) -> None:
     record, checked = work.record, work.record.checked
-    is_harmed = record.holdout is not None and record.holdout.harmed
+    is_harmed = record.measures.harms or (record.holdout is not None and record.holdout.harmed)
     if is_harmed and all(concern.code != HARMED for concern in record.warnings):
         return check_warnings(work)
     if (silent_at := silence_due_at(work.experiment, record)) and silent_at > checked.at:
@@ -61,7 +62,8 @@ def _news(record: Record) -> int:
     withdrawals = intake.withdrawals.granted + intake.withdrawals.refused
     received = intake.accepted + sum(intake.ignored.values()) + withdrawals
     received += intake.conflicts + intake.placeholder_visits
+    received += record.confirmations
+    received += sum(sum(fates.values()) for fates in record.measures.arrivals.values())
     if (held := record.holdout) is not None:
-        received += sum(sum(fates.values()) for fates in held.arrivals.values())
-        received += sum(split.served.count for split in held.splits.get("after", {}).values())
+        received += sum(split.variant.count for split in held.splits.get("after", {}).values())
     return record.state.assigned + record.rounds + record.void + received

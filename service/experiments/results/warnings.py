@@ -14,7 +14,7 @@ from service.experiments.model import policy
 from service.experiments.model.experiment import Experiment
 from service.experiments.model.intake import DAY, IgnoreReason, Intake, Overlap
 from service.experiments.model.record import Record
-from service.experiments.results import holdout
+from service.experiments.results import guardrails
 
 FEWEST_IGNORED = 20
 USE_A_WINDOW = "To send 0 first and the outcome later, start again with a window."
@@ -47,6 +47,7 @@ IGNORED: dict[IgnoreReason, tuple[float, str, str]] = {
     ),
 }
 MISSED: tuple[IgnoreReason, ...] = ("late", "outside_window", "refused_event")
+HARMLESS: tuple[IgnoreReason, ...] = ("unknown_unit", "repeat")  # they fall on all arms alike
 EARLY_SHARE = 0.1
 FEWEST_UNANSWERED = 30  # assignments
 FEWEST_SILENT_WINDOWS = 1_000
@@ -55,7 +56,6 @@ FEWEST_LATE = 10
 FEWEST_REFUSALS = 3
 STANDARD_ERRORS = 4.0
 NOTABLE_SHARE = 0.01  # of the rounds
-HARMED = "guardrail_harmed"
 
 
 def warnings_of(experiment: Experiment, record: Record, now: float) -> list[Concern]:
@@ -63,34 +63,39 @@ def warnings_of(experiment: Experiment, record: Record, now: float) -> list[Conc
     present = [
         # The snapshot's own assessment, so that an accepted hold keeps its warning.
         *diagnose(experiment.problem, record.state, record.snapshot.assessment),
-        *_ignored_feedback(record.intake),
-        *_misdated_events(record.intake),
-        *_clipped_sums(record.intake),
-        *_shared_unit(record.intake),
-        *_uneven_lateness(experiment, record),
-        *_no_feedback(experiment, record, now),
-        *_selective_withdrawal(record),
+        *_on_data(experiment, record, now),
         *_void_windows(record, now),
-        *overlap_warnings(record.intake.overlap, least=NOTABLE_SHARE * record.rounds),
-        *crowding_warnings(record.intake.crowded_events, least=NOTABLE_SHARE * record.rounds),
         *_decision_contradicted(experiment, record),
-        *_harmed_guardrails(record),
-        *_unheard_guardrails(experiment, record),
+        *guardrails.concerns(experiment, record, record.answer),
     ]
     kept = () if record.decision is None else record.decision.warnings
-    codes = {concern.code for concern in kept}
-    return [*kept, *(concern for concern in present if concern.code not in codes)]
+    known = {(concern.code, concern.is_note) for concern in kept}
+    return [*kept, *(one for one in present if (one.code, one.is_note) not in known)]
 
 
-def holds_of(experiment: Experiment, record: Record) -> tuple[str, ...]:
-    """The codes of the warnings by which the windows lack too many of their rewards to decide."""
-    intake = record.intake
+def holds_of(experiment: Experiment, record: Record, now: float) -> tuple[str, ...]:
+    """The codes of the service's own warnings that void the guarantee."""
     found = [
-        *(_ignored_for(intake, reason) for reason in MISSED),
-        *_misdated_events(intake),
-        *_uneven_lateness(experiment, record),
+        *_on_data(experiment, record, now),
+        *guardrails.concerns(experiment, record, record.answer),
     ]
-    return tuple(dict.fromkeys(concern.code for concern in found if concern is not None))
+    codes = (concern.code for concern in found if not concern.is_note)
+    # Without a window, silence is no evidence, and so misleads nobody.
+    return tuple(dict.fromkeys(c for c in codes if c != "no_feedback" or experiment.has_window))
+
+
+def _on_data(experiment: Experiment, record: Record, now: float) -> Iterator[Concern]:
+    intake, least = record.intake, NOTABLE_SHARE * record.rounds
+    yield from _ignored_feedback(intake)
+    yield from _misdated_events(intake)
+    yield from _clipped_sums(intake)
+    yield from _shared_unit(intake)
+    yield from _uneven_lateness(experiment, record)
+    yield from _no_feedback(experiment, record, now)
+    yield from _selective_withdrawal(record)
+    if record.state.method == "pooled":  # else outside data are no evidence
+        yield from overlap_warnings(intake.overlap, least)
+        yield from crowding_warnings(intake.crowded_events, least)
 
 
 def suspect_silence(experiment: Experiment, record: Record) -> float:
@@ -129,7 +134,7 @@ def _ignored_for(intake: Intake, reason: IgnoreReason) -> Concern | None:
     # A window does not miss a zero, nor a unit's second purchase.
     if is_suspect or (reason not in MISSED and _is_many(ignored, intake.accepted, suspect_share)):
         detail = f"{ignored:,} rewards did not count because they {cause}. {remedy}"
-        return Concern("ignored_feedback", detail)
+        return Concern("ignored_feedback", detail, is_note=reason in HARMLESS)
     return None
 
 
@@ -153,6 +158,7 @@ def _clipped_sums(intake: Intake) -> Iterator[Concern]:
             "ignored_feedback",
             f"In {intake.clipped_sums:,} windows the events added up to a value outside the range,"
             " and counted as its nearer end. Start again with a wider range, or with clip.",
+            is_note=True,
         )
 
 
@@ -162,6 +168,7 @@ def _shared_unit(intake: Intake) -> Iterator[Concern]:
             "ignored_feedback",
             f"{intake.placeholder_visits:,} visits came from a unit with a name like 'undefined',"
             " and count as one. Give each visitor an id of their own.",
+            is_note=True,
         )
 
 
@@ -201,7 +208,7 @@ def _no_feedback(experiment: Experiment, record: Record, now: float) -> Iterator
 
 def _rests_on_silence(experiment: Experiment, record: Record) -> bool:
     """With an epsilon, silence alone can show that the arms are alike."""
-    if not record.assessment.stop or record.intake.accepted:
+    if not record.snapshot.assessment.finding or record.intake.accepted:
         return False
     rewards = arm_totals(experiment.problem, record.state).rewards
     signals = rewards.count * (rewards.mean - experiment.reward.blank)
@@ -234,6 +241,7 @@ def _void_windows(record: Record, now: float) -> Iterator[Concern]:
             f"{record.void:,} windows were open during a long pause or outage, and do not count."
             " The answer stays valid, but takes longer. To lose none, avoid pauses, and restart"
             " replicas one at a time.",
+            is_note=True,
         )
 
 
@@ -273,7 +281,7 @@ def crowding_warnings(events: int, least: float = 0) -> Iterator[Concern]:
 
 
 def _decision_contradicted(experiment: Experiment, record: Record) -> Iterator[Concern]:
-    if record.decision is None:
+    if (decision := record.decision) is None:
         return
     if record.holdout is not None and record.holdout.lift == "refuted":
         yield Concern(
@@ -281,47 +289,14 @@ def _decision_contradicted(experiment: Experiment, record: Record) -> Iterator[C
             "Since the decision, it has surely done worse than the holdout. Its effect may have"
             " worn off. Set serve to the baseline.",
         )
-    elif better := better_action(experiment.problem, record.state, record.decision.action):
+    elif record.measures.harms:
+        return  # an action that was ruled out may well have the greater reward
+    elif better := better_action(
+        experiment.problem, record.state, decision.action, decision.epsilon
+    ):
         yield Concern(
             "decision_contradicted",
             f"With the rewards that came after the decision, {combined(better)} looks better. Slow"
             " rewards seem to differ from quick ones, so the decision may be wrong. Start again"
             " with a window that is long enough for the slow ones.",
         )
-
-
-def _harmed_guardrails(record: Record) -> Iterator[Concern]:
-    if record.holdout is not None and record.holdout.harmed:
-        yield Concern(
-            HARMED,
-            f"The holdout has shown harm to {quoted(record.holdout.harmed)}. A guardrail switches"
-            " the experiment off only once, so find the cause before you serve or ship anything"
-            " but the baseline.",
-        )
-
-
-def _unheard_guardrails(experiment: Experiment, record: Record) -> Iterator[Concern]:
-    """A window takes silence for the default, so values that never reach it look like safety."""
-    if (held := record.holdout) is None:
-        return
-    for guardrail in experiment.definition.guardrails:
-        metric, phase = guardrail.metric, holdout.current_phase(record)
-        counted, late, outside = (
-            held.arrivals.get(experiment.guardrails[metric].key, {}).get(fate, 0)
-            for fate in ("counted", "late", "outside_window")
-        )
-        missed = late + outside
-        suspects = ((late, IGNORED["late"][0]), (missed, IGNORED["outside_window"][0]))
-        if any(_is_many(some, counted, share) for some, share in suspects):
-            yield Concern(
-                "guardrail_unheard",
-                f"{missed:,} events of the guardrail {metric!r} missed their window, and"
-                f" {counted:,} counted. Its verdict cannot see harm that comes later. Start again"
-                " with a longer window.",
-            )
-        elif not counted and holdout.verdict(experiment, held, guardrail, phase) == "safe":
-            yield Concern(
-                "guardrail_unheard",
-                f"The guardrail {metric!r} was found safe on silence alone: no value had reached"
-                " a window. Check that your system sends it, under that name and in time.",
-            )

@@ -1,0 +1,134 @@
+"""The other metrics: their sums by arm, and their lifts over the baseline."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from pfws_engine.hosting import (
+    MOST_PAIRED_ARMS,
+    Difference,
+    Guarantee,
+    Pair,
+    Split,
+    SplitRound,
+    for_comparison,
+)
+from service.experiments.model.experiment import Experiment
+from service.experiments.model.metric import REWARD, Metric
+from service.experiments.model.news import Compared, News
+from service.experiments.model.record import Record
+from service.experiments.workspace import LockedWorkspace
+
+
+def pair_arms(work: LockedWorkspace) -> None:
+    """Call when the definition is new or edited, so that the next visits are compared."""
+    if work.experiment.other_metrics:
+        add_pairs(work.record, work.experiment.pairing.pairs)
+
+
+def add_pairs(record: Record, pairs: Iterable[Pair]) -> None:
+    measuring = record.measuring
+    if new := [pair for pair in pairs if pair not in measuring.pairs]:
+        first = measuring.first_pairs or len(new)
+        record.measuring = replace(measuring, pairs=(*measuring.pairs, *new), first_pairs=first)
+
+
+def take_in(work: LockedWorkspace, news: News) -> None:
+    values = [compared for compared in news.compared if compared.metric != REWARD]
+    if not (values or news.arrivals):
+        return
+    before = work.record.measures
+    arrivals = {key: dict(fates) for key, fates in before.arrivals.items()}
+    for (key, fate), count in Counter(news.arrivals).items():
+        fates = arrivals.setdefault(key, {})
+        fates[fate] = fates.get(fate, 0) + count
+    tallies = before.tallies
+    if work.problem.size <= MOST_PAIRED_ARMS:
+        tallies = _tallies_after(tallies, values)
+    splits = _splits_after(before.splits, values)
+    work.record.measures = replace(before, splits=splits, tallies=tallies, arrivals=arrivals)
+
+
+def pair_of(experiment: Experiment, action: Sequence[str]) -> Pair | None:
+    """None for the baseline itself, or if there is none."""
+    baseline = experiment.problem.baseline
+    return None if baseline is None or {*baseline} == {*action} else Pair.of(action, baseline)
+
+
+def split_of(record: Record, metric: Metric, pair: Pair | None) -> Split:
+    if pair not in record.measuring.pairs:
+        return Split()
+    place = record.measuring.pairs.index(pair)
+    return record.measures.splits.get(metric.key, {}).get(place, Split())
+
+
+def lift(
+    experiment: Experiment, record: Record, metric: Metric, pair: Pair | None
+) -> Difference | None:
+    """The pair's variant less its baseline.
+
+    To ship wrongly takes one guardrail's error, so `safe` has all of its δ. Any of them can drop.
+    """
+    measuring, model = record.measuring, metric.model
+    if pair not in measuring.pairs:
+        return None
+    place = measuring.pairs.index(pair)
+    delta = for_comparison(experiment.definition.delta, place, measuring.first_pairs)
+    deltas = [delta / 2, delta / 2]
+    if metric.tolerance is not None:
+        deltas = [delta, delta / len(experiment.guardrails)][:: int(metric.direction)]
+    return split_of(record, metric, pair).difference(model.low, model.high, *deltas)
+
+
+def lifts_of(
+    experiment: Experiment, record: Record, action: Sequence[str]
+) -> dict[str, Difference]:
+    """By the metric's name, those that it has."""
+    pair, metrics = pair_of(experiment, action), experiment.other_metrics
+    found = {name: lift(experiment, record, metric, pair) for name, metric in metrics.items()}
+    return {name: own for name, own in found.items() if own is not None}
+
+
+def gain(found: Difference | None, metric: Metric) -> tuple[float, float]:
+    """The least and the most by which the variant does better."""
+    if found is None or found.lower is None or found.upper is None:
+        return float("-inf"), float("inf")
+    ends = metric.direction * found.lower, metric.direction * found.upper
+    return min(ends), max(ends)
+
+
+def guarantee_of(record: Record, metric: Metric) -> Guarantee:
+    """It is proven if every round has a value, and the engine drew each at a known chance."""
+    if not metric.model.has_range:
+        return "asymptotic"
+    was_dealt = record.state.randomised is None or record.state.move is not None
+    return "conditional" if metric.default is None or was_dealt else "proven"
+
+
+def _splits_after(
+    before: dict[str, dict[int, Split]], values: list[Compared]
+) -> dict[str, dict[int, Split]]:
+    rounds: defaultdict[tuple[str, int], list[SplitRound]] = defaultdict(list)
+    for compared in values:
+        for side in compared.sides:
+            rounds[compared.metric, side.pair].append(
+                (side.is_baseline, side.baseline_chance, compared.value)
+            )
+    splits = {key: dict(own) for key, own in before.items()}
+    for (key, place), new in rounds.items():
+        own = splits.setdefault(key, {})
+        own[place] = own.get(place, Split()).after(new)
+    return splits
+
+
+def _tallies_after(
+    before: dict[str, dict[str, tuple[int, float]]], values: list[Compared]
+) -> dict[str, dict[str, tuple[int, float]]]:
+    tallies = {key: dict(own) for key, own in before.items()}
+    for compared in values:
+        if compared.group.phase == "during" and not compared.group.is_held_out:
+            own = tallies.setdefault(compared.metric, {})
+            for arm in compared.action:
+                count, total = own.get(arm, (0, 0.0))
+                own[arm] = count + 1, total + compared.value
+    return tallies
