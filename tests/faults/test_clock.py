@@ -31,7 +31,7 @@ def test_new_windows_count_once_the_clock_is_back(postgres, restarts):
             server.kill()
             server.start()
         short.batch(3)
-        clock.wait_for_heartbeat()
+        clock.wait_for_heartbeats(2 if restarts else 5)
         if restarts:
             server.kill()
         clock.run_ahead_by(0)

@@ -1,6 +1,5 @@
 """Postgres takes the heartbeat's writes and not those of requests, or loses a commit's answer."""
 
-import time
 from contextlib import closing
 
 import psycopg
@@ -8,7 +7,7 @@ import pytest
 
 from tests.harness.audit import audit
 from tests.harness.experiment import CLICKS, ONE, Experiment, ok, refused
-from tests.harness.gate import Gate
+from tests.harness.gate import Clock, Gate
 from tests.harness.pooling import Relay
 from tests.harness.server import Server, eventually
 from tests.harness.traffic import undecidable
@@ -17,27 +16,28 @@ UNITS = [f"buyer-{n}" for n in range(10)]
 
 
 def test_windows_whose_events_could_not_be_stored_are_void_and_not_zeros(postgres):
-    url = postgres.create_database()
-    with Server(url) as server, closing(Gate(url)) as gate:
-        http, window = server.http, {"seconds": 3, "default_reward": 0, "max_interrupted": 0}
-        fields = {"structure": ONE, "reward": CLICKS, "metric": "order", "window": window}
-        experiment, other = Experiment.create(http, **fields), undecidable(server)
-        regular = other.next(unit="regular")
+    clock, window = Clock(postgres), {"seconds": 600, "default_reward": 0}
+    fields = {"structure": ONE, "reward": CLICKS, "metric": "order", "window": window}
+    # So the clock can skip a window, and that alone is no outage.
+    with Server(clock.url, PFWS_OUTAGE_SECONDS="3600") as server, closing(Gate(clock.url)) as gate:
+        http, other = server.http, undecidable(server)
+        experiment, regular = Experiment.create(http, **fields), other.next(unit="regular")
         experiment.batch(units=UNITS)
-        due_at = time.time() + window["seconds"]
         with gate.full():
             events = [{"unit": unit, "metric": "order"} for unit in UNITS]
             refused(http.post("/events", json={"events": events}), 503, "database_unavailable")
             # A returning visitor writes nothing, and so is no sign of recovery.
             assert other.next(unit="regular") == regular
-            time.sleep(max(due_at + 0.5 - time.time(), 2))
+            clock.wait_for_heartbeats(6)
             refused(http.get("/readyz"), 503, "database_unavailable")
+            clock.run_ahead_by(601)
+            clock.wait_for_heartbeats(3)
         view = eventually(lambda: not (view := experiment.view())["pending"] and view)
         assert (view["void"], view["rounds"]) == (len(UNITS), 0)
 
         server.wait_until_ready()  # with no traffic to show it
         assert experiment.next(unit="later")["assignment_id"]
-    audit(url, experiment.id)
+    audit(clock.url, experiment.id)
 
 
 def test_a_table_that_stays_locked_fails_events_before_they_write(postgres):

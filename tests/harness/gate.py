@@ -75,11 +75,11 @@ class Clock:
     def run_ahead_by(self, seconds):
         self._execute(f"UPDATE clock SET ahead = {seconds}")
 
-    def wait_for_heartbeat(self):
-        """For one that has read the clock as it is now."""
+    def wait_for_heartbeats(self, count):
+        """The first may have read the clock before this was called."""
         query = "SELECT max(xmin::text::bigint) FROM pfws_heartbeats"
         with psycopg.connect(self.url, autocommit=True) as connection:
-            for _ in range(2):
+            for _ in range(count):
                 last = connection.execute(query).fetchone()
                 eventually(lambda last=last: connection.execute(query).fetchone() != last)
 
