@@ -72,6 +72,8 @@ class Upkeep:
         """Find the experiments whose time has come."""
         self._now, due = await self._database.read(experiments.needing_attention, MOST_ATTENDED)
         if self._has_time_moved:
+            # An experiment's first windows may still be in its journal, and so await nothing yet.
+            due += await self._database.read(journal.experiments_with_news)
             due += await self._database.read(experiments.awaiting_time)
             self._has_time_moved = False
         self._add(due, needs_attention=True)

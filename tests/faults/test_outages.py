@@ -28,7 +28,8 @@ def test_a_restart_voids_at_once_only_the_windows_that_bear_no_outage(database):
         server.kill()
         time.sleep(1.1)
         server.start()
-        view = eventually(lambda: (view := strict.view())["void"] and view)
+        # Well before the next look for warnings would find them.
+        view = eventually(lambda: (view := strict.view())["void"] and view, seconds=20)
         assert (view["void"], view["pending"]) == (5, 0)
         assert [warning["code"] for warning in view["warnings"]] == ["void_windows"]
         assert "pfws_windows_voided_total 5.0" in server.http.get("/metrics").text
