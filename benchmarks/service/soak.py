@@ -15,6 +15,8 @@ import httpx2
 
 from benchmarks.engine.runner import header, row
 from benchmarks.service.setting import DATABASES
+from service.storage import uptime
+from service.storage.database import Database
 from tests.harness import halting
 from tests.harness.audit import audit
 from tests.harness.experiment import Experiment
@@ -109,7 +111,7 @@ class Visitors:
 
 
 def soak(name, faults, forks):
-    rng, done, dealt = random.Random(0), threading.Event(), Counter()
+    rng, done, dealt = random.Random(0), threading.Event(), []
     with (
         DATABASES[name]() as database,
         Replica(database, forks) as one,
@@ -128,19 +130,30 @@ def soak(name, faults, forks):
             try:
                 for _ in range(faults):
                     fault = rng.choice(FAULTS)
+                    dealt.append((fault.__name__, time.time()))
                     fault(rng.choice([one, other]), rng)
-                    dealt[fault.__name__] += 1
                     time.sleep(rng.uniform(0.1, 0.5))
             finally:
                 done.set()
             for loop in loops:
                 loop.result()
 
-        title = f"{name}: " + ", ".join(f"{count} × {fault}" for fault, count in dealt.items())
+        counts = Counter(fault for fault, _ in dealt)
+        title = f"{name}: " + ", ".join(f"{count} × {fault}" for fault, count in counts.items())
         header(title, "Acknowledged", "Lost", "Counted in excess", "Ignored", "Void")
         for kind, crowd in crowds.items():
             report(kind, crowd)
             audit(database, crowd.experiment.id)
+        explain_outages(database, dealt)
+
+
+def explain_outages(url, dealt):
+    """There should be none."""
+    with closing(Database(url)) as database, database.reading() as connection:
+        for outage in uptime.interruptions_since(connection, uptime.WHOLE_SERVICE, 0):
+            last = [(fault, round(at - outage.started_at, 1)) for fault, at in dealt]
+            near = [one for one in last if abs(one[1]) < 20]
+            print(f"An outage of {outage.ended_at - outage.started_at:.1f} s, among {near}")
 
 
 def report(kind, crowd):

@@ -20,8 +20,8 @@ class Failures:
     succeed may have written nothing.
     """
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, ticks: Callable[[], float] = time.monotonic) -> None:
+        self._database, self._ticks = database, ticks
         self._failed_write: Callable[[Connection], object] | None = None
         self._failed_at = -math.inf
         self._may_be_own_fault = False
@@ -32,12 +32,12 @@ class Failures:
 
     @property
     def seconds_since_last(self) -> float:
-        return time.monotonic() - self._failed_at
+        return self._ticks() - self._failed_at
 
     def note(self, error: Exception | None, write: Callable[[Connection], object]) -> None:
         """Call with the result of each transaction of requests."""
         if _may_befall_others(error):
-            self._failed_write, self._failed_at = write, time.monotonic()
+            self._failed_write, self._failed_at = write, self._ticks()
             # An error of no known kind, such as from one corrupt page, may never pass.
             self._may_be_own_fault = not isinstance(error, Unavailable)
         elif error is None and self._may_be_own_fault:

@@ -29,6 +29,7 @@ class _Pulse:
 
     Attributes:
         at: By the shared clock.
+        tick: Just before that was read.
         vouched_for: No window may close past this time, on this process's word.
         unexplained: The silence that it came back to.
         doubted_since: The tick at which the shared clock jumped ahead.
@@ -81,8 +82,8 @@ class Heartbeat:
 
     def _write(self, connection: Connection) -> tuple[_Pulse, bool]:
         dialect, before = dialect_of(connection), self._pulse if self.is_beating else None
-        # In this order, a process that freezes between the two sees no gap that was not there.
-        now, tick = dialect.now(connection), self._ticks()
+        # In this order, a process that freezes in between sees no gap that was not there.
+        tick, now = self._ticks(), dialect.now(connection)
         times = [beat.beat_at for beat in uptime.beats(connection)]
         last = max(times, default=now)
         # Another process may have beaten since `now` was read, so the clock is asked again.
@@ -101,7 +102,7 @@ class Heartbeat:
             pulse, outages = replace(before, at=now, tick=tick, doubted_since=doubted_since), []
         else:
             pulse, outages = self._after_silence(before, last, now, tick)
-        failing_since, failure = self._after_failures(now)
+        failing_since, failure = self._after_failures(now, tick)
         dialect.upsert(
             connection,
             uptime.beat_to_write(Beat(self._process, pulse.vouched_for, failing_since)),
@@ -128,7 +129,8 @@ class Heartbeat:
         """To believe a jump at once would void every open window."""
         if before.doubted_since is not None:
             return before.doubted_since if tick - before.doubted_since < DOUBT_SECONDS else None
-        has_jumped = (now - before.at) - (tick - before.tick) > self._outage_seconds
+        # The ticks enclose both readings of the clock, so that a freeze never looks like a jump.
+        has_jumped = (now - before.at) - (self._ticks() - before.tick) > self._outage_seconds
         return tick if has_jumped else None
 
     def _after_return(
@@ -142,11 +144,15 @@ class Heartbeat:
         outages = [Interruption(started_at, now)] if now - started_at > ABSENCE_SECONDS else []
         return _Pulse(now, tick, now), outages
 
-    def _after_failures(self, now: float) -> tuple[float | None, list[Interruption]]:
-        """Since when requests' writes have been failing, or the outage if that has just ended."""
-        since = None if self._pulse is None else self._pulse.failing_since
-        if self._failures.are_going_on:
-            return min(since or now, now), []
-        ended_at = now - self._failures.seconds_since_last
-        is_outage = since is not None and ended_at - since > ABSENCE_SECONDS
-        return None, [Interruption(since, ended_at)] if since and is_outage else []
+    def _after_failures(self, now: float, tick: float) -> tuple[float | None, list[Interruption]]:
+        """Since when requests' writes have been failing, and the outage that has just ended."""
+        before, quiet_for = self._pulse, self._failures.seconds_since_last
+        anew = now if self._failures.are_going_on else None
+        if before is None or (since := before.failing_since) is None:
+            return anew, []
+        # With neither a beat nor a failure, it was frozen, and no write of its own was failing.
+        was_frozen = ABSENCE_SECONDS < tick - before.tick <= quiet_for
+        if self._failures.are_going_on and not was_frozen:
+            return min(since, now), []
+        ended_at = now - quiet_for
+        return anew, [Interruption(since, ended_at)] if ended_at - since > ABSENCE_SECONDS else []

@@ -1,10 +1,12 @@
 """Heartbeats on a real database, at times that the test gives."""
 
 import asyncio
+from collections import defaultdict
 from contextlib import closing
 
 import pytest
 
+from service.errors import Unavailable
 from service.runtime.failures import Failures
 from service.runtime.heartbeat import DOUBT_SECONDS, Heartbeat
 from service.storage import uptime
@@ -20,16 +22,24 @@ class Replicas:
 
     def __init__(self, database, monkeypatch, run):
         self._database, self._run, self._hearts = database, run, {}
-        self._time = self.ahead = 0
-        monkeypatch.setattr(
-            DIALECTS[database.engine.name], "now", lambda _: self._time + self.ahead
-        )
+        self._time = self.ahead = self.next_freeze = 0
+        self.failures = defaultdict(lambda: Failures(database, lambda: self._time))
+        monkeypatch.setattr(DIALECTS[database.engine.name], "now", self._read_clock)
+
+    def _read_clock(self, _connection):
+        now = self._time + self.ahead
+        self._time, self.next_freeze = self._time + self.next_freeze, 0
+        return now
+
+    def fail(self, name, time):
+        self._time = time
+        self.failures[name].note(Unavailable("database_unavailable", ""), lambda _: None)
 
     def beat(self, *beats):
         for name, self._time in beats:
             if name not in self._hearts:
                 self._hearts[name] = Heartbeat(
-                    self._database, Failures(self._database), 5, lambda: None, lambda: self._time
+                    self._database, self.failures[name], 5, lambda: None, lambda: self._time
                 )
             self._run(self._hearts[name].beat())
 
@@ -118,3 +128,23 @@ def test_a_heartbeat_left_in_the_future_hides_no_outage(replicas):
     replicas.ahead = 0
     replicas.beat(("one", 102), ("one", 103), ("one", 120))
     assert replicas.read() == (120, [(100, 102), (103, 120)])
+
+
+def test_a_freeze_just_after_reading_the_clock_is_no_jump(replicas):
+    replicas.beat(("one", 100), ("other", 100))
+    replicas.next_freeze = 7
+    replicas.beat(("one", 101), ("other", 104), ("other", 108), ("one", 109), ("one", 113))
+    assert replicas.read() == (113, [])
+
+
+def test_writes_that_go_on_failing_are_an_outage_and_hold_windows_open(replicas):
+    for time in (100, 101, 102, 103):
+        replicas.fail("one", time)
+        replicas.beat(("one", time), ("other", time))
+    assert replicas.read() == (100, [(100, 103)])
+
+
+def test_a_freeze_after_one_failed_write_is_no_outage(replicas):
+    replicas.fail("one", 100)
+    replicas.beat(("one", 100), ("other", 100), ("other", 103), ("other", 107), ("one", 107))
+    assert replicas.read() == (107, [])
