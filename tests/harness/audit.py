@@ -19,10 +19,11 @@ from service.storage.dialects.base import Lock
 ALL = 10**8
 
 
-def audit(database_url, experiment_id):
+def audit(database_url, experiment_id, is_converted=False):
+    """A state converted from schema 0002 starts with one epoch for its whole past."""
     with closing(Database(database_url)) as database, database.writing() as connection:
         stored = read_whole(connection, experiment_id)
-    recount(*stored)
+    recount(*stored, is_converted)
 
 
 def read_whole(connection, experiment_id):
@@ -39,10 +40,10 @@ def read_whole(connection, experiment_id):
     return experiment, record, every_visit, outside
 
 
-def recount(experiment, record, every_visit, outside):
+def recount(experiment, record, every_visit, outside, is_converted=False):
     tested = [visit for visit in every_visit if visit.is_in_test]
     _recount_test(experiment.problem, record, tested, outside)
-    _recount_epochs(experiment.problem, record.state, tested)
+    _recount_epochs(experiment.problem, record.state, tested, is_converted)
     statuses = Counter(visit.status for visit in every_visit)
     assert (record.pending, record.void) == (statuses["pending"], statuses["void"])
     assert record.intake.assigned == len(every_visit)
@@ -83,7 +84,7 @@ def _by_arm(round):
     return dict.fromkeys(round.action, rewards[WHOLE]) if WHOLE in rewards else rewards
 
 
-def _recount_epochs(problem, state, visits):
+def _recount_epochs(problem, state, visits, is_converted):
     """Each epoch that is still apart has the visits that name it, at the chances that they had."""
     for epoch in state.randomised.ledger.epochs if state.randomised else ():
         own = [visit for visit in visits if epoch.start <= visit.number < epoch.end]
@@ -92,7 +93,10 @@ def _recount_epochs(problem, state, visits):
         for visit in (visit for visit in own if visit.exclusion is None):
             arms = problem.measured.of(problem.positions(visit.action, "action"))
             for arm, weight in zip(arms, visit.weights, strict=True):
-                assert chances[arm] in (0, pytest.approx(1 / weight))
+                if is_converted and epoch.start == 0:  # it has the least that they could have had
+                    assert chances[arm] <= 1 / weight + 1e-9
+                else:
+                    assert chances[arm] in (0, pytest.approx(1 / weight))
 
 
 def _moments(rewards):

@@ -163,7 +163,7 @@ def test_a_saved_database_opens_whole(folder, database):
             assert_open_windows_take_events(Experiment(http, "events-held"), saved)
         assert '"level":"error"' not in server.log
     for name in saved["experiments"]:
-        audit(database, name)
+        audit(database, name, is_converted=folder.name == "0002-full")
 
 
 def answer(experiment, truth, assignments, rng):
