@@ -10,12 +10,12 @@ from pfws_engine.core.saving import Count, Number
 class CopyMonitor:
     """Counts rounds whose arms all got one value.
 
-    It looks only at rounds whose top reward differs from the last, since rare clicks give many
-    honest rounds of all zeros.
+    It skips a round whose rewards all equal the last one's top, since rare clicks give many honest
+    rounds of all zeros, and rare failures many of all ones.
 
     Attributes:
         last: The top reward of the last round with several rewards.
-        changes: The rounds in which that changed.
+        changes: The rounds in which some reward differed from that.
         identical: Those of them whose rewards were all equal.
     """
 
@@ -27,7 +27,10 @@ class CopyMonitor:
         """The monitor after these rounds, each given as its rewards."""
         last, changes, identical = self.last, self.changes, self.identical
         for rewards in rounds:
-            if len(rewards) > 1 and (top := max(rewards)) != last:
-                last, changes, identical = top, changes + 1, identical + (min(rewards) == top)
+            if len(rewards) < 2:
+                continue
+            least, top = min(rewards), max(rewards)
+            if least != last or top != last:
+                last, changes, identical = top, changes + 1, identical + (least == top)
         # The caller's rewards may be NumPy scalars, which cannot be saved.
         return CopyMonitor(float(last), changes, int(identical))

@@ -56,7 +56,7 @@ def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:
         return
     unanswered = (state.counts.pending + state.counts.lost).sum()
     if counted < LONG_STREAK:
-        suspect = unanswered >= MOSTLY_UNANSWERED * counted
+        suspect = unanswered >= MOSTLY_UNANSWERED * counted and not _are_only_late(state)
     else:
         suspect = state.assigned == 0 or unanswered >= UNANSWERED_SHARE * counted
     if suspect and (plain.mean[plain.count > 0] == 1).all():
@@ -65,6 +65,12 @@ def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:
             "Every reward so far is 1. If only clicks are reported, report the zeros too, or"
             " define the experiment with a window and default_reward 0.",
         )
+
+
+def _are_only_late(state: State) -> bool:
+    """Whether all rewards so far are for the earlier half of the assignments, and none is lost."""
+    arrived, is_later = state.arrivals.arrived, state.arrivals.starts >= state.assigned / 2
+    return bool(arrived.any() and not arrived[is_later].any() and not state.counts.lost.any())
 
 
 def _lagging(problem: Problem, state: State) -> Mask:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from pfws_engine import Feedback, assess, assign, diagnose, observe, release, start
+from pfws_engine.loop.copies import CopyMonitor
 from tests.engine import cases
 from tests.engine.cases import REWARDS
 from tests.engine.data import codes, state_with
@@ -43,6 +44,24 @@ def normal(arm, number, rng):
 @pytest.mark.parametrize("model", REWARDS)
 def test_a_healthy_run_has_no_warning(model, seasonal):
     assert codes_after(model, normal if "sigma" in model else click, seasonal) == set()
+
+
+def test_rare_failures_are_not_taken_for_a_copied_outcome():
+    """The top reward changes only when both arms fail, and so only in rounds that agree."""
+    monitor = CopyMonitor().after([[1, 1], [1, 1], [1, 0], [1, 1], [0, 0]] * 10)
+    assert (monitor.changes, monitor.identical) == (30, 20)
+
+
+@pytest.mark.parametrize(
+    ("answered", "expected"),
+    [(slice(40), set()), (slice(None, None, 10), {"missing_zeros"})],
+    ids=["the first", "every tenth"],
+)
+def test_a_few_ones_are_suspect_unless_the_other_rewards_may_only_be_late(answered, expected):
+    problem = cases.top(1, 2).randomised(reward=REWARDS["bernoulli"])
+    assignments, state = assign(problem, start(problem), np.random.default_rng(0), 400)
+    ones = [Feedback(dict.fromkeys(each.action, 1), each) for each in assignments[answered]]
+    assert codes(problem, observe(problem, state, ones)) == expected
 
 
 FAULTS = {
