@@ -182,7 +182,7 @@ def four_bundles():
 
 
 PAGE = instances.slots([0.2 - HAIR * np.arange(15)] * 2).but(
-    reward=BERNOULLI, feedback="total", sampler="uniform"
+    reward=BERNOULLI, feedback="total", interactions=False, sampler="uniform"
 )
 CLICKS = tied(40, 0.3, reward=BERNOULLI)
 # Bets that suit a short trial, in which the usual ones could hardly stop at all.
