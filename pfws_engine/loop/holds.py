@@ -13,10 +13,10 @@ from scipy.special import chdtrc
 from pfws_engine.core.arrays import Mask
 from pfws_engine.core.concern import ENOUGH, UNLIKELY, Concern
 from pfws_engine.loop.problem import Problem
+from pfws_engine.loop.rules import is_log
 from pfws_engine.loop.state import State
 from pfws_engine.methods.base import OVERWHELMING, HoldCode, Look
 from pfws_engine.methods.pooled.drift import means_differ
-from pfws_engine.methods.randomised.losses import FEWEST_EXCESS
 from pfws_engine.rewards.bernoulli import Bernoulli
 
 COPIED_SHARE = 0.999  # arms that are only alike still differ now and then
@@ -37,15 +37,17 @@ def with_holds(problem: Problem, state: State, look: Look) -> Look:
     if not look.stop:
         return look
     codes = [concern.code for concern in broken_assumptions(problem, state, progress=1)]
-    if state.pooled is not None:  # its sums cannot show which rounds lack their rewards
-        loses_many = (state.counts.lost >= FEWEST_EXCESS) & problem.measured.structure.contested
-        codes += ["uneven_feedback"] * bool((loses_many & lagging_arms(problem, state)).any())
+    # The pooled rule's sums cannot show which rounds lack their rewards.
+    if state.pooled and (lagging_arms(problem, state) & problem.measured.structure.contested).any():
+        codes.append("uneven_feedback")
     if not codes:
         return look
+    # A log is left behind once assigned rounds come.
+    is_final = look.information_fraction >= OVERWHELMING and not is_log(problem, state)
     return replace(
         look,
         held_by=tuple(dict.fromkeys([*look.held_by, *cast(list[HoldCode], codes)])),
-        hold_is_final=look.hold_is_final or look.information_fraction >= OVERWHELMING,
+        hold_is_final=look.hold_is_final or is_final,
     )
 
 
@@ -152,7 +154,7 @@ def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:
         return
     unanswered = (state.counts.pending + state.counts.lost).sum()
     if counted < LONG_STREAK:
-        suspect = unanswered >= MOSTLY_UNANSWERED * counted
+        suspect = unanswered >= MOSTLY_UNANSWERED * counted and not _are_only_late(state)
     else:
         suspect = state.assigned == 0 or unanswered >= UNANSWERED_SHARE * counted
     if suspect and (plain.mean[plain.count > 0] == 1).all():
@@ -161,6 +163,12 @@ def _missing_zeros(problem: Problem, state: State) -> Iterator[Concern]:
             "Every reward so far is 1. If only clicks are reported, report the zeros too, or"
             " define the experiment with a window and default_reward 0.",
         )
+
+
+def _are_only_late(state: State) -> bool:
+    """Whether all rewards so far are for the earlier half of the assignments, and none is lost."""
+    arrived, is_later = state.arrivals.arrived, state.arrivals.starts >= state.assigned / 2
+    return bool(arrived.any() and not arrived[is_later].any() and not state.counts.lost.any())
 
 
 def _mostly_unanswered(state: State, progress: float) -> Iterator[Concern]:

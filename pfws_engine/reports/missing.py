@@ -1,12 +1,14 @@
 """Warnings about rewards that do not come."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import bdtrc
 
 from pfws_engine.core.arrays import Mask, ratio
 from pfws_engine.core.concern import ENOUGH, UNLIKELY, Concern
+from pfws_engine.loop.assessment import Assessment
 from pfws_engine.loop.holds import lagging_arms
 from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.state import State
@@ -17,6 +19,15 @@ EXCESS_LOSS = 0.05  # above the other arms' share of missing rewards
 
 
 def missing_rewards(
+    problem: Problem, state: State, analysis: Analysis, assessment: Assessment
+) -> Iterator[Concern]:
+    """They are notes if a stop has passed in spite of them, with each loss at its worst."""
+    for concern in _signs(problem, state, analysis, assessment.held_by):
+        is_outweighed = assessment.finding is not None and concern.code not in assessment.held_by
+        yield replace(concern, is_note=is_outweighed)
+
+
+def _signs(
     problem: Problem, state: State, analysis: Analysis, held_by: tuple[str, ...]
 ) -> Iterator[Concern]:
     uneven = _lagging(problem, state)

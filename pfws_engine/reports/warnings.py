@@ -52,7 +52,7 @@ def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Con
         *_pooled_model_fails(problem, state),
         *broken_assumptions(problem, state, 1 if assessment.finding else assessment.progress),
         *_few_unrestricted(problem, state),
-        *missing_rewards(problem, state, analysis, assessment.held_by),
+        *missing_rewards(problem, state, analysis, assessment),
         *_constant_rewards(problem, state),
         *_near_tie(problem, state, analysis, assessment),
         *_unfinished_search(assessment),

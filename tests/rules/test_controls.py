@@ -104,9 +104,11 @@ def test_a_warning_is_announced_once_with_nobody_looking(create):
 
 def test_a_warning_is_announced_before_the_decision_that_it_concerns(create):
     experiment = create(**AB)
+    experiment.accept("uneven_feedback")
     batch = experiment.batch(600)
     experiment.answer(
         [one for n, one in enumerate(batch) if one.action != ("a",) or n % 2], MEANS.get
     )
     assert experiment.happened()[-2:] == ["warning", "decided"]
-    assert experiment.activity[-1].details == {"action": ["a"], "warnings": ["uneven_feedback"]}
+    details = experiment.activity[-1].details
+    assert (details["action"], details["warnings"]) == (["a"], ["uneven_feedback"])

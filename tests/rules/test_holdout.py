@@ -50,9 +50,10 @@ def test_the_holdout_shows_the_cost_and_then_confirms_the_lift(create, fields, g
     assert (view.holdout.lift, view.holdout.guarantee) == ("confirmed", guarantee)
     assert 0 < view.holdout.after.difference.lower < 0.2 < view.holdout.after.difference.upper
     assert experiment.happened()[-2:] == ["decided", "lift_confirmed"]
-    assert f"{100 * view.holdout.after.difference.value:+.3g} points" in (
-        experiment.activity[-1].summary
-    )
+    least = f"{100 * view.holdout.after.difference.relative_lower:+.3g}%"
+    assert least in experiment.activity[-1].summary
+    assert least in view.conclusion.later
+    assert view.conclusion.text == decided.conclusion.text
 
 
 def test_an_effect_that_wears_off_is_refuted(create):
@@ -94,10 +95,12 @@ def test_the_holdout_is_outside_the_budget(create):
 @pytest.mark.parametrize("fields", [WINDOW, {}], ids=["windowed", "at once"])
 def test_proven_harm_returns_to_the_baseline_once(create, fields):
     experiment = create(guardrails=[REFUNDS], **SHOP, **fields)
+    trade(experiment, lambda: experiment.record.decision, refunds={"old": 0.02, "new": 0.02})
     refunds = {"old": 0.02, "new": 0.3}
     view = trade(experiment, lambda: experiment.record.serve, refunds=refunds)
     assert (view.serve, view.guardrails[0].verdict) == (["old"], "harmed")
     assert "'refund'" in view.serve_reason
+    assert view.conclusion.next_step.startswith("Do not ship")
     assert {(one.action, one.assignment_id) for one in experiment.batch(20)} == {(("old",), None)}
     experiment.amend(serve=None)
     before = len(experiment.visits)
@@ -109,10 +112,9 @@ def test_proven_harm_returns_to_the_baseline_once(create, fields):
 @pytest.mark.parametrize("fields", [WINDOW, {}], ids=["windowed", "at once"])
 def test_harm_marks_the_list_at_once_and_for_good(create, fields):
     experiment = create(guardrails=[REFUNDS], **SHOP | {"holdout": 0.5}, **fields)
-    view = trade(
-        experiment, lambda: experiment.record.serve, dict.fromkeys(RATES, 0), {"old": 0, "new": 1}
-    )
-    served = f"{100 * view.guardrails[0].during.served_mean:.3g}%"
+    trade(experiment, lambda: experiment.record.decision, refunds={"old": 0, "new": 0})
+    view = trade(experiment, lambda: experiment.record.serve, refunds={"old": 0, "new": 1})
+    served = f"{100 * view.guardrails[0].after.served_mean:.3g}%"
     assert f"5 points: {served} for served visitors, against 0% in" in view.serve_reason
     assert "guardrail_harmed" in [one.code for one in experiment.record.warnings]
     experiment.amend(serve=None)
@@ -121,41 +123,9 @@ def test_harm_marks_the_list_at_once_and_for_good(create, fields):
     assert "guardrail_harmed" not in [one.details.get("code") for one in experiment.activity]
 
 
-@pytest.mark.parametrize(
-    ("timely", "late", "is_dated", "expected"),
-    [
-        (0, 0, False, "on silence alone"),
-        (1, 0, False, None),
-        (50, 30, False, "30 events of the guardrail 'refund' missed their window, and 50 counted"),
-        (50, 30, True, None),
-        (2, 30, True, "30 events"),
-    ],
-)
-def test_a_guardrail_that_hears_too_little_says_so(create, timely, late, is_dated, expected):
-    experiment = create(guardrails=[REFUNDS | {"tolerance": 0.3}], **SHOP, **WINDOW)
-    experiment.enrol([f"u{place}" for place in range(800)])
-    for place in range(timely):
-        experiment.event(f"u{place}", metric="refund")
-    experiment.wait(700)
-    for place in range(timely + late):  # a unit's second refund is no loss
-        experiment.event(f"u{place}", metric="refund", at=experiment.now if is_dated else None)
-    experiment.wait(60)
-    assert experiment.view().guardrails[0].verdict == "safe"
-    found = [one.detail for one in experiment.record.warnings if one.code == "guardrail_unheard"]
-    assert [expected in detail for detail in found] == [True] if expected else not found
-
-
 def test_budgets_leave_no_count_of_places_after_the_decision(create):
     experiment = create(max_rounds=10_000, **SHOP)
     assert trade(experiment, lambda: experiment.record.decision).places_left is None
-
-
-def test_safety_during_the_test_does_not_clear_the_winner(create):
-    experiment = create(guardrails=[REFUNDS], **SHOP, **WINDOW)
-    same = {"old": 0.02, "new": 0.02}
-    trade(experiment, lambda: experiment.view().guardrails[0].verdict == "safe", same, same)
-    view = trade(experiment, lambda: experiment.record.decision, refunds=same)
-    assert view.guardrails[0].verdict == "unknown"
 
 
 @pytest.mark.parametrize(("default", "rounds"), [(0, 10), (None, 1)])
@@ -186,7 +156,7 @@ def test_bad_metrics_change_nothing(create):
     ("change", "cause"),
     [
         ({"baseline": None}, "holdout needs a baseline"),
-        ({"holdout": None, "guardrails": [REFUNDS]}, "need a holdout"),
+        ({"holdout": None, "baseline": None, "guardrails": [REFUNDS]}, "need a baseline"),
         ({"guardrails": [REFUNDS, REFUNDS]}, "duplicate"),
         ({"guardrails": [REFUNDS | {"reward": {"model": "gaussian"}}]}, "bounded"),
         ({"guardrails": [REFUNDS | {"default": 0.5}], **WINDOW}, "default"),

@@ -72,7 +72,10 @@ def test_a_hold_that_cannot_clear_ends_the_experiment(hold):
     experiment = hold(until=has_ended)
     record, last = experiment.record, experiment.activity[-1]
     assert (record.status, record.ended_by, record.decision) == ("inconclusive", "hold", None)
-    assert last.details == {"ended_by": "hold", "held_by": experiment.view().held_by}
+    assert (last.details["ended_by"], last.details["held_by"]) == (
+        "hold",
+        experiment.view().held_by,
+    )
     assert "held back by 'uneven_feedback'" in last.summary
     assert experiment.next().assignment_id is None
     with pytest.raises(Conflict, match="accept its hold"):
@@ -102,7 +105,7 @@ def test_accepting_decides_as_conditional_and_keeps_the_warnings(hold):
     assert view.decision.lift is not None
     assert experiment.next(exclude=["b"]).action == ("a",)
     experiment.accept(*codes)
-    assert changes(experiment) == [("accepted", ADMIN), ("decided", SERVICE)]
+    assert changes(experiment) == [("held", SERVICE), ("accepted", ADMIN), ("decided", SERVICE)]
     with pytest.raises(Conflict, match="no hold to accept"):
         experiment.accept("drift")
 

@@ -46,6 +46,7 @@ def test_an_ended_experiment_keeps_its_method(create):
     experiment = create(id="x", seed=0, reward={"model": "bernoulli"})
     late = experiment.batch(150)
     experiment.upload([(f"{arm}{n}", arm, int(arm != "b")) for arm in "abc" for n in range(99)])
+    experiment.accept("import_overlap")
     decision = experiment.view().decision
     experiment.answer(late, lambda arm: arm != "b")
     view = experiment.view()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pfws_engine.hosting import Concern, Finding
+from pfws_engine.hosting import Concern, Finding, quoted
 from service.experiments.model import budget
 from service.experiments.model.record import Record, Summary
 from service.experiments.results import duration, guardrails, mending, wording
@@ -75,9 +75,9 @@ def _to_confirm(record: Record) -> str:
 def _held(figures: Figures, warnings: Sequence[Concern]) -> Iterator[str]:
     assessment = figures.record.assessment
     if figures.record.status == "inconclusive":
-        yield "It ended with no decision."
+        yield "There is no decision."
     leader = wording.action(figures.experiment, assessment.leader)
-    yield f"The evidence points to {leader}, but that is no answer."
+    yield f"The evidence points to {leader}, but is held back by {quoted(assessment.held_by)}."
     yield from (w.detail for w in warnings if w.code in assessment.held_by and not w.is_note)
 
 

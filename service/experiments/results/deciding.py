@@ -206,7 +206,7 @@ def announce_end(work: LockedWorkspace, by: Actor) -> None:
     details: dict[str, JsonValue] = {"ended_by": work.record.ended_by}
     if held_by := work.record.assessment.held_by:
         details["held_by"] = [*held_by]
-    _announce(work, "inconclusive", "has ended.", by, **details)
+    _announce(work, "inconclusive", "is inconclusive.", by, **details)
     history.add_point(work)
 
 

@@ -79,9 +79,7 @@ def holds_of(experiment: Experiment, record: Record, now: float) -> tuple[str, .
         *_on_data(experiment, record, now),
         *guardrails.concerns(experiment, record, record.answer),
     ]
-    codes = (concern.code for concern in found if not concern.is_note)
-    # Without a window, silence is no evidence, and so misleads nobody.
-    return tuple(dict.fromkeys(c for c in codes if c != "no_feedback" or experiment.has_window))
+    return tuple(dict.fromkeys(concern.code for concern in found if not concern.is_note))
 
 
 def _on_data(experiment: Experiment, record: Record, now: float) -> Iterator[Concern]:
@@ -203,6 +201,8 @@ def _no_feedback(experiment: Experiment, record: Record, now: float) -> Iterator
             "no_feedback",
             f"No reward has come back for the last {record.intake.unheard:,} assignments. Check"
             " that your system calls /feedback or /events, and what it gets in reply.",
+            # Without a window, silence is no evidence, and so misleads nobody.
+            is_note=not experiment.has_window and record.snapshot.assessment.finding is not None,
         )
 
 
