@@ -1,23 +1,29 @@
-"""How often a client's bad habit is warned of before the decision, and a healthy client is."""
+"""What a client's bad habits do to the decision, and what holds cost a healthy client."""
 
 import heapq
 import itertools
 from dataclasses import dataclass, field
 from functools import partial
+from typing import get_args
 
 import numpy as np
 
 from benchmarks.engine.runner import arguments, header, over_seeds, row, selected
+from pfws_engine.hosting import HoldCode
+from pfws_engine.simulation.runs import Run
+from service.experiments.lifecycle.accepting import OwnCode
 from service.experiments.outcomes.feedback import TAKE
 from service.experiments.outcomes.reports import Report
 from service.experiments.outcomes.withdrawing import WITHDRAW
-from tests.harness.experiment import CLICKS, ONE
+from tests.harness.experiment import CLICKS, GAUSSIAN, ONE
 from tests.harness.in_process import START, InProcess
 
-SEEDS = 100
+SEEDS = 200
 STEP_SECONDS = 30
 WINDOW = {"window": {"seconds": 1_800, "default_reward": 0}}
-RATES = {"a": 0.30, "b": 0.25}
+SHORT_TTL = {"assignment_ttl_seconds": 300}
+AMOUNTS = {"model": "bounded", "low": 0, "high": 100}
+RATES = {"a": 0.30, "b": 0.22}
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,9 @@ class Client:
 
     def begin(self, experiment, rng):
         """Before the first visitor."""
+
+    def season(self, step):
+        return 1
 
     def unit(self, number, rng):
         return f"u{number}"
@@ -85,6 +94,25 @@ class Undefined(Client):
         return "undefined" if rng.random() < 0.1 else f"u{number}"
 
 
+class OnlyOrders(Client):
+    """The arm that sells less has the larger baskets, and earns less."""
+
+    def reports(self, unit, arm, click, rng):
+        return [(0, unit, rng.normal(50 if arm == "a" else 55, 5))] * click
+
+
+class SlowForTheBest(Client):
+    """Half of the better arm's clicks come twenty minutes after their window."""
+
+    def reports(self, unit, arm, click, rng):
+        return [(3_000 * (arm == "a" and rng.random() < 0.5), unit, 1)] * click
+
+
+class Cycling(Client):
+    def season(self, step):
+        return 1 + 0.3 * np.sin(step / 5)
+
+
 class Mute(Client):
     def reports(self, unit, arm, click, rng):
         return []
@@ -120,18 +148,23 @@ class ImportsOwnLog(Client):
             experiment.upload([(*one, experiment.now) for one in rows])
 
 
-def warnings_until_the_end(client, seed):
-    """The codes that showed at any step until it ended, and whether it was decided."""
-    rng, numbers, waiting, seen = np.random.default_rng(seed), itertools.count(), [], set()
+def run(client, has_holds, seed):
+    """It is wrong if it decides for another arm than the best. `held_by` is its last hold, if any."""
+    rng, numbers, waiting = np.random.default_rng(seed), itertools.count(), []
     fields = {"structure": ONE, "arms": [*client.rates], "reward": CLICKS, **client.fields}
     experiment = InProcess(id="x", seed=seed, **fields)
+    if not has_holds:
+        experiment.accept(*get_args(HoldCode), *get_args(OwnCode))
     client.begin(experiment, rng)
-    for _ in range(client.steps):
+    held_by = ()
+    for step in range(client.steps):
         units = [client.unit(next(numbers), rng) for _ in range(client.visitors)]
         served = []
         for unit, one in zip(units, experiment.enrol(units), strict=True):
             (arm,) = one.action
-            served.append((one, click := int(rng.random() < client.rates[arm])))
+            served.append(
+                (one, click := int(rng.random() < client.season(step) * client.rates[arm]))
+            )
             for delay, name, reward in client.reports(unit, arm, click, rng):
                 # Among reports that are due together, the order must not depend on the arm.
                 heapq.heappush(waiting, (experiment.now + delay, rng.random(), name, arm, reward))
@@ -142,40 +175,42 @@ def warnings_until_the_end(client, seed):
         experiment.run_all(TAKE, due)
         client.after_step(experiment, served, rng)
         experiment.wait(STEP_SECONDS)
-        if decision := experiment.record.decision:
-            return seen | {concern.code for concern in decision.warnings}, True
-        seen |= experiment.warnings().keys()
+        held_by = experiment.record.assessment.held_by or held_by
         if experiment.record.status != "running":
             break
-    return seen, False
+    record, best = experiment.record, (max(client.rates, key=client.rates.get),)
+    is_decided = record.decision is not None
+    is_wrong = is_decided and record.answer != best
+    return Run(record.intake.assigned, is_decided, record.answer, is_wrong, held_by=held_by)
 
 
-FOUR = {"a": 0.30, "b": 0.26, "c": 0.2, "d": 0.1}
+FOUR = {"a": 0.30, "b": 0.22, "c": 0.2, "d": 0.1}
 TEN_AND_THIRTEEN = {"a": 0.10, "b": 0.13}
 HEALTHY = {
-    "Prompt feedback": Client(),
+    "Prompt feedback on a cycle": Cycling(),
     "Every report sent twice": Twice(),
     "Four arms, all 5 minutes late on average": Slow(FOUR),
-    "Four arms, all exactly 30 minutes late": Slow(FOUR, mean_delay=1_800, fixed=True),
-    "Four arms, 20 minutes late, 30% lost at random": Slow(FOUR, mean_delay=1_200, loss=0.3),
+    "One assignment in 50 is never answered": Slow(mean_delay=0, loss=0.02, fields=SHORT_TTL),
     "A window, clicks only, 5 minutes late": Slow(fields=WINDOW),
-    "A window, clicks at 2% and 3%": Client({"a": 0.02, "b": 0.03}, WINDOW),
     "A window, 0 first and then the click": ZeroFirst(fields=WINDOW),
     "Bots withdrawn, whatever they did": Withdraws(),
     "An import with today's mean": ImportsHistory(TEN_AND_THIRTEEN),
 }
 FAULTY = {
-    "uneven_feedback: B loses half its zeros": LosesZeros(),
-    "uneven_feedback: the same, all 5 minutes late": LosesZeros(delay=300),
-    "uneven_feedback: B loses a tenth of its zeros": LosesZeros(share=0.1),
-    "ignored_feedback: 37% of clicks miss their window": Slow(fields=WINDOW, mean_delay=1_800),
-    "ignored_feedback: 30% of units are misspelt": Misspells(),
-    "ignored_feedback: 10% of visitors are 'undefined'": Undefined(),
-    "ignored_feedback: 0 first and then the click, with no window": ZeroFirst(steps=50),
-    "no_feedback: nothing is reported": Mute(steps=130, visitors=5),
-    "selective_withdrawal: bots' clicks have counted, their zeros not": Withdraws(zero_delay=60),
-    "import_overlap: a log of the live traffic": ImportsOwnLog(),
-    "import_disagrees: 20% imported, now 10% against 13%, pooled": ImportsHistory(
+    "An arm loses half its zeros": LosesZeros(fields=SHORT_TTL, steps=40),
+    "Only orders are reported": OnlyOrders(RATES, SHORT_TTL | {"reward": AMOUNTS}, 200, 30),
+    "Only orders, with σ declared": OnlyOrders(RATES, {"reward": GAUSSIAN | {"sigma": 5}}),
+    "Nothing is reported, with a window and an ε": Mute(
+        {"a": 0.22, "b": 0.3}, WINDOW | {"epsilon": 0.02}, steps=120
+    ),
+    "The best arm's clicks miss their window": SlowForTheBest(fields=WINDOW),
+    "37% of all clicks miss their window": Slow(fields=WINDOW, mean_delay=1_800),
+    "30% of units are misspelt": Misspells(),
+    "10% of visitors are 'undefined'": Undefined(),
+    "0 first and then the click, with no window": ZeroFirst(steps=50),
+    "Bots' clicks have counted, and their zeros not": Withdraws(zero_delay=60),
+    "A log of the live traffic is imported": ImportsOwnLog(),
+    "20% is imported for an arm at 10%, pooled": ImportsHistory(
         TEN_AND_THIRTEEN, {"seasonal": False}, rate=0.2
     ),
 }
@@ -184,18 +219,20 @@ FAULTY = {
 def main():
     args = arguments(__doc__)
     seeds = args.seeds or SEEDS
-    header("Healthy client", "Runs", "Decided", "Any warning", "Which")
+    header("Healthy client", "Runs", "Decided", "Held for good", "Rounds, over those with no holds")
     for name, client in selected(HEALTHY, args):
-        runs = over_seeds(partial(warnings_until_the_end, client), seeds)
-        seen, decided = zip(*runs, strict=True)
-        row(name, seeds, sum(decided), sum(map(bool, seen)), ", ".join(sorted(set().union(*seen))))
+        runs = over_seeds(partial(run, client, True), seeds)
+        free = [run(client, False, seed) if one.held_by else one for seed, one in enumerate(runs)]
+        ratio = sum(one.rounds for one in runs) / sum(one.rounds for one in free)
+        held = sum(bool(one.held_by) and not one.decided for one in runs)
+        row(name, seeds, sum(one.decided for one in runs), held, f"{ratio:.3f}")
 
-    header("Warning", "Habit", "Runs", "Decided", "Warned by then")
+    header("Habit", "Runs", "Right", "Wrong", "Held", "Undecided")
     for name, client in selected(FAULTY, args):
-        code, habit = name.split(": ")
-        runs = over_seeds(partial(warnings_until_the_end, client), seeds)
-        seen, decided = zip(*runs, strict=True)
-        row(f"`{code}`", habit, seeds, sum(decided), sum(code in codes for codes in seen))
+        runs = over_seeds(partial(run, client, True), seeds)
+        wrong, decided = sum(one.wrong for one in runs), sum(one.decided for one in runs)
+        held = sum(bool(one.held_by) and not one.decided for one in runs)
+        row(name, seeds, decided - wrong, wrong, held, seeds - decided - held)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,9 @@ _units = itertools.count()
 
 def visit(experiment, buys, refunds=None, basket=None, count=300):
     """An hour's visitors. Each mapping gives what an arm adds, and a basket is 50 by default."""
-    rng = np.random.default_rng(experiment.record.intake.assigned)
+    rng = np.random.default_rng(
+        [experiment.record.intake.assigned, experiment.experiment.definition.seed]
+    )
     units, events = [f"u{next(_units)}" for _ in range(count)], []
     served = experiment.enrol(units)
     for unit, given in zip(units, served, strict=True):

@@ -118,12 +118,13 @@ def test_one_made_up_reward_settles_nothing_and_a_route_goes_by_its_nodes(create
             reward={"model": "gaussian", "sigma": 5},
             goal="minimize",
         )
-        slow_rounds = 0
+        slow_rounds, rng = 0, np.random.default_rng(0)
         while (served := experiment.next()).assignment_id:
             is_slow = "sv" in served.action
             slow_rounds += is_slow
-            latency = 1 if is_pasted and is_slow and slow_rounds == 1 else 200 + 20 * is_slow
-            experiment.report(dict.fromkeys(served.action, latency), served)
+            latencies = {link: rng.normal(200 + 20 * is_slow, 5) for link in served.action}
+            is_made_up = is_pasted and is_slow and slow_rounds == 1
+            experiment.report(dict.fromkeys(latencies, 1) if is_made_up else latencies, served)
         view = experiment.view()
         if is_pasted:
             assert (view.decision, view.held_by) == (None, ["spread_above_sigma"])

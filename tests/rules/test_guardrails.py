@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from service.experiments.outcomes import events
 from service.experiments.outcomes.feedback import TAKE
 from service.experiments.outcomes.reports import Report
 from tests.harness.visitors import ENDED, HOUR, REFUNDS, SHOP, visit, visit_until
@@ -94,9 +95,12 @@ def test_a_factorial_test_drops_the_variant_at_fault(create):
 
 
 def test_a_harmful_action_of_several_arms_is_never_the_decision(create):
-    view = visit_until(guarded(create, **SLOTS), ENDED, PAGE_BUYS, {"a0": 0.05, "a1": 0.3})
+    experiment, refunds = guarded(create, **SLOTS), {"a0": 0.05, "a1": 0.3}
+    view = visit_until(experiment, ENDED, PAGE_BUYS, refunds)
     assert (view.ended_by, view.held_by) == ("hold", ["guardrail_harmed"])
     assert view.conclusion.next_step.startswith("Do not ship")
+    experiment.retire("a1")
+    assert visit_until(experiment, ENDED, PAGE_BUYS, refunds).decision.action == ["a0", "b1"]
 
 
 def test_a_guardrail_waits_for_its_own_window(create):
@@ -144,6 +148,8 @@ def test_without_a_window_it_takes_events_and_needs_one_for_most_rounds(create, 
     rewards = [Report({s.action[0]: s.action == ("new",)}, s.assignment_id) for s in served]
     experiment.run_all(TAKE, rewards)
     view = experiment.view()
-    assert view.conclusion.kind == ("better" if sends_zeros else "held")
     if not sends_zeros:
+        assert (view.held_by, view.decision) == (["guardrail_unheard"], None)
         assert view.conclusion.mended_definition["guardrails"][0]["window_seconds"] == 3_600
+        experiment.run_all(events.TAKE, [events.Event(unit, "refund", 0.0) for unit in units])
+    assert experiment.view().conclusion.kind == "better"

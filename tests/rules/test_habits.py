@@ -52,22 +52,19 @@ def test_refused_withdrawals_that_select_by_outcome(create, others, reported, wa
 def test_lost_zeros_are_warned_of_before_any_assignment_expires(create, seed, seasonal):
     experiment = create(id="x", seed=seed, seasonal=seasonal, **AB)
     rates, rng, warned_before = {"a": 0.30, "b": 0.25}, np.random.default_rng(seed), False
-    most_rounds = 3_000 if seasonal is None else 100_000
-    while experiment.record.status == "running" and experiment.record.rounds < most_rounds:
+    while experiment.record.status == "running" and experiment.record.rounds < 3_000:
         warned_before = "uneven_feedback" in experiment.warnings()
         arms = {one.assignment_id: one.action[0] for one in experiment.batch(40)}
         reports = [Report({arm: rng.random() < rates[arm]}, id) for id, arm in arms.items()]
         heard = [one for one in reports if one.rewards != {"b": 0} or rng.random() < 0.5]
         experiment.run_all(TAKE, heard)
     assert warned_before
-    if seasonal is None:  # the open rounds may yet be zeros
-        assert experiment.record.decision is None
-    else:
-        assert [one.code for one in experiment.record.decision.warnings] == ["uneven_feedback"]
+    assert experiment.record.decision is None  # the open rounds may yet be zeros
 
 
 def test_a_warning_at_the_decision_outlasts_its_signs(create):
     experiment = create(seasonal=False, **AB)
+    experiment.accept("uneven_feedback")
     batch = experiment.batch(1000)
     held = [one for one in batch[::2] if one.action == ("b",)]
     experiment.answer([one for one in batch if one not in held], lambda arm: int(arm == "b"))
@@ -159,11 +156,11 @@ def test_feedback_that_stops_is_judged_by_its_usual_rate(create):
 
 def test_late_rewards_that_contradict_the_decision(create):
     experiment = create(structure=ONE, arms=["a", "b"])
-    slow = experiment.batch(100)
+    slow = experiment.batch(40)
     experiment.answer(experiment.batch(100), lambda arm: 2.0 * (arm == "a"))
     assert experiment.record.decision.action == ("a",)
     assert experiment.warnings() == {}
-    experiment.answer(slow, lambda arm: 3.1 * (arm == "b"))
+    experiment.answer(slow, lambda arm: 6.0 * (arm == "b"))
     assert "'b' looks better" in experiment.warnings()["decision_contradicted"]
 
 
@@ -181,11 +178,11 @@ def test_clicks_that_miss_their_window_for_one_arm(create, late_for_a, warned):
     assert list(experiment.warnings()) == ["uneven_feedback"] * warned
 
 
-def test_a_decision_that_rests_on_silence_alone(create):
+def test_silence_alone_decides_nothing(create):
     experiment = create(epsilon=0.1, **AB, **WINDOW)
     experiment.batch(600)
     experiment.wait(600)
-    assert [one.code for one in experiment.record.decision.warnings] == ["no_feedback"]
+    assert (experiment.record.decision, experiment.view().held_by) == (None, ["no_feedback"])
 
 
 def test_a_click_after_a_zero_by_assignment_without_a_window(create):
@@ -218,13 +215,16 @@ def test_an_early_loss_for_all_arms_blames_none(create, fields):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_copied_outcome_is_warned_of_even_in_a_short_test(create, seed):
+def test_a_copied_outcome_holds_even_a_short_test(create, seed):
     rates, rng = {"a": 0.45, "b": 0.4, "c": 0.05, "d": 0.05}, np.random.default_rng(seed)
     experiment = create(id="x", seed=seed, arms=[*rates], reward=CLICKS, seasonal=False)
-    while (served := experiment.next()).assignment_id:
+    while not experiment.record.assessment.finding:
+        served = experiment.next()
         click = float(rng.random() < sum(map(rates.get, served.action)))
         experiment.report(dict.fromkeys(served.action, click), served)
-    assert "copied_outcome" in [one.code for one in experiment.record.decision.warnings]
+    view = experiment.view()
+    assert "copied_outcome" in view.held_by
+    assert not create(**view.conclusion.mended_definition).experiment.reward.is_per_arm
 
 
 def test_a_copied_outcome_is_warned_of_under_the_randomised_rule(create):

@@ -53,13 +53,15 @@ def could_decide(work: LockedWorkspace) -> bool:
 
 
 def _go_on_if_hold_has_ended(work: LockedWorkspace) -> None:
-    """Rewards can come after the end, and be those whose lack had held it."""
+    """Values can come after the end, and be those whose lack had held it."""
     record = work.record
-    is_changed = record.snapshot.revision != record.state.revision
-    if record.ended_by == "hold" and is_changed and work.experiment.is_light:
+    if record.ended_by != "hold":
+        return
+    if record.snapshot.revision != record.state.revision and work.experiment.is_light:
         assessing.assess_now(work)
-        if not record.assessment.held_by:
-            work.change_status("running", SERVICE, "goes on, since the cause of its hold is gone.")
+    assessing.update_holds(work)
+    if not record.assessment.held_by:
+        work.change_status("running", SERVICE, "goes on, since the cause of its hold is gone.")
 
 
 def _drop_harmful_variants(work: LockedWorkspace) -> None:
