@@ -102,10 +102,10 @@ class OnlyOrders(Client):
 
 
 class SlowForTheBest(Client):
-    """Half of the better arm's clicks come twenty minutes after their window."""
+    """The better arm's clicks take 45 minutes on average, so half of them miss their window."""
 
     def reports(self, unit, arm, click, rng):
-        return [(3_000 * (arm == "a" and rng.random() < 0.5), unit, 1)] * click
+        return [(rng.exponential(2_700 if arm == "a" else 120), unit, 1)] * click
 
 
 class Cycling(Client):

@@ -66,10 +66,10 @@ def _convert(uid: str) -> None:
 
 
 def _convert_snapshot(snapshot: Row, definition: Row, status: str) -> None:
-    """An undecided experiment is assessed again before it can decide, since ties have new rules."""
+    """One that would stop is assessed again first, since ties and holds have new rules."""
     assessment = snapshot["assessment"]
     assessment |= {"epsilon": definition.get("epsilon", 0.0), "finding": None}
-    if status != "decided":
+    if status != "decided" and (assessment["stop"] or assessment["held_by"]):
         assessment["stop"], snapshot["revision"] = False, -1
 
 

@@ -15,12 +15,13 @@ def shown(found: Difference | None) -> replies.Difference | None:
 
 
 def metrics_of(experiment: Experiment, record: Record) -> list[replies.MetricResult]:
-    pair = measuring.pair_of(experiment, record.answer)
     return [
         replies.MetricResult(
             name=metric.name,
             guarantee=measuring.guarantee_of(record, metric),
-            lift=shown(measuring.lift(experiment, record, metric, pair)),
+            lift=shown(
+                measuring.lift(experiment, record, metric, _subject(experiment, record, metric))
+            ),
             arms=[arm for arm, _ in _by_arm(experiment, record, metric)],
         )
         for metric in experiment.other_metrics.values()
@@ -48,8 +49,18 @@ def holdout_of(experiment: Experiment, record: Record) -> replies.HoldoutResult 
     )
 
 
+def _subject(experiment: Experiment, record: Record, metric: Metric) -> Pair | None:
+    """The leader or the decision. If that is the baseline, the rival that there is most to say of."""
+    harms = (
+        h.pair for h in guardrails.present_harms(experiment, record) if h.metric == metric.name
+    )
+    rival = record.assessment.challenger or record.answer
+    own = measuring.pair_of(experiment, record.answer)
+    return own or next(harms, None) or measuring.pair_of(experiment, rival)
+
+
 def _guardrail(experiment: Experiment, record: Record, metric: Metric) -> replies.GuardrailResult:
-    pair = measuring.pair_of(experiment, record.answer)
+    pair = _subject(experiment, record, metric)
     is_rolled_back = record.holdout is not None and metric.name in record.holdout.harmed
     is_harmed = is_rolled_back or any(
         harm.metric == metric.name

@@ -243,7 +243,9 @@ class ArmMetric(BaseModel):
 class MetricResult(BaseModel):
     name: str
     guarantee: Guarantee
-    lift: Difference | None = Field(description="The leader's or decision's, over the baseline.")
+    lift: Difference | None = Field(
+        description="Over the baseline, of the action that a guardrail's verdict is on."
+    )
     arms: list[ArmMetric]
 
 
@@ -254,7 +256,9 @@ class ArmVerdict(ArmMetric):
 
 class GuardrailResult(BaseModel):
     metric: str
-    verdict: Verdict = Field(description="On the leader or the decision, against the baseline.")
+    verdict: Verdict = Field(
+        description="On the leader or the decision, or on its rival if that is the baseline."
+    )
     guarantee: Guarantee
     difference: Difference | None = Field(description="That action less the baseline.")
     arms: list[ArmVerdict] = []

@@ -54,6 +54,7 @@ def test_the_baseline_stays_if_its_only_rival_is_harmful(create):
     view = visit_until(guarded(create), ENDED, BUYS, HARMFUL)
     assert (view.conclusion.kind, view.decision.action) == ("keep_baseline", ["control"])
     assert view.conclusion.next_step.startswith("Keep 'control'")
+    assert view.guardrails[0].verdict == "harmed"
 
 
 def test_an_admin_can_bring_back_what_was_dropped_but_not_what_was_retired(create):

@@ -178,6 +178,21 @@ def test_clicks_that_miss_their_window_for_one_arm(create, late_for_a, warned):
     assert list(experiment.warnings()) == ["uneven_feedback"] * warned
 
 
+@pytest.mark.parametrize("late_clicks", [0, 300])
+def test_a_slower_rival_gets_one_more_window_to_show_its_late_clicks(create, late_clicks):
+    experiment = create(id="x", seed=0, **AB, **WINDOW)
+    batch = experiment.batch(3000)
+    quick, slow = ([one for one in batch if one.action == (arm,)] for arm in "ab")
+    experiment.answer(quick[::4], lambda _: 1)
+    experiment.wait(500)
+    experiment.answer(slow[::6], lambda _: 1)
+    experiment.wait(400)
+    assert experiment.view().held_by == ["uneven_feedback"]
+    experiment.answer(slow[1::3][:late_clicks], lambda _: 1)
+    experiment.wait(400)
+    assert (experiment.record.decision is None) == bool(late_clicks)
+
+
 def test_silence_alone_decides_nothing(create):
     experiment = create(epsilon=0.1, **AB, **WINDOW)
     experiment.batch(600)

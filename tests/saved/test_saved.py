@@ -26,6 +26,7 @@ TIMED = {"pending", "void", "rounds_per_day", "ends_at"}
 LIMITS = {"lower", "upper", "relative", "relative_lower", "relative_upper"}
 # What today's rule makes of a test that has not ended. It may even be enough to decide.
 EVIDENCE = {"evidence", "challenger", "margin", "lift", "leader_value", "slots", "outlook", "notes"}
+EVIDENCE |= {"conclusion", "conclusion_kind", "shortfall"}
 DUE = "events-due"  # its windows close as it is opened
 ASSIGNMENT_ID = re.compile("a[0-9a-f]{27},")
 
@@ -49,6 +50,13 @@ def assert_kept(saved, now, but_for=TIMED):
 def assert_same_view(saved, now):
     for view in (saved, now):
         view["warnings"] = [one for one in view["warnings"] if one["code"] != "void_windows"]
+    if (
+        "conclusion" not in saved
+    ):  # these were of blended traffic, as `during` and `after` still are
+        saved["guardrails"] = [
+            _without(one, {"difference"} | ({"verdict"} if one["verdict"] == "safe" else set()))
+            for one in saved.get("guardrails", [])
+        ]
     definition = saved["definition"]
     is_factorial = definition.get("feedback") == "total" and not definition["interactions"]
     if "method" not in saved:
@@ -223,7 +231,8 @@ def test_its_running_experiments_finish_with_the_best_action(folder, database):
                 assert experiment.view()["status"] == "running", name
                 continue
             decision = play_to_a_decision(experiment, truth, rng)
-            assert sorted(decision["action"]) == sorted(truth.best), name
+            best = ["old"] if name == "guardrail-harmed" else truth.best
+            assert sorted(decision["action"]) == sorted(best), name
         assert '"level":"error"' not in server.log
     for name in unfinished:
         audit(database, name)

@@ -46,7 +46,10 @@ def test_warnings_are_filtered_and_counted(create, http):
     mark = new_id()
     route = {"structure": {"kind": "path", "source": "s", "target": "t"}}
     route["arms"] = edges("sa", "sb", "ab", "at", "bt")
-    sound, warned, paused = (create(description=mark, **fields) for fields in ({}, route, route))
+    sound = create(description=mark, **route)  # it has only a note
+    warned, paused = (create(description=mark, structure=ONE, arms=["a", "b"]) for _ in range(2))
+    for experiment in (warned, paused):
+        ok(experiment.retire("a"))
     ok(paused.do("pause"))
     page = listed(http, q=mark, warnings=True, status="running")
     assert ids_of(page) == [warned.id]

@@ -96,7 +96,7 @@ def test_the_budget_counts_pending_rounds_and_can_be_raised(create, http):
     assert experiment.next()["assignment_id"]
 
 
-@pytest.mark.parametrize("change", [{"delta": 0.5}, {"epsilon": 1}, {"arms": ["x", "y"]}])
+@pytest.mark.parametrize("change", [{"delta": 0.5}, {"goal": "minimize"}, {"arms": ["x", "y"]}])
 def test_what_the_guarantee_rests_on_cannot_change(create, http, change):
     assert next(iter(change)) in refused(http.patch(create().path, json=change), 422)
 

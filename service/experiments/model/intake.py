@@ -59,6 +59,7 @@ class Intake:
     ignored: Mapping[IgnoreReason, int] = field(default_factory=dict)
     ignored_signals: Mapping[IgnoreReason, int] = field(default_factory=dict)
     missed_signals: Mapping[str, int] = field(default_factory=dict)  # late, early or refused
+    slow_signals: Mapping[str, int] = field(default_factory=dict)  # in a window's second half
     early_signals: int = 0  # events dated before their assignment
     clipped_sums: int = 0  # of a window's events, which fell outside the range
     conflicts: int = 0  # signals that got a 409, having come after a blank reward
@@ -88,6 +89,7 @@ SUMMED = (
     "ignored",
     "ignored_signals",
     "missed_signals",
+    "slow_signals",
     "early_signals",
     "clipped_sums",
     "conflicts",

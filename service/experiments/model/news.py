@@ -84,6 +84,7 @@ class News(Struct, omit_defaults=True):
     ignored: dict[IgnoreReason, int] = field(default_factory=dict)
     ignored_signals: dict[IgnoreReason, int] = field(default_factory=dict)
     missed_signals: dict[str, int] = field(default_factory=dict)
+    slow_signals: dict[str, int] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return self != _NONE

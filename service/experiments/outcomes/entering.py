@@ -1,5 +1,6 @@
 """The one path by which values enter a visit, and go from there to the sums."""
 
+from itertools import chain
 from typing import Literal
 
 from service.experiments.model import news
@@ -38,8 +39,10 @@ def enter(work: Workspace, visit: Visit, metric: Metric, values: Values) -> None
     if None in values.values():
         _stop_awaiting(work, visit, [arm for arm, value in values.items() if value is None])
     if metric.seconds is not None:
-        return
-    if metric.is_reward:
+        if metric.is_reward and work.now - visit.assigned_at > metric.seconds / 2:
+            signals = (part for part, value in values.items() if value not in (None, metric.blank))
+            news.count(work.news.slow_signals, chain.from_iterable(map(visit.credited, signals)))
+    elif metric.is_reward:
         _count_rewards(work, visit, earlier)
     else:
         compare(work, visit, metric)

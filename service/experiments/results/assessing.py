@@ -85,6 +85,8 @@ def update_holds(work: LockedWorkspace) -> None:
     record, assessment = work.record, work.record.snapshot.assessment
     if policy.can_go_on(record) and assessment.finding:
         holds = warnings.holds_of(work.experiment, record, work.now)
+        if holds and (at := warnings.lateness_shows_at(work.experiment, record)) > work.now:
+            work.needs_attention(at)
         if holds != record.snapshot.holds:
             record.snapshot = replace(record.snapshot, holds=holds)
             monitoring.check_warnings(work)

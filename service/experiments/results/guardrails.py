@@ -42,10 +42,7 @@ def watch(work: LockedWorkspace, values: list[Compared]) -> None:
 
 
 def verdict(experiment: Experiment, record: Record, metric: Metric, pair: Pair | None) -> Verdict:
-    """With no pair, it is about the baseline itself."""
-    if pair is None:
-        return "safe" if metric.tolerance else "unknown"
-    if _has_harm(record, pair, metric):
+    if pair is not None and _has_harm(record, pair, metric):
         return "harmed"
     is_safe = _is_within(experiment, record, metric, pair) and not _deafness(record, metric, True)
     return "safe" if is_safe else "unknown"

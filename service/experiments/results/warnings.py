@@ -4,7 +4,7 @@ Each names its cause and one remedy.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -88,7 +88,7 @@ def _on_data(experiment: Experiment, record: Record, now: float) -> Iterator[Con
     yield from _misdated_events(intake)
     yield from _clipped_sums(intake)
     yield from _shared_unit(intake)
-    yield from _uneven_lateness(experiment, record)
+    yield from _uneven_lateness(experiment, record, now)
     yield from _no_feedback(experiment, record, now)
     yield from _selective_withdrawal(record)
     if record.state.method == "pooled":  # else outside data are no evidence
@@ -170,28 +170,47 @@ def _shared_unit(intake: Intake) -> Iterator[Concern]:
         )
 
 
-def _uneven_lateness(experiment: Experiment, record: Record) -> Iterator[Concern]:
-    """If all arms are equally slow, late signals fall on them in proportion to the timely ones."""
-    if not record.intake.missed_signals:
-        return
+def lateness_shows_at(experiment: Experiment, record: Record) -> float:
+    """By then, rewards have had as long again as their window, to miss it."""
+    return (record.intake.first_assigned_at or 0) + 2 * (experiment.reward.seconds or 0)
+
+
+def _uneven_lateness(experiment: Experiment, record: Record, now: float) -> Iterator[Concern]:
+    is_early = record.snapshot.assessment.finding and now < lateness_shows_at(experiment, record)
+    if late := _unevenly_many(experiment, record, record.intake.missed_signals):
+        yield Concern(
+            "uneven_feedback",
+            f"The rewards of {quoted(late)} miss their window more often than the others', so the"
+            " ranking favours quick rewards. Start again with a longer window.",
+        )
+    elif is_early and (slow := _unevenly_many(experiment, record, record.intake.slow_signals)):
+        yield Concern(
+            "uneven_feedback",
+            f"The rewards of {quoted(slow)} come later in their window than the others', and more"
+            " may be on their way. The decision waits one more window, to see.",
+        )
+
+
+def _unevenly_many(
+    experiment: Experiment, record: Record, by_arm: Mapping[str, int]
+) -> tuple[str, ...]:
+    """The arms with more than their share of some signals, where that could cost them the lead.
+
+    If all arms are equally slow, such signals fall on them in proportion to the counted ones.
+    """
+    if not by_arm:
+        return ()
     problem = experiment.problem
-    late = np.nan_to_num(problem.per_arm(record.intake.missed_signals, "late"))
+    late = np.nan_to_num(problem.per_arm(by_arm, "late"))
     moments = arm_totals(problem, record.state).rewards
     signals = moments.count * (moments.mean - experiment.reward.blank)
     shares = (abs(signals) + 1e-9) / (abs(signals) + 1e-9).sum()
-    # The timely signals are a sample too, which adds to the variance.
+    # The counted signals are a sample too, which adds to the variance.
     spread = 1 + late.sum() / max(record.intake.accepted_signals, 1)
     errors = np.sqrt(late.sum() * shares * (1 - shares) * min(spread, late.sum() / FEWEST_LATE))
     uneven = (late - late.sum() * shares > STANDARD_ERRORS * errors) & (late >= FEWEST_LATE)
-    # Late signals that would only have widened the lead do no harm.
     would_help = problem.direction * (signals.sum() or 1) > 0
-    harmful = uneven & (problem.mask(record.assessment.leader, "leader") != would_help)
-    if harmful.any():
-        yield Concern(
-            "uneven_feedback",
-            f"The rewards of {quoted(problem.named(harmful))} miss their window more often than the"
-            " others', so the ranking favours quick rewards. Start again with a longer window.",
-        )
+    return problem.named(uneven & (problem.mask(record.answer, "leader") != would_help))
 
 
 def _no_feedback(experiment: Experiment, record: Record, now: float) -> Iterator[Concern]:
