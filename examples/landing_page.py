@@ -54,7 +54,5 @@ while (view := call("GET", path))["status"] == "running":
     call("POST", "/events", {"events": purchases})
     time.sleep(0.2)
 
-decision = view["decision"]
-lift = decision["lift"]
-print(f"Ship {', '.join(decision['action'])}, after {decision['rounds']:,} visitors.")
-print(f"Its lift is {lift['value']:+.1%}, from {lift['lower']:+.1%} to {lift['upper']:+.1%}.")
+conclusion = view["conclusion"]
+print(conclusion["text"], *conclusion["conditions"], conclusion["next_step"], sep="\n")

@@ -52,6 +52,7 @@ _SUMMARY = {
     "id": ID,
     "status": "running",
     "ended_by": None,
+    "conclusion_kind": "running",
     "description": None,
     "created_at": STARTED,
     "rounds": 4_000,
@@ -71,6 +72,24 @@ _ARMS = [
     {"name": name, "count": 2_000, "mean": mean, "lower": lower, "upper": upper, "allocation": 0.5}
     for name, mean, lower, upper in (("control", 0.1, 0.076, 0.128), ("green", 0.13, 0.103, 0.161))
 ]
+_CONDITIONS = [
+    "Only what they did within 1 hour counts.",
+    "The ranking held still, though the common level may have moved.",
+]
+_SO_FAR = {
+    "kind": "running",
+    "text": "No answer yet, after 4,000 visitors. 'green' leads, at +30% (from -7% to +80%) against"
+    " 'control'. Keeping 'control' would give up at most 6.8 points.",
+    "conditions": ["It covers those who came from 2027-01-05 to 2027-01-07 (UTC).", *_CONDITIONS],
+    "next_step": "Let it run.",
+}
+_ANSWER = {
+    "kind": "better",
+    "text": "'green' is better than 'control', with 95% confidence, after 6,400 visitors. It"
+    " changes 'signup' by +30% (from +1% to +68%).",
+    "conditions": ["It covers those who came from 2027-01-05 to 2027-01-08 (UTC).", *_CONDITIONS],
+    "next_step": "Ship 'green'.",
+}
 _POINT = {"at": "2027-01-07T09:00:00Z", "rounds": 4_000, **_EVIDENCE, "leader": ["green"]}
 _DECIDED = {
     "id": "act_066387509e32fc00000bc7cc236",
@@ -79,7 +98,8 @@ _DECIDED = {
     "at": DECIDED,
     "by": "service",
     "key_id": None,
-    "text": f"{ID} decided for 'green' after 6,400 rounds (proven).",
+    "text": f"{ID} has its answer. {_ANSWER['text']} {_ANSWER['next_step']}",
+    "conclusion": _ANSWER,
     "action": ["green"],
     "warnings": [],
 }
@@ -88,7 +108,10 @@ _DECIDED = {
 REPLIES: dict[str, Any] = {
     "ExperimentView": {
         **_SUMMARY,
-        "arms": _ARMS,
+        "conclusion": _SO_FAR,
+        "visitors": 4_083,
+        "shortfall": {"leader": 0.008, "baseline": 0.068},
+        "arms": [_ARMS[0], {**_ARMS[1], "lift": _LIFT}],
         "fallback": ["control"],
         "margin": _LIFT,
         "lift": _LIFT,
@@ -100,7 +123,9 @@ REPLIES: dict[str, Any] = {
         "next_cursor": None,
         "counts": {"all": 1, "running": 1, "warnings": 0},
     },
-    "History": {"points": [{**_POINT, "allocation": {"control": 0.5, "green": 0.5}}]},
+    "History": {
+        "points": [{**_POINT, "allocation": {"control": 0.5, "green": 0.5}, "means": _MEANS}]
+    },
     "Assignment": _ASSIGNMENT,
     "Assignments": {"status": "running", "assignments": [_ASSIGNMENT]},
     "PageAssignments": {"assignments": [_ASSIGNMENT]},

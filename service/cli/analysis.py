@@ -3,14 +3,15 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from pfws_engine import InvalidInput
-from pfws_engine.hosting import Definition, RewardSpec, describe_errors
-from service.api.replies import Concern
+from pfws_engine.hosting import Concern, Definition, RewardSpec, describe_errors
+from service.api import replies
 from service.api.views import ExperimentView, view_of
 from service.cli import assumptions, files
 from service.cli.definition import declared_reward
@@ -20,7 +21,11 @@ from service.experiments.lifecycle.judging import judge
 from service.experiments.model.conventions import Conventions
 from service.experiments.model.definition import ExperimentDefinition
 from service.experiments.model.experiment import Experiment
+from service.experiments.model.record import Record
 from service.experiments.outcomes import totals
+from service.experiments.results.conclusion import conclusion_of
+from service.experiments.results.figures import Figures
+from service.experiments.results.warnings import warnings_of
 from service.tabular.guessing import guess
 from service.tabular.header import bad_file
 from service.tabular.layout import Layout
@@ -51,13 +56,8 @@ def analysis_of(
 
     now, moments = time.time(), summary.moments_of(experiment.problem.names)
     record = judge(experiment, moments, summary.rounds, now, assumed.is_range_fitted)
-    view = view_of(experiment, record, [], now)
-    doubts = [
-        Concern.model_validate(one) for one in assumptions.doubts(assumed, experiment, log, summary)
-    ]
-    view.warnings += doubts
-    if view.decision is not None:
-        view.decision.warnings += doubts
+    doubts = [*assumptions.doubts(assumed, experiment, log, summary)]
+    view = _view_with(doubts, experiment, record, now)
     return view, {
         "Columns": log.description,
         "Rows": assumptions.rows(log, summary, layout.repeats),
@@ -65,6 +65,22 @@ def analysis_of(
         "Goal": goal,
         **assumptions.limits(experiment),
     }
+
+
+def _view_with(
+    doubts: list[Concern], experiment: Experiment, record: Record, now: float
+) -> ExperimentView:
+    """The conclusion must know these doubts, or it would say to ship in spite of them."""
+    view = view_of(experiment, record, [], now)
+    warnings = [*warnings_of(experiment, record, now), *doubts]
+    shown = [replies.Concern.model_validate(doubt) for doubt in doubts]
+    view.warnings += shown
+    if view.decision is not None and record.decision is not None:
+        view.decision.warnings += shown
+        record.decision = replace(record.decision, warnings=tuple(warnings))
+    conclusion = conclusion_of(Figures(experiment, record), warnings, now)
+    view.conclusion = replies.Conclusion.model_validate(conclusion)
+    return view
 
 
 @contextmanager

@@ -63,6 +63,6 @@ def analyze(
         content["notes"] += [f"{label}: {fact}" for label, fact in facts.items()]
         show_json(content)
     else:
-        reports.show_experiment(reports.View.model_validate(content))
+        reports.show_experiment(reports.View.model_validate(content), is_stored=False)
         say()
         show_facts(facts)

@@ -32,6 +32,8 @@ FLAGS: dict[str, tuple[str, Any, str]] = {
     "feedback": ("feedback", str, "arms (the default), or total: one reward for the action."),
     "delta": ("delta", float, "The accepted chance of a wrong decision; 0.05 by default."),
     "epsilon": ("epsilon", float, "How far from the best a decision may be; 0 by default."),
+    "relative_epsilon": ("relative_epsilon", float, "Or as a share of the baseline: 0.02 is 2%."),
+    "ties": ("ties", str, "baseline (the default), or change to take a variant that is no worse."),
     "sampler": ("sampler", str, "pfws (the default), pfws_paper or uniform."),
     "threshold": ("threshold", str, "proven (the default), or heuristic, which is unproven."),
 }
@@ -58,7 +60,8 @@ def takes_changes(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the definition's flags, in place of its first parameter, their `Changes`."""
 
     def flag(name: str, kind: Any, help: str, metavar: str | None = None) -> inspect.Parameter:
-        spelling = f"--{name}/--no-{name}" if kind is bool else f"--{name}"
+        word = name.replace("_", "-")
+        spelling = f"--{word}/--no-{word}" if kind is bool else f"--{word}"
         option = typer.Option(spelling, help=help, metavar=metavar, rich_help_panel=PANEL)
         return _parameter(name, Annotated[kind | None, option])
 

@@ -7,7 +7,7 @@ import typer
 
 from service.cli.client import DEFAULT_URL, ApiKey, Client, Url, experiment_path
 from service.cli.definition import Source, takes_definition
-from service.cli.output import Json, show_json
+from service.cli.output import Failure, Json, show_json
 from service.limits import MAX_PAGE
 
 if TYPE_CHECKING:
@@ -42,6 +42,10 @@ def status(
     experiment_id: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="Without it, all are listed.")
     ] = None,
+    mended: Annotated[
+        bool,
+        typer.Option("--mended", help="Print only a copy of its definition, with its hold mended."),
+    ] = False,
     url: Url = DEFAULT_URL,
     api_key: ApiKey = None,
     as_json: Json = False,
@@ -51,6 +55,8 @@ def status(
 
     client = Client(url, api_key)
     if experiment_id is None:
+        if mended:
+            raise Failure("--mended needs an experiment's id")
         found = every_experiment(client)
         if as_json:
             shown = {"experiments", "damaged"} if found.damaged else {"experiments"}
@@ -60,7 +66,11 @@ def status(
         return
     with client.stream("GET", experiment_path(experiment_id)) as response:
         view = client.reply_of(response, reports.View)
-    if as_json:
+    if mended:
+        if view.conclusion.mended_definition is None:
+            raise Failure(f"{view.id} has no hold that a copy would mend")
+        show_json(view.conclusion.mended_definition)
+    elif as_json:
         show_json(response.json())
     else:
         reports.show_experiment(view)

@@ -50,13 +50,18 @@ def resume(
 def accept(
     experiment_id: ExperimentId,
     codes: Annotated[
-        list[str], typer.Argument(metavar="CODE...", help="Warnings, as `status` names them.")
+        list[str],
+        typer.Argument(
+            metavar="CODE...",
+            help="Warnings, as `status` names them. guardrail_unknown skips confirming, and"
+            " guardrail_harmed brings dropped arms back.",
+        ),
     ],
     url: Url = DEFAULT_URL,
     api_key: ApiKey = None,
     as_json: Json = False,
 ) -> None:
-    """Let it decide in spite of the warnings that hold it. The guarantee is then conditional."""
+    """Let it decide in spite of a hold or a guardrail. The guarantee is then conditional."""
     _change(Client(url, api_key), "POST", experiment_id, "/accept", {"codes": codes}, as_json)
 
 
@@ -81,6 +86,24 @@ def amend(
     max_cost: Annotated[
         float | None, typer.Option(min=0, help="The budget of cost; 0 removes it.")
     ] = None,
+    epsilon: Annotated[
+        float | None,
+        typer.Option(min=0, help="The tolerance, in the reward's units; 0 removes it."),
+    ] = None,
+    relative_epsilon: Annotated[
+        float | None,
+        typer.Option(min=0, help="Or as a share of the baseline: 0.02 is 2%; 0 removes it."),
+    ] = None,
+    baseline: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ARM", help="A first baseline. Repeat it for each arm."),
+    ] = None,
+    metrics_file: Annotated[
+        Path | None,
+        typer.Option(
+            "--metrics", metavar="FILE", help='Add those in a JSON file: {"metrics": [...]}.'
+        ),
+    ] = None,
     description: Annotated[str | None, typer.Option(help="Free text.")] = None,
     serve: Annotated[
         list[str] | None,
@@ -91,23 +114,36 @@ def amend(
     api_key: ApiKey = None,
     as_json: Json = False,
 ) -> None:
-    """Change the traffic, the budget or the description, or switch the experiment off or on."""
+    """Change its settings or tolerance, add metrics, or switch it off or on. The data are kept."""
     if serve and end_serve:
         raise Failure("give either --serve or --end-serve")
     given = {
         "traffic": traffic,
         "max_rounds": max_rounds,
         "max_cost": max_cost,
+        "epsilon": epsilon,
+        "relative_epsilon": relative_epsilon,
+        "baseline": baseline,
+        "metrics": None if metrics_file is None else _metrics_in(metrics_file),
         "description": description,
         "serve": serve,
     }
     changes: dict[str, Any] = {field: value for field, value in given.items() if value is not None}
-    changes |= {budget: None for budget in ("max_rounds", "max_cost") if given[budget] == 0}
+    removable = ("max_rounds", "max_cost", "relative_epsilon")
+    changes |= {field: None for field in removable if given[field] == 0}
     if end_serve:
         changes["serve"] = None
     if not changes:
         raise Failure("give a change, such as --traffic 0.5; see --help")
     _change(Client(url, api_key), "PATCH", experiment_id, "", changes, as_json)
+
+
+def _metrics_in(file: Path) -> list[Any]:
+    """Other fields are passed over, so that the file may be the whole definition."""
+    metrics = files.json_object(file, files.read(file)).get("metrics")
+    if not isinstance(metrics, list) or not metrics:
+        raise Failure(f'{file} needs a list of "metrics", as a definition has')
+    return metrics
 
 
 @arms.command("add")

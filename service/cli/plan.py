@@ -20,7 +20,7 @@ from service.cli.output import (
     show_json,
     show_table,
 )
-from service.cli.scenario import Intercept, MeansFile, Scenario, advise_a_cap, load_scenario
+from service.cli.scenario import Intercept, MeansFile, Scenario, load_scenario, show_caveats
 
 if TYPE_CHECKING:
     from service.planning import Plan
@@ -82,7 +82,7 @@ def _show(result: "Plan", scenario: Scenario) -> None:
         }
     )
     _warn(result)
-    advise_a_cap(scenario)
+    show_caveats(scenario)
     if result.explanation:
         say(result.explanation)
     say()

@@ -11,9 +11,11 @@ from pfws_engine.hosting import CONTROL, combined, quoted
 from service.api.replies import ExperimentResults
 from service.cli.output import counted
 from service.experiments.model.definition import Edit, ExperimentDefinition, prepare
+from service.experiments.model.metric import Metric, metrics_of
 from service.limits import MAX_BODY_BYTES, MEBIBYTE
 
-AMENDABLE = ("description", "max_rounds", "max_cost", "traffic")
+TOLERANCES = ("epsilon", "relative_epsilon")
+AMENDABLE = ("description", "max_rounds", "max_cost", "traffic", *TOLERANCES)
 LISTS = ("structure", "exploration")  # which may list actions
 START_AGAIN = "undo that in the file, or give it a new id"
 
@@ -24,6 +26,11 @@ class Live(ExperimentResults):
     @property
     def retired(self) -> list[str]:
         return [arm.name for arm in self.arms if arm.retired_at is not None]
+
+    @property
+    def dropped(self) -> set[str]:
+        """Those of the retired arms that a guardrail took out, and that can come back."""
+        return {arm.name for guardrail in self.guardrails for arm in guardrail.arms if arm.dropped}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +66,14 @@ def from_live(live: Live, wanted: ExperimentDefinition, retire: bool) -> Differe
     wanted = wanted.filled_from(live.definition)
     _check_fixed_fields(live, wanted, difference)
     changes = _changes_of_arms(live, wanted, retire, difference)
-    _check_status(live, changes, difference)
+    terms = _new_terms(live, wanted, changes, difference)
+    _check_status(live, changes, terms, difference)
     _check_budgets(live, wanted, difference)
     if not difference.obstacles:
-        changes = _with_baseline(live, wanted, leaves_baseline, changes, difference)
+        changes = _with_baseline(live, wanted, leaves_baseline, changes, terms, difference)
     if not difference.obstacles:
-        difference.steps = [*(_step_for(live, one) for one in changes), *_amendment(live, wanted)]
+        difference.steps = [_step_for(live, one) for one in changes]
+        difference.steps += _amendment(live, wanted, terms)
     return difference
 
 
@@ -84,7 +93,7 @@ def _check_fixed_fields(live: Live, wanted: ExperimentDefinition, difference: Di
 
 
 def _fixed_fields(definition: ExperimentDefinition) -> dict[str, Any]:
-    apart: dict[str, Any] = dict.fromkeys(("arms", "baseline", *AMENDABLE), True)
+    apart: dict[str, Any] = dict.fromkeys(("arms", "baseline", "metrics", *AMENDABLE), True)
     return definition.model_dump(mode="json", exclude=apart | {one: {"actions"} for one in LISTS})
 
 
@@ -95,7 +104,9 @@ def _changes_of_arms(
     known, listed = {arm.name for arm in live.arms}, {arm.name for arm in wanted.arms}
     retired = set(live.retired)
     missing = [arm.name for arm in live.arms if arm.name not in listed and not arm.retired_at]
-    if revived := sorted(retired & listed):
+    if dropped := sorted(live.dropped & listed):
+        difference.notes.append(f"dropped by a guardrail, though in the file: {quoted(dropped)}")
+    if revived := sorted((retired - live.dropped) & listed):
         difference.notes.append(f"retired for good, though in the file: {quoted(revived)}")
     if missing and not retire:
         difference.notes.append(f"not in the file, but kept without --retire: {quoted(missing)}")
@@ -127,7 +138,38 @@ def _actions(definition: ExperimentDefinition, name: str) -> dict[tuple[str, ...
     return dict.fromkeys(map(tuple, getattr(getattr(definition, name), "actions", ())))
 
 
-def _check_status(live: Live, changes: list[Edit], difference: Difference) -> None:
+def _new_terms(
+    live: Live, wanted: ExperimentDefinition, changes: list[Edit], difference: Difference
+) -> Edit | None:
+    """The tolerance, new metrics, and a first baseline that no change of the arms can carry."""
+    present = live.definition
+    fields: dict[str, Any] = {}
+    if any(getattr(wanted, name) != getattr(present, name) for name in TOLERANCES):
+        share = wanted.relative_epsilon
+        fields |= {"relative_epsilon": share} if share else {"epsilon": wanted.epsilon}
+    if wanted.baseline and present.baseline is None and not changes:
+        fields["baseline"] = wanted.baseline
+    known = {metric.name: metric for metric in present.metrics}
+    if added := [metric for metric in wanted.metrics if metric.name not in known]:
+        fields["metrics"] = added
+    if edited := [
+        metric.name for metric in wanted.metrics if known.get(metric.name, metric) != metric
+    ]:
+        difference.obstacles.append(
+            f"a metric's fields cannot change, as those of {quoted(edited)} do; give it a new name"
+        )
+    if missing := sorted(known.keys() - {metric.name for metric in wanted.metrics}):
+        difference.notes.append(f"not in the file, but still measured: {quoted(missing)}")
+    return Edit(**fields) if fields else None
+
+
+def _check_status(
+    live: Live, changes: list[Edit], terms: Edit | None, difference: Difference
+) -> None:
+    if terms and live.decision:
+        difference.obstacles.append(
+            f"it is decided, and keeps its tolerance, baseline and metrics; {START_AGAIN}"
+        )
     served = live.serve or (live.decision.action if live.decision else [])
     for change in changes:
         if change.is_addition and (live.decision or live.ended_by not in (None, "budget")):
@@ -178,13 +220,14 @@ def _with_baseline(
     wanted: ExperimentDefinition,
     is_left_out: bool,
     changes: list[Edit],
+    terms: Edit | None,
     difference: Difference,
 ) -> list[Edit]:
     """The changes with any new baseline, checked as the service will check them."""
     baseline, options = wanted.baseline, [changes]
     if baseline and not set(live.retired).isdisjoint(baseline):
         difference.notes.append(f"its baseline stays {combined(live.definition.baseline or ())}")
-    elif set(baseline or ()) != set(live.definition.baseline or ()):
+    elif {*(baseline or ())} != {*(live.definition.baseline or (terms and terms.baseline) or ())}:
         if baseline is None or not changes:
             difference.obstacles.append(
                 f"baseline can only be replaced, as arms are added or retired; {START_AGAIN}"
@@ -203,10 +246,10 @@ def _with_baseline(
         del fields["baseline"]
     present = ExperimentDefinition.model_validate(fields)
     history = [Edit(retire=live.retired)] if live.retired else []
-    objections = []
+    objections, last = [], [terms] if terms else []
     for option in options:
         halfway = _objection(present, history + option[:1]) if len(option) > 1 else None
-        if not (objection := halfway or _objection(present, history + option)):
+        if not (objection := halfway or _objection(present, history + option + last)):
             return option
         objections.append(objection)
     difference.obstacles.append(objections[0])
@@ -215,7 +258,10 @@ def _with_baseline(
 
 def _objection(definition: ExperimentDefinition, changes: list[Edit]) -> str | None:
     try:
-        prepare(definition, changes)
+        problem = prepare(definition, changes)
+        metrics = [*definition.metrics, *(metric for one in changes for metric in one.metrics)]
+        reward = Metric.of_reward(definition, problem.model)
+        metrics_of(definition.model_copy(update={"metrics": metrics}), reward)
     except InvalidInput as error:
         return str(error)
     return None
@@ -235,11 +281,17 @@ def _step_for(live: Live, change: Edit) -> Step:
     return Step("; ".join(parts), "POST", path, body)
 
 
-def _amendment(live: Live, wanted: ExperimentDefinition) -> list[Step]:
+def _amendment(live: Live, wanted: ExperimentDefinition, terms: Edit | None) -> list[Step]:
     before, after = dict(live.definition), dict(wanted)
     body = {name: after[name] for name in AMENDABLE if after[name] != before[name]}
-    summary = "; ".join(f"set {n} from {_brief(before[n])} to {_brief(body[n])}" for n in body)
-    return [Step(summary, "PATCH", f"/experiments/{live.id}", body)] if body else []
+    parts = [f"set {name} from {_brief(before[name])} to {_brief(body[name])}" for name in body]
+    if terms and terms.baseline:
+        body["baseline"] = terms.baseline
+        parts.append(f"make {combined(terms.baseline)} the baseline")
+    if terms and terms.metrics:
+        body["metrics"] = [metric.model_dump(mode="json") for metric in terms.metrics]
+        parts.append(f"measure {quoted(metric.name for metric in terms.metrics)} from now on")
+    return [Step("; ".join(parts), "PATCH", f"/experiments/{live.id}", body)] if body else []
 
 
 def _text(model: BaseModel) -> str:

@@ -1,12 +1,13 @@
-"""Experiments in words and tables. Only a decision is ever called the answer."""
-
-from decimal import Decimal
+"""Experiments in tables. The result and the advice are the service's words, printed as they are."""
 
 from pydantic import AliasPath, BaseModel, Field
 
 from service.api.replies import (
+    ArmEstimate,
+    ArmMetric,
     Comparison,
     Concern,
+    Conclusion,
     Decision,
     Difference,
     ExperimentPage,
@@ -26,6 +27,8 @@ from service.cli.output import (
 )
 
 ARMS_IN_A_LIST = 4
+WIDEST_RATIO = 2.0  # between a relative lift's limits; past this, they say next to nothing
+LIFT = "Against the baseline"
 
 
 class Outline(BaseModel):
@@ -36,21 +39,19 @@ class Outline(BaseModel):
     goal: str
     delta: float
     epsilon: float
+    relative_epsilon: float | None = None
+    ties: str
     baseline: list[str] | None = None
     traffic: float
     max_cost: float | None = None
-    feedback: str
-    interactions: bool
-    picks: dict[str, int] = Field(default={}, validation_alias=AliasPath("structure", "picks"))
-
-    @property
-    def is_factorial(self) -> bool:
-        has_single_picks = self.structure == "slots" and {*self.picks.values()} <= {1}
-        return self.feedback == "total" and not self.interactions and has_single_picks
 
 
 class View(ExperimentResults):
     definition: Outline
+
+    @property
+    def dropped(self) -> set[str]:
+        return {arm.name for guardrail in self.guardrails for arm in guardrail.arms if arm.dropped}
 
 
 def show_creation(view: View, is_new: bool) -> None:
@@ -61,8 +62,9 @@ def show_creation(view: View, is_new: bool) -> None:
             "Structure": f"{definition.structure}, {len(view.arms):,} arms",
             "Reward": f"{definition.reward}, to {definition.goal}",
             "Baseline": ", ".join(definition.baseline or ()) or None,
-            "Method": view.method,
-            "Guarantee": _promise(view),
+            **_terms(view),
+            "Metrics": ", ".join(metric.name for metric in view.metrics) or None,
+            "Guardrails": ", ".join(guardrail.metric for guardrail in view.guardrails) or None,
             "Unused arms": ", ".join(view.unused_arms) or None,
             "Note": " ".join(view.notes) or None,
             "Next": f"GET /experiments/{view.id}/next",
@@ -78,11 +80,12 @@ def show_list(page: ExperimentPage) -> None:
         say(f"There are no {'other ' if page.damaged else ''}experiments. `pfws create` makes one.")
         return
     show_table(
-        ["Id", "Status", "Rounds", "Progress", "Guarantee", "Decision", "Attention"],
+        ["Id", "Status", "Conclusion", "Rounds", "Progress", "Guarantee", "Decision", "Attention"],
         (
             [
                 summary.id,
                 summary.status,
+                summary.conclusion_kind,
                 f"{summary.rounds:,}",
                 percent_down(summary.evidence.progress),
                 guarantee_label(summary.evidence.guarantee),
@@ -95,76 +98,97 @@ def show_list(page: ExperimentPage) -> None:
     )
 
 
-def show_experiment(view: View) -> None:
+def show_experiment(view: View, is_stored: bool = True) -> None:
+    """If it `is_stored`, other commands can reach it by its id."""
     say(f"{view.id}: {view.status}", "bold")
     if view.description:
         say(view.description)
-    for note in view.notes:
-        say(note, "dim")
+    say()
+    _show_conclusion(view.conclusion)
+    if is_stored and view.conclusion.mended_definition:
+        say(f"`pfws status {view.id} --mended` prints the mended copy, for `pfws create`.", "dim")
+    if view.serve or view.warnings or view.notes:
+        say()
     if view.serve is not None:
         say(f"Switched off: everyone gets {', '.join(view.serve)}. {view.serve_reason}", "yellow")
-    show_facts(_decided(view, view.decision) if view.decision else _undecided(view))
     show_warnings(view.warnings)
-    _show_hold(view)
-    if view.outlook and view.outlook.budget_warning:
-        say(view.outlook.budget_warning, "yellow")
-    _show_slots(view)
-    _show_holdout(view)
-    chosen = set(view.decision.action if view.decision else view.leader or ())
-    mark = "chosen" if view.decision else "leads"
-    figures = ["Count", "Mean", "Lower", "Upper", "Share"]
+    for note in view.notes:
+        say(f"Note: {note}", "dim")
     say()
-    show_table(
-        ["Arm", *figures, ""],
-        (
-            [
-                arm.name,
-                f"{arm.count:,}",
-                *(number(figure) for figure in (arm.mean, arm.lower, arm.upper)),
-                share(arm.allocation),
-                "retired" if arm.retired_at else mark if arm.name in chosen else "",
-            ]
-            for arm in view.arms
-        ),
-        numeric=figures,
-    )
+    show_facts(_decided(view, view.decision) if view.decision else _undecided(view))
+    if view.decision and (late := view.rounds - view.decision.rounds) > 0:
+        say()
+        say(f"The tables include {counted(late, 'round')} since the decision.", "dim")
+    _show_slots(view)
+    _show_arms(view)
+    _show_metrics(view)
+    _show_holdout(view)
+
+
+def _show_conclusion(conclusion: Conclusion) -> None:
+    say(conclusion.text)
+    say(f"Next step: {conclusion.next_step}", "bold")
+    say("Conditions:")
+    for condition in conclusion.conditions:
+        say(f"  {condition}")
+    if conclusion.later:
+        say()
+        say(f"Since the decision: {conclusion.later}")
 
 
 def _decided(view: View, decision: Decision) -> dict[str, str | None]:
     return {
         "Decision": ", ".join(decision.action),
-        "Guarantee": _promise(view),
-        "Method": view.method,
         "Estimated value": number(decision.value),
-        "Over the baseline": _difference(decision.lift),
+        **_terms(view),
         "Rounds": f"{decision.rounds:,} to decide, {view.rounds:,} in all",
+        "Visitors": f"{view.visitors:,}" if view.visitors else None,
         "Spent": _spent(view),
     }
 
 
 def _undecided(view: View) -> dict[str, str | None]:
-    evidence, has_ended = view.evidence, view.status == "inconclusive"
+    evidence, is_seeking = view.evidence, view.conclusion.kind == "running"
     progress = f"{percent_down(evidence.progress)} of the evidence needed"
-    if evidence.rounds_left:
+    if is_seeking and evidence.rounds_left:
         progress += f"; roughly {counted(evidence.rounds_left, 'round')} more, if the gaps hold"
-    if view.held_by:
-        progress = f"held back by {', '.join(view.held_by)}"
-    ending = f" (ended by: {view.ended_by})" if view.ended_by else ""
     return {
-        "Decision": f"none{ending}" if has_ended else "none yet",
-        "Leader": f"{', '.join(view.leader)} (not shown to be best)" if view.leader else None,
+        "Ended by": view.ended_by,
+        "Held by": ", ".join(view.held_by) or None,
+        "Leader": ", ".join(view.leader) if view.leader else None,
         "Challenger": ", ".join(view.challenger) if view.leader and view.challenger else None,
-        "Over the baseline": _difference(view.lift),
+        "Leader's shortfall": _shortfall(view),
         "Progress": progress,
-        "Likely end": _likely_end(view),
+        "Likely end": _likely_end(view) if is_seeking else None,
         "Traffic": share(view.definition.traffic) if view.definition.traffic < 1 else None,
-        "Aim": _promise(view),
-        "Method": view.method,
+        **_terms(view),
         "Rounds": f"{view.rounds:,}, and {view.pending:,} pending",
+        "Visitors": f"{view.visitors:,}" if view.visitors else None,
         "Spent": _spent(view),
         "Void windows": f"{view.void:,}" if view.void else None,
         "Ignored rewards": ", ".join(f"{n:,} {why}" for why, n in view.ignored.items()) or None,
     }
+
+
+def _terms(view: View) -> dict[str, str | None]:
+    definition, guarantee = view.definition, (view.decision or view.evidence).guarantee
+    tolerance = f"{definition.epsilon:g}" if definition.epsilon else None
+    if definition.relative_epsilon:
+        tolerance = f"{100 * definition.relative_epsilon:g}% of the baseline's value"
+    if tolerance and definition.baseline:
+        tolerance += f"; ties go to the {definition.ties}"
+    return {
+        "Tolerance": tolerance,
+        "Guarantee": f"{guarantee_label(guarantee)}, with delta {definition.delta:g}",
+        "Method": view.method,
+    }
+
+
+def _shortfall(view: View) -> str | None:
+    """The conclusion gives the baseline's, or else the leader's. A hold voids both."""
+    if (most := view.shortfall.leader) is None or view.held_by or not _is_variant_ahead(view):
+        return None
+    return f"at most {number(most)} behind the best"
 
 
 def _spent(view: View) -> str | None:
@@ -174,54 +198,15 @@ def _spent(view: View) -> str | None:
     return number(view.spent) + ("" if budget is None else f" of {number(budget)}")
 
 
-def _promise(view: View) -> str:
-    definition, guarantee = view.definition, view.evidence.guarantee
-    epsilon = definition.epsilon
-    claim = f"within {epsilon:g} of the best" if epsilon else "the best action"
-    if any(arm.retired_at for arm in view.arms):
-        claim += " of those still in play"
-    if conditions := _conditions(view):
-        claim += f", if {' and '.join(conditions)}"
-    # In decimals, since rounding could show a small delta as 100%.
-    confidence = (100 * (1 - Decimal(str(definition.delta)))).normalize()
-    strength = "at" if guarantee == "proven" else "at a nominal"
-    return f"{claim}, {strength} {confidence:f}% confidence ({guarantee_label(guarantee)})"
-
-
-def _conditions(view: View) -> list[str]:
-    conditions = ["the ranking holds still"] * (view.method == "randomised")
-    conditions += ["the slots' effects add up"] * view.definition.is_factorial
-    if view.evidence.guarantee != "conditional":
-        return conditions
-    if accepted := [one.code for one in view.warnings if one.code in view.accepted]:
-        return [*conditions, f"{' and '.join(dict.fromkeys(accepted))} did no harm"]
-    if view.method == "pooled":
-        return [*conditions, "the log's means or shares were steady"]
-    return [*conditions, "any missing rewards went missing at random"]
-
-
-def _show_hold(view: View) -> None:
-    """It follows the warnings, which have the cause and the remedy."""
-    if not view.held_by or view.ended_by == "hand":
-        return
-    mended = "start a new experiment" if view.ended_by == "hold" else "let it run"
-    say(
-        f"Held: the leader may be wrong, so do not ship it. Mend the cause above, and {mended}. If"
-        f" you know that it did no harm, `pfws accept {view.id} {' '.join(view.held_by)}` decides"
-        " with a conditional guarantee.",
-        "yellow",
-    )
-
-
-def _difference(difference: Difference | None) -> str | None:
+def _difference(difference: Difference | None) -> str:
     if difference is None:
-        return None
+        return UNKNOWN
     value, lower, upper = map(number, (difference.value, difference.lower, difference.upper))
     limits = "no interval yet" if UNKNOWN in (lower, upper) else f"from {lower} to {upper}"
-    if difference.relative is None or difference.relative_lower is None:
+    least, most = difference.relative_lower, difference.relative_upper
+    if difference.relative is None or least is None or most is None or most - least > WIDEST_RATIO:
         return f"{value} ({limits})"
-    ends = f"from {difference.relative_lower:+.1%} to {difference.relative_upper:+.1%}"
-    return f"{value} ({limits}), or {difference.relative:+.1%} ({ends})"
+    return f"{value} ({limits}), or {difference.relative:+.1%} (from {least:+.1%} to {most:+.1%})"
 
 
 def _likely_end(view: View) -> str | None:
@@ -232,7 +217,7 @@ def _likely_end(view: View) -> str | None:
 
 
 def _attention(summary: ExperimentSummary) -> str:
-    codes = dict.fromkeys(warning.code for warning in summary.warnings)
+    codes = dict.fromkeys(warning.code for warning in summary.warnings if not warning.is_note)
     states = {"switched off": summary.serve is not None, "held": bool(summary.held_by)}
     return ", ".join([*(state for state, is_so in states.items() if is_so), *codes]) or UNKNOWN
 
@@ -255,6 +240,81 @@ def _show_slots(view: View) -> None:
         show_table(["Slot", "Leader", "Runner-up", *figures, ""], rows, numeric=figures)
 
 
+def _show_arms(view: View) -> None:
+    chosen = set(view.decision.action if view.decision else view.leader or ())
+    has_lifts, dropped = any(arm.lift for arm in view.arms), view.dropped
+
+    def mark(arm: ArmEstimate) -> str:
+        if arm.name in dropped or arm.retired_at:
+            return "dropped" if arm.name in dropped else "retired"
+        return ("chosen" if view.decision else "leads") if arm.name in chosen else ""
+
+    figures = ["Count", "Mean", "Lower", "Upper", "Share"]
+    say()
+    show_table(
+        ["Arm", *figures, *[LIFT] * has_lifts, ""],
+        (
+            [
+                arm.name,
+                f"{arm.count:,}",
+                *(number(figure) for figure in (arm.mean, arm.lower, arm.upper)),
+                share(arm.allocation),
+                *[_difference(arm.lift)] * has_lifts,
+                mark(arm),
+            ]
+            for arm in view.arms
+        ),
+        numeric=figures,
+    )
+
+
+def _show_metrics(view: View) -> None:
+    for metric in view.metrics:
+        title = f"Metric {metric.name} ({guarantee_label(metric.guarantee)})"
+        _show_by_arm(view, title, metric.lift, [(arm, "") for arm in metric.arms])
+    for guardrail in view.guardrails:
+        title = f"Guardrail {guardrail.metric} ({guarantee_label(guardrail.guarantee)})"
+        if _is_variant_ahead(view):
+            title += f": {guardrail.verdict} for the {_answer(view)}"
+        rows: list[tuple[ArmMetric, str]] = [
+            (arm, ", ".join(filter(None, (arm.verdict, "dropped" * arm.dropped))))
+            for arm in guardrail.arms
+        ]
+        _show_by_arm(view, title, guardrail.difference, rows)
+
+
+def _show_by_arm(
+    view: View, title: str, lift: Difference | None, rows: list[tuple[ArmMetric, str]]
+) -> None:
+    say()
+    say(title, "bold")
+    # An action of several arms has a lift that no row shows.
+    if lift and (not rows or len(view.leader or ()) > 1):
+        say(f"The {_answer(view)} against the baseline: {_difference(lift)}")
+    if rows:
+        show_table(
+            ["Arm", "Count", "Mean", LIFT, ""],
+            (
+                [arm.name, f"{arm.count:,}", number(arm.mean), _difference(arm.lift), verdict]
+                for arm, verdict in rows
+            ),
+            numeric=["Count", "Mean"],
+        )
+
+
+def _is_variant_ahead(view: View) -> bool:
+    """Whether there is anything to compare with the baseline, which is always safe itself."""
+    ahead, baseline = (
+        view.decision.action if view.decision else view.leader,
+        view.definition.baseline,
+    )
+    return ahead is not None and baseline is not None and {*ahead} != {*baseline}
+
+
+def _answer(view: View) -> str:
+    return "decision" if view.decision else "leader"
+
+
 def _show_holdout(view: View) -> None:
     if (held := view.holdout) is None:
         return
@@ -263,8 +323,10 @@ def _show_holdout(view: View) -> None:
         ("reward, after", held.after, _verdict(held.lift, held.guarantee)),
     ]
     for one in view.guardrails:
-        name = f"{one.metric}, {'after' if one.after else 'during'}"
-        compared.append((name, one.after or one.during, _verdict(one.verdict, one.guarantee)))
+        compared += [
+            (f"{one.metric}, during", one.during, ""),
+            (f"{one.metric}, after", one.after, ""),
+        ]
     say()
     show_table(
         ["Against the holdout", "Served", "Holdout", "Difference", "Verdict"],
@@ -273,7 +335,7 @@ def _show_holdout(view: View) -> None:
                 name,
                 number(one.served_mean),
                 number(one.holdout_mean),
-                _difference(one.difference) or UNKNOWN,
+                _difference(one.difference),
                 verdict,
             ]
             for name, one, verdict in compared
@@ -284,7 +346,7 @@ def _show_holdout(view: View) -> None:
 
 
 def _verdict(found: str | None, guarantee: str) -> str:
-    is_plain = found in (None, "unknown") or guarantee == "proven"
+    is_plain = found is None or guarantee == "proven"
     return (found or "") if is_plain else f"{found} ({guarantee})"
 
 
@@ -295,4 +357,8 @@ def _first_arms(action: list[str]) -> str:
 
 def show_warnings(warnings: list[Concern]) -> None:
     for warning in warnings:
-        say(f"Warning ({warning.code}): {warning.detail}", "yellow")
+        if not warning.is_note:
+            say(f"Warning ({warning.code}): {warning.detail}", "yellow")
+    for note in warnings:
+        if note.is_note:
+            say(f"Note ({note.code}): {note.detail}", "dim")

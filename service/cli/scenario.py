@@ -60,11 +60,13 @@ def load_scenario(source: Source, means_file: Path | None, **flags: float | None
     return Scenario(world, request)
 
 
-def advise_a_cap(scenario: Scenario) -> None:
+def show_caveats(scenario: Scenario) -> None:
     from service.experiments.results.notes import notes_on_tails
 
     for note in notes_on_tails(scenario.world.problem):
         say(note, "yellow")
+    if any(guardrail.tolerance for guardrail in scenario.request.definition.guardrails):
+        say("These figures leave out the rounds that confirm a winner's guardrails.", "yellow")
 
 
 def _guesses(source: Source, means_file: Path | None) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from service.cli.output import (
     show_facts,
     show_json,
 )
-from service.cli.scenario import Intercept, MeansFile, advise_a_cap, load_scenario
+from service.cli.scenario import Intercept, MeansFile, load_scenario, show_caveats
 from service.limits import MAX_ROUNDS
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def simulate(
             "Stopping rule": guarantee_label(summary.guarantee),
         }
     )
-    advise_a_cap(scenario)
+    show_caveats(scenario)
     if is_tied:
         say(
             "The best actions tie, and no number of rounds separates a tie. Set --epsilon to the"

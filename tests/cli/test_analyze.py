@@ -129,7 +129,8 @@ def test_it_says_what_it_read_and_assumed(analyze):
     decision = view["decision"]
     assert (decision["action"], decision["guarantee"]) == (["[b]new"], "conditional")
     assert (view["method"], view["definition"]["seasonal"]) == ("pooled", False)
-    assert "if the log's means or shares were steady" in text
+    assert view["conclusion"]["text"] in text
+    assert "at steady rates or steady shares" in text
     assert view["lift"]["value"] == pytest.approx(0.5)
 
 
@@ -186,8 +187,20 @@ def test_arms_that_share_a_visitor_or_a_name(analyze, text, correlated, warned):
 
 def test_a_gradual_start_can_make_a_winner_of_each_days_loser(analyze):
     log = "date,arm,n,clicks\n1 May,a,9000,270\n1 May,b,1000,20\n2 May,a,1000,110\n2 May,b,9000,900"
-    decision = analyze(log, "--trials-column n --json").json["decision"]
-    assert (decision["action"], codes(decision)) == (["b"], ["changing_shares"])
+    view = analyze(log, "--trials-column n --json").json
+    assert (view["decision"]["action"], codes(view["decision"])) == (["b"], ["changing_shares"])
+    assert "only if you can rule out harm by 'changing_shares'" in view["conclusion"]["next_step"]
+    assert view["conclusion"]["later"] is None
+
+
+def test_a_loser_shows_how_far_it_lost_and_a_tie_follows_the_flags(analyze):
+    log = "arm,n,clicks\ncontrol,10000,2000\nnew,10000,{}"
+    text = analyze(log.format(1000), "--trials-column n").text
+    assert "Next step: Keep 'control'" in text
+    assert "-0.1 (from -0.1" in next(line for line in text.splitlines() if line.startswith("new"))
+    for ties, kind in (("baseline", "keep_baseline"), ("change", "no_worse")):
+        flags = f"--trials-column n --relative-epsilon 0.2 --ties {ties} --json"
+        assert analyze(log.format(2000), flags).json["conclusion"]["kind"] == kind
 
 
 @pytest.mark.parametrize("order", [list, sorted, lambda rows: sorted(rows, key=lambda row: row[1])])

@@ -129,6 +129,20 @@ def test_it_amends_and_leaves_the_status_and_the_off_switch(applied, http):
     assert view["definition"].items() >= {"max_rounds": 20, "traffic": 0.5}.items()
 
 
+def test_it_sets_a_first_baseline_and_a_tolerance_and_adds_metrics(applied):
+    sales, visits = ({"name": name, "reward": {"model": "bernoulli"}} for name in ("sale", "visit"))
+    experiment = applied(epsilon=0.5, metrics=[sales])
+    assert "needs a baseline" in experiment.refusal(epsilon=0, relative_epsilon=0.1)
+    assert "those of 'sale' do" in experiment.refusal(metrics=[sales | {"goal": "minimize"}])
+    assert "window_seconds" in experiment.refusal(metrics=[sales, visits | {"aggregate": "sum"}])
+    terms = {"epsilon": 0, "relative_epsilon": 0.1, "baseline": ["a"], "traffic": 0.5}
+    printed = experiment.converge(**terms, metrics=[visits, sales])
+    assert "make 'a' the baseline; measure 'visit' from now on" in printed
+    assert experiment.view()["definition"].items() >= terms.items()
+    assert "still measured: 'visit'" in experiment.converge(baseline=["a"])
+    assert experiment.view()["definition"]["epsilon"] == 0.5
+
+
 def test_it_adds_arms_retires_only_when_told_and_revives_none(applied):
     experiment = applied(baseline=["a"])
     printed = experiment.converge(arms=[*"abd"])
@@ -205,6 +219,7 @@ def test_a_decision_keeps_its_arms_and_takes_no_more(applied):
     experiment = applied()
     experiment.play({"a": 9, "b": 0, "c": 0})
     assert "takes no arms" in experiment.refusal(arms=[*"abcd"])
+    assert "keeps its tolerance" in experiment.refusal(epsilon=1)
     assert "everyone is served 'a'" in experiment.refusal("--retire", arms=[*"bc"])
     experiment.converge("--retire", arms=[*"ab"])
 
@@ -244,7 +259,8 @@ def test_a_field_that_is_left_out_matches_whatever_was_started(applied, name, re
     page |= {"feedback": "total", "reward": {"model": "bernoulli"}}
     chosen = applied(**page)
     assert "up to date" in chosen.converge(**{name: resolved})
-    assert name in chosen.refusal(**{name: other})
+    if name != "baseline":  # a first one can be set
+        assert name in chosen.refusal(**{name: other})
     given = applied(**page, **{name: other})
     assert name in given.refusal(**{name: resolved})
     del given.first[name]

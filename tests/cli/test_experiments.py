@@ -16,7 +16,7 @@ def name():
 
 
 def feed(pfws, name, rounds):
-    rows = "".join(f"{event},a,1\n{event},b,0\n" for event in range(rounds))
+    rows = "".join(f"a{event},a,1\nb{event},b,0\n" for event in range(rounds))
     Path("rewards.csv").write_text(f"event_id,arm,reward\n{rows}")
     return pfws(f"import {name} rewards.csv --json").json
 
@@ -52,12 +52,12 @@ def test_only_a_decision_is_called_one(online, name):
     assert "Leader" not in online(f"status {name}").text
     feed(online, name, 3)
     running = online(f"status {name}").text
-    assert "none yet" in running
-    assert "a (not shown to be best)" in running
+    assert "No answer yet" in running
+    assert "Decision" not in running
     assert "chosen" not in running
     feed(online, name, 300)
     decided = online(f"status {name}").text
-    assert "were steady, at a nominal 99.9999999% confidence (conditional)" in decided
+    assert "with 99.9999999% confidence if its conditions hold" in decided
     assert "chosen" in decided
     assert online(f"status {name} --json").json["decision"]["action"] == ["a"]
 
@@ -70,7 +70,7 @@ def test_arms_alone_are_a_whole_definition(online, http, name):
     assert {"Baseline control", "Method randomised", "Reward bernoulli, to maximize"} <= {*lines}
     Experiment(http, name).play({"control": 0, "new": 1}, draw=lambda _, mean: mean)
     decided = online(f"status {name}").text
-    assert "the best action, if the ranking holds still, at 95% confidence (proven)" in decided
+    assert "'new' is better than 'control', with 95% confidence," in decided
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_stopped_experiment_has_no_decision(online, http, name):
     http.post(f"/experiments/{name}/stop").raise_for_status()
     text = online(f"status {name}").text
     assert "inconclusive" in text
-    assert "not shown to be best" in text
+    assert "It was stopped with no decision" in text
 
 
 def test_heuristic_is_unproven_wherever_it_shows(online, name):

@@ -1,9 +1,11 @@
 """Changing a live experiment from the command line."""
 
+import json
+import re
 from pathlib import Path
 
 from tests.harness.experiment import CLICKS, ONE, Experiment
-from tests.harness.holds import held
+from tests.harness.holds import confirming, held
 
 REFUNDS = {"metric": "refund", "reward": CLICKS, "goal": "minimize"}
 
@@ -38,38 +40,50 @@ def test_status_shows_slots_the_holdout_and_guardrails(online, http):
     experiment.answer(experiment.batch(400), lambda arm: int(arm[1] == "2"))
     lines = online(f"status {experiment.id}").text.splitlines()
     assert sum("settled" in line for line in lines) == 2
-    assert [line.split()[-1] for line in lines if line.startswith("refund")] == ["unknown"]
+    assert any(line.startswith("Guardrail refund") and "unknown" in line for line in lines)
+    assert any(line.startswith("refund, during") for line in lines)
     assert any(line.startswith("reward, during") for line in lines)
 
 
-def test_status_gives_the_conditions_of_its_promise(online, http):
-    arms = [{"name": name, "slot": name[0]} for name in ("x1", "x2", "x3", "y1", "y2")]
-    fields = {"structure": {"kind": "slots"}, "arms": arms, "reward": CLICKS, "feedback": "total"}
-    text = online(f"arms retire {Experiment.create(http, interactions=False, **fields).id} x3").text
-    assert "still in play, if the ranking holds still and the slots' effects add up and" in text
-    assert "at a nominal 95% confidence (conditional)" in text
-    assert "Leader" not in text
-    listed = Experiment.create(http, **fields)
-    assert (
-        "the best action, if the ranking holds still, at 95%" in online(f"status {listed.id}").text
-    )
-    pooled = Experiment.create(http, seasonal=False, **fields)
-    assert "the best action, at 95%" in online(f"status {pooled.id}").text
-
-
-def test_a_hold_is_explained_and_accepted(online, http):
-    name = held(http).id
+def test_a_hold_is_explained_mended_and_accepted(online, http):
+    experiment = held(http)
+    name, conclusion = experiment.id, experiment.view()["conclusion"]
     text = online(f"status {name}").text
-    for said in ("held back by correlation", "Warning (correlation)", "do not ship it"):
+    for said in (conclusion["text"], "Next step: Do not ship", "Warning (correlation)", "--mended"):
         assert said in text
-    assert f"`pfws accept {name} correlation`" in text
     (row,) = (line for line in online("status").text.splitlines() if name in line)
     assert "held, correlation" in row
+
+    Path("copy.json").write_text(online(f"status {name} --mended").text)
+    assert f"Created {name}-again" in online("create copy.json").text
+    assert "has no hold" in online(f"status {name}-again --mended").error
+
     assert "'uneven_feedback'" in online(f"accept {name} near_tie").error
     text = online(f"accept {name} correlation").text
     assert f"{name}: decided" in text
-    assert "if correlation did no harm, at a nominal 95% confidence (conditional)" in text
+    assert "An admin let it decide in spite of 'correlation'." in text
     assert "Held" not in text
+
+
+def test_an_open_guardrail_is_never_advised_past_but_can_be_accepted(online, http):
+    experiment = confirming(http)
+    text = online(f"status {experiment.id}").text
+    assert "Next step: Do not ship yet." in text
+    assert not re.search("Ship|[Rr]aise", text)
+    view = online(f"accept {experiment.id} guardrail_unknown --json").json
+    assert (view["decision"]["action"], view["decision"]["guarantee"]) == (["b"], "conditional")
+
+
+def test_a_live_experiment_takes_a_baseline_a_tolerance_and_metrics(online, http):
+    name = Experiment.create(http, structure=ONE, epsilon=0.5).id
+    Path("more.json").write_text(json.dumps({"metrics": [{"name": "[b]ig", "reward": CLICKS}]}))
+    text = online(f"amend {name} --baseline a --relative-epsilon 0.02 --metrics more.json").text
+    assert "2% of the baseline's value; ties go to the baseline" in text
+    assert "Metric [b]ig" in text
+    assert "Tolerance" not in online(f"amend {name} --relative-epsilon 0").text
+    assert online(f"amend {name} --epsilon 0.1 --json").json["definition"]["epsilon"] == 0.1
+    Path("more.json").write_text("{}")
+    assert 'needs a list of "metrics"' in online(f"amend {name} --metrics more.json").error
 
 
 def test_exporting_assignments_gives_the_next_cursor(online, http):

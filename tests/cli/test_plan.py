@@ -55,6 +55,15 @@ def test_tied_guesses_are_explained(pfws):
     assert "Best" not in text
 
 
+def test_a_relative_tolerance_ends_a_tie_and_guardrails_are_said_to_be_left_out(pfws):
+    Path("tie.csv").write_text("name,mean\ncontrol,0.1\nnew,0.1\n")
+    refunds = {"metric": "refund", "reward": {"model": "bernoulli"}, "goal": "minimize"}
+    guardrails = f"guardrails={json.dumps([refunds | {'tolerance': 0.01}])}"
+    text = pfws("plan tie.csv --relative-epsilon 0.3 --ties change --set", guardrails).text
+    assert "Expect" in text
+    assert "leave out the rounds that confirm" in text
+
+
 def test_traffic_gives_the_days_with_the_window_and_the_minimum_duration(pfws):
     command = "plan request.json --visitors-per-day 50"
     plan = pfws(f"{command} --json").json

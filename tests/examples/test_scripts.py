@@ -56,7 +56,6 @@ def test_best_tree_loses_nothing_when_the_server_is_killed(launch, database, see
 
 
 def test_the_landing_page(example, server):
-    shipped, lift = example("landing_page.py", server.url).splitlines()
-    assert shipped.startswith("Ship Benefit, People, Try it free, after")
-    _, lower, upper = map(float, re.findall(r"([+-][\d.]+)%", lift))
-    assert -1 <= lower < 24 < upper
+    text, *_, step = example("landing_page.py", server.url).splitlines()
+    assert step == "Ship 'Benefit' + 'People' + 'Try it free'."
+    assert "is better than" in text

@@ -1,12 +1,30 @@
-"""An experiment whose decision is held, made with one request."""
+"""Experiments whose decisions are held back, made with few requests."""
 
-from tests.harness.experiment import Experiment, ok
+from tests.harness.experiment import CLICKS, ONE, Experiment, ok
+from tests.harness.server import eventually
 
 
 def held(http, **fields):
     """Its log shows that `b` and `c` are best, but each round's rewards rise and fall together."""
     experiment = Experiment.create(http, **fields)
-    rows = (f"e{n},{arm},{mean + n % 3}" for n in range(300) for mean, arm in enumerate("abc"))
+    rounds = enumerate(["ab", "bc", "ac"] * 100)
+    rows = (f"e{n},{arm},{'abc'.index(arm) + n // 3 % 3}" for n, arms in rounds for arm in arms)
     ok(experiment.upload("\n".join(["event_id,arm,reward", *rows])))
     assert experiment.view()["held_by"] == ["correlation"]
+    return experiment
+
+
+def confirming(http):
+    """`b` wins at once, but its guardrail's tolerance is too fine to be cleared so soon."""
+    refunds = {"metric": "refund", "reward": CLICKS, "goal": "minimize", "tolerance": 0.001}
+    fields = {"structure": ONE, "arms": ["a", "b"], "baseline": ["a"], "reward": CLICKS}
+    experiment = Experiment.create(http, guardrails=[refunds], seed=0, **fields)
+    experiment.report_all(
+        [
+            experiment.item({arm: int(arm == "b")}, one, metrics={"refund": 0})
+            for one in experiment.batch(200)
+            for arm in one["action"]
+        ]
+    )
+    eventually(lambda: experiment.view()["conclusion"]["kind"] == "confirming")
     return experiment

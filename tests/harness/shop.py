@@ -19,9 +19,9 @@ WINDOW = {"seconds": 2, "default_reward": 0, "aggregate": "sum", "max_interrupte
 class Shop:
     """`confirmed` has the unit and the metric of each event that the service said it has kept."""
 
-    def __init__(self, servers, **fields):
+    def __init__(self, servers, window=WINDOW, **fields):
         self.servers, self.confirmed = servers, set()
-        self.id = Experiment.create(servers[0].http, window=WINDOW, seed=0, **fields).id
+        self.id = Experiment.create(servers[0].http, window=window, seed=0, **fields).id
         self.replicas = [Experiment(server.http, self.id) for server in servers]
         self._rng, self._units = random.Random(0), (f"u{place}" for place in itertools.count())
 

@@ -116,22 +116,25 @@ def test_a_page_test_ramps_up_changes_its_arms_and_has_its_lift_confirmed(server
     audit(servers[0].database, shop.id)
 
 
-def test_a_variant_that_raises_refunds_is_rolled_back_once(servers, receiver):
-    guardrail = {"metric": "refund", "reward": CLICKS, "goal": "minimize", "tolerance": 0.02}
+def test_a_winner_that_later_raises_refunds_is_rolled_back_once(servers, receiver):
+    guardrail = {"metric": "refund", "reward": CLICKS, "goal": "minimize", "tolerance": 0.2}
     offers = {"structure": ONE, "arms": ["old", "pushy"], "baseline": ["old"], "holdout": 0.3}
     shop = Shop(servers, id="offer", guardrails=[guardrail], **offers, **SALES)
 
-    def doings(served):
-        refunds = shop.events(served, "refund", lambda action: 0.6 if "pushy" in action else 0.02)
-        return shop.events(served, "purchase", lambda _: 0.6) + refunds
+    def doings(served, refund_rate):
+        refunds = shop.events(served, "refund", lambda one: refund_rate if "pushy" in one else 0.02)
+        return shop.events(served, "purchase", lambda one: 0.9 if "pushy" in one else 0.2) + refunds
 
-    def trade():
-        shop.send_twice(doings(shop.newcomers(600)))
+    def trade(refund_rate=0.8):
+        shop.send_twice(doings(shop.newcomers(600), refund_rate))
         return shop.wait_for_windows()
 
-    shop.send_through_a_kill(doings(shop.newcomers(60)))
-    assert shop.wait_for_windows()["guardrails"][0]["verdict"] == "unknown"
+    shop.send_through_a_kill(doings(shop.newcomers(60), 0.02))
+    assert shop.wait_for_windows()["guardrails"][0]["arms"][1]["verdict"] == "unknown"
+    view = next(view for _ in range(MOST_WAVES) if (view := trade(0.02))["decision"])
+    assert (view["conclusion"]["next_step"], view["serve"]) == ("Ship 'pushy'.", None)
     view = next(view for _ in range(MOST_WAVES) if (view := trade())["serve"])
+    assert view["conclusion"]["next_step"].startswith("Do not ship 'pushy'")
     assert (view["serve"], view["guardrails"][0]["verdict"]) == (["old"], "harmed")
     assert "'refund'" in view["serve_reason"]
 
@@ -143,7 +146,7 @@ def test_a_variant_that_raises_refunds_is_rolled_back_once(servers, receiver):
     # An admin overrules it. The harm goes on, and the service leaves that to the admin.
     ok(servers[1].http.patch(shop.replicas[1].path, json={"serve": None}))
     later = trade()
-    assert later["rounds"] > view["rounds"]
+    assert later["visitors"] > view["visitors"]
     assert (later["serve"], later["guardrails"][0]["verdict"]) == (None, "harmed")
     assert delivered(receiver, shop).count("guardrail_harmed") == 1
 

@@ -7,11 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.harness.experiment import CLICKS, GAUSSIAN, ok
-from tests.harness.holds import held
-from tests.web.browsing import button, confirm, copied, figure, link, refresh
+from tests.harness.holds import confirming, held
+from tests.web.browsing import button, command, confirm, copied, figure, refresh
 from tests.web.experiments import WEB_TEST, import_clicks, observe, serve_visitors
 
-AS_A_LOG = "if the means or the arms’ shares were steady in its outside data"
 CLEAR = {"a": 5, "b": 0, "c": 5}
 REFUNDS = {"metric": "refund", "reward": CLICKS, "goal": "minimize", "tolerance": 0.2}
 
@@ -22,26 +21,33 @@ def expect_situation(page, serving, next_step):
     expect(page.locator(".next-step p")).to_contain_text(next_step)
 
 
+def expect_conclusion(page, experiment, kind):
+    """The page has the service's words, and no others, for the result and the next step."""
+    conclusion = experiment.view()["conclusion"]
+    assert conclusion["kind"] == kind
+    refresh(page)
+    expect(page.locator(".headline")).to_have_text(conclusion["text"])
+    expect(page.locator(".next-step p")).to_have_text(conclusion["next_step"])
+
+
 def test_it_follows_an_experiment_from_the_list_to_its_decision(page, site, create):
     experiment = create(baseline=["a", "b"], id="0-first")
     page.goto(site.url)
     page.get_by_role("link", name=experiment.id).click()
-    headline = page.locator(".headline")
-    expect(headline).to_contain_text("nothing is ahead")
+    expect_conclusion(page, experiment, "running")
 
     means = {"a": 0.7, "b": 0, "c": 0.7}
     observe(experiment, 10, means)
-    refresh(page)
-    expect(headline).to_have_text("a + c is ahead so far.")
-    expect(page.locator(".explanation")).to_contain_text("This is not a decision")
+    expect_conclusion(page, experiment, "running")
+    expect(page.locator(".lift")).to_contain_text("higher, which is better")
+    expect(figure(page, "Leader’s shortfall")).to_be_visible()
     expect(page.locator("[data-key='Rounds left'] .value")).to_contain_text("about")
 
     observe(experiment, 140, means)
-    refresh(page)
-    expect(headline).to_have_text(f"a + c is the best, with 95% confidence, {AS_A_LOG}.")
+    expect_conclusion(page, experiment, "better")
     expect(page.get_by_role("img", name="Progress reached 100% after 150 rounds")).to_be_visible()
     expect(page.locator(".margin")).to_contain_text("higher, which is better")
-    expect(page.locator(".lift")).to_contain_text("higher, which is better")
+    expect(page.locator(".lift")).to_have_count(0)
     expect(page.locator(".traffic tbody tr")).to_have_count(3)
     for arm in experiment.view()["arms"]:
         cells = page.locator(f".arms tr[data-key='{arm['name']}']")
@@ -56,45 +62,22 @@ def test_it_follows_an_experiment_from_the_list_to_its_decision(page, site, crea
     expect(page.locator("#notice")).to_have_text("This experiment has been deleted.")
 
 
-@pytest.mark.parametrize(
-    ("fields", "sentence"),
-    [
-        ({"threshold": "heuristic"}, "a + c was chosen by an unproven rule."),
-        ({"epsilon": 0.1, "delta": 0.004}, "is within 0.1 of the best, with 99.6% confidence, if"),
-        ({"reward": {"model": "gaussian", "sigma": 0.01}}, "read the warnings before you rely"),
-        ({"reward": {"model": "gaussian", "sigma": 99}, "max_rounds": 9}, "No winner: the budget"),
-    ],
-)
-def test_the_answer_claims_no_more_than_the_evidence(page, create, show, fields, sentence):
-    experiment = create(**fields)
+def test_a_heuristic_stop_is_not_shown_as_sound(page, create, show):
+    experiment = create(threshold="heuristic")
     observe(experiment, 40, CLEAR)
     show(experiment)
-    expect(page.locator(".headline")).to_contain_text(sentence)
-    expect(page.locator(".warnings li")).to_have_count(len(experiment.view()["warnings"]))
+    expect_conclusion(page, experiment, "best")
+    expect(page.locator("article")).to_have_attribute("data-tone", "doubtful")
 
 
-def test_the_copied_answer_has_names_rates_and_lift_as_they_stood_at_the_decision(
-    page, create, show
-):
+def test_a_loser_shows_how_far_it_lost_and_later_rewards_leave_the_answer(page, create, show):
     experiment = create(**WEB_TEST)
-    import_clicks(experiment, 5_000, control=500, green=750)
+    import_clicks(experiment, 5_000, control=750, green=500)
     show(experiment)
-    expect_situation(page, "Everyone gets green.", "Ship it if the condition above holds")
+    expect_conclusion(page, experiment, "keep_baseline")
+    expect(page.locator(".arms tr[data-key=green] .versus")).to_contain_text("−5.0 points (−33%)")
     answer = copied(page, "Copy answer")
-    found = re.match(
-        rf"{experiment.id}: green is the best, with 95% confidence, {AS_A_LOG}\.\n"
-        r"Its rate was 15\.0%, against 10\.0% for the baseline, control\. That is a lift of \+5\.0"
-        r" points \(95% range: (\S+) to (\S+)\), or \+50% \((\S+)% to (\S+)%\)\.\n",
-        answer,
-    )
-    assert found, answer
-    lift = experiment.view()["decision"]["lift"]
-    for kind, (low, high), step in (
-        ("", found.groups()[:2], 0.1),
-        ("relative_", found.groups()[2:], 1),
-    ):
-        assert 0 <= 100 * lift[f"{kind}lower"] - float(low) < step
-        assert 0 <= float(high) - 100 * lift[f"{kind}upper"] < step
+    assert answer.startswith(f"{experiment.id}: Keep 'control'")
 
     late = [experiment.item({"control": 1}, event_id=f"late {n}") for n in range(40)]
     experiment.report_all(late)
@@ -106,35 +89,37 @@ def test_the_copied_answer_has_names_rates_and_lift_as_they_stood_at_the_decisio
 def test_each_state_says_what_visitors_get_and_what_to_do(page, create, show):
     experiment = create(**WEB_TEST, max_rounds=2_010)
     show(experiment)
-    expect_situation(page, "Visitors are split among control and green.", "Connect your code")
+    expect_situation(page, "Visitors are split among control and green.", "Send it visitors")
 
     import_clicks(experiment, 1_000, control=100, green=115)
-    expect_situation(page, "Visitors are split", "Raise the budget, which is unlikely")
+    expect_situation(page, "Visitors are split", "budget")
 
     ok(experiment.do("pause"))
     expect_situation(page, "Everyone gets control, the baseline.", "Resume it")
-    expect(page.locator(".headline")).to_have_text("The test is paused, with no decision.")
     expect(page.locator(".traffic h2")).to_have_text("Where traffic went")
 
     ok(experiment.do("resume"))
     last = experiment.batch(10)
-    expect_situation(page, "all handed out, so new visitors get control", "10 pending assignments")
+    expect_situation(page, "all handed out, so new visitors get control", "budget")
     expect(page.locator(".traffic")).to_contain_text("No new visitors enter the test now.")
 
     experiment.answer(last, lambda _: 0.0)
-    expect_situation(page, "Everyone gets control, the baseline.", "goes on where it left off")
+    expect_situation(page, "Everyone gets control, the baseline.", "The data are kept")
 
 
-def test_equal_means_are_level_and_a_tie_at_the_budget_gets_one_advice(page, create, show):
-    experiment = create(**WEB_TEST, max_rounds=2_000_000)
-    import_clicks(experiment, 500, control=50, green=50)
+def test_a_tie_ends_once_it_is_given_a_tolerance(page, create, show):
+    experiment = create(**WEB_TEST)
+    import_clicks(experiment, 1_000_000, control=100_000, green=100_000)
     show(experiment)
-    expect(page.locator(".headline")).to_have_text("control is level with green so far.")
+    expect_situation(page, "Visitors are split", "Set the smallest difference that matters")
+    expect(page.locator(".arms .tag")).to_have_text(["Level so far"] * 2)
 
-    import_clicks(experiment, 999_500, control=99_950, green=99_950)
-    expect_situation(page, "Everyone gets control", "Start a new experiment with a tolerance")
-    expect(page.locator(".warnings li")).to_contain_text(["'control' seems to differ from 'green'"])
-    assert not re.search(r"raise|ahead|\[", page.locator("main").inner_text(), re.IGNORECASE)
+    dialog = command(page, "Change tolerance…")
+    dialog.get_by_label("Given as").select_option("relative")
+    dialog.get_by_label("Tolerance, in %").fill("5")
+    confirm(dialog, "Save")
+    expect_conclusion(page, experiment, "keep_baseline")
+    expect(page.locator(".activity")).to_contain_text("Tolerance set to 5% of the baseline’s")
 
 
 def test_a_multivariate_test_shows_each_slot_its_lift_and_its_end(page, create, show):
@@ -162,7 +147,7 @@ def test_a_multivariate_test_shows_each_slot_its_lift_and_its_end(page, create, 
     expect(page.locator(".slots tr[data-key=image]")).to_contain_text("Not settled")
     expect(page.locator(".lift")).to_contain_text("higher, which is better")
     expect(figure(page, "Likely end")).to_contain_text("not before")
-    expect(page.locator(".explanation")).to_contain_text("effects add up")
+    expect(page.locator(".conditions")).to_contain_text("effects add up")
 
 
 def test_a_holdout_confirms_the_lift_until_it_is_ended(page, create, show):
@@ -176,56 +161,65 @@ def test_a_holdout_confirms_the_lift_until_it_is_ended(page, create, show):
     for _ in range(4):
         serve_visitors(experiment, 300, feedback_for)
     show(experiment)
-    expect_situation(page, "get green, but for 25% of new ones, who are held out on control", "End")
-    expect(page.locator(".holdout tr[data-key=after]")).to_contain_text("Lift confirmed")
-    expect(page.locator("tr[data-key='after refund']")).to_contain_text("Within tolerance")
-
-    button(page.locator(".next-step"), "End the holdout…").click()
-    button(page, "End the holdout").click()
-    expect_situation(page, "Everyone gets green.", "Ship it, and take the test out")
-    expect(page.locator(".headline")).to_have_text(
-        "green is the best, with 95% confidence, if the ranking holds still."
+    expect_situation(
+        page, "get green, but for 25% of new ones, who are held out on control", "Ship"
     )
+    expect(page.locator(".holdout tr[data-key=after]")).to_contain_text("Lift confirmed")
+    expect(page.locator(".later")).to_contain_text("Against the holdout since")
+    expect(page.locator(".guardrail-0 tr[data-key=green]")).to_contain_text("Within tolerance")
+    expect(page.locator("tr[data-key='after refund']")).to_be_visible()
+
+    confirm(command(page, "End the holdout…"), "End the holdout")
+    expect_situation(page, "Everyone gets green.", "Ship 'green'.")
     expect(page.locator(".setup [data-key=Method]")).to_contain_text("Randomised")
 
 
 @pytest.mark.parametrize("ending", [{}, {"max_rounds": 300}], ids=["running", "ended"])
-def test_a_hold_gives_its_cause_and_remedy_and_can_be_accepted(page, site, show, ending):
+def test_a_hold_offers_its_mended_copy_and_can_be_accepted(page, site, show, ending):
     experiment = held(site.http, **ending)
     page.goto(f"{site.url}/#/?q={experiment.id}")
     expect(page.locator(f"li[data-key='{experiment.id}'] .badges")).to_contain_text("Held")
     show(experiment)
-    expect(page.locator(".headline")).to_contain_text("No winner" if ending else "held back by")
-    expect(page.locator(".next-step")).to_contain_text("Ship nothing yet. Mend the cause of corr")
-    expect(page.locator(".next-step button")).to_have_count(0)
-    expect(page.locator(".setup [data-key=Method]")).to_contain_text("Pooled")
-    assert "so that is no answer" in copied(page, "Copy answer")
+    expect_conclusion(page, experiment, "inconclusive" if ending else "held")
+    assert "Next step: Do not ship." in copied(page, "Copy answer")
     warnings = page.locator(".warnings")
     expect(warnings).to_contain_text(re.compile("which holds the decision.*as correlated"))
 
+    button(page.locator(".next-step"), "Open the mended copy").click()
+    button(page, "Create without an estimate").click()
+    expect(page.locator("h1")).to_have_text(f"{experiment.id}-again")
+    expect(page.locator(".setup [data-key=Method]")).to_contain_text("Randomised")
+
+    show(experiment)
     button(warnings, "Decide in spite of the hold…").click()
     confirm(page.get_by_role("dialog"), "Accept the risk")
-    expect(page.locator(".headline")).to_contain_text("b + c was chosen, but read the warnings")
-    expect(page.locator(".answer .caveat")).to_contain_text("only if correlation did no harm")
+    expect_conclusion(page, experiment, "best")
+    expect(page.locator(".conditions")).to_contain_text("in spite of 'correlation'")
     expect(page.locator(".activity")).to_contain_text("Allowed to decide in spite of correlation.")
     expect(button(page, "Decide in spite of the hold…")).to_have_count(0)
 
 
-def test_a_harmed_guardrail_says_why_the_test_is_off(page, create, show):
-    experiment = create(**WEB_TEST, holdout=0.5, guardrails=[REFUNDS], seed=1)
+def test_a_winner_is_not_advised_until_it_is_confirmed_or_that_is_waived(page, site, show):
+    experiment = confirming(site.http)
+    show(experiment)
+    expect_situation(page, "split between b and a", "Do not ship yet")
+    expect(page.locator(".heading .badges")).to_contain_text("Confirming")
+    assert not re.search("Ship|[Rr]aise", page.locator("main").inner_text())
+    confirm(command(page, "Decide without confirming…"), "Accept the risk")
+    expect_conclusion(page, experiment, "better")
+    expect(page.locator("article")).to_have_attribute("data-tone", "doubtful")
+
+
+def test_a_harmful_arm_is_dropped_until_that_is_overruled(page, create, show):
+    experiment = create(**WEB_TEST | {"arms": ["control", "green", "red"]}, guardrails=[REFUNDS])
     serve_visitors(
         experiment,
-        1_000,
-        lambda action: {"rewards": {action[0]: 0}, "metrics": {"refund": int(action == ["green"])}},
+        300,
+        lambda action: {"rewards": {action[0]: 0}, "metrics": {"refund": int(action == ["red"])}},
     )
     show(experiment)
-    expect_situation(page, "Everyone gets control. The guardrail 'refund'", "what harmed refund")
-    expect(page.locator("tr[data-key='during refund']")).to_contain_text("Harmed")
-    expect(page.locator(".activity")).to_contain_text("The guardrail refund was harmed.")
-    assert "The holdout showed harm to refund." in copied(page, "Copy answer")
-
-    experiment.http.patch(experiment.path, json={"serve": None})
-    expect(page.locator(".next-step")).to_contain_text("Watch the harmed guardrail")
-    link(page, "All experiments").click()
-    page.get_by_role("searchbox").fill(experiment.id)
-    expect(page.locator(f"li[data-key='{experiment.id}']")).to_contain_text("guardrail harmed")
+    expect(page.locator(".serving")).to_contain_text("split among control and green.")
+    expect(page.locator(".activity")).to_contain_text("'red' surely harms 'refund'")
+    confirm(command(page, "Bring dropped arms back…"), "Accept the risk")
+    expect(page.locator(".serving")).to_contain_text("split among control, green and red.")
+    expect(page.locator(".guardrail-0 tr[data-key=red] .badge")).to_have_text(["Harmed"])

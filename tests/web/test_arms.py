@@ -42,11 +42,10 @@ def test_long_names_are_whole_on_the_page_and_when_copied(page, create, show):
     experiment = create(structure=ONE, arms=names, baseline=names[:1])
     observe(experiment, 10, dict(zip(names, (0, 0, 5), strict=True)))
     show(experiment)
-    expect(page.locator(".headline bdi")).to_have_text(names[2])
+    expect(page.locator(".headline")).to_contain_text(names[2])
     assert sorted(page.locator(".arms tbody bdi").all_inner_texts()) == names
     answer = copied(page, "Copy answer")
-    assert f"{names[2]} is the best" in answer
-    assert f"the baseline, {names[0]}." in answer
+    assert f"{names[2]!r} is better than {names[0]!r}" in answer
 
 
 def test_a_large_matching_labels_every_node_whole_in_any_script(page, create, show):
@@ -135,9 +134,9 @@ def test_names_and_descriptions_stay_text(page, create, show):
     observe(experiment, 10, {MARKUP: 5, "__proto__": 0, "w" * 200: 0})
     page.set_viewport_size(PHONE)
     show(experiment)
-    expect(page.locator(".headline")).to_contain_text(f"{MARKUP} is the best")
+    expect(page.locator(".headline")).to_contain_text(f"{MARKUP!r} is the best")
     expect(page.locator(".description")).to_have_text(MARKUP)
-    expect(page.locator(".activity")).to_contain_text(f"Decided on {MARKUP}")
+    expect(page.locator(".activity")).to_contain_text(f"{MARKUP!r} is the best")
     expect_to_fit(page)
 
     dialog = command(page, "Retire arms…")

@@ -23,7 +23,7 @@ def test_both_pages_work_under_a_path_prefix(page, create, proxied):
     page.goto(f"{proxied}#/?q={experiment.id}")
     link(page, experiment.id).click()
     button(page, "Pause").click()
-    expect(page.locator(".headline")).to_contain_text("paused")
+    expect(page.locator(".heading .badges")).to_contain_text("Paused")
     dialog = command(page, "Show the code")
     expect(dialog).to_contain_text(f'"{proxied}"')
     confirm(dialog, "Close")

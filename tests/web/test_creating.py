@@ -86,6 +86,20 @@ def test_the_form_needs_only_arms_and_steers_to_a_cap(page, site):
     assert (created["baseline"], created["reward"]["clip"]) == (None, True)
 
 
+def test_the_form_takes_a_relative_tolerance_and_a_guardrail_with_no_holdout(page, site):
+    page.goto(f"{site.url}/#/new")
+    page.get_by_label("Name of arm 2").fill("new")
+    page.get_by_label("Given as").select_option("relative")
+    page.get_by_label("Tolerance, in %").fill("2")
+    page.get_by_label("In a tie").select_option("change")
+    button(page, "Add a guardrail").click()
+    page.get_by_label("Metric of guardrail 1").fill("refund")
+    page.get_by_label("May worsen by").fill("1")
+    created = created_by(page, site)
+    assert created.items() >= {"relative_epsilon": 0.02, "epsilon": 0, "ties": "change"}.items()
+    assert (created["guardrails"][0]["tolerance"], created.get("holdout")) == (0.01, None)
+
+
 def test_a_file_of_arms_brings_its_costs_and_guesses(page, site):
     experiment = Experiment(site.http, new_id())
     page.goto(f"{site.url}/#/new")

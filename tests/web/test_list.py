@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.harness.experiment import Experiment, ok
+from tests.harness.holds import held
 from tests.harness.server import Server, eventually
 from tests.web.browsing import PHONE, expect_to_fit, link
 
@@ -17,11 +18,12 @@ def site(tmp_path_factory):
         for number in range(55):
             Experiment.create(server.http, id=f"test-{number:02}", description="Banners")
         ok(Experiment(server.http, "test-00").do("pause"))
-        rng = random.Random(0)
-        for name, sigma in (("z-doubtful", 0.01), ("z-sound", 1)):
-            reward = {"model": "gaussian", "sigma": sigma}
-            experiment = Experiment.create(server.http, id=name, description="İzmir", reward=reward)
-            experiment.answer(experiment.batch(150), lambda arm: rng.gauss(5 * (arm != "b"), 0.3))
+        ok(held(server.http, id="z-doubtful", description="İzmir").accept("correlation"))
+        rng, sound = (
+            random.Random(0),
+            Experiment.create(server.http, id="z-sound", description="İzmir"),
+        )
+        sound.answer(sound.batch(150), lambda arm: rng.gauss(5 * (arm != "b"), 0.3))
         eventually(lambda: ok(server.http.get("/experiments"))["counts"]["warnings"])
         yield server
 
@@ -45,7 +47,9 @@ def test_a_decision_with_a_warning_is_marked_and_can_be_filtered(page, site):
     page.set_viewport_size(PHONE)
     page.goto(site.url)
     link(page, "Decided").click()
-    expect(page.locator(".experiments .badges")).to_have_text(["✓Decided▲1 warning", "✓Decided"])
+    expect(page.locator(".experiments .badges")).to_have_text(
+        ["✓Decided▲1 warningConditional", "✓Decided"]
+    )
     link(page, "With warnings").click()
     expect(page.locator(".experiments a")).to_have_text(["z-doubtful"])
     expect_to_fit(page)

@@ -64,7 +64,7 @@ def test_the_spend_shows_against_its_budget_which_can_be_raised(page, create, sh
     experiment = create(structure=ONE, arms=arms, max_cost=10)
     experiment.answer(experiment.batch(4), lambda _: 0.0)
     show(experiment)
-    expect(page.locator(".headline")).to_contain_text("the budget ran out")
+    expect(page.locator(".headline")).to_contain_text("It spent its budget")
     expect(figure(page, "Spent").locator("dd")).to_have_text(["10", "of a budget of 10"])
 
     dialog = command(page, "Change budget…")
@@ -100,6 +100,22 @@ def test_arms_are_added_and_the_baseline_retired_on_a_phone(page, create, show):
     expect(page.locator(".serving")).to_contain_text("split among green and red.")
     expect(page.locator(".activity")).to_contain_text("Retired control. The baseline is now green.")
     assert experiment.view()["definition"]["arms"][2] == {"name": "red", "payload": {"hex": "f00"}}
+
+
+def test_a_live_experiment_takes_a_first_baseline_and_a_metric(page, create, show):
+    experiment = create(structure=ONE, window={"seconds": 60, "default_reward": 0})
+    show(experiment)
+    dialog = command(page, "Set a baseline…")
+    dialog.get_by_label("b", exact=True).check()
+    confirm(dialog, "Save")
+    command(page, "Add a metric…").get_by_label("Name").fill("revenue")
+    dialog.get_by_label("Its values").select_option("bounded")
+    dialog.get_by_label("Cap for a visitor").fill("500")
+    confirm(dialog, "Add")
+    expect(page.locator(".metric-0 h2")).to_have_text("Metric: revenue")
+    expect(page.locator(".activity li")).to_contain_text(["measure revenue", "Baseline set to b"])
+    (metric,) = experiment.view()["definition"]["metrics"]
+    assert (metric["reward"]["high"], metric["aggregate"]) == (500, "sum")
 
 
 def test_a_new_slot_takes_a_new_baseline(page, create, show):
@@ -155,7 +171,7 @@ def test_stopping_and_deleting_ask_first(page, site, create, show):
     expect(dialog).to_have_count(0)
     assert experiment.view()["status"] == "running"
     confirm(command(page, "Stop…"), "Stop for good")
-    expect(page.locator(".headline")).to_contain_text("it was stopped by hand")
+    expect(page.locator(".headline")).to_contain_text("It was stopped with no decision")
 
     expect(button(command(page, "Delete…"), "Delete for good")).to_be_disabled()
     dialog.get_by_label("Type its id").fill(experiment.id)

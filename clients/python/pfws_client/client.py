@@ -57,7 +57,7 @@ class _Base:
     def feedback(
         self, experiment_id: str, assignment_id: str | None, **values: Unpack[wire.Values]
     ) -> None:
-        """Queue `rewards` for each arm or one total `reward`, and any guardrails' `metrics`.
+        """Queue `rewards` for each arm or one total `reward`, and any other `metrics`.
 
         With no `assignment_id`, as after a fallback, it does nothing.
         """

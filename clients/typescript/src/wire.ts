@@ -17,7 +17,7 @@ export interface Values {
   rewards?: Record<string, number | boolean | null>;
   /** With `feedback: total`, for the whole action. Null withdraws it. */
   reward?: number | boolean | null;
-  /** For guardrails. */
+  /** For the experiment's other metrics and its guardrails, by name. */
   metrics?: Record<string, number | boolean>;
 }
 

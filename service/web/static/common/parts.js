@@ -13,6 +13,7 @@ const MOST_NAMED = 8;
 
 const percent = (fraction) => `${(100 * fraction).toFixed(2)}%`;
 export const note = (...children) => html("p", { class: "note" }, children);
+export const remark = (text) => html("span", { class: "note remark" }, text);
 
 export const card = (key, title, ...children) =>
   html(
@@ -64,7 +65,12 @@ export function chips(names, role, most = 12) {
 
 export const badge = (kind, ...content) => html("span", { class: `badge ${kind}` }, content);
 
-export function badges({ status, serve, held_by, warnings, decision, evidence }) {
+/** Without the notes, which have no bearing on the decision. */
+export const graveWarnings = ({ warnings }) => warnings.filter(({ is_note }) => !is_note);
+
+export function badges(summary) {
+  const { status, conclusion_kind, serve, held_by, decision, evidence } = summary;
+  const warnings = graveWarnings(summary);
   const { guarantee } = decision ?? evidence;
   const mark = (sign) => html("span", { "aria-hidden": "true" }, sign);
   return html(
@@ -73,15 +79,19 @@ export function badges({ status, serve, held_by, warnings, decision, evidence })
     badge(status, mark(STATUS_MARKS[status]), capitalized(status)),
     serve && badge("alarm", "Switched off"),
     held_by.length > 0 && badge("alarm", "Held"),
+    conclusion_kind === "confirming" && badge("caution", "Confirming"),
     warnings.length > 0 && badge("caution", mark("▲"), plural(warnings.length, "warning")),
     guarantee !== "proven" && badge("caution", GUARANTEE_LABELS[guarantee] ?? guarantee),
   );
 }
 
 /** Picks the colour of the lead. Only a decision with nothing against it is green. */
-export function toneOf({ status, serve, warnings, decision }) {
+export function toneOf(summary) {
+  const { status, conclusion_kind, serve, accepted, decision } = summary;
+  if (["held", "confirming"].includes(conclusion_kind)) return "doubtful";
   if (!decision) return status === "running" && !serve ? "live" : "idle";
-  return warnings.length || serve || decision.guarantee === "heuristic" ? "doubtful" : "sound";
+  const isOverruled = accepted.length > 0;
+  return graveWarnings(summary).length || isOverruled || serve || decision.guarantee === "heuristic" ? "doubtful" : "sound";
 }
 
 /** Buttons of which one is pressed. `options` are `[value, label]`. */

@@ -1,8 +1,9 @@
 // A reward's figures in its own units: rates as percentages, and their differences as points.
 
-import { UNKNOWN, exact, figure, formatter, tidy } from "./format.js";
+import { UNKNOWN, exact, exactShare, figure, formatter, tidy } from "./format.js";
 
 const MOST_DECIMALS = 8;
+const WIDEST_RATIO = 2; // between a relative lift's limits; past this, it says next to nothing
 
 const decimalsFor = (step) => Math.max(Math.ceil(-Math.log10(step)), 0);
 
@@ -41,7 +42,7 @@ export function unitsFor(reward, difference, value) {
 
 /** A difference as a share of the other value: `{ gap, range }`, or null if that is unknown. */
 export function relativeOf({ relative, relative_lower: lower, relative_upper: upper }) {
-  if (relative == null || lower == null) return null;
+  if (relative == null || lower == null || upper - lower > WIDEST_RATIO) return null;
   const span = Math.max(Math.abs(relative), (upper - lower) / 4) || 1;
   const [gap, range] = formats(decimalsFor(10 * span), 100, "%", "exceptZero");
   return { gap: gap(relative), range: range({ lower, upper }) };
@@ -51,4 +52,10 @@ export function relativeOf({ relative, relative_lower: lower, relative_upper: up
 export function tolerance({ model }, size) {
   if (model !== "bernoulli") return exact(size);
   return `${exact(tidy(100 * size))} point${tidy(100 * size) === 1 ? "" : "s"}`;
+}
+
+/** An experiment's own tolerance, or null. */
+export function toleranceOf({ reward, epsilon, relative_epsilon }) {
+  if (relative_epsilon) return `${exactShare(relative_epsilon)} of the baseline’s value`;
+  return epsilon > 0 ? tolerance(reward, epsilon) : null;
 }

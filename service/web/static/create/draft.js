@@ -22,6 +22,8 @@ export const newDraft = (team) => ({
   windowHours: "1",
   silence: "0",
   confidence: "95",
+  toleranceKind: "absolute",
+  ties: "baseline",
   traffic: "100",
   guardrails: [],
   guesses: { means: Object.create(null) },
@@ -29,6 +31,12 @@ export const newDraft = (team) => ({
 
 /** What turns a typed figure into a reward. Rates are typed as percentages. */
 export const factorOf = (model = "bernoulli") => (model === "bernoulli" ? 0.01 : 1);
+
+/** One of a definition's two fields for a tolerance, or neither if none is typed. */
+export const toleranceFrom = ({ epsilon, toleranceKind, model }) =>
+  toleranceKind === "relative"
+    ? { relative_epsilon: numberOf(epsilon, 0.01) || undefined }
+    : { epsilon: numberOf(epsilon, factorOf(model)) };
 
 function structureOf({ kind, m, source, target, links }) {
   if (kind === "one") return { kind: "top_m", m: 1 };
@@ -64,7 +72,8 @@ function fromForm(draft) {
     window: seconds && { seconds, default_reward: numberOf(draft.silence) },
     metric: (seconds && draft.metric?.trim()) || undefined,
     delta: tidy((100 - draft.confidence) / 100),
-    epsilon: numberOf(draft.epsilon, factorOf(draft.model)),
+    ...toleranceFrom(draft),
+    ties: baseline.length && draft.epsilon > 0 ? draft.ties : undefined,
     max_rounds: numberOf(draft.budget),
     max_cost: draft.hasCosts ? numberOf(draft.maxCost) : undefined,
     min_duration_seconds: numberOf(draft.days, DAY),

@@ -60,7 +60,7 @@ export function guessFields(definition, guesses) {
   ];
 }
 
-export function planResult(plan, { sampler }) {
+export function planResult(plan, { sampler, guardrails }) {
   const [rounds, days, cost] = ["rounds", "days", "cost"].map(
     (what) => plan[`${sampler === "uniform" ? "uniform" : "expected"}_${what}`],
   );
@@ -75,6 +75,7 @@ export function planResult(plan, { sampler }) {
           ["That is if your guesses are right, and ", action(plan.best_action), " is the best. "],
           "Some runs take twice as long, and half the gap takes about four times the rounds.",
           even > 1.1 * own && ` An even split would ${cost == null ? "take" : "cost"} about ${roughly(even)}.`,
+          guardrails?.length > 0 && " Confirming a winner’s guardrails can take longer.",
         )
       : html("p", {}, plan.explanation),
     length && plan.budget_warning && html("p", { class: "caveat" }, plan.budget_warning),

@@ -19,9 +19,11 @@ const MODELS = Object.entries({
   bounded: "A number with a range or a cap: revenue, time",
   gaussian: "A bell-shaped number",
 });
-const GOALS = Object.entries({ maximize: "Higher is better", minimize: "Lower is better" });
+export const GOALS = Object.entries({ maximize: "Higher is better", minimize: "Lower is better" });
 const FEEDBACKS = Object.entries({ total: "One for the whole combination", arms: "One for each arm" });
 const LINKS = Object.entries({ "one way": "From source to target", "both ways": "Both ways" });
+const TOLERANCES = Object.entries({ absolute: "An amount", relative: "A share of the baseline’s value" });
+const TIES = Object.entries({ baseline: "Keep the baseline", change: "Take a variant that is no worse" });
 const MOST_GUARDRAILS = 10;
 
 export const formCards = (draft, redraw) => [
@@ -85,17 +87,26 @@ function measuring(draft) {
   );
 }
 
+const hasBaseline = ({ arms }) => arms.some((arm) => arm.isBaseline);
+
+/** For `state.epsilon` and `state.toleranceKind`. Only a baseline allows a relative one. */
+export function toleranceFields(state, canBeRelative) {
+  const isRelative = state.toleranceKind === "relative";
+  const label = isRelative ? "Tolerance, in %" : state.model === "bernoulli" ? "Tolerance, in points" : "Tolerance";
+  return [
+    field(label, numberInput(state, "epsilon", { min: 0 }), "A difference too small to matter. Without one, a tie never ends."),
+    (canBeRelative || isRelative) && field("Given as", select(state, "toleranceKind", TOLERANCES)),
+  ];
+}
+
 const stopping = (draft) =>
   card(
     "stopping",
     "When to stop",
     row(
       field("Confidence, in %", numberInput(draft, "confidence", { min: 50, max: 99.9999, required: true })),
-      field(
-        draft.model === "bernoulli" ? "Tolerance, in points" : "Tolerance",
-        numberInput(draft, "epsilon", { min: 0 }),
-        "A difference too small to matter. Without one, a tie never ends.",
-      ),
+      toleranceFields(draft, hasBaseline(draft)),
+      hasBaseline(draft) && draft.epsilon > 0 && field("In a tie", select(draft, "ties", TIES)),
       field("Budget, in rounds", numberInput(draft, "budget", { min: 1, step: 1 }), "Optional. A round is one visitor."),
       draft.hasCosts && field("Budget for costs", numberInput(draft, "maxCost", { min: 0 }), "Optional. In the unit of the arms’ costs."),
       field("Shortest run, in days", numberInput(draft, "days", { min: 0, max: 366 }), "Optional. A week sees every weekday."),
@@ -122,8 +133,8 @@ function protecting(draft, redraw) {
       field("Traffic, in %", numberInput(draft, "traffic", { min: 0, max: 100, required: true }), "The others get the baseline. You can raise it later."),
       field(
         "Holdout, in %",
-        numberInput(draft, "holdout", { min: 0, max: 99, required: guardrails.length > 0 }),
-        "They keep the baseline, to confirm the lift and to compare guardrails with.",
+        numberInput(draft, "holdout", { min: 0, max: 99 }),
+        "Optional. They keep the baseline, to confirm the lift and to watch guardrails after the decision.",
       ),
     ),
     html("div", { class: "stack" }, guardrails.map(guardrail)),
@@ -131,7 +142,7 @@ function protecting(draft, redraw) {
       "div",
       { class: "presets" },
       guardrails.length < MOST_GUARDRAILS && button("Add a guardrail", edit(() => guardrails.push({ goal: "minimize" }))),
-      note("A yes-or-no metric, such as refunds. Proven harm to it switches the test off."),
+      note("A yes-or-no metric, such as refunds. It needs a baseline. A variant that harms it is dropped, and a winner must be within its tolerance."),
     ),
   );
 }

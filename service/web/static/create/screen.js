@@ -13,6 +13,12 @@ import { formCards } from "./form.js";
 const UNANSWERED = "It may have been created all the same. It is safe to try again.";
 let draft = null; // kept while the user looks at another screen
 
+/** Goes to this screen with a definition to check, edit and create. */
+export function openDraft(definition) {
+  draft = { ...newDraft(), json: asJson(definition) };
+  location.hash = "#/new";
+}
+
 export function creationScreen() {
   let page = null;
   let estimate = null; // `{ of, plan }`

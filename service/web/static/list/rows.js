@@ -1,27 +1,33 @@
-// One experiment in the list. A summary has no margin, so a row names only a decision.
+// One experiment in the list. A summary has only the kind of its conclusion, so a row labels that.
 
-import { plural, progress, spaced } from "../common/format.js";
-import { action, badges, bar, codesInWords, note, toneOf } from "../common/parts.js";
-import { ending, isMeasurable } from "../results/standing.js";
+import { capitalized, plural, progress, spaced } from "../common/format.js";
+import { action, badges, bar, graveWarnings, note, toneOf } from "../common/parts.js";
+import { isMeasurable } from "../results/standing.js";
 import { html } from "../shell/dom.js";
 
 const MOST_NAMED = 3;
+const KINDS = {
+  running: "No answer yet",
+  held: "Held back",
+  confirming: "Confirming its guardrails",
+  best: "Best",
+  better: "Better than the baseline",
+  no_worse: "No worse than the baseline",
+  keep_baseline: "Keep the baseline",
+  inconclusive: "No decision",
+};
 
 const link = (id) => html("a", { href: `#/experiments/${id}` }, id);
 
-function brief(summary) {
-  const { decision, status, serve } = summary;
+function brief({ conclusion_kind: kind, decision, serve }) {
   if (serve) return ["Everyone gets ", action(serve, MOST_NAMED)];
-  if (decision) return ["Decided on ", action(decision.action, MOST_NAMED)];
-  if (status === "inconclusive") return `No winner: ${ending(summary)}`;
-  if (summary.held_by.length) return ["Its decision is held by ", codesInWords(summary.held_by)];
-  return summary.rounds ? "No decision yet" : "No rewards yet";
+  return [KINDS[kind] ?? capitalized(spaced(kind)), decision && [": ", action(decision.action, MOST_NAMED)]];
 }
 
 export function experimentRow(summary) {
-  const { id, description, evidence, warnings } = summary;
+  const { id, description, evidence } = summary;
   const way = isMeasurable(evidence) ? `${progress(evidence.progress)} of the way · ` : "";
-  const codes = [...new Set(warnings.map(({ code }) => spaced(code)))];
+  const codes = [...new Set(graveWarnings(summary).map(({ code }) => spaced(code)))];
   return html(
     "li",
     { "data-key": id, "data-tone": toneOf(summary) },

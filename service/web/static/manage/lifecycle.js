@@ -1,9 +1,11 @@
-// Pausing, resuming, accepting a hold, stopping and deleting.
+// Pausing, resuming, accepting or mending a hold, overruling a guardrail, stopping and deleting.
 
 import { checkbox, field, input } from "../common/fields.js";
 import { plural } from "../common/format.js";
-import { action, codesInWords } from "../common/parts.js";
+import { action, codesInWords, listed, name } from "../common/parts.js";
+import { openDraft } from "../create/screen.js";
 import { backToList } from "../list/place.js";
+import { droppedArms } from "../results/standing.js";
 import { send } from "../shell/api.js";
 import { openDialog } from "../shell/dialog.js";
 import { html } from "../shell/dom.js";
@@ -45,20 +47,40 @@ export function resume(context) {
   });
 }
 
-export function accept(context) {
-  const { view } = context;
+function acceptRisk(context, codes, title, risk) {
   const done = ({ decision }) => (decision ? "Decided, with a conditional guarantee." : "Accepted.");
   openDialog({
-    title: "Decide in spite of the hold?",
-    draw: () => [
-      says("Because of ", codesInWords(view.held_by), ", the evidence for ", action(view.leader), " may be misleading."),
-      says("Go on only if you know that it did no harm. The guarantee is then conditional on that, and a decision is final."),
-    ],
+    title,
+    draw: () => [says(risk), says("It cannot be undone. A decision that needs it is conditional, and is final.")],
     verb: "Accept the risk",
     isFinal: true,
-    submit: () => change(context, "POST", "/accept", { codes: view.held_by }, done),
+    submit: () => change(context, "POST", "/accept", { codes }, done),
   });
 }
+
+export function accept(context) {
+  const { held_by, leader } = context.view;
+  acceptRisk(context, held_by, "Decide in spite of the hold?", [
+    ["Because of ", codesInWords(held_by), ", the evidence for ", action(leader), " may be misleading. "],
+    "Go on only if you know that it did no harm.",
+  ]);
+}
+
+export function skipConfirming(context) {
+  const { guardrails, leader } = context.view;
+  const open = guardrails.filter(({ verdict }) => verdict === "unknown").map(({ metric }) => name(metric));
+  const risk = [action(leader), " may harm ", listed(open), " by more than the tolerance."];
+  acceptRisk(context, ["guardrail_unknown"], "Decide without confirming?", risk);
+}
+
+export function overruleDrop(context) {
+  acceptRisk(context, ["guardrail_harmed"], "Bring the dropped arms back?", [
+    ["Visitors will get ", listed(droppedArms(context.view).map(name)), " again, in spite of proven harm. "],
+    "No guardrail will drop an arm again, and a harmful one can win.",
+  ]);
+}
+
+export const mend = ({ view }) => openDraft(view.conclusion.mended_definition);
 
 export function stop(context) {
   const { view } = context;

@@ -1,8 +1,10 @@
-// The budget, the share of traffic, and the off switch.
+// The budget, the share of traffic, the tolerance, a first baseline, more metrics, and the off switch.
 
-import { field, numberInput, numberOf, picker } from "../common/fields.js";
+import { field, input, numberInput, numberOf, picker, row, select } from "../common/fields.js";
 import { cost, count, tidy } from "../common/format.js";
 import { action, button, note } from "../common/parts.js";
+import { factorOf, toleranceFrom } from "../create/draft.js";
+import { GOALS, toleranceFields } from "../create/form.js";
 import { isInPlay, isOneOfMany } from "../results/standing.js";
 import { openDialog } from "../shell/dialog.js";
 import { html } from "../shell/dom.js";
@@ -25,7 +27,7 @@ export function setBudget(context) {
       budgets.map(({ key, label, soFar, min, step = "any" }) =>
         field(label, numberInput(typed, key, { min, step }), `So far ${soFar}. Leave it blank for no limit.`),
       ),
-      note("Raising a budget does not weaken the guarantee."),
+      note("A change of budget does not weaken the guarantee."),
       budgets.some(({ key, used }) => numberOf(typed[key]) <= used) &&
         html("p", { class: "caveat" }, "That much is spent, so the test will stand ended until you raise it."),
     ],
@@ -47,6 +49,74 @@ export function setTraffic(context) {
       ]),
     verb: "Save",
     submit: () => amend(context, { traffic: numberOf(typed.traffic, 0.01) }, "Traffic changed."),
+  });
+}
+
+export function setTolerance(context) {
+  const { epsilon, relative_epsilon, baseline, reward } = context.view.definition;
+  const size = relative_epsilon ? 100 * relative_epsilon : epsilon / factorOf(reward.model);
+  const typed = { model: reward.model, epsilon: `${tidy(size) || ""}`, toleranceKind: relative_epsilon ? "relative" : "absolute" };
+  const wanted = () => {
+    const set = toleranceFrom(typed);
+    return { epsilon: set.epsilon ?? 0, relative_epsilon: set.relative_epsilon ?? null };
+  };
+  openDialog({
+    title: "Change the tolerance",
+    draw: () => [
+      row(toleranceFields(typed, Boolean(baseline))),
+      note("The data and the guarantee are kept. If they suffice, it decides at once, and a decision is final."),
+    ],
+    verb: "Save",
+    submit: () => amend(context, wanted(), "Tolerance changed."),
+  });
+}
+
+export function setBaseline(context) {
+  const chosen = new Set();
+  const names = context.standing.arms.filter(isInPlay).map((arm) => arm.name);
+  openDialog({
+    title: "Set a baseline",
+    draw: () => [
+      picker("What you have today", names, chosen, { onlyOne: isOneOfMany(context.view.definition.structure) }),
+      note("The data are kept. Later it can be replaced only as arms are added or retired."),
+    ],
+    verb: "Save",
+    isReady: () => chosen.size > 0,
+    submit: () => amend(context, { baseline: [...chosen] }, "Baseline set."),
+  });
+}
+
+export function addMetric(context) {
+  const typed = { model: "bernoulli", goal: "maximize" };
+  const hasWindow = () => context.view.definition.window || numberOf(typed.hours) > 0;
+  function metric() {
+    const isAmount = typed.model === "bounded";
+    return {
+      name: typed.name.trim(),
+      event: typed.event?.trim() || undefined,
+      reward: isAmount ? { model: "bounded", low: 0, high: numberOf(typed.cap), clip: true } : { model: "bernoulli" },
+      aggregate: hasWindow() ? (isAmount ? "sum" : "max") : undefined,
+      goal: typed.goal,
+      window_seconds: numberOf(typed.hours, 3_600) || undefined,
+    };
+  }
+  openDialog({
+    title: "Add a metric",
+    draw: () => [
+      row(
+        field("Name", input(typed, "name", { required: true, placeholder: "revenue" })),
+        field("Event", input(typed, "event"), "If blank, its name."),
+      ),
+      row(
+        field("Its values", select(typed, "model", Object.entries({ bernoulli: "Yes or no", bounded: "Amounts, added up" }))),
+        typed.model === "bounded" && field("Cap for a visitor", numberInput(typed, "cap", { min: 0, required: true })),
+        field("Goal", select(typed, "goal", GOALS)),
+      ),
+      field("Window, in hours", numberInput(typed, "hours", { min: 0 }), "If blank, the experiment’s."),
+      note("It counts from now on, and has no say in the decision."),
+    ],
+    verb: "Add",
+    submit: () => amend(context, { metrics: [metric()] }, "Metric added."),
   });
 }
 

@@ -1,6 +1,6 @@
 // What happened to the experiment, newest first, and who asked for it.
 
-import { capitalized, cost, count, exactShare, moment, plural, spaced } from "../common/format.js";
+import { capitalized, cost, count, exact, exactShare, moment, plural, spaced } from "../common/format.js";
 import { action, button, card, codesInWords, listed, name, note, scroller } from "../common/parts.js";
 import { get } from "../shell/api.js";
 import { html } from "../shell/dom.js";
@@ -12,6 +12,10 @@ const AMENDMENTS = {
   description: () => "Description changed.",
   max_rounds: (budget) => (budget ? `Budget set to ${plural(budget, "round")}.` : "Budget removed."),
   max_cost: (budget) => (budget ? `Budget for costs set to ${cost(budget)}.` : "Budget for costs removed."),
+  epsilon: (size) => (size ? `Tolerance set to an epsilon of ${exact(size)}.` : "Tolerance removed."),
+  relative_epsilon: (share) => `Tolerance set to ${exactShare(share)} of the baseline’s value.`,
+  baseline: (names) => ["Baseline set to ", action(names), "."],
+  metrics: (names) => ["Began to measure ", listed(names.map(name)), "."],
   traffic: (share) => `Traffic set to ${exactShare(share)}.`,
   serve: (names) => (names ? ["Switched off, to ", action(names), "."] : "Switched back on."),
 };
@@ -33,12 +37,13 @@ const SENTENCES = {
   arms_retired: (item) => armsChanged("Retired", item),
   accepted: ({ codes }) => ["Allowed to decide in spite of ", codesInWords(codes), "."],
   warning: ({ code }) => `Warned of ${spaced(code)}.`,
-  guardrail_harmed: ({ metric }) => ["The guardrail ", name(metric), " was harmed."],
   lift_confirmed: () => "The holdout confirmed the lift.",
   lift_refuted: () => "The holdout showed the decision to be worse than the baseline.",
 };
 
+// A past conclusion's next step is left out, since it may no longer be the one to take.
 const sentenceOf = (item) =>
+  item.conclusion?.text ??
   SENTENCES[item.type]?.(item) ??
   capitalized(item.text.slice(item.experiment_id.length + 1).replace(/^(was|has) /, ""));
 

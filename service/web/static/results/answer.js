@@ -1,51 +1,59 @@
-// The top of the page: the answer, its figures, what visitors get, the next step, and warnings.
+// The top of the page: the conclusion, its figures, what visitors get, and warnings.
+// The service words the result and the advice. This page adds none of its own.
 
 import { UNKNOWN, capitalized, compact, cost, count, moment, progress, roughly, spaced } from "../common/format.js";
 import { card, chips } from "../common/parts.js";
+import { unitsFor } from "../common/units.js";
 import { commandButton } from "../manage/toolbar.js";
 import { serviceNow } from "../shell/api.js";
 import { copyButton } from "../shell/clipboard.js";
 import { html } from "../shell/dom.js";
-import { caveat, decisionFigures, headline, paragraphs, reportText, unnamed } from "./report.js";
-import { nextStep, whatVisitorsGet } from "./situation.js";
-import { isMeasurable, isOpen, isTesting, valueName } from "./standing.js";
+import { whatVisitorsGet } from "./situation.js";
+import { isMeasurable, isOpen, isSameAction, isTesting, isVariantAhead, valueName } from "./standing.js";
 
 const OVERDUE_MS = 60_000; // a guess may run a little late
+const LATER = "Since the decision";
 
 export function answerPanel(context) {
   const { view, standing } = context;
-  const names = unnamed(view, standing);
+  const { text, conditions, next_step, later } = view.conclusion;
+  const part = (key, title, ...content) => html("div", { class: key, "data-key": key }, html("h2", {}, title), content);
   return html(
     "section",
     { class: "card answer", "data-key": "answer", "aria-label": "Answer" },
     html(
       "div",
       { class: "spread" },
-      html("p", { class: "headline" }, headline(view, standing)),
-      copyButton("Copy answer", () => reportText(view, standing)),
+      html("p", { class: "headline" }, text),
+      copyButton("Copy answer", () => asText(view)),
     ),
-    html("div", {}, names && chips(names, "leader")),
+    html("div", {}, hasSeveralArms(view) && chips(view.decision.action, "leader")),
+    html("ul", { class: "conditions", "aria-label": "Conditions" }, conditions.map((one) => html("li", {}, one))),
     html(
       "div",
-      { class: "explanation" },
-      paragraphs(view, standing).map((paragraph) => html("p", {}, paragraph)),
+      { class: "situation" },
+      part("next-step", "Next step", html("p", {}, next_step), commandButton("mend", context)),
+      part("serving", "What visitors get now", html("p", {}, whatVisitorsGet(view, standing))),
     ),
-    caveat(view) && html("p", { class: "caveat", "data-key": "caveat" }, caveat(view)),
-    situation(context),
     html("dl", { class: "figures" }, view.decision ? decided(view, standing) : undecided(view), spend(view), losses(view)),
+    later && part("later", LATER, html("p", {}, later)),
   );
 }
 
-function situation(context) {
-  const { text, command } = nextStep(context.view);
-  const part = (key, title, content, control) =>
-    html("div", { class: key }, html("h2", {}, title), html("p", {}, content), control);
-  return html(
-    "div",
-    { class: "situation" },
-    part("serving", "What visitors get now", whatVisitorsGet(context.view, context.standing)),
-    part("next-step", "Next step", text, command && commandButton(command, context)),
-  );
+/** The conclusion may shorten such a decision's names, or give a route by its nodes. */
+const hasSeveralArms = ({ decision }) => decision?.action.length > 1;
+
+function asText(view) {
+  const { text, conditions, next_step, later } = view.conclusion;
+  const lines = [
+    `${view.id}: ${text}`,
+    hasSeveralArms(view) && `Its ${count(view.decision.action.length)} arms: ${view.decision.action.join(" + ")}`,
+    `Next step: ${next_step}`,
+    "Conditions:",
+    ...conditions.map((one) => `  ${one}`),
+    later && `\n${LATER}: ${later}`,
+  ];
+  return lines.filter(Boolean).join("\n");
 }
 
 const figure = (label, value, remark) =>
@@ -57,35 +65,49 @@ const figure = (label, value, remark) =>
     html("dd", { class: "note" }, remark),
   );
 
-function decided(view, standing) {
-  const { value, baseline, gap, range, relative } = decisionFigures(view);
-  const measure = `estimated ${valueName(view.decision.action, standing)}`;
-  const change = standing.direction > 0 ? "lift" : "change";
-  const late = view.rounds - view.decision.rounds;
+/** None of the decision's figures changes afterwards. */
+function decided({ decision, definition, rounds }, standing) {
+  const { action, value, baseline } = decision;
+  const lift = baseline && isSameAction(action, baseline) ? null : decision.lift;
+  const units = unitsFor(definition.reward, lift, value);
+  const measure = `estimated ${valueName(action, standing)}`;
+  const late = rounds - decision.rounds;
   return [
-    figure("Decision", value, measure),
-    gap && [figure("Baseline", baseline, measure), figure(capitalized(change), gap, range)],
-    relative && figure(`Relative ${change}`, relative.gap, relative.range),
-    figure("Rounds", count(view.decision.rounds), late > 0 ? `and ${count(late)} since` : "to decide"),
+    figure("Decision", units.value(value), measure),
+    lift &&
+      value != null && [
+        figure("Baseline", units.value(value - lift.value), measure),
+        figure(standing.direction > 0 ? "Lift" : "Change", units.gap(lift.value), units.range(lift)),
+      ],
+    figure("Rounds", count(decision.rounds), late > 0 ? `and ${count(late)} since` : "to decide"),
   ];
 }
 
 function undecided(view) {
   const { evidence, definition } = view;
   const budget = definition.max_rounds;
+  const isSeeking = view.conclusion.kind === "running";
   return [
     isMeasurable(evidence)
       ? figure("Progress to the stop", progress(evidence.progress), "not a probability")
       : figure("Progress to the stop", UNKNOWN, "some arms need more rewards"),
     figure("Rounds", count(view.rounds), budget ? `of a budget of ${count(budget)}` : "counted"),
-    isOpen(view) && figure("Rounds left", ...roundsLeft(view)),
-    isTesting(view) && !view.held_by.length && figure("Likely end", ...likelyEnd(view)),
+    isSeeking && isOpen(view) && figure("Rounds left", ...roundsLeft(view)),
+    isSeeking && isTesting(view) && figure("Likely end", ...likelyEnd(view)),
+    shortfall(view),
     figure("Pending", count(view.pending), definition.window ? "in open windows" : "await feedback"),
   ];
 }
 
-function roundsLeft({ evidence: { rounds_left }, held_by, outlook }) {
-  if (held_by.length) return [UNKNOWN, "the decision is held"];
+/** The conclusion gives the baseline's, or else the leader's. A hold voids both. */
+function shortfall(view) {
+  const most = view.shortfall.leader;
+  if (most == null || view.held_by.length || !isVariantAhead(view)) return null;
+  const size = unitsFor(view.definition.reward, { value: most }).gap(most).replace("+", "");
+  return figure("Leader’s shortfall", size, "at most, behind the best");
+}
+
+function roundsLeft({ evidence: { rounds_left }, outlook }) {
   if (rounds_left == null) return [UNKNOWN, "no basis for a guess yet"];
   if (rounds_left === 0) return ["0", "the evidence is at the threshold"];
   const remark = outlook.budget_warning ? "and more than the budget allows" : "if the gaps hold";
@@ -102,7 +124,7 @@ function likelyEnd({ outlook: { ends_at, earliest_at, rounds_per_day, budget_war
   const isToday = end.toDateString() === now.toDateString();
   const year = end.getFullYear() === now.getFullYear() ? undefined : "numeric";
   const style = isToday ? { timeStyle: "short" } : { month: "short", day: "numeric", year };
-  const pace = `at ${compact(rounds_per_day)} rounds a day${budget_warning ? ", with a larger budget" : ""}`;
+  const pace = `at ${compact(rounds_per_day)} rounds a day${budget_warning ? ", past the budget" : ""}`;
   return [`around ${end.toLocaleString(undefined, style)}`, ends_at === earliest_at ? earliest || pace : pace];
 }
 
@@ -124,13 +146,17 @@ function losses(view) {
 
 export function warningsPanel(context) {
   const { warnings, held_by } = context.view;
-  const item = ({ code, detail }) =>
+  const item = ({ code, detail, is_note }) =>
     html(
       "li",
       {},
-      html("strong", {}, capitalized(spaced(code)), held_by.includes(code) && ", which holds the decision", ". "),
+      html("strong", {}, capitalized(spaced(code)), !is_note && held_by.includes(code) && ", which holds the decision", ". "),
       detail,
     );
+  const [grave, notes] = [false, true].map((isNote) => warnings.filter(({ is_note }) => is_note === isNote).map(item));
   const accept = commandButton("accept", context, { isAdvised: false });
-  return warnings.length > 0 && card("warnings", "Warnings", html("ul", {}, warnings.map(item)), accept && html("div", {}, accept));
+  return [
+    grave.length > 0 && card("warnings", "Warnings", html("ul", {}, grave), accept && html("div", {}, accept)),
+    notes.length > 0 && card("notes", "Notes", html("ul", {}, notes)),
+  ];
 }

@@ -3,7 +3,7 @@
 import { capitalized, confidence, cost, count, folded, moment, plural, share } from "../common/format.js";
 import { button, card, name, note, whisker } from "../common/parts.js";
 import { html } from "../shell/dom.js";
-import { about } from "./report.js";
+import { liftCell } from "./metrics.js";
 import { bestFirst, ordered } from "./standing.js";
 
 const FIRST_ROWS = 25;
@@ -20,6 +20,7 @@ export function armsPanel({ view, standing, choices, choose }) {
   const shown = found.slice(0, rows);
   const hidden = found.length - shown.length;
   const scale = scaleOf(standing.arms);
+  const hasLifts = standing.arms.some((arm) => arm.lift);
 
   function showMore() {
     choose({ rows: rows + MORE_ROWS });
@@ -44,11 +45,11 @@ export function armsPanel({ view, standing, choices, choose }) {
     html(
       "table",
       { "aria-labelledby": "arms-title" },
-      html("thead", {}, header(sort, scale, standing, choose)),
+      html("thead", {}, header(sort, scale, hasLifts, standing, choose)),
       html(
         "tbody",
         {},
-        shown.map((arm) => row(arm, scale, standing)),
+        shown.map((arm) => row(arm, scale, hasLifts, view, standing)),
       ),
     ),
     html(
@@ -64,7 +65,14 @@ const legend = (view, { isTotal, better, measure }) => [
   isTotal && `An arm has no ${measure} of its own here: its figures are those of the best action that holds it. `,
   `A ${better} ${measure} is better. With ${about(view)}${confidence(view.definition.delta)} confidence, `,
   "all the intervals hold at once, if the test’s assumptions do. They may still overlap at the stop.",
+  view.rounds > view.decision?.rounds && ` They include ${plural(view.rounds - view.decision.rounds, "round")} since the decision.`,
 ];
+
+function about({ decision, evidence, method, definition }) {
+  const { guarantee } = decision ?? evidence;
+  const isApproximate = method === "randomised" && definition.reward.model === "gaussian";
+  return guarantee === "asymptotic" || isApproximate ? "about " : "";
+}
 
 function orderOf(sort, standing) {
   if (sort?.field === "name") return (a, b) => sort.sign * alphabet.compare(a.name, b.name);
@@ -89,7 +97,7 @@ function scaleOf(arms) {
   return high > low ? [low, high] : [low - (Math.abs(low) || 1), high + (Math.abs(high) || 1)];
 }
 
-function header(sort, scale, standing, choose) {
+function header(sort, scale, hasLifts, standing, choose) {
   function sortable(field, label, firstSign) {
     const sign = sort?.field === field ? sort.sign : null;
     // A third click goes back to the leader first.
@@ -108,12 +116,13 @@ function header(sort, scale, standing, choose) {
     sortable("mean", standing.isTotal ? `Best ${standing.measure}` : capitalized(standing.measure), -standing.direction),
     html("th", { scope: "col", class: "interval" }, "Interval"),
     html("td", { class: "plot", "aria-hidden": "true" }, html("div", { class: "spread" }, ends)),
+    hasLifts && html("th", { scope: "col", class: "versus" }, "Against the baseline"),
     sortable("count", "Rewards", -1),
     sortable("allocation", "Share", -1),
   );
 }
 
-function row(arm, scale, { labels, units }) {
+function row(arm, scale, hasLifts, { definition }, { labels, units }) {
   const tag = (text, since) => [" ", html("span", { class: "tag", title: since && moment(since) }, text)];
   return html(
     "tr",
@@ -122,13 +131,14 @@ function row(arm, scale, { labels, units }) {
       "th",
       { scope: "row", class: "name" },
       name(arm.name),
-      labels[arm.role] && tag(labels[arm.role], arm.retired_at),
+      labels[arm.role] && tag(arm.isDropped ? "Dropped" : labels[arm.role], arm.retired_at),
       arm.added_at && tag("Added later", arm.added_at),
       arm.cost && html("span", { class: "note cost" }, ` costs ${cost(arm.cost)}`),
     ),
     html("td", { class: "mean" }, units.value(arm.mean)),
     html("td", { class: "interval" }, units.interval(arm)),
     html("td", { class: "plot", "aria-hidden": "true" }, scale && whisker(arm, scale)),
+    hasLifts && html("td", { class: "versus" }, liftCell(definition.reward, arm.lift)),
     html("td", { class: "count" }, count(arm.count)),
     html("td", { class: "allocation" }, share(arm.allocation)),
   );

@@ -19,10 +19,12 @@ export function marginPanel({ view, standing }) {
   );
 }
 
+/** One lift stands for a decision, and the conclusion has it. */
 export function liftPanel({ view, standing }) {
   const { baseline } = view.definition;
   return (
     standing.lead !== "unknown" &&
+    !view.decision &&
     baseline &&
     !isSameAction(view.leader, baseline) &&
     card("lift", "Against the baseline", comparison(view, standing, "baseline", baseline, view.lift))
@@ -67,7 +69,6 @@ function gap(difference, view, { direction }, units) {
   const { value, lower, upper } = difference;
   const relative = relativeOf(difference);
   const way = `${value > 0 ? "higher" : "lower"}, which is ${value * direction > 0 ? "better" : "worse"}`;
-  const holdsZero = (lower ?? -Infinity) < 0 && (upper ?? Infinity) > 0;
   return [
     html(
       "p",
@@ -77,10 +78,6 @@ function gap(difference, view, { direction }, units) {
         : [html("strong", {}, units.gap(value)), relative && ` (${relative.gap})`, `: its estimate is ${way}.`],
     ),
     html("div", { class: "leader" }, gapPlot(difference)),
-    note(
-      lower == null && upper == null
-        ? "Its range is unknown so far."
-        : [`Range: ${units.range(difference)}.`, holdsZero && " Either may be the better one."],
-    ),
+    note(lower == null && upper == null ? "Its range is unknown so far." : `Range: ${units.range(difference)}.`),
   ];
 }

@@ -1,19 +1,13 @@
-// Served traffic against the holdout: what the test cost, its lift, and the guardrails.
+// Served traffic against the holdout: what the test cost, and its lift.
 
 import { count, exactShare } from "../common/format.js";
-import { action, badge, card, name, note, table } from "../common/parts.js";
-import { tolerance, unitsFor } from "../common/units.js";
-import { html } from "../shell/dom.js";
+import { action, badge, card, name, note, remark, table } from "../common/parts.js";
+import { unitsFor } from "../common/units.js";
+import { CONDITIONS } from "./metrics.js";
 
 const VERDICTS = {
   confirmed: ["good", "Lift confirmed"],
   refuted: ["alarm", "Worse than the baseline"],
-  safe: ["good", "Within tolerance"],
-  harmed: ["alarm", "Harmed"],
-};
-const CONDITIONS = {
-  conditional: "only if values go missing at random",
-  asymptotic: "by a normal approximation",
 };
 
 export function holdoutPanel({ view: { holdout, guardrails, definition } }) {
@@ -27,35 +21,26 @@ export function holdoutPanel({ view: { holdout, guardrails, definition } }) {
   ];
   return card(
     "holdout",
-    guardrails.length ? "Holdout and guardrails" : "Holdout",
+    "Holdout",
     table("holdout", ["Measure", "Served", "Held out", "Difference", "Verdict"], rows.filter(Boolean)),
     note(
       `${exactShare(holdout.share)} of enrolled visitors ${holdout.active ? "get" : "got"} `,
       action(baseline),
       ". During the test, the difference is what testing cost or earned, and not the winner’s lift.",
-      guardrails.length > 0 &&
-        " A verdict is about served traffic as a whole, in which a rare arm’s harm can hide.",
+      guardrails.length > 0 && " These rows blend all served traffic, in which a rare arm’s harm can hide.",
     ),
   );
 }
-
-const remark = (text) => html("span", { class: "note remark" }, text);
 
 function verdict(found, { guarantee }) {
   if (!(found in VERDICTS)) return badge("idle", "Not known yet");
   return [badge(...VERDICTS[found]), CONDITIONS[guarantee] && remark(CONDITIONS[guarantee])];
 }
 
-/** The verdict goes with the current phase. */
-function guardrailRows(result, { reward, goal, tolerance: allowed }) {
-  const limit = `may ${goal === "minimize" ? "rise" : "fall"} by ${tolerance(reward, allowed)}`;
-  const phase = (key, when, found) =>
-    row(`${key} ${result.metric}`, [name(result.metric), remark(`${when}; ${limit}`)], reward, result[key], found);
-  const found = verdict(result.verdict, result);
-  return [
-    phase("during", "during the test", result.after ? null : found),
-    result.after && phase("after", "since the decision", found),
-  ];
+function guardrailRows(result, { reward }) {
+  const phase = (key, when) =>
+    result[key] && row(`${key} ${result.metric}`, [name(result.metric), remark(when)], reward, result[key], null);
+  return [phase("during", "during the test"), phase("after", "since the decision")];
 }
 
 function row(key, measure, reward, compared, found) {

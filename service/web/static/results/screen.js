@@ -12,6 +12,7 @@ import { answerPanel, warningsPanel } from "./answer.js";
 import { armsPanel } from "./arms.js";
 import { liftPanel, marginPanel } from "./comparison.js";
 import { holdoutPanel } from "./holdout.js";
+import { metricPanels } from "./metrics.js";
 import { progressPanel } from "./progress.js";
 import { setupPanel } from "./setup.js";
 import { slotsPanel } from "./slots.js";
@@ -82,6 +83,7 @@ function panels(context) {
     answerPanel(context),
     warningsPanel(context),
     slotsPanel(context),
+    metricPanels(context),
     holdoutPanel(context),
     columns("evidence", isPlain ? traffic : structurePanel(context), progressPanel(context)),
     columns("comparisons", liftPanel(context), marginPanel(context)),

@@ -1,8 +1,8 @@
 // What the experiment was asked, in words.
 
-import { capitalized, confidence, cost, duration, exact, exactShare, moment, plural } from "../common/format.js";
+import { capitalized, confidence, cost, count, duration, exact, exactShare, moment, plural } from "../common/format.js";
 import { action, card, chips, name, note } from "../common/parts.js";
-import { tolerance } from "../common/units.js";
+import { toleranceOf } from "../common/units.js";
 import { html } from "../shell/dom.js";
 import { isFactorial } from "./standing.js";
 
@@ -18,14 +18,14 @@ const METHODS = {
 };
 
 export function setupPanel({ view, standing }) {
-  const { delta, epsilon, window, ...definition } = view.definition;
+  const { delta, window, ...definition } = view.definition;
   const { guarantee } = view.decision ?? view.evidence;
   const facts = {
     Goal: `${capitalized(definition.goal)}: ${standing.better} is better`,
     Baseline: definition.baseline && action(definition.baseline),
     "Confidence asked": `${confidence(delta)} (delta ${exact(delta)})`,
-    Tolerance:
-      epsilon > 0 ? `Within ${tolerance(definition.reward, epsilon)} of the best (epsilon)` : "None (epsilon 0)",
+    Tolerance: toleranceOf(definition) ?? "None",
+    Ties: toleranceOf(definition) && definition.baseline && `Go to the ${definition.ties}`,
     Guarantee: GUARANTEES[guarantee] ?? guarantee,
     Rewards: rewardsOf(definition),
     Feedback: feedbackOf(definition),
@@ -38,6 +38,7 @@ export function setupPanel({ view, standing }) {
     Budget: definition.max_rounds && plural(definition.max_rounds, "round"),
     "Budget for costs": definition.max_cost && cost(definition.max_cost),
     Traffic: `${exactShare(definition.traffic)} of new visitors`,
+    Visitors: `${count(view.visitors)} enrolled`,
     Note: view.notes.join(" "),
     Created: moment(view.created_at),
     "Unused arms": view.unused_arms.length > 0 && [

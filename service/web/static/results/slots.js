@@ -1,13 +1,13 @@
 // Each slot's standing: which variant leads, by how much, and whether that is settled.
 
-import { action, badge, card, name, note, table } from "../common/parts.js";
-import { tolerance, unitsFor } from "../common/units.js";
+import { action, badge, card, graveWarnings, name, note, table } from "../common/parts.js";
+import { toleranceOf, unitsFor } from "../common/units.js";
 import { html } from "../shell/dom.js";
 import { isTie } from "./standing.js";
 
 export function slotsPanel({ view }) {
-  const { reward, epsilon } = view.definition;
-  const gain = epsilon > 0 ? `gain more than ${tolerance(reward, epsilon)}` : "do better";
+  const tolerance = toleranceOf(view.definition);
+  const gain = tolerance ? `gain more than ${tolerance}` : "do better";
   return (
     view.slots.length > 0 &&
     view.rounds > 0 &&
@@ -21,8 +21,8 @@ export function slotsPanel({ view }) {
       ),
       note(
         `A slot is settled once no other variant could ${gain} in it. `,
-        !view.decision && epsilon > 0 && "Gains add up, so all can be settled before the test is. ",
-        view.warnings.length > 0 && "The warnings apply here too.",
+        !view.decision && tolerance && "Gains add up, so all can be settled before the test is. ",
+        graveWarnings(view).length > 0 && "The warnings apply here too.",
       ),
     )
   );

@@ -2,10 +2,7 @@
 
 import { unitsOf } from "../common/units.js";
 
-const ENDINGS = { budget: "the budget ran out", hold: "a warning ended it", hand: "it was stopped by hand" };
 const ROUNDING = 1e-9;
-
-export const ending = (view) => ENDINGS[view.ended_by] ?? "it ended";
 
 /** Without a statistic, a progress of 0 means only that the test cannot be run yet. */
 export const isMeasurable = ({ statistic, progress }) => statistic != null || progress > 0;
@@ -21,6 +18,11 @@ export const isHeld = ({ held_by, ended_by }) => held_by.length > 0 && ended_by 
 export const isEnrolling = (view) =>
   isTesting(view) && view.places_left !== 0 && view.definition.traffic > 0;
 
+/** The arms that a guardrail keeps from visitors. They count as retired, but can come back. */
+export const droppedArms = ({ guardrails }) => [
+  ...new Set(guardrails.flatMap(({ arms }) => arms.filter((arm) => arm.dropped).map((arm) => arm.name))),
+];
+
 export const isOneOfMany = ({ kind, m }) => kind === "top_m" && m === 1;
 
 export const isFactorial = ({ feedback, interactions, structure }) =>
@@ -31,6 +33,12 @@ export const isFactorial = ({ feedback, interactions, structure }) =>
 
 export const isSameAction = (first, second) =>
   first.length === second.length && new Set([...first, ...second]).size === first.length;
+
+/** Whether there is anything to compare with the baseline, which is always safe itself. */
+export function isVariantAhead({ decision, leader, definition: { baseline } }) {
+  const ahead = decision?.action ?? leader;
+  return Boolean(ahead && baseline) && !isSameAction(ahead, baseline);
+}
 
 /** Whether rounding could explain this gap between values of the size of the leader's. */
 export const isTie = (gap, view) =>
@@ -73,6 +81,7 @@ export function standingOf(view) {
   const leader = new Set(lead === "unknown" ? [] : (view.decision?.action ?? view.leader));
   const challenger = new Set(rival);
   const unused = new Set(view.unused_arms);
+  const dropped = new Set(droppedArms(view));
   const direction = view.definition.goal === "minimize" ? -1 : 1;
 
   function roleOf({ name, retired_at }) {
@@ -86,6 +95,7 @@ export function standingOf(view) {
     ...view.definition.arms[index],
     ...estimate,
     role: roleOf(estimate),
+    isDropped: dropped.has(estimate.name),
   }));
   const isRate = view.definition.reward.model === "bernoulli";
   return {

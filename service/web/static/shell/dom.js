@@ -25,8 +25,6 @@ export function render(root, ...children) {
   if (hadFocus && !root.contains(document.activeElement)) root.focus({ preventScroll: true });
 }
 
-export const textOf = (...children) => html("span", {}, children).textContent;
-
 const isAbsent = (value) => value == null || value === false;
 const keyOf = (node) => node.dataset?.key;
 

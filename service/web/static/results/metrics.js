@@ -1,0 +1,67 @@
+// The other metrics and the guardrails, by arm.
+
+import { count } from "../common/format.js";
+import { badge, card, name, note, remark, table } from "../common/parts.js";
+import { relativeOf, tolerance, unitsFor } from "../common/units.js";
+import { isVariantAhead } from "./standing.js";
+
+const VERDICTS = { safe: ["good", "Within tolerance"], harmed: ["alarm", "Harmed"], unknown: ["idle", "Not known yet"] };
+export const CONDITIONS = {
+  conditional: "only if values go missing at random",
+  asymptotic: "by a normal approximation",
+};
+
+const verdictBadge = (verdict) => verdict && badge(...(VERDICTS[verdict] ?? ["idle", verdict]));
+
+/** A difference from the baseline, with its range. */
+export function liftCell(reward, lift) {
+  if (!lift) return null;
+  const [units, relative] = [unitsFor(reward, lift), relativeOf(lift)];
+  return [units.gap(lift.value), relative && ` (${relative.gap})`, " ", remark(units.range(lift))];
+}
+
+export function metricPanels({ view }) {
+  const { metrics, guardrails } = view.definition;
+  return [
+    view.guardrails.map((result, index) => {
+      const spec = guardrails.find(({ metric }) => metric === result.metric);
+      const limit = spec.tolerance
+        ? `It may ${spec.goal === "minimize" ? "rise" : "fall"} by ${tolerance(spec.reward, spec.tolerance)}. `
+        : "It has no tolerance, and so only watches for harm. ";
+      return panel(`guardrail-${index}`, ["Guardrail: ", name(result.metric)], view, spec, { ...result, lift: result.difference }, limit);
+    }),
+    view.metrics.map((result, index) => {
+      const spec = metrics.find((metric) => metric.name === result.name);
+      const aim = `${spec.goal === "minimize" ? "Lower" : "Higher"} is better. It has no say in the decision. `;
+      return panel(`metric-${index}`, ["Metric: ", name(result.name)], view, spec, result, aim);
+    }),
+  ];
+}
+
+function panel(key, title, view, { reward }, { arms, lift, verdict, guarantee }, about) {
+  const units = unitsFor(reward, lift, Math.max(0, ...arms.map(({ mean }) => Math.abs(mean ?? 0))));
+  const row = (arm) => ({
+    key: arm.name,
+    cells: [
+      name(arm.name),
+      [units.value(arm.mean), " ", remark(`of ${count(arm.count)}`)],
+      liftCell(reward, arm.lift),
+      ...(verdict ? [[verdictBadge(arm.verdict), arm.dropped && [" ", badge("idle", "Dropped")]]] : []),
+    ],
+  });
+  const headings = ["Arm", reward.model === "bernoulli" ? "Rate" : "Mean", "Against the baseline", ...(verdict ? ["Verdict"] : [])];
+  const overall = unitsFor(reward, lift);
+  return card(
+    key,
+    title,
+    isVariantAhead(view) &&
+      (verdict || lift) &&
+      note(
+        `The ${view.decision ? "decision" : "leader"}, against the baseline: `,
+        lift && `${overall.gap(lift.value)} (${overall.range(lift)}) `,
+        verdictBadge(verdict),
+      ),
+    arms.length > 0 && table(key, headings, arms.map(row)),
+    note(about, CONDITIONS[guarantee] && `The ranges hold ${CONDITIONS[guarantee]}.`),
+  );
+}
