@@ -116,7 +116,7 @@ async def get_history(id: ExperimentId, request: Request) -> History:
     return views.history_of(experiment.problem, points)
 
 
-@router.patch("/{id}", **guarded(errors=(404, 413, 422)))
+@router.patch("/{id}", **guarded(errors=(404, 409, 413, 422)))
 async def amend_experiment(
     id: ExperimentId, amendment: Amendment, request: Request
 ) -> ExperimentView:
