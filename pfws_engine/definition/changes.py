@@ -41,8 +41,13 @@ class Change(Spec):
         return bool(self.add or self.actions)
 
     @property
+    def widens_choice(self) -> bool:
+        """Whether it brings actions that the last rounds could not draw: new ones, or restored."""
+        return bool(self.is_addition or self.restore)
+
+    @property
     def alters_arms(self) -> bool:
-        return bool(self.is_addition or self.retire or self.restore)
+        return bool(self.widens_choice or self.retire)
 
     @property
     def sets_tolerance(self) -> bool:

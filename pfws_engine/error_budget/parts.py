@@ -1,8 +1,8 @@
 """Each test's part of δ. An experiment may start several, and all of them err with the chance δ.
 
 Nine tenths go to its own rule, on the arms as first defined. A twentieth waits for changes of arms,
-a twenty-fifth for a second rule, and a hundredth for the baseline's value, if a tolerance is a
-share of that.
+a twenty-fifth for a second rule, and a hundredth for the baseline: half for its value, if a
+tolerance is a share of that, and half for the test against it after a change.
 """
 
 import math
@@ -28,7 +28,18 @@ def for_stop(delta: float, role: Role, has_changed: bool) -> float:
 
 def for_baseline_value(delta: float, role: Role, has_changed: bool) -> float:
     """For its lower limit, by one rule. It is divided as the stops' parts are."""
-    return for_stop(delta, role, has_changed) * _BASELINE_PART / (1 - _BASELINE_PART)
+    return for_stop(delta, role, has_changed) * _BASELINE_PART / 2 / (1 - _BASELINE_PART)
+
+
+def for_gain(delta: float, role: Role, has_changed: bool) -> float:
+    """For the test against the baseline, where that is none of the stop's own.
+
+    After a change it cannot come out of the stop's part: a later change may bring this test, when
+    the stop has already had all of that.
+    """
+    if has_changed:
+        return delta * _PARTS[role] * _BASELINE_PART / 2 / (1 - _BASELINE_PART)
+    return GAIN_SHARE * for_stop(delta, role, has_changed)
 
 
 def for_means(delta: float, estimates_sigma: bool) -> float:

@@ -43,6 +43,10 @@ class Shares:
         """For one side of a difference from the baseline, in `size` arms."""
         return math.log(2) + pairs.among_rivals(self._structure, size)
 
+    def of_gain(self, size: int) -> float:
+        """For a lead over the baseline, in `size` arms. These shares sum to only a half."""
+        return self.of_lift(size)
+
     def of_baseline(self, size: int) -> float:
         """For the baseline's own value."""
         return 0.0
@@ -53,6 +57,9 @@ class ChangedShares(Shares, ABC):
 
     def of_lift(self, size: int) -> float:
         return self.of_pair(size)
+
+    def of_gain(self, size: int) -> float:
+        return math.log(2) + self.of_pair(size)
 
     def of_baseline(self, size: int) -> float:
         return self.of_action(size)

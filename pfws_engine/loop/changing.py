@@ -117,8 +117,10 @@ def carry_over(problem: Problem, changed: Problem, state: State) -> State:
         changed = started.with_change(changed.history[-1])
     if not changed.history[-1].alters_arms:
         return replace(state, changes=len(changed.history), revision=state.revision + 1)
-    size, is_addition = changed.measured.size, changed.history[-1].is_addition
-    counts, randomised = state.counts.after_change(size, is_addition), state.randomised
+    size, change = changed.measured.size, changed.history[-1]
+    counts, randomised = state.counts.after_change(size, change.is_addition), state.randomised
+    if randomised is not None:
+        randomised = changed.randomised.after_change(randomised, counts, change.widens_choice)
     carried = replace(
         state,
         arms=changed.names,
@@ -128,7 +130,7 @@ def carry_over(problem: Problem, changed: Problem, state: State) -> State:
         revision=state.revision + 1,
         counts=counts,
         pooled=state.pooled and changed.pooled.after_change(state.pooled),
-        randomised=randomised and changed.randomised.after_change(randomised, counts, is_addition),
+        randomised=randomised,
         candidates=(),
         arrivals=state.arrivals.padded(size),
     )

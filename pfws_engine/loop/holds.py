@@ -44,6 +44,9 @@ def with_holds(problem: Problem, state: State, look: Look) -> Look:
         return look
     # A log is left behind once assigned rounds come.
     is_final = look.information_fraction >= OVERWHELMING and not is_log(problem, state)
+    if is_final and codes == ["interaction"]:
+        # The first look that could stop may come this late, and its check is too keen to end on.
+        is_final = any(_interaction(problem, state, progress=0))
     return replace(
         look,
         held_by=tuple(dict.fromkeys([*look.held_by, *cast(list[HoldCode], codes)])),

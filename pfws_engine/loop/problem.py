@@ -168,9 +168,10 @@ class Problem:
 
     def _lineage(self) -> Lineage | None:
         """None while its tests are those of its first definition, whatever their slack."""
-        if not (any(c.alters_arms or c.baseline for c in self.history) or self._has_new_tests):
+        has_changed = any(one.alters_arms or one.baseline is not None for one in self.history)
+        if not (has_changed or self._has_new_tests):
             return None
-        if additions := sum(change.is_addition for change in self.history):
+        if additions := sum(change.widens_choice for change in self.history):
             none = np.zeros(len(self._first.question.arms), dtype=bool)
             return Lineage(_structures(self._first, none)[0], additions)
         return Lineage(self.structure.whole, 0)

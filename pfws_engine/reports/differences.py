@@ -126,11 +126,13 @@ def _difference(
             problem, found, int((first & differs).sum()), int((second & differs).sum())
         )
         assessment = assessment or assess(problem, state)
-        if is_winner(assessment, action):
+        # A stop says nothing of an action that holds a retired arm.
+        were_rivals = problem.measured.structure.used[first | second].all()
+        if were_rivals and is_winner(assessment, action):
             has_beaten = assessment.finding == "better" and baseline == set(other)
             slack = 0.0 if has_beaten else assessment.epsilon
             lower, upper = within_slack(problem.direction, slack, value, lower, upper)
-        elif is_winner(assessment, other):
+        elif were_rivals and is_winner(assessment, other):
             lower, upper = within_slack(-problem.direction, assessment.epsilon, value, lower, upper)
 
     absolute = Difference(value, finite(lower), finite(upper))

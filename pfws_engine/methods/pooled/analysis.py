@@ -143,16 +143,16 @@ class PooledAnalysis(Analysis):
         gap, variance = float(hypotheses.gaps(sets)[0]), float(hypotheses.variances(sets)[0])
         if rule.question.threshold == "heuristic":
             return Gain(differs, gap, math.sqrt(2 * threshold * variance), variance, threshold)
-        if not rule.gain_share:  # it is one of the stop's own tests
+        if not rule.tests_gain:  # it is one of the stop's own tests
             guess = np.sqrt([2 * (threshold + hypotheses.mixture.overhead) * variance]) - gap
             needed = hypotheses.mixture.slack_to_reach(sets, threshold, guess, NEWTON_STEPS)
             return Gain(differs, gap, max(gap + float(needed[0]), 1e-100), variance, threshold)
-        share, delta = self.shares.of_lift(int(differs.sum())), rule.stop_delta(self._state.role)
-        least = self._limits_by(
-            hypotheses.fit, sets, hypotheses.signs, share, rule.gain_share * delta
-        )
+        share = self.shares.of_gain(int(differs.sum()))
+        has_changed = rule.measured.lineage is not None
+        delta = parts.for_gain(rule.question.delta, self._state.role, has_changed)
+        least = self._limits_by(hypotheses.fit, sets, hypotheses.signs, share, delta)
         radius = max(gap - float(least[0]), 1e-100)
-        return Gain(differs, gap, radius, variance, share - math.log(rule.gain_share * delta))
+        return Gain(differs, gap, radius, variance, share - math.log(delta))
 
     @cached_property
     def _fit_for_limits(self) -> Fit:

@@ -48,7 +48,8 @@ class PooledRule:
         test: Decides whether the leader has won.
         union: How that test shares its part of δ.
         allows_correlation: Whether the rewards of one round may depend on each other.
-        gain_share: Of its part of δ, for the test against the baseline.
+        tests_gain: Whether the test against the baseline needs a δ of its own.
+        gain_share: What that takes of the stop's part.
         keeps_pairs: Whether the state has the differences of rewards that came together.
 
     Raises:
@@ -70,7 +71,8 @@ class PooledRule:
         self.sampler = _sampler(question, measured, costs)
         self.allows_correlation = question.reward.correlated and question.feedback == "arms"
         is_covered = stops.covers_gains(structure) and not self.allows_correlation
-        self.gain_share = parts.GAIN_SHARE * (tolerance.needs_gain and not is_covered)
+        self.tests_gain = tolerance.needs_gain and not is_covered
+        self.gain_share = parts.GAIN_SHARE * (self.tests_gain and lineage is None)
         self.test: Test = product_test
         self.keeps_pairs, self._shrink = False, None
         # The first structure settles how δ is split, so that no change can choose a better split.

@@ -316,11 +316,14 @@ class RandomisedAnalysis(Analysis):
     def _gain(self, challenge: Challenge, action: Mask, other: Mask) -> Gain:
         differs, threshold = action ^ other, challenge.threshold.base
         swaps = self._as_swaps(action, other, challenge.evidence)
-        if self._rule.gain_share and self._rule.question.threshold == "proven":
+        rule = self._rule
+        if rule.tests_gain and rule.question.threshold == "proven":
             # Half goes to whole actions, and half to the swaps that add up to them.
-            share = self.shares.of_lift(int(differs.sum()))
+            share = self.shares.of_gain(int(differs.sum()))
             share = share if swaps is None else math.log(2) + self.shares.of_swap()
-            threshold = share - math.log(self._rule.gain_share * self._part)
+            has_changed = rule.measured.lineage is not None
+            delta = parts.for_gain(rule.question.delta, self._state.role, has_changed)
+            threshold = share - math.log(delta)
         sets = swaps or Challengers.one(differs)
         found = _contrasts(challenge.evidence, sets, challenge.signs(action))
         gap, radius = found.gaps.sum(), challenge.radii(found, threshold).sum()

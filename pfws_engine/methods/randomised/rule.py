@@ -48,7 +48,8 @@ class RandomisedRule:
         sampler: Chooses the lotteries.
         has_box: Whether its challengers are searched without the arms' products.
         union: How its test shares its part of δ.
-        gain_share: Of that part, for the test against the baseline.
+        tests_gain: Whether the test against the baseline needs a δ of its own.
+        gain_share: What that takes of the stop's part.
         by_rank: Takes the place of `union`, where δ is shared by rank.
         pages_log_shares: For the test of several slots' swaps at once, if it has that.
     """
@@ -74,7 +75,8 @@ class RandomisedRule:
             structure.is_searched and design.largest_action > 1 and not design.keeps_products
         )
         with_epsilon = tolerance.was_ever_set
-        self.gain_share = GAIN_SHARE * (tolerance.needs_gain and not stops.covers_gains(structure))
+        self.tests_gain = tolerance.needs_gain and not stops.covers_gains(structure)
+        self.gain_share = GAIN_SHARE * (self.tests_gain and measured.lineage is None)
         self.union = stops.among_challengers(structure, self.shares, with_epsilon)
         self.by_rank: stops.RankTest | None = None
         self.pages_log_shares: Floats | None = None
