@@ -8,9 +8,10 @@ import numpy as np
 from pfws_engine import Feedback, State, assess, assign, diagnose, observe, start
 from pfws_engine.core.moments import Moments
 from pfws_engine.loop.rules import analysis_of
-from pfws_engine.methods.base import Claim
 from pfws_engine.loop.stepping import step
+from pfws_engine.methods.base import Claim
 from pfws_engine.simulation.batches import play_batch
+from pfws_engine.simulation.world import NoiselessWorld
 
 MOST_ROUNDS = 10**9
 
@@ -102,6 +103,19 @@ def simulated(world, state, rng, count):
             state = step(problem, state, rng, room, budget=0).applied_to(problem, state)
         batch, state = play_batch(world, state, room, room, 0.0, rng)
         state = batch.arrived(problem, state)
+    return state
+
+
+def exact(problem, means, rounds=10**7):
+    """A state in which every estimate is right. Its epochs are few, and evenly split."""
+    means = np.array(means, dtype=float)
+    if problem.first_method == "pooled":
+        return state_with(problem, rounds // problem.size, means, means * (1 - means))
+    world, rule = NoiselessWorld(problem, by_name(problem, means)), problem.randomised
+    state, rng = start(problem, patient=True), np.random.default_rng(0)
+    for count in (1_000, rounds):
+        even = rule.with_lottery(state.randomised, state.counts, state.randomised.lottery, count)
+        state = simulated(world, replace(state, randomised=even), rng, count)
     return state
 
 

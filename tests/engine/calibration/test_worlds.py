@@ -181,7 +181,7 @@ WORLDS = {
         {"arms": cases.slots("xxyy").arms, "feedback": "total", "epsilon": 0.05},
         ["a0 a3", "a1 a2"],
         clashing_variants,
-        Removal({"interactions": False}),
+        Removal({"interactions": False}, {"pfws_engine.loop.holds._interaction": lambda *_: ()}),
         2_000,
         batch=200,
     ),

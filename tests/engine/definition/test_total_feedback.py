@@ -50,7 +50,7 @@ def test_a_page_is_decided_and_described_in_its_own_arms(problem):
     assert (assessment.leader, assessment.guarantee) == (("a1", "a3"), guarantee)
     assert set(assessment.challenger) <= EFFECTS.keys()
     assert estimated_value(problem, state, assessment.leader) == pytest.approx(0.8, abs=0.1)
-    assert better_action(problem, state, ["a4", "a0"]) == ("a1", "a3")
+    assert better_action(problem, state, ["a4", "a0"], epsilon=0) == ("a1", "a3")
     assert diagnose(problem, state, assessment) == []
     assert reloaded(state).to_dict() == state.to_dict()
 

@@ -30,7 +30,7 @@ ROUTES = cases.path([(0, 1), (1, 2), (0, 2)], 0, 2)
 @pytest.mark.parametrize(
     ("case", "fields", "arms", "options", "cause"),
     [
-        (THREE, {}, [], {}, "either add"),
+        (THREE, {}, [], {}, "give the arms or actions"),
         (THREE, {}, ["a0"], {}, "duplicate"),
         (THREE, {}, [{"name": "n", "cost": 1}], {}, "every arm a cost"),
         (THREE, {}, ["n"], {"actions": [["n"]]}, "only an explicit list"),

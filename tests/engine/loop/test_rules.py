@@ -133,7 +133,7 @@ def test_outside_data_are_judged_as_a_log_until_a_hundred_assigned_rounds_are_an
 
 
 @pytest.mark.parametrize(
-    ("before", "expected", "part"), [(50, "pooled", 0.9 / 19), (100, "randomised", 0.9)]
+    ("before", "expected", "part"), [(50, "pooled", 0.72 / 19), (100, "randomised", 0.9)]
 )
 def test_a_log_that_comes_after_the_pilot_takes_nothing_from_the_rules_own_part(
     before, expected, part, rng
@@ -228,7 +228,7 @@ def test_undeclared_correlation_moves_it_with_the_second_rules_part_of_delta(in_
     problem = ROUTES.problem()
     state = after_shared_noise(problem, rng, in_parts)
     assert (state.move.causes, state.move.rounds < 30) == (("correlation",), True)
-    assert (codes(problem, state), part_of_delta(problem, state)) == ({"correlation"}, 0.9 / 19)
+    assert (codes(problem, state), part_of_delta(problem, state)) == ({"correlation"}, 0.72 / 19)
 
 
 def test_declared_correlation_moves_nothing(rng):

@@ -32,7 +32,7 @@ def needed(model, share):
 def test_an_arm_needs_355_times_its_skewness_squared_within_limits(share, rewards):
     assert needed(UNKNOWN, share) == pytest.approx(rewards)
     assert needed(UNKNOWN | {"min_rewards": 7}, share) == 7
-    assert needed(REWARDS["known_sigma"], share) == needed(REWARDS["bounded"], share) == 0
+    assert (needed(REWARDS["known_sigma"], share), needed(REWARDS["bounded"], share)) == (2, 0)
 
 
 @pytest.mark.parametrize("seasonal", [False, True])

@@ -21,7 +21,7 @@ MODELS = REWARDS | {"correlated": GAUSSIAN | {"correlated": True}}
         ("matching", "bounded", {"seasonal": True}, 0.05, 128),
         ("path", "known_sigma", {"seasonal": True, "sampler": "uniform"}, 0.05, 176),
         ("explicit", "correlated", {}, -0.9, 9),
-        ("oracle", "known_sigma", {"threshold": "heuristic", "goal": "minimize"}, -0.9, 11),
+        ("oracle", "known_sigma", {"threshold": "heuristic", "goal": "minimize"}, -0.9, 13),
     ],
 )
 def test_a_seeded_run_takes_its_known_rounds(kind, model, fields, low, rounds):

@@ -18,7 +18,7 @@ def after_a_shared_edge(first_mean, count, gap, **fields):
     arms = [edge(f"{kind}{at}", at, at + 1) for at in range(STAGES) for kind in "ab"]
     structure = {"kind": "path", "source": "in", "target": str(STAGES)}
     problem = Problem({"arms": [edge("s", "in", 0), *arms], "structure": structure, **fields})
-    return assess(problem, state_with(problem, count, [first_mean, *[0, gap] * STAGES]))
+    return assess(problem, state_with(problem, count, [first_mean, *[0, gap] * STAGES], 0.01))
 
 
 def test_a_shared_arm_does_not_change_the_leader():
@@ -40,4 +40,4 @@ def test_a_prohibitive_edge_does_not_stall_the_search():
     )
     costs = 0.11 - 0.01 * np.eye(8)
     costs[0, 7] = 1e13
-    assert assess(problem, state_with(problem, 1e5, costs.ravel())).stop
+    assert assess(problem, state_with(problem, 1e5, costs.ravel(), 0.01)).stop

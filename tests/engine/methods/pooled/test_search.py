@@ -11,6 +11,7 @@ from pfws_engine.core.challengers import Challengers
 from pfws_engine.error_budget.union import UnionBound
 from pfws_engine.loop.rules import analysis_of
 from pfws_engine.loop.stepping import step
+from pfws_engine.methods.base import Claim
 from pfws_engine.methods.search import Bounds, search
 from tests.engine import cases
 from tests.engine.cases import CASES, REWARDS, SEARCHED
@@ -104,7 +105,8 @@ def test_bounds_allow_for_the_higher_thresholds_of_distant_challengers(per_arm):
 
 def test_beaten_candidates_are_no_stop_without_a_search():
     problem = SEARCHED["searched_matching"].pooled()
-    look = analysis_of(problem, state_with(problem, 10_000, np.eye(7).ravel())).look(budget=0)
+    analysis = analysis_of(problem, state_with(problem, 10_000, np.eye(7).ravel()))
+    look = analysis.look(Claim(analysis.leader), budget=0)
     assert (look.comparisons.all_beaten, look.stop) == (True, False)
 
 

@@ -10,6 +10,7 @@ from pfws_engine import assess, diagnose, estimates, start
 from pfws_engine.core.challengers import Challengers
 from pfws_engine.core.moments import Moments
 from pfws_engine.loop.rules import analysis_of
+from pfws_engine.methods.base import Claim
 from pfws_engine.methods.pooled.intervals import confidence_bounds
 from tests.engine import cases
 from tests.engine.cases import CASES, EVERY_CASE, REWARDS
@@ -132,7 +133,8 @@ def test_an_epsilon_stop_leaves_no_action_that_could_gain_more(kind):
 def test_only_one_swap_gets_the_relief():
     problem = cases.top(1, 60).pooled()
     state = state_with(problem, 1000, [1, 0.9, 0.9] + [0] * 57)
-    tested = analysis_of(problem, state).look(0).comparisons
+    analysis = analysis_of(problem, state)
+    tested = analysis.look(Claim(analysis.leader), budget=0).comparisons
     assert (tested.thresholds < tested.thresholds.max()).sum() == 1
     assert tested.threshold == tested.thresholds.max()
 
