@@ -289,7 +289,7 @@ def _show_by_arm(
     say()
     say(title, "bold")
     # An action of several arms has a lift that no row shows.
-    if lift and (not rows or len(view.leader or ()) > 1):
+    if lift and _is_variant_ahead(view) and (not rows or len(view.leader or ()) > 1):
         say(f"The {_answer(view)} against the baseline: {_difference(lift)}")
     if rows:
         show_table(
@@ -303,7 +303,7 @@ def _show_by_arm(
 
 
 def _is_variant_ahead(view: View) -> bool:
-    """Whether there is anything to compare with the baseline, which is always safe itself."""
+    """Whether there is anything to compare with the baseline."""
     ahead, baseline = (
         view.decision.action if view.decision else view.leader,
         view.definition.baseline,

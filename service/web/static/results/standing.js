@@ -34,7 +34,7 @@ export const isFactorial = ({ feedback, interactions, structure }) =>
 export const isSameAction = (first, second) =>
   first.length === second.length && new Set([...first, ...second]).size === first.length;
 
-/** Whether there is anything to compare with the baseline, which is always safe itself. */
+/** Whether there is anything to compare with the baseline. */
 export function isVariantAhead({ decision, leader, definition: { baseline } }) {
   const ahead = decision?.action ?? leader;
   return Boolean(ahead && baseline) && !isSameAction(ahead, baseline);
