@@ -50,7 +50,7 @@ def holdout_of(experiment: Experiment, record: Record) -> replies.HoldoutResult 
 
 
 def _subject(experiment: Experiment, record: Record, metric: Metric) -> Pair | None:
-    """The leader or the decision. If that is the baseline, the rival that there is most to say of."""
+    """The leader or the decision. If that is the baseline, a harmful or else the closest rival."""
     harms = (
         h.pair for h in guardrails.present_harms(experiment, record) if h.metric == metric.name
     )

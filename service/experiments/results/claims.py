@@ -84,9 +84,10 @@ class Claim:
             return f"Do not ship {name}: it has harmed a guardrail since. Find the cause first."
         if decision.guarantee == "heuristic":
             return f"Before you ship {name}, confirm it in a test with the proven threshold."
-        if codes or guardrails.still_open(self._experiment, record, decision.action):
-            doubts = quoted(sorted(codes)) or "its guardrails"
-            return f"Ship {name} only if you can rule out harm by {doubts} yourself."
+        if codes:
+            return f"Ship {name} only if you know that the cause of {quoted(sorted(codes))} is harmless."
+        if guardrails.still_open(self._experiment, record, decision.action):
+            return f"Ship {name} only if you can bear the harm that is not ruled out."
         if unguarded := [own for own in worse if not metrics[own].tolerance]:
             return f"Ship {name} only if it is worth the harm to {quoted(unguarded)}."
         if record.serve is not None and {*record.serve.action} != {*decision.action}:

@@ -48,6 +48,6 @@ def _of_guarantee(experiment: Experiment, record: Record, guarantee: Guarantee) 
 def _of_guardrails(experiment: Experiment, record: Record) -> Iterator[str]:
     for metric in experiment.guardrails:
         if metric.seconds is not None:
-            yield f"The guardrail {metric.name!r} sees only {wording.duration(metric.seconds)}."
+            yield f"Only harm to {metric.name!r} within {wording.duration(metric.seconds)} counts."
         if measuring.guarantee_of(record, metric) == "conditional" and metric.default is None:
             yield f"Rounds with no value for {metric.name!r} were like the others."

@@ -129,7 +129,8 @@ def _reason(experiment: Experiment, record: Record, pair: Pair, metric: Metric) 
     means = measuring.split_of(record, metric, pair).means or (0, 0)
     own, base = (wording.level(metric, metric.clipped(mean)) for mean in means)
     variant, baseline = (wording.action(experiment, arms) for arms in (pair.variant, pair.baseline))
-    text = f"{variant} surely harms {metric.name!r}: {own}, against {base} for {baseline}"
+    text = f"{variant} surely harms {metric.name!r}: when that was found, it had {own}"
+    text += f" against {base} for {baseline}"
     if metric.tolerance:
         text += f", with a tolerance of {wording.amount(metric, metric.tolerance)}"
     return wording.sentence(f"{text}.")

@@ -7,7 +7,7 @@ from pfws_engine.hosting import Difference, combined
 from service.experiments.model.experiment import Experiment
 from service.experiments.model.metric import Metric
 
-WIDEST_RATIO = 2.0  # between a relative lift's limits; past this, only the nearer says anything
+WIDEST_RATIO = 3.0  # between a relative lift's limits; past this, only the nearer says anything
 UNITS_OF_TIME = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
 
 
@@ -77,6 +77,8 @@ def duration(seconds: float) -> str:
 
 def period(first: float, last: float) -> str:
     start, end = (datetime.fromtimestamp(at, UTC) for at in (first, last))
+    if first // 60 == last // 60:
+        return f"on {start:%Y-%m-%d}, at {start:%H:%M} UTC"
     if start.date() == end.date():
         return f"on {start:%Y-%m-%d}, from {start:%H:%M} to {end:%H:%M} UTC"
     return f"from {start:%Y-%m-%d} to {end:%Y-%m-%d} (UTC)"
