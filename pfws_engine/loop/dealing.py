@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import TypeAdapter
 
-from pfws_engine.core.arrays import Action, Floats, Mask, ratio, times_each
+from pfws_engine.core.arrays import Action, Floats, Mask, plays_of, ratio, times_each
 from pfws_engine.core.errors import NoActionLeft
 from pfws_engine.core.feedback import Assignment
 from pfws_engine.core.moments import Moments
@@ -66,7 +66,7 @@ class Dealer:
             return _chances(problem, _allowed_lottery(problem, deck, barred))
         if barred is not None or problem.measured.exploration.largest_action > 1:
             return None
-        return np.bincount(np.ravel(deck.actions), deck.copies / deck.copies.sum(), size) * 1.0
+        return plays_of(deck.actions, deck.copies, size) / int(deck.copies.sum())
 
     def to_dict(self) -> dict[str, Any]:
         saved: dict[str, Any] = _adapter().dump_python(self, mode="json")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pfws_engine import Problem, assess, assign, observe, start
-from pfws_engine.hosting import Dealer, Pair, Pairing, going_on, step, with_draws
+from pfws_engine.hosting import Dealer, Pair, Pairing, going_on, outdate_choice, step, with_draws
 from tests.engine import cases
 from tests.engine.cases import CASES, CLICKS
 from tests.engine.data import answers, by_name, exact
@@ -22,7 +22,7 @@ def rng():
 
 
 def after_a_choice(problem, rng):
-    state = exact(problem, [0.5, 0.51, 0.2, 0.1], 5_000)
+    state = outdate_choice(exact(problem, [0.5, 0.51, 0.2, 0.1], 5_000))
     return step(problem, state, rng, demand=1_000).applied_to(problem, state)
 
 
@@ -43,9 +43,9 @@ def test_recorded_draws_leave_the_sums_that_assign_does(exclude, rng):
     assert answered(recorded, dealt) == answered(direct, assigned)
 
 
-@pytest.mark.parametrize("exclude", [(), ("a1",)])
-def test_a_dealer_draws_at_the_chances_that_it_states(exclude, rng):
-    problem = Problem(ONE_PICK)
+@pytest.mark.parametrize(("seasonal", "exclude"), [(True, ()), (True, ("a1",)), (False, ())])
+def test_a_dealer_draws_at_the_chances_that_it_states(seasonal, exclude, rng):
+    problem = Problem(ONE_PICK | {"seasonal": seasonal})
     dealer = Dealer.of(after_a_choice(problem, rng))
     chances = dealer.chances(problem, exclude)
     drawn = Counter(one.action[0] for one in dealer.draw(problem, rng, 10_000, exclude)[0])
