@@ -1,5 +1,7 @@
 """What a test says at its end, and before it."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -61,6 +63,16 @@ def test_a_tolerance_that_is_set_later_keeps_the_data(create, ending):
     assert (view.definition.epsilon, view.definition.relative_epsilon) == (0, 0.1)
     with pytest.raises(Conflict, match="keeps its tolerance"):
         experiment.amend(epsilon=0.1)
+
+
+@pytest.mark.parametrize("arms", [["control", "new"], ["control", "new", "other"]])
+def test_the_tolerance_that_it_proposes_decides(create, arms):
+    experiment = create(**SHOP | {"arms": arms})
+    visit(experiment, dict.fromkeys(arms, 0.3), count=1_500)
+    experiment.stop()
+    proposed = re.search(r"an epsilon of (0\.\d+)", experiment.view().conclusion.next_step)
+    experiment.amend(epsilon=float(proposed[1]))
+    assert experiment.view().status == "decided"
 
 
 def test_only_a_first_baseline_can_be_set_and_a_refusal_changes_nothing(create):

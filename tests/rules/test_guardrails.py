@@ -51,7 +51,8 @@ def test_a_harmful_variant_is_dropped_and_the_best_harmless_one_wins(create):
 
 
 def test_the_baseline_stays_if_its_only_rival_is_harmful(create):
-    view = visit_until(guarded(create), ENDED, BUYS, HARMFUL)
+    view = visit_until(experiment := guarded(create), ENDED, BUYS, HARMFUL)
+    assert (view.held_by, experiment.next(exclude=["control"]).action) == ([], ())
     assert (view.conclusion.kind, view.decision.action) == ("keep_baseline", ["control"])
     assert view.conclusion.next_step.startswith("Keep 'control'")
     assert view.guardrails[0].verdict == "harmed"
@@ -76,6 +77,8 @@ def test_a_spent_budget_ends_confirming_and_advises_no_more_of_it(create):
     view = visit_until(experiment, ENDED, BUYS, CALM)
     assert (view.ended_by, view.visitors, view.decision) == ("budget", 2_000, None)
     assert view.conclusion.next_step.startswith("Keep the baseline")
+    experiment.amend(epsilon=0.05)
+    assert experiment.view().conclusion.next_step.startswith("Keep the baseline")
     experiment.accept("guardrail_unknown")
     view = experiment.view()
     assert (view.decision.action, view.decision.guarantee) == (["new"], "conditional")
@@ -83,10 +86,29 @@ def test_a_spent_budget_ends_confirming_and_advises_no_more_of_it(create):
     assert "only if" in view.conclusion.next_step
 
 
+def test_a_winner_that_loses_while_it_is_confirmed_does_not_ship(create):
+    experiment = guarded(create)
+    visit_until(experiment, ["confirming"], BUYS, CALM)
+    view = visit_until(experiment, ["held", *ENDED], {"control": 0.4, "new": 0.1}, CALM)
+    assert (view.decision, view.held_by) == (None, ["decision_contradicted"])
+
+
+def test_without_a_window_ones_alone_clear_no_winner(create):
+    kept = {"metric": "retained", "goal": "maximize", "tolerance": 0.3}
+    experiment = guarded(create, kept, window=None, metric=None)
+    units = [f"u{place}" for place in range(2_000)]
+    served = experiment.enrol(units)
+    experiment.run_all(events.TAKE, [events.Event(unit, "retained", 1.0) for unit in units[100:]])
+    experiment.answer(served, lambda arm: arm == "new")
+    view = experiment.view()
+    assert (view.decision, view.guardrails[0].verdict) == (None, "unknown")
+
+
 def test_with_no_tolerance_it_only_watches(create):
     view = visit_until(guarded(create, {"tolerance": 0}), ENDED, BUYS, CALM)
     assert (view.decision.action, view.guardrails[0].verdict) == (["new"], "unknown")
-    assert "Harm to 'refund' of up to" in view.conclusion.text
+    assert "harm to 'refund' of up to" in view.conclusion.text
+    assert "only if you can bear" in view.conclusion.next_step
 
 
 def test_a_factorial_test_drops_the_variant_at_fault(create):
@@ -150,6 +172,10 @@ def test_without_a_window_it_takes_events_and_needs_one_for_most_rounds(create, 
     experiment.run_all(TAKE, rewards)
     view = experiment.view()
     if not sends_zeros:
+        assert view.conclusion.kind == "confirming"
+        experiment.wait(3_601)
+        experiment.attend()
+        view = experiment.view()
         assert (view.held_by, view.decision) == (["guardrail_unheard"], None)
         assert view.conclusion.mended_definition["guardrails"][0]["window_seconds"] == 3_600
         experiment.run_all(events.TAKE, [events.Event(unit, "refund", 0.0) for unit in units])

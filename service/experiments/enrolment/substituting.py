@@ -53,7 +53,8 @@ def for_decision(work: Workspace, visitor: Visitor) -> tuple[str, ...]:
     action = record.decision.action
     if not _can_see(work, action, visitor):
         scores = np.array(record.snapshot.ranking)
-        action = best_allowed(problem, scores, _barred(work, visitor)) or ()
+        barred = _barred(work, visitor) | problem.mask(record.decision.ruled_out, "ruled out")
+        action = best_allowed(problem, scores, barred) or ()
     return work.experiment.shuffled(action, visitor.unit)
 
 

@@ -21,6 +21,7 @@ OwnCode = Literal[
     "import_overlap",
     "reused_event_ids",
     "units_in_several_arms",
+    "decision_contradicted",
     "guardrail_unheard",
     "guardrail_unknown",
     "guardrail_harmed",

@@ -27,7 +27,7 @@ from service.experiments.model.activity import ActivityType, Actor
 from service.experiments.model.definition import Amendment, Edit
 from service.experiments.model.experiment import Experiment
 from service.experiments.model.record import Record
-from service.experiments.results import assessing, deciding, editing, monitoring
+from service.experiments.results import deciding, editing, monitoring
 from service.experiments.use_case import Update, one_by_one
 from service.experiments.workspace import LockedWorkspace
 
@@ -145,7 +145,8 @@ def apply(work: LockedWorkspace, proposal: Proposal) -> bool:
         _note(work, change, proposal.by, editing.has_new_baseline(before, changed))
     else:
         _note_terms(work, change, proposal.by)
-        _reconsider(work, proposal.by)
+        if record.status == "inconclusive":
+            deciding.reconsider(work, proposal.by)
         controls.amend(work, (amendment, proposal.by))
     deciding.review(work, at_once=True)
     monitoring.check_warnings(work)
@@ -178,14 +179,6 @@ def _new_terms(experiment: Experiment, amendment: Amendment) -> Edit | None:
         return None
     _require_room(experiment, edit := Edit(**fields))
     return edit
-
-
-def _reconsider(work: LockedWorkspace, by: Actor) -> None:
-    """An ended experiment starts again only to decide, if the data suffice on the new terms."""
-    if work.record.status == "inconclusive":
-        assessing.assess_now(work)
-        if deciding.could_decide(work):
-            work.change_status("running", by, "has enough evidence, on its new terms.")
 
 
 def _note_terms(work: LockedWorkspace, edit: Edit, by: Actor) -> None:

@@ -5,10 +5,13 @@ from typing import Annotated, Literal, Self, cast
 
 from pydantic import (
     AfterValidator,
+    Discriminator,
     Field,
     JsonValue,
     SerializerFunctionWrapHandler,
+    Tag,
     model_serializer,
+    model_validator,
 )
 
 from pfws_engine import InvalidInput, Problem
@@ -38,6 +41,10 @@ NO_COSTS_FOR_BUDGET = "max_cost needs a cost on every arm"
 Aggregate = Literal["first", "sum", "max"]
 Goal = Literal["maximize", "minimize"]
 Events = Annotated[list[Name], Field(min_length=1, max_length=limits.MAX_METRICS, fail_fast=True)]
+OneOrMore = Annotated[
+    Annotated[Name, Tag("name")] | Annotated[Events, Tag("list")],
+    Discriminator(lambda given: "list" if isinstance(given, list) else "name"),
+]
 Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(gt=0, le=limits.MAX_SECONDS)]
 Budget = Annotated[int, Field(ge=1, le=limits.MAX_ROUNDS)]
@@ -63,7 +70,7 @@ class Window(Spec):
 
 
 class _Measured(Spec):
-    event: Name | Events | None = Field(
+    event: OneOrMore | None = Field(
         default=None, description="The event or events that give its values. Left out, its name."
     )
     aggregate: Aggregate | None = Field(
@@ -204,6 +211,14 @@ class Amendment(Spec):
         fail_fast=True,
         description="An off switch: everyone gets this action, with no assignment.",
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _leaves_the_rest(cls, given: object) -> object:
+        fixed = ExperimentDefinition.model_fields.keys() - cls.model_fields.keys()
+        if isinstance(given, dict) and (names := sorted(fixed & given.keys())):
+            raise ValueError(f"{names[0]} cannot be changed; create a new experiment")
+        return given
 
 
 def as_resolved(problem: Problem) -> ExperimentDefinition:

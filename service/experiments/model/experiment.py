@@ -106,6 +106,10 @@ class Experiment:
         arms = max(int(whole.best(ones).sum()) for whole in wholes)
         return min(low, arms * low), max(high, arms * high)
 
+    def range_of(self, metric: Metric) -> tuple[float, float]:
+        """That of one round's value."""
+        return self.round_range if metric.is_reward else (metric.model.low, metric.model.high)
+
     def due_at(self, visit: Visit) -> float:
         """When its window closes, or it expires."""
         return visit.assigned_at + self.assignment_seconds

@@ -43,6 +43,7 @@ class Decision:
         period: When the first and the last of its rounds were assigned, if any were.
         rival: If the baseline is kept, the closest other action. `rival_lift` is that one's.
         metrics: By name, the other metrics' lifts over the baseline.
+        ruled_out: The arms that a guardrail keeps from standing in for an excluded one.
     """
 
     action: tuple[str, ...]
@@ -59,6 +60,7 @@ class Decision:
     rival: tuple[str, ...] | None = None
     rival_lift: Difference | None = None
     metrics: dict[str, Difference] = field(default_factory=dict)
+    ruled_out: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

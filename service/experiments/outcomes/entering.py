@@ -64,13 +64,15 @@ def count_closed(work: Workspace, visit: Visit) -> None:
 
 def compare(work: Workspace, visit: Visit, metric: Metric) -> None:
     """Call once, when the visit has all the values of this metric that it will get."""
-    if metric.is_reward and work.record.holdout is None:
+    # The engine compares the rewards of its own rounds.
+    sides = () if metric.is_reward and visit.is_in_test else visit.sides
+    if metric.is_reward and work.record.holdout is None and not sides:
         return
     given = visit.values_of(metric)
     if metric.has_own_window and not given:
         given = {WHOLE: metric.default}
     if values := [value for value in given.values() if value is not None]:
-        compared = Compared(visit.group, metric.key, sum(values), visit.action, visit.sides)
+        compared = Compared(visit.group, metric.key, sum(values), visit.action, sides)
         work.news.compared.append(compared)
 
 

@@ -19,6 +19,7 @@ class Claim:
         self._experiment, self._record, self._decision = experiment, record, decision
         self._name = wording.action(experiment, decision.action)
         self._harms = guardrails.present_harms(experiment, record)
+        self._open = guardrails.still_open(experiment, record, decision.action)
         self._present_lifts = measuring.lifts_of(experiment, record, decision.action)
 
     def on_reward(self) -> Iterator[str]:
@@ -46,15 +47,15 @@ class Claim:
             lift = decision.metrics.get(name)
             least, most = measuring.gain(lift, metric)
             if metric.tolerance is not None and name not in harmed:
-                yield _on_guardrail(metric, least)
+                yield self._on_guardrail(metric, least)
             elif metric.tolerance is None and lift is not None and (least > 0 or most < 0):
                 word = "better" if least > 0 else "worse"
                 yield f"{name!r} is {word} with it: {wording.change(metric, lift)}."
 
     def on_open_guardrails(self) -> Iterator[str]:
-        for metric in guardrails.still_open(self._experiment, self._record, self._decision.action):
+        for metric in self._open:
             least, _ = measuring.gain(self._present_lifts.get(metric.name), metric)
-            yield _on_guardrail(metric, least)
+            yield self._on_guardrail(metric, least)
 
     def since(self, warnings: Sequence[Concern]) -> Iterator[str]:
         """What came after the decision, each with why it may say otherwise."""
@@ -85,11 +86,16 @@ class Claim:
         if decision.guarantee == "heuristic":
             return f"Before you ship {name}, confirm it in a test with the proven threshold."
         if codes:
-            return f"Ship {name} only if you know that the cause of {quoted(sorted(codes))} is harmless."
-        if guardrails.still_open(self._experiment, record, decision.action):
-            return f"Ship {name} only if you can bear the harm that is not ruled out."
+            doubts = quoted(sorted(codes))
+            return f"Ship {name} only if you know that the cause of {doubts} is harmless."
         if unguarded := [own for own in worse if not metrics[own].tolerance]:
             return f"Ship {name} only if it is worth the harm to {quoted(unguarded)}."
+        if any(
+            measuring.gain(self._present_lifts.get(metric.name), metric)[0]
+            < -(metric.tolerance or 0)
+            for metric in self._experiment.guardrails
+        ):
+            return f"Ship {name} only if you can bear the harm that is not ruled out."
         if record.serve is not None and {*record.serve.action} != {*decision.action}:
             served = wording.action(self._experiment, record.serve.action)
             return f"Everyone is served {served}. Clear serve to ship {name}."
@@ -110,7 +116,8 @@ class Claim:
 
     def _nothing_beats_it(self) -> str:
         margin = f" by more than {within}" if (within := self._tolerance()) else ""
-        return f"nothing {'that the guardrails allow ' if self._harms else ''}beats it{margin}"
+        has_dropped = guardrails.ruled_out(self._experiment, self._record)
+        return f"nothing {'that the guardrails allow ' if has_dropped else ''}beats it{margin}"
 
     def _confidence(self) -> str:
         decision = self._decision
@@ -136,12 +143,14 @@ class Claim:
         metrics = self._experiment.other_metrics
         return [name for name, lift in lifts.items() if measuring.gain(lift, metrics[name])[1] < 0]
 
-
-def _on_guardrail(metric: Metric, least_gain: float) -> str:
-    name, tolerance = metric.name, metric.tolerance
-    if tolerance and least_gain >= -tolerance:
-        return f"{name!r} is within its tolerance of {wording.amount(metric, tolerance)}."
-    if least_gain >= 0:
-        return f"{name!r} is no worse with it."
-    most = "" if math.isinf(least_gain) else f" of up to {wording.amount(metric, -least_gain)}"
-    return f"Harm to {name!r}{most} is not ruled out."
+    def _on_guardrail(self, metric: Metric, least_gain: float) -> str:
+        own, tolerance = f"With {self._name}, ", metric.tolerance
+        is_doubted = self._record.decision is None and metric in self._open
+        if tolerance and least_gain >= -tolerance and not is_doubted:
+            allowed = wording.amount(metric, tolerance)
+            return f"{own}{metric.name!r} is within its tolerance of {allowed}."
+        if least_gain >= 0 and not tolerance:
+            return f"{own}{metric.name!r} is no worse."
+        is_known = math.isfinite(least_gain) and least_gain < -(tolerance or 0)
+        most = f" of up to {wording.amount(metric, -least_gain)}" if is_known else ""
+        return f"{own}harm to {metric.name!r}{most} is not ruled out."

@@ -15,6 +15,8 @@ from service.experiments.results.outlook import outlook_of
 
 Kind = Literal["running", "held", "confirming", "inconclusive"] | Finding
 FAR_OFF, SETTLED_IN = 10, 1_000  # times the rounds so far, past so many; no end is then in sight
+# Over the shortfall. Among more actions, a first tolerance makes the stop need more evidence.
+MARGIN_FOR_TWO, MARGIN = 1.1, 1.5
 ROUND_SHARES = (0.005, 0.01, 0.02, 0.03, 0.05, 0.1)  # that may be proposed as a tolerance
 
 
@@ -90,12 +92,9 @@ def _to_mend(record: Record) -> str:
 
 
 def _undecided(figures: Figures) -> Iterator[str]:
-    experiment, record, baseline = (
-        figures.experiment,
-        figures.record,
-        figures.experiment.problem.baseline,
-    )
-    yield f"{_state_of(figures)}, after {wording.rounds(experiment, record.rounds)}."
+    experiment, record = figures.experiment, figures.record
+    baseline, rounds = experiment.problem.baseline, record.rounds + record.confirmations
+    yield f"{_state_of(figures)}, after {wording.rounds(experiment, rounds)}."
     yield from (harm.reason for harm in guardrails.present_harms(experiment, record))
     if (leader := figures.leader) is None:
         return
@@ -136,31 +135,30 @@ def _to_go_on(figures: Figures, warnings: Sequence[Concern], now: float) -> str:
     if grave := next((concern for concern in warnings if not concern.is_note), None):
         return f"First see to the warning {grave.code}. {grave.detail}"
     if record.status == "inconclusive":
-        remedy = _proposed_tolerance(figures) or "Set a larger tolerance"
-        return (
-            f"{remedy}{', or raise the budget' * (record.ended_by == 'budget')}. The data are kept."
-        )
+        is_open = guardrails.still_open(figures.experiment, record, record.answer)
+        more = ", or raise the budget" if record.ended_by == "budget" and not is_open else ""
+        return f"{_proposed_tolerance(figures)}{more}. The data are kept."
     if record.serve is not None:
         return "Clear serve to go on with the test."
     if record.status == "paused":
         return "Resume it to go on."
     is_far_off = (record.assessment.rounds_left or 0) > FAR_OFF * max(record.rounds, SETTLED_IN)
     is_endless = is_far_off or any(concern.code == "near_tie" for concern in warnings)
-    if is_endless and (proposal := _proposed_tolerance(figures)):
-        return f"No end is in sight. {proposal}. The data are kept."
+    if is_endless:
+        return f"No end is in sight. {_proposed_tolerance(figures)}. The data are kept."
     if (outlook := outlook_of(figures.experiment, record, now)) and outlook.budget_warning:
         return outlook.budget_warning
     return "Let it run." if record.intake.assigned or record.rounds else "Send it visitors."
 
 
-def _proposed_tolerance(figures: Figures) -> str | None:
-    """A first one, of about the size that the data so far could settle."""
+def _proposed_tolerance(figures: Figures) -> str:
+    """One of about the size that the data so far could settle."""
     experiment, lead = figures.experiment, "Set the smallest difference that matters"
     if experiment.definition.has_tolerance:
-        return None
-    most = figures.baseline_shortfall or figures.leader_shortfall
-    if not most:
-        return f"{lead}, as epsilon"
+        lead = "Set a larger tolerance, if that would still be small enough"
+    if not (most := figures.baseline_shortfall or figures.leader_shortfall):
+        return lead
+    most *= MARGIN_FOR_TWO if experiment.problem.structure.contested.sum() == 2 else MARGIN
     value = figures.value_of(experiment.problem.baseline) or 0
     if share := next((share for share in ROUND_SHARES if share * value >= most), None):
         return f"{lead}, such as a relative_epsilon of {share:g} for {wording.percent(share)}"

@@ -52,6 +52,16 @@ def could_decide(work: LockedWorkspace) -> bool:
     return bool(has_winner) and not _awaits_guardrails(work)
 
 
+def reconsider(work: LockedWorkspace, by: Actor) -> None:
+    """On new terms, an ended experiment starts again only to decide, if its data suffice."""
+    record = work.record
+    assessing.assess_now(work)
+    if record.assessment.stop and duration.is_spanned(work, is_stale=False):
+        record.candidate = _winner(work)
+    if could_decide(work):
+        work.change_status("running", by, "has enough evidence, on its new terms.")
+
+
 def _go_on_if_hold_has_ended(work: LockedWorkspace) -> None:
     """Values can come after the end, and be those whose lack had held it."""
     record = work.record
@@ -66,18 +76,14 @@ def _go_on_if_hold_has_ended(work: LockedWorkspace) -> None:
 
 def _drop_harmful_variants(work: LockedWorkspace) -> None:
     """Only single arms can be taken out. A harmful action of several holds the decision."""
-    if guardrails.HARMED in work.record.accepted:
-        return
-    for harm in guardrails.present_harms(work.experiment, work.record):
-        experiment, problem = work.experiment, work.problem
-        arm, is_of_arm = harm.pair.variant[0], guardrails.is_of_arm(experiment, harm.pair)
-        if not is_of_arm or arm in experiment.retired_at or not policy.is_testing(work.record):
+    for arm in guardrails.ruled_out(work.experiment, work.record):
+        if arm in work.experiment.retired_at or not policy.is_testing(work.record):
             continue
-        if problem.structure.contested.sum() > 2:
-            editing.take_up(work, experiment.edited(Edit(retire=[arm], by_guardrail=True)))
+        if work.problem.structure.contested.sum() > 2:
+            editing.take_up(work, work.experiment.edited(Edit(retire=[arm], by_guardrail=True)))
         else:
             assessing.assess_now(work)
-            _decide(work, _baseline_by_default(work, problem.baseline or (), harm.metric))
+            _decide(work, _baseline_by_default(work))
 
 
 def _conclude_if_over(work: LockedWorkspace, stale: bool) -> None:
@@ -111,12 +117,14 @@ def _confirm(work: LockedWorkspace, candidate: Decision, is_new: bool = False) -
         record.candidate = None
         assessing.update_holds(work)
     elif not _awaits_guardrails(work):
-        is_overruled = holds or guardrails.still_open(experiment, record, candidate.action)
+        is_unheard = guardrails.UNHEARD in record.accepted and experiment.guardrails
+        is_overruled = (
+            holds or is_unheard or guardrails.still_open(experiment, record, record.answer)
+        )
         if is_overruled and candidate.guarantee != "heuristic":
             candidate = replace(candidate, guarantee="conditional")
         _decide(work, candidate)
-    elif is_new and (pair := measuring.pair_of(experiment, candidate.action)):
-        measuring.add_pairs(record, [pair])
+    elif is_new:
         _announce(work, "confirming", "is confirming its winner.")
         _confirm(work, candidate)
     elif budget.exhausted(record, work.problem) and not _has_open_windows(work):
@@ -141,7 +149,12 @@ def _awaits_parts_of_rounds(record: Record) -> bool:
 
 
 def _winner(work: LockedWorkspace) -> Decision:
+    """The leader as a candidate, with a comparison of its own for the guardrails."""
     record, assessment, snapshot = work.record, work.record.assessment, work.record.snapshot
+    if work.experiment.guardrails and (
+        pair := measuring.pair_of(work.experiment, assessment.leader)
+    ):
+        measuring.add_pairs(record, [pair])
     finding = assessment.finding or "best"
     if finding == "no_worse" and measuring.gain(snapshot.lift, work.experiment.reward)[0] > 0:
         finding = "better"
@@ -161,9 +174,10 @@ def _winner(work: LockedWorkspace) -> Decision:
     )
 
 
-def _baseline_by_default(work: LockedWorkspace, baseline: tuple[str, ...], metric: str) -> Decision:
+def _baseline_by_default(work: LockedWorkspace) -> Decision:
     """For when a guardrail has ruled out its last rival."""
-    record, problem = work.record, work.problem
+    record, problem, baseline = work.record, work.problem, work.problem.baseline or ()
+    metric = record.measures.harms[-1].metric
     scores = problem.measured_mask(baseline, "baseline").astype(float).tolist()
     record.snapshot = replace(record.snapshot, ranking=scores)
     return Decision(
@@ -190,6 +204,7 @@ def _decide(work: LockedWorkspace, decision: Decision) -> None:
             decided_at=work.now,
             warnings=record.warnings,  # later data can hide their signs, but not mend what decided
             metrics=measuring.lifts_of(work.experiment, record, decision.action),
+            ruled_out=tuple(guardrails.ruled_out(work.experiment, record)),
         ),
     )
     codes: list[JsonValue] = [concern.code for concern in record.warnings if not concern.is_note]

@@ -64,4 +64,6 @@ class Figures:
     def _shortfall(self, action: tuple[str, ...] | None) -> float | None:
         if action is None or not self.assessment.rounds:
             return None
-        return shortfall(self._problem, self._state, action, self.assessment)
+        most = shortfall(self._problem, self._state, action, self.assessment)
+        low, high = self.experiment.round_range
+        return most and min(most, high - low)

@@ -23,7 +23,8 @@ SUSPECT_ERRORS = 2.0  # standard errors; short of these, the limits need not be 
 FEWEST_MISSED = 20
 # The share of a guardrail's values that is too many to miss. Events may follow any window.
 MISSED = {"late": 0.2, "outside_window": 0.9, "refused_event": 0.01}
-LEAST_HEARD = 0.5  # of the rounds, with no window
+# With no window, the share of the rounds that need a value; and if every value so far is 1.
+LEAST_HEARD, LEAST_HEARD_OF_ONES = 0.9, 0.99
 
 
 def watch(work: LockedWorkspace, values: list[Compared]) -> None:
@@ -44,12 +45,11 @@ def watch(work: LockedWorkspace, values: list[Compared]) -> None:
 def verdict(experiment: Experiment, record: Record, metric: Metric, pair: Pair | None) -> Verdict:
     if pair is not None and _has_harm(record, pair, metric):
         return "harmed"
-    is_safe = _is_within(experiment, record, metric, pair) and not _deafness(record, metric, True)
-    return "safe" if is_safe else "unknown"
+    return "safe" if _is_safe(experiment, record, metric, pair) else "unknown"
 
 
 def still_open(experiment: Experiment, record: Record, action: Sequence[str]) -> list[Metric]:
-    """Those whose limits do not yet clear this action. One with no tolerance only watches."""
+    """Those that do not yet clear this action. One with no tolerance only watches."""
     if (pair := measuring.pair_of(experiment, action)) is None:
         return []
     return [
@@ -57,7 +57,7 @@ def still_open(experiment: Experiment, record: Record, action: Sequence[str]) ->
         for metric in experiment.guardrails
         if metric.tolerance
         and not _has_harm(record, pair, metric)
-        and not _is_within(experiment, record, metric, pair)
+        and not _is_safe(experiment, record, metric, pair)
     ]
 
 
@@ -69,6 +69,13 @@ def harms_in(experiment: Experiment, record: Record, action: Sequence[str]) -> l
         for harm in present_harms(experiment, record)
         if harm.pair == own or (is_of_arm(experiment, harm.pair) and harm.pair.variant[0] in action)
     ]
+
+
+def ruled_out(experiment: Experiment, record: Record) -> list[str]:
+    """The arms that were proven harmful, unless an admin has overruled that."""
+    harms = [] if HARMED in record.accepted else present_harms(experiment, record)
+    arms = (harm.pair.variant[0] for harm in harms if is_of_arm(experiment, harm.pair))
+    return list(dict.fromkeys(arms))
 
 
 def is_of_arm(experiment: Experiment, pair: Pair) -> bool:
@@ -86,8 +93,9 @@ def present_harms(experiment: Experiment, record: Record) -> list[Harm]:
     return [harm for harm in record.measures.harms if baseline.issuperset(harm.pair.baseline)]
 
 
-def concerns(experiment: Experiment, record: Record, action: Sequence[str]) -> Iterator[Concern]:
+def concerns(experiment: Experiment, record: Record, now: float) -> Iterator[Concern]:
     """For the leader or the decision. What bears only on other actions is a note."""
+    action = record.answer
     if record.holdout is not None and record.holdout.harmed:
         yield Concern(
             HARMED,
@@ -104,10 +112,22 @@ def concerns(experiment: Experiment, record: Record, action: Sequence[str]) -> I
         is_cleared = is_silent and _is_within(experiment, record, metric, pair)
         if detail := _deafness(record, metric, is_cleared):
             yield Concern(UNHEARD, detail, is_note=pair is None or not metric.tolerance)
+        elif detail := _thinness(record, metric):
+            # At first, its values may only be slower than the rewards.
+            is_early = (
+                now < (record.intake.first_assigned_at or now) + experiment.assignment_seconds
+            )
+            yield Concern(UNHEARD, detail, is_note=is_early or pair is None or not metric.tolerance)
 
 
 def _has_harm(record: Record, pair: Pair, metric: Metric) -> bool:
     return any((harm.pair, harm.metric) == (pair, metric.name) for harm in record.measures.harms)
+
+
+def _is_safe(experiment: Experiment, record: Record, metric: Metric, pair: Pair | None) -> bool:
+    is_unheard = _deafness(record, metric, is_cleared=True) or _thinness(record, metric)
+    is_heard = not is_unheard or UNHEARD in record.accepted
+    return is_heard and _is_within(experiment, record, metric, pair)
 
 
 def _is_within(experiment: Experiment, record: Record, metric: Metric, pair: Pair | None) -> bool:
@@ -139,7 +159,7 @@ def _reason(experiment: Experiment, record: Record, pair: Pair, metric: Metric) 
 def _deafness(record: Record, metric: Metric, is_cleared: bool) -> str | None:
     """Silence counts as the default, so values that never reach it look like safety."""
     fates, name = record.measures.arrivals.get(metric.key, {}), metric.name
-    counted, rounds = fates.get("counted", 0), record.rounds + record.confirmations
+    counted = fates.get("counted", 0)
     for fate, share in MISSED.items():
         if (missed := fates.get(fate, 0)) >= max(FEWEST_MISSED, share * (missed + counted)):
             cause, remedy = "missed their window", "a longer window_seconds"
@@ -149,14 +169,25 @@ def _deafness(record: Record, metric: Metric, is_cleared: bool) -> str | None:
                 f"{missed:,} values of the guardrail {name!r} {cause}, and {counted:,} counted. It"
                 f" cannot see that harm. Start again with {remedy}."
             )
-    if metric.seconds is None and counted + FEWEST_MISSED < LEAST_HEARD * rounds:
-        return (
-            f"The guardrail {name!r} has a value for only {counted:,} of {rounds:,} rounds. Send"
-            " one for each, zeros too, or start again with window_seconds, in which silence counts."
-        )
     if is_cleared and not counted:
         return (
             f"The guardrail {name!r} would be safe on silence alone: no value has reached a window."
             " Check that your system sends it, under that name and in time."
         )
     return None
+
+
+def _thinness(record: Record, metric: Metric) -> str | None:
+    """With no window, silence is left out. So a variant could hide its harm by not reporting it."""
+    counted = record.measures.arrivals.get(metric.key, {}).get("counted", 0)
+    rounds = record.rounds + record.confirmations - record.intake.pending_outside_test
+    splits = record.measures.splits.get(metric.key, {}).values()
+    sides = [side for split in splits for side in (split.variant, split.baseline)]
+    has_only_ones = metric.is_binary and all(side.total == side.count for side in sides)
+    least = LEAST_HEARD_OF_ONES if has_only_ones else LEAST_HEARD
+    if metric.seconds is not None or counted + FEWEST_MISSED >= least * rounds:
+        return None
+    return (
+        f"The guardrail {metric.name!r} has a value for only {counted:,} of {rounds:,} rounds. Send"
+        " one for each, zeros too, or start again with window_seconds, in which silence counts."
+    )

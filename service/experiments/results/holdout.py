@@ -77,9 +77,7 @@ def difference(
     """Served less held out."""
     definition, restarts = experiment.definition, held.restarts.get(phase, 0)
     delta = for_holdout(definition.delta, len(definition.guardrails), restarts)
-    low, high = (
-        experiment.round_range if metric.is_reward else (metric.model.low, metric.model.high)
-    )
+    low, high = experiment.range_of(metric)
     return split_of(held, phase, metric).difference(low, high, delta / 2, delta / 2)
 
 

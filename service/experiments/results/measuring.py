@@ -34,7 +34,7 @@ def add_pairs(record: Record, pairs: Iterable[Pair]) -> None:
 
 
 def take_in(work: LockedWorkspace, news: News) -> None:
-    values = [compared for compared in news.compared if compared.metric != REWARD]
+    values = [compared for compared in news.compared if compared.sides or compared.metric != REWARD]
     if not (values or news.arrivals):
         return
     before = work.record.measures
@@ -65,11 +65,11 @@ def split_of(record: Record, metric: Metric, pair: Pair | None) -> Split:
 def lift(
     experiment: Experiment, record: Record, metric: Metric, pair: Pair | None
 ) -> Difference | None:
-    """The pair's variant less its baseline.
+    """The pair's variant less its baseline. For the reward, it is of the confirming rounds alone.
 
     To ship wrongly takes one guardrail's error, so `safe` has all of its δ. Any of them can drop.
     """
-    measuring, model = record.measuring, metric.model
+    measuring = record.measuring
     if pair not in measuring.pairs:
         return None
     place = measuring.pairs.index(pair)
@@ -77,7 +77,7 @@ def lift(
     deltas = [delta / 2, delta / 2]
     if metric.tolerance is not None:
         deltas = [delta, delta / len(experiment.guardrails)][:: int(metric.direction)]
-    return split_of(record, metric, pair).difference(model.low, model.high, *deltas)
+    return split_of(record, metric, pair).difference(*experiment.range_of(metric), *deltas)
 
 
 def lifts_of(
@@ -126,7 +126,11 @@ def _tallies_after(
 ) -> dict[str, dict[str, tuple[int, float]]]:
     tallies = {key: dict(own) for key, own in before.items()}
     for compared in values:
-        if compared.group.phase == "during" and not compared.group.is_held_out:
+        if (
+            compared.metric != REWARD
+            and compared.group.phase == "during"
+            and not compared.group.is_held_out
+        ):
             own = tallies.setdefault(compared.metric, {})
             for arm in compared.action:
                 count, total = own.get(arm, (0, 0.0))

@@ -32,8 +32,10 @@ def mended_copy(experiment: Experiment, record: Record, codes: Collection[str]) 
         fields["reward"] = _dropping(fields["reward"], "sigma")
     if "guardrail_unheard" in codes:
         for guardrail, metric in zip(fields["guardrails"], experiment.guardrails, strict=True):
-            longer = LONGER * metric.seconds if metric.seconds else experiment.assignment_seconds
-            guardrail["window_seconds"] = min(longer, limits.MAX_SECONDS)
+            if metric.seconds is None:
+                guardrail["window_seconds"] = experiment.assignment_seconds
+            elif record.measures.arrivals.get(metric.key, {}).keys() & {"late", "outside_window"}:
+                guardrail["window_seconds"] = min(LONGER * metric.seconds, limits.MAX_SECONDS)
     return _with_fit_window(experiment, record, codes, fields)
 
 
@@ -42,7 +44,12 @@ def _with_fit_window(
 ) -> Fields:
     seconds, model = experiment.assignment_seconds, experiment.reward.model
     lacks_zeros = {"missing_zeros", "missing_feedback", "ignored_feedback", "selective_withdrawal"}
-    if not experiment.has_window and lacks_zeros & {*codes} and model.low <= 0 <= model.high:
+    lacks_zeros |= {"uneven_feedback"} if experiment.reward.is_binary else set()
+    # Where less is better, as for a latency, silence must not count as 0.
+    takes_zero = model.low <= 0 <= model.high and (
+        experiment.reward.is_binary or experiment.reward.direction > 0
+    )
+    if not experiment.has_window and lacks_zeros & {*codes} and takes_zero:
         return fields | {"window": {"seconds": seconds, "default_reward": 0}}
     is_short = record.intake.ignored_signals.keys() & {"late", "outside_window"}
     if experiment.has_window and is_short and {"ignored_feedback", "uneven_feedback"} & {*codes}:

@@ -14,7 +14,7 @@ from service.experiments.model import policy
 from service.experiments.model.experiment import Experiment
 from service.experiments.model.intake import DAY, IgnoreReason, Intake, Overlap
 from service.experiments.model.record import Record
-from service.experiments.results import guardrails
+from service.experiments.results import guardrails, measuring, wording
 
 FEWEST_IGNORED = 20
 USE_A_WINDOW = "To send 0 first and the outcome later, start again with a window."
@@ -66,7 +66,7 @@ def warnings_of(experiment: Experiment, record: Record, now: float) -> list[Conc
         *_on_data(experiment, record, now),
         *_void_windows(record, now),
         *_decision_contradicted(experiment, record),
-        *guardrails.concerns(experiment, record, record.answer),
+        *guardrails.concerns(experiment, record, now),
     ]
     kept = () if record.decision is None else record.decision.warnings
     known = {(concern.code, concern.is_note) for concern in kept}
@@ -77,7 +77,7 @@ def holds_of(experiment: Experiment, record: Record, now: float) -> tuple[str, .
     """The codes of the service's own warnings that void the guarantee."""
     found = [
         *_on_data(experiment, record, now),
-        *guardrails.concerns(experiment, record, record.answer),
+        *guardrails.concerns(experiment, record, now),
     ]
     return tuple(dict.fromkeys(concern.code for concern in found if not concern.is_note))
 
@@ -91,6 +91,7 @@ def _on_data(experiment: Experiment, record: Record, now: float) -> Iterator[Con
     yield from _uneven_lateness(experiment, record, now)
     yield from _no_feedback(experiment, record, now)
     yield from _selective_withdrawal(record)
+    yield from _lost_in_confirming(experiment, record)
     if record.state.method == "pooled":  # else outside data are no evidence
         yield from overlap_warnings(intake.overlap, least)
         yield from crowding_warnings(intake.crowded_events, least)
@@ -247,6 +248,19 @@ def _selective_withdrawal(record: Record) -> Iterator[Concern]:
             f"{seen.refused:,} assignments could not be withdrawn because their rewards had"
             " counted, and those are not ordinary rewards, so the means are biased. Start again"
             " with a window, within which any assignment can be withdrawn.",
+        )
+
+
+def _lost_in_confirming(experiment: Experiment, record: Record) -> Iterator[Concern]:
+    reward, pair = experiment.reward, measuring.pair_of(experiment, record.answer)
+    lift = measuring.lift(experiment, record, reward, pair)
+    allowed = record.assessment.epsilon if experiment.definition.ties == "change" else 0
+    if lift is not None and measuring.gain(lift, reward)[1] < -allowed:
+        yield Concern(
+            "decision_contradicted",
+            "While its guardrails were being confirmed, the winner did worse than the baseline:"
+            f" {wording.change(reward, lift)}. Its effect may have worn off. Start again, with a"
+            " minimum duration that outlasts a novelty.",
         )
 
 
