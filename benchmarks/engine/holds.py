@@ -24,7 +24,7 @@ summed = partial(Scenario, loop=SummedLoop, budget=10**6, smallest_batch=400, ba
 PAGE = instances.slots([[0.02, 0.029]] * 2).but(**FACTORIAL)
 CYCLE = partial(movements.cycling, 0.005, 10_000)
 SCENARIOS = {
-    "A 2 × 2 page whose variants clash": summed(PAGE, interaction=clash),
+    "A 2 × 2 page whose variants clash": summed(PAGE, interaction=clash, batch_share=0.03),
     "Healthy: the same, additive, on a cycle, late": summed(
         PAGE, move=CYCLE, delay=partial(deliveries.after, deliveries.LATE), patient=True
     ),

@@ -68,7 +68,8 @@ class InteractionMonitor:
         squares = np.maximum(self.squares, rows * columns / np.maximum(table, 1e-300))
         errors = np.sqrt(centre**2 @ squares @ centre**2)
         scores = np.abs(centre @ self.sums @ centre) / np.maximum(errors, 1e-100) * tested
-        if scores.max() <= -ndtri(chance / 2 / tested.sum()):
+        distinct = np.where(sizes == 2, 0.5, 1.0)  # a slot's only two variants mirror each other
+        if scores.max() <= -ndtri(chance / 2 / (distinct @ tested @ distinct)):
             return None
         first, second = np.unravel_index(scores.argmax(), scores.shape)
         return int(first), int(second)

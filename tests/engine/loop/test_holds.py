@@ -53,7 +53,7 @@ def test_variants_that_clash_hold_a_factorial_test():
 
 
 @pytest.mark.parametrize(
-    ("z_score", "is_held", "is_final"), [(2, False, False), (3.3, True, False), (5, True, True)]
+    ("z_score", "is_held", "is_final"), [(2, False, False), (2.5, True, False), (5, True, True)]
 )
 def test_a_slight_interaction_only_delays_even_an_overwhelming_stop(z_score, is_held, is_final):
     state = exact(PAGE, [0.1, 0.2, 0.1, 0.2])
