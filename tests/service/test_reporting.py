@@ -71,7 +71,7 @@ def test_a_teams_first_key_warns_the_experiments_that_it_cuts_off(callers, url):
         affected = [add_key(connection, new_key("client", "checkout", None)[1]) for _ in range(2)]
     assert affected == [["checkout.v2"], []]
     newest = ok(admin.get("/activity", params={"experiment_id": "checkout.v2"}))["items"][-1]
-    assert (newest["type"], newest["details"]["code"]) == ("warning", "other_team")
+    assert (newest["type"], newest["code"]) == ("warning", "other_team")
 
 
 def test_each_event_fails_alone(create, http):
