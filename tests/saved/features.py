@@ -291,7 +291,7 @@ def events(begin):
 
 def closing_windows(begin, seconds):
     """Windows with held events, which whoever opens the database next has to close and count."""
-    return _orders(begin, "events-due", seconds)
+    return _orders(begin, "events-due", seconds, seed=None)  # with one, every request folds
 
 
 def _orders(begin, name, seconds, **fields):

@@ -1,7 +1,7 @@
 """Save a database of this version's schema, with experiments in every status and of every kind.
 
 Run it once for each new schema. It writes `<version>/`, or the folder named by its argument: the
-SQLite file, a Postgres dump, and what the service said about each. It uses only HTTP and the CLI.
+SQLite file, a Postgres dump, and what the service said about each. It fills them by HTTP and CLI.
 """
 
 import json
@@ -13,6 +13,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from service.storage import journal
+from service.storage.database import Database
 from tests.harness.experiment import Experiment, ok
 from tests.harness.postgres import Postgres
 from tests.harness.server import Server, eventually, run_on
@@ -53,6 +55,20 @@ def activity(http):
     return {"items": items, "next_cursor": page["next_cursor"]}
 
 
+def leave_unfolded(server, trial, said):
+    """Kill the server while an assignment is still in the journal."""
+    with closing(Database(server.database)) as database:
+        for attempt in range(20):
+            trial.next(unit=f"unfolded-{attempt}")
+            with database.reading() as connection:
+                if journal.experiments_with_news(connection):
+                    break
+        said["view"] = trial.view()
+        server.kill()
+        with database.reading() as connection:
+            assert journal.experiments_with_news(connection), "it was folded after all"
+
+
 def record(database):
     """Fill the database, and return what a later version must still say about it."""
     keys, trials = make_keys(database), []
@@ -88,6 +104,7 @@ def record(database):
             "activity": activity(http),
         }
         assert '"level":"error"' not in server.log
+        leave_unfolded(server, last, said[last.id])
     assert time.monotonic() < due_at, "the last windows may have closed"
     return json.dumps(saved)
 

@@ -91,8 +91,8 @@ def assert_cursor_goes_on(experiment, said):
     before = {row["assignment_id"]: row for row in rows}
     now, _ = experiment.assignments()
     since, _ = experiment.assignments(said["assignments_cursor"])
-    assert {id for id in now if now[id] != before[id]} <= since.keys(), experiment.id
-    assert {before[id]["status"] for id in since} <= {"pending"}, experiment.id
+    assert {id for id in now if now[id] != before.get(id)} <= since.keys(), experiment.id
+    assert {before[id]["status"] for id in since.keys() & before} <= {"pending"}, experiment.id
 
 
 def assert_keys_hold(server, keys):
