@@ -34,6 +34,14 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: Much feedback is late, refused, or for unknown units.
+      - alert: PfwsEventsUnmatched
+        expr: >-
+          sum(rate(pfws_events_total{outcome="unmatched"}[1h])) > 0
+          unless sum(rate(pfws_events_total{outcome="counted"}[1h])) > 0
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: Events arrive, and none counts. Check that they name units as assignments do.
       - alert: PfwsWebhookBacklog
         expr: min(pfws_webhook_backlog) > 0
         for: 30m
