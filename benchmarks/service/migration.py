@@ -42,7 +42,8 @@ def value_of(database, statement):
 def measure(name, rounds):
     with DATABASES[name]() as url:
         restoring.restore(SAVED, url)
-        with closing(Database(url)) as database:
+        patience = "?reply_timeout=600" if name == "postgres" else ""  # for making the copies
+        with closing(Database(url + patience)) as database:
             kind = database.engine.name
             with database.engine.begin() as connection:
                 copying = COPY_ROUNDS.format(copies=rounds // 9, unit_key=UNIT_KEY[kind])
