@@ -85,6 +85,10 @@ def _lowering_the_floor():
     return patch.object(sampler, "FLOOR_FOR_ONE_PICK", 0.01)
 
 
+def _ignoring_the_plain_average():
+    return patch.object(RandomisedAnalysis, "flattered_swap", lambda self: None)
+
+
 def _dropping_cross_terms():
     return patch.object(
         Evidence, "squares_along", lambda self, sets, signs: sets.total(self.totals.squares)
@@ -122,6 +126,7 @@ NO_CHARGE = Variant(
 )
 NO_WAIT_FOR_TAILS = Variant("no least number of rewards", patches=(_needing_no_rewards,))
 LOW_FLOOR = Variant("a floor of 0.01", patches=(_lowering_the_floor,))
+NO_PLAIN_CHECK = Variant("no check of the plain average", patches=(_ignoring_the_plain_average,))
 NO_CROSS_TERMS = Variant("no cross terms", patches=(_dropping_cross_terms,))
 NO_RANGE = Variant("no allowance for the range", patches=(_ignoring_the_range,))
 WHOLE_EPSILON = Variant("all of ε for each swap", patches=(_giving_each_swap_all_of_epsilon,))

@@ -94,6 +94,7 @@ SAME_RANKING = {
 }
 # The last arm's mean moves, beside arms at 4.4, 4.2, 4 and 4%, or else at 4.4 and 4%.
 ranking_moves = partial(long_run, variants=(LOW_FLOOR,))
+mended = partial(long_run, variants=(LOW_FLOOR, safeguards.NO_PLAIN_CHECK))
 CHANGING_RANKING = {
     "A fading novelty": ranking_moves(
         best_of(*RATES[:4], 0.038), move=partial(movements.fading, last_arm(0.012), 30_000)
@@ -104,10 +105,10 @@ CHANGING_RANKING = {
     "Best at weekends": ranking_moves(
         best_of(*RATES[:4], 0.035), move=partial(movements.at_weekends, last_arm(0.025))
     ),
-    "Broken at first": ranking_moves(
+    "Broken at first": mended(
         best_of(*RATES[:4], 0), move=partial(movements.stepping, 20_000, last_arm(0.06))
     ),
-    "Broken at first, of three arms": ranking_moves(
+    "Broken at first, of three arms": mended(
         best_of(0.044, 0.04, 0), move=partial(movements.stepping, 20_000, last_arm(0.06, arms=3))
     ),
 }

@@ -68,7 +68,11 @@ def diagnose(problem: Problem, state: State, assessment: Assessment) -> list[Con
         *_one_action_left(problem),
     ]
     if isinstance(analysis, RandomisedAnalysis):
-        return [*concerns, *_no_leader(problem, state, analysis)]
+        return [
+            *concerns,
+            *_no_leader(problem, state, analysis),
+            *_gap_has_moved(problem, analysis, assessment),
+        ]
     return [
         *concerns,
         *_outside_disagrees(problem, state),
@@ -160,6 +164,23 @@ def _no_leader(problem: Problem, state: State, analysis: RandomisedAnalysis) -> 
             f"Every action loses to some other, as the leader does between {pair}. The ranking"
             " seems to differ over time, or with what visitors exclude, which rules out a stop."
             " Run a test for each kind of visitor, or retire an arm.",
+        )
+
+
+def _gap_has_moved(
+    problem: Problem, analysis: RandomisedAnalysis, assessment: Assessment
+) -> Iterator[Concern]:
+    """Says why a test that has passed is no stop."""
+    statistic = assessment.statistic
+    if assessment.stop or statistic is None or statistic < assessment.threshold:
+        return
+    if (arms := analysis.flattered_swap()) is not None:
+        pair = problem.measured.described(as_mask(arms, problem.measured.size))
+        yield Concern(
+            "comparisons_disagree",
+            f"The gap between {pair} seems to have moved during the run. The leader wins where"
+            " both had most traffic, but not yet on the average of all rounds, and the decision"
+            " waits for that. If an arm was broken or changed, a new experiment may be quicker.",
         )
 
 

@@ -66,6 +66,8 @@ class RandomisedAnalysis(Analysis):
             return look
         seed = self._counts.rounds + self._counts.assigned
         look = look.with_verdict(challenge.verdict(look.leader, self._candidates, budget, seed))
+        if look.stop and self.flattered_swap() is not None:
+            look = replace(look, stop=False)
         look = awaiting_tails(look, self._rule.model, self._counts.live, self._structure.contested)
         if not self._lacks_rewards:
             return look
@@ -161,6 +163,11 @@ class RandomisedAnalysis(Analysis):
         if not lead.contrasts.weights.all():
             return lead.swaps.differences(int(lead.contrasts.weights.argmin())), None
         return lead.swaps.differences(int(lead.z_scores.argmin())), lead.weakest
+
+    def flattered_swap(self) -> Ints | None:
+        """The arms of a swap whose plain average holds a stop back, if there is one."""
+        challenge = self._challenge
+        return challenge.flattered_swap() if isinstance(challenge, SwapChallenge) else None
 
     @property
     def _lacks_rewards(self) -> bool:

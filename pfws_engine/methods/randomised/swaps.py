@@ -20,6 +20,9 @@ MOST_WORK = 30_000  # swaps times strata that a look sums, unless it may end in 
 NEWTON_STEPS = 8
 FAR_OFF = 1.5  # times ε; while one swap alone could gain more, the joint test is not worked out
 SURE = 1e6  # a weight above any z-score
+# In standard errors of a gap's plain average. A steady gap seems so flattered in under 0.6% of
+# runs, and a tie so far ahead in 2.3%.
+FLATTERED, PLAINLY_AHEAD = 2.5, 2.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -88,6 +91,23 @@ class SwapChallenge(Challenge):
         return self.evidence.of_swaps(
             *((dropped, added) if self.direction > 0 else (added, dropped))
         )
+
+    def flattered_swap(self) -> Ints | None:
+        """The two arms of a swap that the leader beats only thanks to the weights, if there is one.
+
+        A pair weighs most while it is close. So where its gap has moved, as when an arm was broken
+        at first, the rounds in which the leader lost badly count for too little. Waiting for the
+        plain average to agree can only delay a stop, and so needs no share of δ.
+        """
+        swaps = self.structure.challengers(self.leader)
+        plain = self.evidence.of_sets(swaps, self.signs(self.leader))
+        errors = np.sqrt(plain.variances)
+        is_open = (plain.weights > 0) & (plain.estimates + self.epsilon < PLAINLY_AHEAD * errors)
+        if not is_open.any():
+            return None
+        swaps = swaps.take(is_open.nonzero()[0])
+        excess = (self.contrasts(swaps).estimates - plain.estimates[is_open]) / errors[is_open]
+        return swaps.differences(int(excess.argmax())) if excess.max() > FLATTERED else None
 
     def _closest_swaps(self, leader: Mask) -> Challengers:
         """All the swaps if they are few, and else the one that looks closest for each arm."""
