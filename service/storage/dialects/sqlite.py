@@ -147,6 +147,9 @@ def _configure(connection: sqlite3.Connection, pooled: ConnectionPoolEntry) -> N
                 raise
             time.sleep(0.02)
     connection.execute("PRAGMA synchronous = FULL")  # a commit survives a power cut
+    # A commit touches a few pages of each experiment in it, and the next ones touch them again.
+    connection.execute("PRAGMA wal_autocheckpoint = 8000")
+    connection.execute("PRAGMA cache_size = -16000")
     connection.execute("PRAGMA journal_size_limit = 67108864")  # shrink after an import
 
 
