@@ -149,7 +149,7 @@ class ImportsOwnLog(Client):
 
 
 def run(client, has_holds, seed):
-    """It is wrong if it decides for another arm than the best. `held_by` is its last hold, if any."""
+    """It is wrong if it decides for any arm but the best. `held_by` is its last hold, if any."""
     rng, numbers, waiting = np.random.default_rng(seed), itertools.count(), []
     fields = {"structure": ONE, "arms": [*client.rates], "reward": CLICKS, **client.fields}
     experiment = InProcess(id="x", seed=seed, **fields)

@@ -40,6 +40,17 @@ def test_a_winner_shares_the_traffic_with_the_baseline_until_it_is_safe(create):
     assert experiment.happened().count("confirming") == 1
 
 
+@pytest.mark.parametrize("doubt", ["a withdrawal", "the pooled rule"])
+def test_a_decision_is_no_surer_than_the_guardrail_that_cleared_it(create, doubt):
+    experiment = guarded(create, seasonal=doubt != "the pooled rule")
+    if doubt == "a withdrawal":
+        experiment.withdraw(experiment.next("bot"))
+    view = visit_until(experiment, ENDED, BUYS, CALM)
+    assert (view.decision.action, view.decision.guarantee) == (["new"], "conditional")
+    condition = "Rounds with no value for 'refund' were like the others."
+    assert (condition in view.conclusion.conditions) == (doubt == "a withdrawal")
+
+
 def test_a_harmful_variant_is_dropped_and_the_best_harmless_one_wins(create):
     experiment = guarded(create, **THREE)
     view = visit_until(experiment, ENDED, BUYS, HARMFUL)

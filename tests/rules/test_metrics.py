@@ -59,6 +59,17 @@ def test_a_long_pause_voids_a_metrics_own_window_too(create):
     assert (view.rounds, sum(by_arm(view.metrics[0], "count").values())) == (50, 0)
 
 
+def test_visits_from_while_the_clock_was_ahead_hold_up_no_own_window(create):
+    experiment = create(**SHOP, metrics=[REVENUE | {"window_seconds": 5 * HOUR}])
+    experiment.enrol(["before"])
+    experiment.now += 48 * HOUR
+    experiment.enrol(["misdated"])
+    experiment.now -= 48 * HOUR - 4
+    experiment.enrol(["after", "later"])
+    experiment.wait(6 * HOUR)
+    assert sum(by_arm(experiment.view().metrics[0], "count").values()) == 3
+
+
 def test_one_that_is_added_counts_from_then(create):
     experiment = create(**SHOP)
     experiment.enrol(["early"])

@@ -41,7 +41,7 @@ class Measures:
     Attributes:
         splits: Then by the pair's place.
         tallies: Then by arm: the count and the total of the values of the rounds that held it.
-        arrivals: Then by fate: how many values counted, and how many missed their window.
+        arrivals: Then by fate: how many values counted, missed their window or were withdrawn.
     """
 
     splits: dict[str, dict[int, Split]] = field(default_factory=dict)

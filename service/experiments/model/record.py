@@ -165,7 +165,7 @@ class Terms(Summary):
 class Record(Terms):
     evidence_since: float  # its creation, its last addition, or its move to another rule
     early_assignments: int  # the test's, by the end of the minimum duration
-    rewinds: tuple[Rewind, ...]  # that pending visits may have come before
+    rewinds: tuple[Rewind, ...]  # that open windows may have come before
     intake: Intake
     measures: Measures
     checked: Checked

@@ -33,6 +33,7 @@ def attend(work: LockedWorkspace, _: None) -> bool:
     more = close_due_visits(work)
     for metric in work.experiment.metrics:
         more |= metric.has_own_window and _close_own_windows(work, metric)
+    _forget_passed_rewinds(work)
     folding.catch_up(work)
     deciding.review(work, at_once=True)
     return more
@@ -44,7 +45,6 @@ def close_due_visits(work: LockedWorkspace) -> bool:
     if not record.pending:
         # Visits of this transaction come after that position.
         record.closed_to, record.next_due_at = Position(work.revision, ""), None
-        record.rewinds = ()
         return False
     # Later on, there may have been an outage that is not yet on record.
     closes_until, downtime = min(work.now, work.archive.known_until()), _downtime(work)
@@ -63,9 +63,6 @@ def close_due_visits(work: LockedWorkspace) -> bool:
                 break
         record.closed_to, seen = visit.position, seen + 1
 
-    record.rewinds = tuple(
-        one for one in record.rewinds if one.revision > record.closed_to.revision
-    )
     if more := seen == most:
         work.needs_attention(work.now)
     else:
@@ -83,11 +80,11 @@ def _close_own_windows(work: LockedWorkspace, metric: Metric) -> bool:
     for visit in _following(work, position, MOST_VISITS):
         due_at = visit.assigned_at + seconds
         if visit.status not in ("void", "withdrawn") and work.experiment.measures(visit, metric):
-            if due_at > closes_until:
+            if not (is_misdated := _is_misdated(work, visit)) and due_at > closes_until:
                 work.needs_attention(due_at)
                 break
-            downtime = downtime or _downtime_since(work, visit.assigned_at, seconds)
-            if downtime.voids(visit.assigned_at, due_at):
+            downtime = downtime or _downtime_since(work, min(visit.assigned_at, work.now), seconds)
+            if is_misdated or downtime.voids(visit.assigned_at, due_at):
                 visit.values[metric.key] = {WHOLE: None}
                 work.save(visit)
             entering.compare(work, visit, metric)
@@ -142,6 +139,12 @@ def _is_misdated(work: LockedWorkspace, visit: Visit) -> bool:
         visit.assigned_in < rewind.revision and visit.assigned_at > rewind.time
         for rewind in work.record.rewinds
     )
+
+
+def _forget_passed_rewinds(work: LockedWorkspace) -> None:
+    record = work.record
+    passed = min([record.closed_to, *record.measuring.closed_to.values()]).revision
+    record.rewinds = tuple(one for one in record.rewinds if one.revision > passed)
 
 
 def _void(work: LockedWorkspace, visit: Visit) -> None:

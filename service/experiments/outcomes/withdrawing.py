@@ -27,6 +27,7 @@ def withdraw(work: Workspace, visit: Visit) -> None:
     if any(_has_counted(work, visit, metric) for metric in work.experiment.other_metrics.values()):
         raise Conflict("assignment_has_reward", "this assignment's metrics are already counted")
     work.news.withdrawn += is_watched
+    work.news.arrivals += [(own.key, "withdrawn") for own in work.experiment.other_metrics.values()]
     if visit.status == "pending":
         work.leave_pending(visit)
         entering.give_up(work, visit, "unshown")

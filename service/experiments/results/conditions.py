@@ -49,5 +49,5 @@ def _of_guardrails(experiment: Experiment, record: Record) -> Iterator[str]:
     for metric in experiment.guardrails:
         if metric.seconds is not None:
             yield f"Only harm to {metric.name!r} within {wording.duration(metric.seconds)} counts."
-        if measuring.guarantee_of(record, metric) == "conditional" and metric.default is None:
+        if measuring.may_lack_values(record, metric):
             yield f"Rounds with no value for {metric.name!r} were like the others."

@@ -117,11 +117,8 @@ def _confirm(work: LockedWorkspace, candidate: Decision, is_new: bool = False) -
         record.candidate = None
         assessing.update_holds(work)
     elif not _awaits_guardrails(work):
-        is_unheard = guardrails.UNHEARD in record.accepted and experiment.guardrails
-        is_overruled = (
-            holds or is_unheard or guardrails.still_open(experiment, record, record.answer)
-        )
-        if is_overruled and candidate.guarantee != "heuristic":
+        is_conditional = holds or not guardrails.are_proven_safe(experiment, record, record.answer)
+        if is_conditional and candidate.guarantee != "heuristic":
             candidate = replace(candidate, guarantee="conditional")
         _decide(work, candidate)
     elif is_new:

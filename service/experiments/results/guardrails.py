@@ -61,6 +61,17 @@ def still_open(experiment: Experiment, record: Record, action: Sequence[str]) ->
     ]
 
 
+def are_proven_safe(experiment: Experiment, record: Record, action: Sequence[str]) -> bool:
+    """Whether all that had to clear this action have done so, with no condition."""
+    if measuring.pair_of(experiment, action) is None:
+        return True
+    return not still_open(experiment, record, action) and all(
+        UNHEARD not in record.accepted and measuring.guarantee_of(record, metric) == "proven"
+        for metric in experiment.guardrails
+        if metric.tolerance
+    )
+
+
 def harms_in(experiment: Experiment, record: Record, action: Sequence[str]) -> list[Harm]:
     """Those of the action itself, or of one of its variants."""
     own = measuring.pair_of(experiment, action)

@@ -102,7 +102,11 @@ def guarantee_of(record: Record, metric: Metric) -> Guarantee:
     if not metric.model.has_range:
         return "asymptotic"
     was_dealt = record.state.randomised is None or record.state.move is not None
-    return "conditional" if metric.default is None or was_dealt else "proven"
+    return "conditional" if may_lack_values(record, metric) or was_dealt else "proven"
+
+
+def may_lack_values(record: Record, metric: Metric) -> bool:
+    return metric.default is None or "withdrawn" in record.measures.arrivals.get(metric.key, {})
 
 
 def _splits_after(
