@@ -4,12 +4,16 @@ from tests.harness.experiment import CLICKS, ONE, Experiment, ok
 from tests.harness.server import eventually
 
 
-def held(http, **fields):
-    """Its log shows that `b` and `c` are best, but each round's rewards rise and fall together."""
-    experiment = Experiment.create(http, **fields)
+def correlated_log():
+    """It shows that `b` and `c` are best, but each round's rewards rise and fall together."""
     rounds = enumerate(["ab", "bc", "ac"] * 100)
     rows = (f"e{n},{arm},{'abc'.index(arm) + n // 3 % 3}" for n, arms in rounds for arm in arms)
-    ok(experiment.upload("\n".join(["event_id,arm,reward", *rows])))
+    return "\n".join(["event_id,arm,reward", *rows])
+
+
+def held(http, **fields):
+    experiment = Experiment.create(http, **fields)
+    ok(experiment.upload(correlated_log()))
     assert experiment.view()["held_by"] == ["correlation"]
     return experiment
 

@@ -7,6 +7,7 @@ from itertools import count, pairwise
 
 from service.limits import MAX_SECONDS
 from tests.harness.experiment import CLICKS, ONE, edge, edges, ok, refused
+from tests.harness.holds import correlated_log
 from tests.harness.server import eventually
 from tests.saved.trials import Truth
 
@@ -261,6 +262,37 @@ def holdouts(begin):
     harmed = begin("guardrail-harmed", harmful, guardrails=[REFUNDS], delta=0.01, **held)
     harmed.leave_open().run_until(lambda view: view["guardrails"][0]["verdict"] == "harmed")
 
+    wide = [REFUNDS | {"tolerance": 0.3}]
+    soured = begin("rolled-back", two_clicks(metrics=harmless), guardrails=wide, **held)
+    soured.run_to_decision().truth.metrics = harmful.metrics
+    soured.run_until(lambda view: view["serve"])
+
+
+def conclusions(begin):
+    usual = {"baseline": ["old"], **CLICK_ON_ONE}
+    begin("kept", two_clicks(0.5, 0.4), epsilon=0.2, **usual).run_to_decision()
+    begin("no-worse", two_clicks(0.5, 0.6), epsilon=0.2, ties="change", **usual).run_to_decision()
+    later = begin("tolerance-later", two_clicks(), **usual).run(40)
+    later.amend(relative_epsilon=0.1)
+    later.run(10).leave_open()
+
+    metrics = [
+        {"name": "signup", "reward": CLICKS},
+        {"name": "renewal", "reward": CLICKS, "window_seconds": MAX_SECONDS},
+    ]
+    rates = {name: {"old": 0.2, "new": 0.5} for name in ("signup", "renewal")}
+    begin("metrics", two_clicks(metrics=rates), metrics=metrics, **usual).run(40).leave_open()
+
+    harmless = two_clicks(0.1, 0.9, metrics={"refund": {"old": 0.1, "new": 0.1}})
+    guarded = {"guardrails": [REFUNDS | {"tolerance": 0.15}], **usual}
+    confirming = begin("confirming", harmless, **guarded)
+    confirming.run_until(lambda view: view["conclusion"]["kind"] == "confirming").leave_open()
+
+    refunds = {"refund": {"old": 0, "new": 0, "pushy": 1}}
+    pushy = Truth({"old": 0.3, "new": 0.55, "pushy": 0.7}, ["new"], metrics=refunds)
+    dropped = begin("dropped", pushy, **guarded)
+    dropped.run_until(lambda view: view["guardrails"][0]["arms"][2]["dropped"]).leave_open()
+
 
 def events(begin):
     window = {"seconds": 3, "default_reward": 0, "max_interrupted": 1}
@@ -335,12 +367,10 @@ def imports(begin):
 def holds(begin):
     """Each has a log in which a round's rewards rise and fall together."""
     truth = Truth({"a": 1.0, "b": 2.0, "c": 3.0}, ["b", "c"], sigma=1.0)
-    rows = (f"e{n},{arm},{mean + n % 3}" for n in range(100) for mean, arm in enumerate("abc"))
-    text = "\n".join(["event_id,arm,reward", *rows])
 
     def held(name, **fields):
         trial = begin(name, truth, **fields)
-        ok(trial.upload(text))
+        ok(trial.upload(correlated_log()))
         assert trial.view()["held_by"] == ["correlation"]
         return trial
 
@@ -361,6 +391,7 @@ FEATURES = (
     exclusions,
     controls,
     holdouts,
+    conclusions,
     events,
     imports,
     holds,
