@@ -26,9 +26,9 @@ class Clicks(Experiment):
         return super().item({arm: int(value > 1) for arm, value in rewards.items()}, assignment)
 
 
-def new_ab_test(server, rounds):
-    experiment = Clicks.create(
-        server.http, arms=["a", "b"], structure=ONE, reward=CLICKS, delta=1e-9
+def new_ab_test(server, rounds, kind=Clicks, **fields):
+    experiment = kind.create(
+        server.http, arms=["control", "new"], structure=ONE, reward=CLICKS, delta=1e-9, **fields
     )
     play(experiment, rounds)
     return experiment
