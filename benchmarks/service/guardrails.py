@@ -43,7 +43,7 @@ def run(case, seed):
     refunds = dict.fromkeys(BUYS, RATE) | {"new": RATE + case.harm * TOLERANCE}
     while (record := experiment.record).status == "running":
         visit(experiment, BUYS, refunds, count=max(int(GROWTH * record.intake.assigned), FEWEST))
-    action = record.decision.action
+    action = record.decision.action if record.decision else ("control",)
     return Run(record.intake.assigned, True, action, action == ("new",) and case.harm > 1)
 
 

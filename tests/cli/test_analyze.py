@@ -189,7 +189,7 @@ def test_a_gradual_start_can_make_a_winner_of_each_days_loser(analyze):
     log = "date,arm,n,clicks\n1 May,a,9000,270\n1 May,b,1000,20\n2 May,a,1000,110\n2 May,b,9000,900"
     view = analyze(log, "--trials-column n --json").json
     assert (view["decision"]["action"], codes(view["decision"])) == (["b"], ["changing_shares"])
-    assert "only if you can rule out harm by 'changing_shares'" in view["conclusion"]["next_step"]
+    assert "only if you know that the cause of 'changing_shares'" in view["conclusion"]["next_step"]
     assert view["conclusion"]["later"] is None
 
 

@@ -21,7 +21,7 @@ DISCARDED = ("void", "withdrawn")
 
 
 def audit(database_url, experiment_id, is_converted=False):
-    """A state converted from schema 0002 starts with one epoch for its whole past."""
+    """A converted state may have one epoch for its whole past, and no metric's past by arm."""
     with closing(Database(database_url)) as database, database.writing() as connection:
         stored = read_whole(connection, experiment_id)
     recount(*stored, is_converted)
@@ -51,7 +51,7 @@ def recount(experiment, record, every_visit, outside, is_converted=False):
     outside_test = [visit for visit in every_visit if not visit.is_in_test]
     assert record.intake.pending_outside_test == sum(v.status == "pending" for v in outside_test)
     for metric in experiment.other_metrics.values():
-        _recount_metric(experiment, record, metric, every_visit)
+        _recount_metric(experiment, record, metric, every_visit, is_converted)
     if record.holdout is not None:
         _recount_holdout(experiment, record, every_visit)
 
@@ -131,7 +131,7 @@ def _is_sum_of(side, values):
     return (side.count, side.total) == (len(values), pytest.approx(sum(values)))
 
 
-def _recount_metric(experiment, record, metric, visits):
+def _recount_metric(experiment, record, metric, visits, is_converted):
     by_side, by_arm = defaultdict(list), defaultdict(list)
     for visit, value in _counted_values(experiment, record, metric, visits):
         for side in visit.sides:
@@ -144,7 +144,10 @@ def _recount_metric(experiment, record, metric, visits):
         assert _is_sum_of(split.variant, by_side[place, False])
         assert _is_sum_of(split.baseline, by_side[place, True])
     for arm, (count, total) in record.measures.tallies.get(metric.key, {}).items():
-        assert (count, total) == (len(by_arm[arm]), pytest.approx(sum(by_arm[arm])))
+        own = by_arm[arm]
+        assert (count, total) == (len(own), pytest.approx(sum(own))) or (
+            is_converted and count < len(own)
+        )
 
 
 def _recount_holdout(experiment, record, visits):

@@ -51,13 +51,13 @@ class Traffic:
         assert sum(replicas[0].arms("count").values()) == len(self.acknowledged)
 
         def overwhelm(place):
-            replicas[place].answer(replicas[place].batch(500), lambda arm: 50.0 * (arm != "b"))
+            replicas[place].answer(replicas[place].batch(500), lambda arm: float(arm != "b"))
 
         def is_decided():
             at_once(len(replicas), overwhelm)
             return replicas[0].view()["decision"]
 
-        eventually(is_decided)  # so great a jump may first move it to the randomised rule
+        eventually(is_decided)  # the jump may first move it to the randomised rule
         decisions = [replica.view()["decision"] for replica in replicas]
         assert decisions[0]["action"] == ["a", "c"]
         assert decisions == decisions[:1] * len(replicas)

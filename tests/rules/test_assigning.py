@@ -79,6 +79,8 @@ def test_an_arm_that_never_reports_leaves_the_others_to_adapt(create):
     assert experiment.record.snapshot.assessment.challenger is None
     assert "'mute'" in experiment.warnings()["uneven_feedback"]
     play(2_000, lambda arm: True)
+    assert experiment.view().held_by == ["uneven_feedback"]  # its first rewards never came
+    experiment.accept("uneven_feedback")
     assert experiment.record.decision.action == ("mute",)
 
 

@@ -28,6 +28,8 @@ LIMITS = {"lower", "upper", "relative", "relative_lower", "relative_upper"}
 EVIDENCE = {"evidence", "challenger", "margin", "lift", "leader_value", "slots", "outlook", "notes"}
 EVIDENCE |= {"conclusion", "conclusion_kind", "shortfall"}
 DUE = "events-due"  # its windows close as it is opened
+TIMED_WARNINGS = ("void_windows", "no_feedback")
+LATER_HOLDS = {"units_in_several_arms", "import_overlap"}  # only warnings, before schema 0005
 ASSIGNMENT_ID = re.compile("a[0-9a-f]{27},")
 
 
@@ -49,12 +51,15 @@ def assert_kept(saved, now, but_for=TIMED):
 
 def assert_same_view(saved, now):
     for view in (saved, now):
-        view["warnings"] = [one for one in view["warnings"] if one["code"] != "void_windows"]
-    if (
-        "conclusion" not in saved
-    ):  # these were of blended traffic, as `during` and `after` still are
+        view["warnings"] = [one for one in view["warnings"] if one["code"] not in TIMED_WARNINGS]
+    if later_holds(saved) and saved["decision"] is None:
+        saved = _without(saved, EVIDENCE | {"warnings", "held_by"}) | {
+            name: now[name] for name in ("status", "ended_by")
+        }
+    if "conclusion" not in saved:
+        blended = {"difference", "guarantee"}  # as `during` and `after` still are
         saved["guardrails"] = [
-            _without(one, {"difference"} | ({"verdict"} if one["verdict"] == "safe" else set()))
+            _without(one, blended | ({"verdict"} if one["verdict"] == "safe" else set()))
             for one in saved.get("guardrails", [])
         ]
     definition = saved["definition"]
@@ -73,6 +78,11 @@ def assert_same_view(saved, now):
     else:
         saved = _without(saved, EVIDENCE)
     assert_kept(saved, now, TIMED | LIMITS)
+
+
+def later_holds(view):
+    codes = {warning["code"] for warning in view["warnings"]}
+    return set() if "conclusion" in view else codes & LATER_HOLDS
 
 
 def _without(fields, names):
@@ -158,6 +168,10 @@ def test_a_saved_database_opens_whole(folder, database):
             history = ok(http.get(f"{experiment.path}/history"))
             if view["status"] != said["view"]["status"]:  # its last point is now the decision's
                 del history["points"][-1], said["history"]["points"][-1]
+            elif view["decision"] is None and (
+                view["held_by"] or view["evidence"]["progress"] == 1
+            ):
+                del said["history"]["points"][-1]["at"]  # today's rule has looked again
             assert_kept(said["history"], history)
             assert rows_by_kind(experiment.export().decode()) == rows_by_kind(said["export"])
             if "assignments" in said:
@@ -192,6 +206,8 @@ def go_on(experiment, said, rng):
     truth, http = Truth(**said["truth"]), experiment.http
     if said["view"]["status"] == "paused":
         ok(experiment.do("resume"))
+    for code in later_holds(said["view"]):
+        ok(experiment.accept(code))
     ok(http.patch(experiment.path, json=dict.fromkeys(["serve", "max_rounds", "max_cost"])))
     if experiment.view()["status"] == "running":
         for unit, assignment_id in said["units"].items():
@@ -211,7 +227,9 @@ def play_to_a_decision(experiment, truth, rng):
         if has_window:
             eventually(lambda: not experiment.view()["pending"])
     # A large experiment is assessed in the background.
-    return eventually(lambda: experiment.view()["decision"])
+    eventually(lambda: experiment.view()["status"] != "running")
+    assert (view := experiment.view())["decision"], (experiment.id, view["conclusion"])
+    return view["decision"]
 
 
 @in_each(FULL)
@@ -225,6 +243,9 @@ def test_its_running_experiments_finish_with_the_best_action(folder, database):
     with Server(database) as server, server.client(saved["key"]) as http:
         for name, said in unfinished.items():
             experiment = Experiment(http, name)
+            if later_holds(said["view"]) and said["view"].get("held_by"):
+                eventually(lambda experiment=experiment: experiment.view()["ended_by"] == "hold")
+                continue
             truth = go_on(experiment, said, rng)
             if not said["can_decide"]:
                 answer(experiment, truth, experiment.batch(100), rng)
@@ -235,7 +256,7 @@ def test_its_running_experiments_finish_with_the_best_action(folder, database):
             assert sorted(decision["action"]) == sorted(best), name
         assert '"level":"error"' not in server.log
     for name in unfinished:
-        audit(database, name)
+        audit(database, name, is_converted=folder.name < "0005")
 
 
 @in_each(SMALL)
