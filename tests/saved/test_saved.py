@@ -228,7 +228,8 @@ def play_to_a_decision(experiment, truth, rng):
             eventually(lambda: not experiment.view()["pending"])
     # A large experiment is assessed in the background.
     eventually(lambda: experiment.view()["status"] != "running")
-    assert (view := experiment.view())["decision"], (experiment.id, view["conclusion"])
+    view = experiment.view()
+    assert view["decision"], (experiment.id, view["conclusion"])
     return view["decision"]
 
 
