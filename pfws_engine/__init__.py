@@ -17,6 +17,7 @@ from pfws_engine.loop.observing import observe
 from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.state import State
 from pfws_engine.loop.stepping import assess, start
+from pfws_engine.methods.prediction import Predictor, fit_predictor
 from pfws_engine.paper.algorithms import most_confusing_action, second_best
 from pfws_engine.reports.differences import difference, lifts
 from pfws_engine.reports.estimates import estimates
@@ -33,6 +34,7 @@ __all__ = [
     "Feedback",
     "InvalidInput",
     "Oracle",
+    "Predictor",
     "Problem",
     "State",
     "abandon",
@@ -43,6 +45,7 @@ __all__ = [
     "difference",
     "estimates",
     "find_best",
+    "fit_predictor",
     "forecast",
     "lifts",
     "most_confusing_action",

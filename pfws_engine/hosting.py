@@ -19,15 +19,17 @@ from pfws_engine.core.limits import (
     MIN_SCALE,
 )
 from pfws_engine.core.moments import Moments
+from pfws_engine.definition.attributes import FEWEST_VISITORS, Attributes, is_missing, value_as
 from pfws_engine.definition.changes import Change
 from pfws_engine.definition.question import Definition, NamedArm
-from pfws_engine.error_budget.parts import for_comparison, for_holdout
+from pfws_engine.error_budget.parts import for_comparison, for_holdout, for_segment
 from pfws_engine.loop.abandoning import forget_lost
 from pfws_engine.loop.changing import carry_over
 from pfws_engine.loop.dealing import Dealer, going_on, with_draws
 from pfws_engine.loop.observing import observe_sums
 from pfws_engine.loop.pairing import MOST_PAIRED_ARMS, Pair, Pairing
 from pfws_engine.loop.problem import CONTROL
+from pfws_engine.loop.removing import FoldedEpoch, remove_rounds, take_folded
 from pfws_engine.loop.rules import ROUNDS_TO_LEAVE_LOG
 from pfws_engine.loop.stepping import Step, outdate_choice, step
 from pfws_engine.loop.substitution import best_allowed, nearest
@@ -130,6 +132,16 @@ __all__ = [  # noqa: RUF022 - grouped by purpose
     "SplitRound",
     "for_comparison",
     "for_holdout",
+    # What is known of a visitor.
+    "Attributes",
+    "FEWEST_VISITORS",
+    "for_segment",
+    "is_missing",
+    "value_as",
+    # Taking rounds out again.
+    "FoldedEpoch",
+    "remove_rounds",
+    "take_folded",
     # Many runs in one checked world.
     "World",
     "play",

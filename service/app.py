@@ -26,6 +26,7 @@ from service.api import (
     openapi,
     pages,
     plans,
+    units,
 )
 from service.api.gateway import Gateway
 from service.api.routing import LeanFastAPI, routes_of
@@ -80,6 +81,7 @@ def _routes() -> list[BaseRoute]:
         arms,
         observations,
         exports,
+        units,
         activity,
         plans,
         arm_files,

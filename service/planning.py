@@ -27,6 +27,12 @@ class PlanRequest(Spec):
         default=0.0,
         description="With `feedback: total`, an action's mean is this plus its arms' `means`.",
     )
+    explained: float = Field(
+        default=0.0,
+        ge=0,
+        lt=1,
+        description="A guess of the share of the reward's variance that the attributes explain.",
+    )
     visitors_per_day: Scale | None = Field(
         default=None, description="New units a day, to give the rounds as days too."
     )
@@ -48,7 +54,8 @@ class Plan(Forecast):
 
 def plan_for(request: PlanRequest, problem: Problem) -> Plan:
     """`problem` is the request's definition, prepared. Raises `InvalidInput` for a bad guess."""
-    found = forecast(problem, request.means, request.sigmas, intercept=request.intercept)
+    guesses = {"intercept": request.intercept, "explained": request.explained}
+    found = forecast(problem, request.means, request.sigmas, **guesses)
     return Plan(
         **asdict(found),
         expected_days=_days(request, found.expected_rounds),

@@ -3,6 +3,7 @@
 import base64
 import ipaddress
 import re
+from datetime import timedelta
 from typing import Any, Literal
 
 from pydantic import Field, HttpUrl, SecretStr, ValidationError, ValidationInfo, field_validator
@@ -29,6 +30,7 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = Field(default=None, min_length=SHORTEST_ADMIN_KEY)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     outage_seconds: float = Field(default=5.0, ge=1, allow_inf_nan=False)
+    retention_days: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     webhook_url: SecretStr | None = None
     webhook_secret: SecretStr | None = Field(default=None, validate_default=True)
 
@@ -57,6 +59,10 @@ class Settings(BaseSettings):
                 " from: echo whsec_$(openssl rand -base64 32)"
             )
         return secret
+
+    @property
+    def retention_seconds(self) -> float | None:
+        return self.retention_days and timedelta(days=1).total_seconds() * self.retention_days
 
     @property
     def webhook_key(self) -> bytes:

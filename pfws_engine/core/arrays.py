@@ -12,6 +12,8 @@ Mask = NDArray[np.bool_]
 Action = tuple[int, ...]
 _Item = TypeVar("_Item", bound=np.generic)
 
+CANCELLATION = 1e-13  # relative; what rounding can leave of a difference of sums
+
 
 def as_mask(action: Iterable[int], size: int) -> Mask:
     """Shape (size,). True at the action's arms."""
@@ -45,6 +47,11 @@ def padded_square(matrix: Floats, size: int) -> Floats:
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
     """Elementwise quotient, zero where nothing was counted."""
     return numerator / np.where(denominator > 0, denominator, np.inf)
+
+
+def less(total: Floats | float, part: Floats | float) -> Floats:
+    """`total - part`, and exactly zero where only rounding would be left."""
+    return np.where(np.abs(total - part) > CANCELLATION * np.abs(total), total - part, 0.0)
 
 
 def times_each(arms: Iterable[int], size: int) -> Floats:

@@ -14,12 +14,14 @@ class Assignment:
             the whole action had if actions are listed. None if the chances are not known.
         number: Its place among the experiment's assignments, from 0.
         exclusion: A digest of the arms that were excluded from its draw, or None if none was.
+        offset: How far each of its rewards was expected to be above the usual, for this visitor.
     """
 
     action: tuple[str, ...]
     weights: tuple[float, ...] | None
     number: int = field(compare=False)
     exclusion: int | None = None
+    offset: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)

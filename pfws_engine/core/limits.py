@@ -17,6 +17,8 @@ MAX_PAIRED_ARMS = 50  # with `correlated`, up to here the state holds every pair
 MAX_PLANNED_ARMS = 500  # in a forecast
 
 MAX_NAME_LENGTH = 200
+MAX_ATTRIBUTES = 20
+MAX_ATTRIBUTE_LENGTH = 200  # of a value
 MAX_PAYLOAD_BYTES = 16_384
 MAX_PAYLOAD_DEPTH = 16
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pfws_engine.core.arrays import Floats, Ints, padded, ratio
+from pfws_engine.core.arrays import CANCELLATION, Floats, Ints, padded, ratio
 from pfws_engine.core.saving import (
     AmountPerArm,
     CountPerArm,
@@ -13,8 +13,6 @@ from pfws_engine.core.saving import (
     MeanPerArmOrZero,
     PerArmOrZero,
 )
-
-CANCELLATION = 1e-13  # relative; what rounding can leave of a difference of sums
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -88,6 +86,12 @@ class Moments:
         tilt = between * (1 - 2 * share) + 3 * (squares * (1 - share) - earlier.squares * share)
         cubes = self.cubes - earlier.cubes - step * tilt
         return Moments(count, earlier.mean + step, squares, 0.0, cubes)
+
+    def without(self, part: "Moments") -> "Moments":
+        """Like `since`, for any of its rewards. An arm that has none left is as if new."""
+        rest = self.since(part)
+        rows = np.where(part.count > 0, rest._rows(), self._rows())
+        return Moments(*np.where(rest.count > 0, rows, 0.0))
 
     def padded(self, size: int) -> "Moments":
         """The same, for `size` arms. The added ones have no rewards."""

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from pfws_engine.core import limits
 from pfws_engine.core.fields import Arm, Name, Spec
+from pfws_engine.definition.attributes import Kind
 from pfws_engine.rewards import RewardSpec
 from pfws_engine.rewards.bernoulli import BernoulliSpec
 from pfws_engine.structures import StructureSpec
@@ -52,8 +53,8 @@ class Question(Spec):
     seasonal: bool | None = Field(
         default=None,
         description="True: the randomised rule, under which cycles and trends cancel out. False:"
-        " the pooled rule, for means that stay put. Left out, it is true unless `sigma` is declared"
-        " or the sampler is `pfws_paper`.",
+        " the pooled rule, for means that stay put. Left out, it is true unless the sampler is"
+        " `pfws_paper`, or `sigma` is declared and there are no `attributes`.",
     )
     feedback: Literal["arms", "total"] = Field(
         default="arms", description="A reward for each arm, or one `total` for the whole action."
@@ -69,6 +70,13 @@ class Question(Spec):
         fail_fast=True,
         description="An action to compare with, and to serve while paused. Left out, it is the arm"
         " named `control`, where one arm is chosen.",
+    )
+    attributes: dict[Name, Kind] = Field(
+        default={},
+        max_length=limits.MAX_ATTRIBUTES,
+        fail_fast=True,
+        description="Facts about a visitor that are known before the draw. They cut the rounds, as"
+        " far as they predict the reward.",
     )
 
     @property

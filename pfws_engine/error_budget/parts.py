@@ -73,6 +73,14 @@ def for_comparison(delta: float, place: int, first: int) -> float:
     return 0.1 * delta / (later * (later + 1))
 
 
+def for_segment(delta: float, shown: int, most: int) -> float:
+    """For each of so many segments, of which there can be `most` in the end.
+
+    The n-th to be shown never has more than 1/n, and those shares add up to under 1 + ln(most).
+    """
+    return delta / shown / (1 + math.log(most))
+
+
 def heuristic_threshold(delta: float, rounds: int) -> float:
     """ln((1 + ln t)/δ) after t rounds, which bounds no error rate."""
     return math.log(1 + math.log(max(rounds, 1))) - math.log(delta)

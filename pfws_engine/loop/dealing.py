@@ -24,6 +24,7 @@ from pfws_engine.loop.substitution import barred_by, redrawn
 from pfws_engine.methods.counts import Restricted
 from pfws_engine.methods.horizon import Horizon
 from pfws_engine.methods.pooled.deck import CheckedDeck, Deck
+from pfws_engine.methods.randomised.ledger import Places
 from pfws_engine.methods.randomised.lottery import CheckedLottery, Lottery
 
 
@@ -87,12 +88,14 @@ class Hand:
         barred: The own arms that were excluded, if any were.
         chances: Shape (K,). Each arm's chance in a draw, if that is known.
         rest: The deck that is left, or the lottery.
+        offsets: One for each action, or none at all.
     """
 
     actions: list[Action]
     barred: Mask | None
     chances: Floats | None
     rest: Deck | Lottery
+    offsets: Sequence[float] = ()
 
     @classmethod
     def drawn(
@@ -119,11 +122,12 @@ class Hand:
         chances = self.chances
         weight_of = None if chances is None else ratio(np.ones(len(chances)), chances).tolist()
         assignments = []
-        for action, number in zip(self.actions, numbers, strict=False):
+        offsets = chain(self.offsets, repeat(0.0))
+        for action, number, offset in zip(self.actions, numbers, offsets, strict=False):
             measured, own = shown(action, rng)
             weights = None if weight_of is None else tuple([weight_of[arm] for arm in measured])
             assignments.append(
-                Assignment(tuple([names[arm] for arm in own]), weights, number, exclusion)
+                Assignment(tuple([names[arm] for arm in own]), weights, number, exclusion, offset)
             )
         return assignments
 
@@ -140,16 +144,24 @@ class Hand:
             assert state.pooled is not None
             assert isinstance(self.rest, Deck)
             return replace(state, counts=counts, pooled=replace(state.pooled, deck=self.rest))
-        randomised = problem.randomised.after_draws(
-            state.randomised, count, plays, _digest(self.barred), self.chances
-        )
+        rule, exclusion = problem.randomised, _digest(self.barred)
+        randomised = rule.after_draws(state.randomised, count, plays, exclusion, self.chances)
+        if any(self.offsets):
+            places = Places.at(state.assigned, exclusion, np.array(self.offsets))
+            randomised = rule.after_offsets(randomised, places)
         return replace(state, counts=counts, randomised=randomised)
 
 
 def with_draws(
-    problem: Problem, state: State, draws: Mapping[frozenset[str], Sequence[Sequence[str]]]
+    problem: Problem,
+    state: State,
+    draws: Mapping[frozenset[str], Sequence[Sequence[str]]],
+    offsets: Mapping[frozenset[str], Sequence[float]] | None = None,
 ) -> State:
-    """The state after all that its dealers have drawn: the actions, by the arms they excluded."""
+    """The state after all that its dealers have drawn: the actions, by the arms they excluded.
+
+    Their `offsets` are grouped likewise. Those that are 0 may be left out.
+    """
     problem, first = problem.as_started(state), state.assigned
     measured = cache(lambda names: problem.measured.of(problem.positions(names, "action")))
     every_action: list[Action] = []
@@ -158,7 +170,9 @@ def with_draws(
         choice, barred = choice_of(state), barred_of(problem, exclude)
         lottery = _allowed_lottery(problem, choice, barred)
         rest = choice.after_dealing(actions) if isinstance(choice, Deck) else choice
-        hand = Hand(actions, barred, _chances(problem, lottery), rest)
+        hand = Hand(
+            actions, barred, _chances(problem, lottery), rest, (offsets or {}).get(exclude, ())
+        )
         state = hand.recorded_in(problem, state)
         every_action += actions
     return replace(state, arrivals=state.arrivals.after_assigning_as_one(first, every_action))

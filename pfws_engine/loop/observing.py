@@ -34,11 +34,11 @@ def observe(problem: Problem, state: State, feedback: Sequence[Feedback]) -> Sta
             or the state belongs to another problem. Then nothing is counted.
     """
     problem = problem.as_started(state)
-    read = [(item, row) for item in feedback if (row := _read(problem, state, item))]
+    read = [(item, row) for item in feedback if (row := measured_rewards(problem, state, item))]
     if not read:
         return state
     feedback = [item for item, _ in read]
-    rounds = Rounds.of([row for _, row in read], [_is_whole(item) for item in feedback])
+    rounds = Rounds.of([row for _, row in read], [is_whole(item) for item in feedback])
     is_assigned = np.array([item.assignment is not None for item in feedback])
     is_late = np.array([item.late for item in feedback]) & is_assigned
     places = Places.of([item.assignment for item in feedback if item.assignment is not None])
@@ -93,7 +93,7 @@ def observe_sums(problem: Problem, state: State, rewards: Moments, rounds: int) 
     return leaving_pooled_if_due(problem, replace(state, pooled=pooled))
 
 
-def _read(problem: Problem, state: State, item: Feedback) -> dict[int, float]:
+def measured_rewards(problem: Problem, state: State, item: Feedback) -> dict[int, float]:
     """The rewards of some feedback as they will count, by measured arm."""
     admitted, index, assignment = problem.admit(item.rewards), problem.index, item.assignment
     if assignment is not None and state.randomised is not None:
@@ -115,7 +115,7 @@ def _read(problem: Problem, state: State, item: Feedback) -> dict[int, float]:
     return dict.fromkeys(arms, reward)
 
 
-def _is_whole(item: Feedback) -> bool:
+def is_whole(item: Feedback) -> bool:
     if item.assignment is None:
         return False
     return item.reward is not None or len(item.rewards) == len(item.assignment.action)

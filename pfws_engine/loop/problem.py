@@ -47,8 +47,8 @@ class Problem:
     Args:
         definition: The engine's fields of a `POST /experiments` body: `arms`, and optionally
             `structure`, `reward`, `exploration`, `goal`, `delta`, `epsilon`, `relative_epsilon`,
-            `ties`, `sampler`, `threshold`, `seasonal`, `feedback`, `interactions` and `baseline`.
-            `structure` and `exploration` may also be an `Oracle`.
+            `ties`, `sampler`, `threshold`, `seasonal`, `feedback`, `interactions`, `baseline` and
+            `attributes`. `structure` and `exploration` may also be an `Oracle`.
         changes: To rebuild a problem that has been changed: its `changes`, with the definition
             as it first was.
 
@@ -135,7 +135,7 @@ class Problem:
             return "pooled"
         seasonal = question.seasonal
         if seasonal is None:
-            seasonal = self.model.declared_variance is None
+            seasonal = self.model.declared_variance is None or bool(question.attributes)
         return "randomised" if seasonal or is_factorial else "pooled"
 
     def _has_control_for_baseline(self) -> bool:
@@ -198,6 +198,11 @@ class Problem:
     def is_factorial(self) -> bool:
         """Whether a page's one reward is taken for the sum of its variants' effects."""
         return isinstance(self.measured, Factorial)
+
+    @property
+    def takes_offsets(self) -> bool:
+        """Whether a visitor's own level cancels in every comparison, so that predicting it pays."""
+        return self.first_method == "randomised" and self.randomised.design.tests_swaps
 
     @property
     def changes(self) -> list[dict[str, Any]]:

@@ -140,7 +140,23 @@ def outdate_choice(state: State) -> State:
 def _assessed(problem: Problem, state: State, budget: int) -> tuple[Assessment, Look]:
     analysis = analysis_of(problem, state)
     look = with_holds(problem, state, deciding_look(problem, analysis, budget))
+    if (
+        look.stop
+        and look.guarantee != "heuristic"
+        and _rests_on_removal(problem, state, look, budget)
+    ):
+        look = replace(look, guarantee="conditional")
     return Assessment.of(problem, state, look, analysis.leader), look
+
+
+def _rests_on_removal(problem: Problem, state: State, look: Look, budget: int) -> bool:
+    """Whether a pooled stop fails with the removed rounds kept. The other rule tests that too."""
+    if state.pooled is None or state.counts.removed is None:
+        return False
+    counts, pooled = state.counts.with_removed_kept(), state.pooled.with_removed_kept()
+    analysis = analysis_of(problem, replace(state, counts=counts, pooled=pooled))
+    kept = deciding_look(problem, analysis, budget)
+    return not (kept.stop and (kept.leader == look.leader).all())
 
 
 def _with_choice(

@@ -27,6 +27,14 @@ class Restricted:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Removed:
+    """The counted rounds that were taken out again, and their rewards."""
+
+    rounds: Count
+    rewards: Moments
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Counts:
     """Plain sums over the K measured arms, which depend on no order of arrival.
 
@@ -40,6 +48,7 @@ class Counts:
         outside: The moments of the rewards that had no assignment, if there were any.
         restricted: None until an assignment excludes some arms.
         last_addition: None until arms are added.
+        removed: None until rounds are removed. They are in none of the other sums of rewards.
     """
 
     rounds: Count
@@ -51,6 +60,7 @@ class Counts:
     outside: Moments | None = None
     restricted: Restricted | None = None
     last_addition: Addition | None = None
+    removed: Removed | None = None
 
     @classmethod
     def empty(cls, size: int, is_patient: bool) -> Self:
@@ -73,9 +83,32 @@ class Counts:
             return self.lost + self.pending
         return self.lost + self.pending * (self.last_addition.rewards > 0)
 
+    def without(
+        self, rounds: int, rewards: Moments, restricted: Moments, within: tuple[float, float]
+    ) -> "Counts":
+        """With some rounds removed. Of their `rewards`, the `restricted` had exclusions."""
+        if not rounds:
+            return self
+        before = self.removed or Removed(0, Moments.empty(len(self.pending)))
+        rest, own = self.rewards.without(rewards), self.restricted
+        means = np.where(rest.count > 0, rest.mean.clip(*within), 0)  # against rounding
+        return replace(
+            self,
+            rounds=self.rounds - rounds,
+            rewards=replace(rest, mean=means),
+            restricted=own and replace(own, rewards=own.rewards.without(restricted)),
+            removed=Removed(before.rounds + rounds, before.rewards + rewards),
+        )
+
+    def with_removed_kept(self) -> "Counts":
+        if (removed := self.removed) is None:
+            return self
+        rounds, rewards = self.rounds + removed.rounds, self.rewards + removed.rewards
+        return replace(self, rounds=rounds, rewards=rewards, removed=None)
+
     def after_change(self, size: int, is_addition: bool) -> "Counts":
         """The same, for `size` arms."""
-        addition, restricted = self.last_addition, self.restricted
+        addition, restricted, removed = self.last_addition, self.restricted, self.removed
         if is_addition:
             addition = Addition(self.rounds, self.rewards.count)
         return replace(
@@ -86,4 +119,5 @@ class Counts:
             outside=self.outside and self.outside.padded(size),
             restricted=restricted and replace(restricted, rewards=restricted.rewards.padded(size)),
             last_addition=addition and replace(addition, rewards=padded(addition.rewards, size)),
+            removed=removed and replace(removed, rewards=removed.rewards.padded(size)),
         )

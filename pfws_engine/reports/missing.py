@@ -40,8 +40,8 @@ def _signs(
             yield Concern(
                 "missing_feedback",
                 f"{losses.share:.0%} of the rewards are missing, as they were null, or their"
-                " assignments expired or were withdrawn. The rest may be no fair sample, so they"
-                " cannot decide alone."
+                " assignments expired, or were withdrawn or removed. The rest may be no fair"
+                " sample, so they cannot decide alone."
                 " Report every outcome, and ask for an assignment only when it will be shown.",
             )
     if uneven.any():
@@ -50,7 +50,7 @@ def _signs(
             f"Feedback is missing more often for {problem.measured.described(uneven)} than for"
             " the other arms. If failures go unreported, these arms look better than they are, and"
             " one that never reports prevents any decision. Report every outcome, with a penalty"
-            " value for a failure, and withdraw assignments only for reasons that all arms share.",
+            " value for a failure, and withdraw or remove only for reasons that all arms share.",
         )
 
 

@@ -15,14 +15,15 @@ from pfws_engine.reports.differences import Difference, with_relative
 
 BETS = BernsteinTest(weights_near(1 / 16, 0.8))  # they favour lifts from a few percent to a third
 FEWEST_UNBOUNDED = 30  # values on each side, before their spread may stand in for a range
-SplitRound = tuple[
-    bool, float, float
-]  # whether it drew the baseline, the chance of that, its value
+LEAST_WEIGHT = 1e-9  # less is what rounding has left of removed rounds
+# Whether it drew the baseline, the chance of that, its value, and two guesses of the value: the
+# usual one, and this visitor's own. With no usual one, the round is counted but has no weight.
+SplitRound = tuple[bool, float, float, float | None, float]
 
 
 @dataclass(frozen=True, slots=True)
 class Side:
-    """One side's sums. With its chance p and a guess m of its mean, every round scores
+    """One side's sums. With its chance p and a guess m of the value, every round scores
 
         u = m + [on this side]·(value - m)/p
 
@@ -44,41 +45,64 @@ class Side:
     def mean(self) -> float | None:
         return self.total / self.count if self.count else None
 
+    def plus(self, other: "Side", sign: int) -> "Side":
+        count = max(self.count + sign * other.count, 0)
+        total = self.total + sign * other.total if count else 0.0
+        squares = max(self.squares + sign * other.squares, 0.0)
+        return Side(count, total, self.scores + sign * other.scores, squares)
+
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    """The sums of one metric. The very first value only starts the guesses, and has no weight."""
+    """The sums of one metric. They add up in any order.
+
+    Attributes:
+        weight: Σ w.
+        explained: What the baseline's squares would have in addition, by the usual guesses.
+    """
 
     variant: Side = Side()
     baseline: Side = Side()
     weight: float = 0.0
+    explained: float = 0.0
 
-    def after(self, rounds: Iterable[SplitRound]) -> "Split":
-        """The sums after these rounds. Give them in the order of their assignment."""
-        sides, weight = (self.variant, self.baseline), self.weight
-        counts, totals = [side.count for side in sides], [side.total for side in sides]
-        scores, squares = [side.scores for side in sides], [side.squares for side in sides]
-        for own, baseline_chance, value in rounds:
-            if seen := counts[0] + counts[1]:
-                level, other = (totals[0] + totals[1]) / seen, not own
-                share = min(baseline_chance, 1 - baseline_chance)
-                guess = (totals[own] + level) / (counts[own] + 1)
-                residual = (
-                    share * (value - guess) / (baseline_chance if own else 1 - baseline_chance)
-                )
-                scores[own] += share * guess + residual
-                scores[other] += share * (totals[other] + level) / (counts[other] + 1)
-                squares[own] += residual * residual
-                weight += share
+    @classmethod
+    def of(cls, rounds: Iterable[SplitRound]) -> "Split":
+        """No round's guesses may depend on its own draw or value, or on a later round's."""
+        counts, totals, squares, residuals = [0, 0], [0.0, 0.0], [0.0, 0.0], [0.0, 0.0]
+        weight = guesses = explained = 0.0
+        for own, baseline_chance, value, usual, guess in rounds:
             counts[own] += 1
             totals[own] += value
+            if usual is not None:
+                share = min(baseline_chance, 1 - baseline_chance)
+                chance = baseline_chance if own else 1 - baseline_chance
+                residual, shift = share * (value - guess) / chance, share * (guess - usual)
+                residuals[own] += residual
+                squares[own] += residual * residual
+                explained += shift * (shift + 2 * residual * own)
+                guesses += share * guess
+                weight += share
+        scores = (guesses + residual for residual in residuals)
         variant, baseline = map(Side, counts, totals, scores, squares)
-        return Split(variant, baseline, weight)
+        return cls(variant, baseline, weight, explained)
+
+    def plus(self, other: "Split", sign: int = 1) -> "Split":
+        """A `sign` of -1 takes some of its own rounds out again."""
+        variant = self.variant.plus(other.variant, sign)
+        baseline = self.baseline.plus(other.baseline, sign)
+        if not (variant.count or baseline.count):
+            return Split()
+        weight, explained = (
+            self.weight + sign * other.weight,
+            self.explained + sign * other.explained,
+        )
+        return Split(variant, baseline, weight, explained)
 
     @property
     def means(self) -> tuple[float, float] | None:
         """The variant's and the baseline's, over the same times."""
-        if not (self.variant.count and self.baseline.count):
+        if not (self.variant.count and self.baseline.count and self.weight > LEAST_WEIGHT):
             return None
         return self.variant.scores / self.weight, self.baseline.scores / self.weight
 
@@ -105,7 +129,8 @@ class Split:
             width = math.sqrt(squares / self.weight)
         deltas = (1 - VALUE_SHARE) * np.array([lower_delta, upper_delta])
         deltas = np.append(deltas, VALUE_SHARE * min(lower_delta, upper_delta))
-        variations, largest = np.array([squares, squares, baseline.squares]), np.full(3, width)
+        base_squares = max(baseline.squares + self.explained, 0)
+        variations, largest = np.array([squares, squares, base_squares]), np.full(3, width)
         spread = Spread(variations, largest * variations, largest, largest)
         below, above, base_reach = (BETS.deviation(spread, -np.log(deltas)) / self.weight).tolist()
         estimate, lower, upper = np.clip(

@@ -52,7 +52,7 @@ class Batch:
         return leaving_pooled_if_due(problem, state)
 
     def _places(self, rounds: Rounds) -> Places:
-        return Places(np.full(len(rounds), self.first), [None] * len(rounds))
+        return Places.at(self.first, None, np.zeros(len(rounds)))
 
 
 def play_batch(

@@ -52,7 +52,12 @@ class Forecast:
 
 
 def forecast(
-    problem: Problem, means: Mapping[str, float], sigmas: Sigmas = None, *, intercept: float = 0.0
+    problem: Problem,
+    means: Mapping[str, float],
+    sigmas: Sigmas = None,
+    *,
+    intercept: float = 0.0,
+    explained: float = 0.0,
 ) -> Forecast:
     """Estimate how many rounds an experiment will need, from guesses of its means.
 
@@ -64,6 +69,7 @@ def forecast(
         means: A guess of the mean of every arm in use, by name.
         sigmas: A guess of one reward's standard deviation, as for `simulate`.
         intercept: With `feedback: total`, an action's mean reward is this plus its arms' `means`.
+        explained: A guess of the share of a reward's variance that the attributes explain.
 
     Returns:
         The forecast. If the best actions tie and there is no epsilon, it has no figures.
@@ -76,7 +82,14 @@ def forecast(
     if measured.size > limits.MAX_PLANNED_ARMS:
         what = "arms" if measured.size == problem.size else f"actions, not {measured.size:,}"
         raise InvalidInput(f"a plan takes at most {limits.MAX_PLANNED_ARMS} {what}; simulate it")
-    world = NoiselessWorld(problem, means, sigmas, intercept)
+    if not 0 <= explained < 1:
+        raise InvalidInput("explained must be at least 0, and below 1")
+    if explained and not problem.takes_offsets:
+        raise InvalidInput(
+            "explained: attributes save rounds only under the randomised rule, and not on paths,"
+            " matchings or explicit actions with a reward for each arm"
+        )
+    world = NoiselessWorld(problem, means, sigmas, intercept, explained)
     truth = world.truth
     best = problem.answer(truth.best)
     if (tied := truth.tied_action()) is not None:
@@ -90,9 +103,13 @@ def forecast(
 
     gap = truth.regret(truth.runner_up()) + truth.epsilon
     # The solver divides by the variances, and a click rate of 0 or 1 has none.
-    solution = solve(problem, world.means, np.maximum(world.variances, (1e-6 * gap) ** 2))
+    solution = solve(
+        problem, world.means, np.maximum((1 - explained) * world.variances, (1e-6 * gap) ** 2)
+    )
     expected, uniform = (
-        _last_state(NoiselessWorld(problem.with_sampler(sampler), means, sigmas, intercept))
+        _last_state(
+            NoiselessWorld(problem.with_sampler(sampler), means, sigmas, intercept, explained)
+        )
         for sampler in ("pfws", "uniform")
     )
     accurate = solution.upper <= solution.lower * (1 + ACCURACY)

@@ -135,7 +135,21 @@ class World:
 
 
 class NoiselessWorld(World):
-    """Every estimate is exactly right: the typical run, without the luck."""
+    """Every estimate is exactly right: the typical run, without the luck.
+
+    The share of the variance that is `explained` by attributes is left out of its rewards.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        means: Mapping[str, float],
+        sigmas: Sigmas = None,
+        intercept: float = 0.0,
+        explained: float = 0.0,
+    ) -> None:
+        super().__init__(problem, means, sigmas, intercept)
+        self._unexplained = 1 - explained
 
     def most_rows(self, count: int) -> float:
         return np.inf
@@ -146,4 +160,4 @@ class NoiselessWorld(World):
     def _draw(
         self, count: Floats, means: Floats, variances: Floats, rng: np.random.Generator
     ) -> Moments:
-        return Moments(count, means, count * variances)
+        return Moments(count, means, count * variances * self._unexplained)

@@ -33,6 +33,9 @@ REQUESTS: dict[str, Any] = {
     "send_feedback_batch": {"items": [{"experiment_id": ID, "unit": "visitor-18", "reward": 1}]},
     "send_events": {"events": [{"unit": "visitor-19", "metric": "signup", "event_id": "form-5"}]},
     "evaluate_flag": {"context": {"targetingKey": UNIT}},
+    "look_up_unit": {"unit": UNIT},
+    "remove_units": {"units": ["crawler-1"]},
+    "erase_units": {"units": ["visitor-19"]},
     "import_observations": _ROUNDS_FILE,
     "create_plan": {"definition": _DEFINITION, "means": _MEANS, "visitors_per_day": 2_000},
     "read_arms_file": "name,mean\ncontrol,0.10\ngreen,0.13\n",
@@ -45,6 +48,20 @@ _ASSIGNMENT = {
     "action": ["green"],
     "payloads": {"green": {"color": "#12744f"}},
     "expires_at": "2027-01-05T10:00:00Z",
+}
+_VISIT = {
+    **{
+        name: _ASSIGNMENT[name]
+        for name in ("experiment_id", "assignment_id", "action", "expires_at")
+    },
+    "holdout": False,
+    "status": "counted",
+    "assigned_at": STARTED,
+    "attributes": {},
+    "reward": 1,
+    "rewards": {},
+    "metrics": {},
+    "event_ids": [],
 }
 _RECEIPT = {"status": "running", "accepted": 1, "duplicates": 0, "ignored": 0}
 _EVIDENCE = {"statistic": 1.81, "threshold": 3.69, "progress": 0.49}
@@ -140,6 +157,8 @@ REPLIES: dict[str, Any] = {
         "reason": "SPLIT",
         "metadata": {"status": "running", "assignment_id": ASSIGNMENT_ID},
     },
+    "UnitRecord": {"removed": False, "assignments": [_VISIT], "unreached": []},
+    "UnitsReceipt": {"rounds": {ID: 1}, "unreached": []},
     "ActivityPage": {"items": [_DECIDED], "next_cursor": "2"},
     "Plan": {
         "best_action": ["green"],

@@ -1,6 +1,6 @@
 """Values in requests, in each form that clients send them."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -24,3 +24,10 @@ Id = Annotated[Name, BeforeValidator(_integer_as_text, json_schema_input_type=Na
 # It must match an arm anyway, so the busiest route is spared a check of each one's characters.
 KnownName = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 Reward = Annotated[Number, BeforeValidator(_truth_as_number, json_schema_input_type=Number | bool)]
+SentAttributes = Annotated[
+    dict[str, Any] | None,
+    Field(
+        max_length=limits.MAX_SENT_ATTRIBUTES,
+        description="Facts that are known before the draw. An unfit or unknown one is left out.",
+    ),
+]

@@ -24,7 +24,9 @@ LONGEST_VARIANT = 200
 
 
 class Context(BaseModel):
-    model_config = ConfigDict(strict=True)
+    """Any other field is an attribute, for the experiments that declare it."""
+
+    model_config = ConfigDict(strict=True, extra="allow")
 
     targetingKey: Unit = Field(description="The unit. Send feedback by the same `unit`.")
     pfws_exclude: list[str] | None = Field(
@@ -129,7 +131,8 @@ for _status in (500, 503):
 async def evaluate_flag(id: ExperimentId, body: EvaluationRequest, request: Request) -> Evaluation:
     """Like `/next` with `targetingKey` as the unit. Read the flag as an object."""
     unit, exclude = body.context.targetingKey, frozenset(body.context.pfws_exclude or ())
-    served = await serve_one(request, id, Arrival(unit, exclude, ignores_unknown=True))
+    arrival = Arrival(unit, exclude, body.context.model_extra, is_shared=True)
+    served = await serve_one(request, id, arrival)
     metadata = Metadata(status=served.status, assignment_id=served.assignment_id)
     reason: Reason = "STATIC" if served.is_decision else "DISABLED"
     if served.assignment_id is not None:

@@ -27,6 +27,7 @@ TAGS = {
     "Experiments": "Define, read and manage them.",
     "Assignments": "Ask what to try.",
     "Feedback": "Report what came of it.",
+    "Units": "Find, remove or erase a visitor.",
     "Plans": "Estimate a test's length before it starts.",
     "Observations": "Import and export CSV files.",
     "Activity": "What happened, and who asked for it.",

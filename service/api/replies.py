@@ -109,6 +109,40 @@ class EventResults(BaseModel):
     results: list[EventResult | ProblemDetails] = Field(description="In the order of the events.")
 
 
+class Unreached(BaseModel):
+    """An experiment that may hold the units, and could not be read or changed."""
+
+    experiment_id: str
+    code: str
+    detail: str
+
+
+class UnitAssignment(BaseModel):
+    experiment_id: str
+    assignment_id: str
+    action: list[str]
+    holdout: bool
+    status: str = Field(description="As in the export of assignments.")
+    assigned_at: datetime
+    expires_at: datetime
+    attributes: dict[str, str | float]
+    reward: float | None = Field(description="With `feedback: total`.")
+    rewards: dict[str, float | None]
+    metrics: dict[str, float | None]
+    event_ids: list[str]
+
+
+class UnitRecord(BaseModel):
+    removed: bool = Field(description="Whether it is kept from being enrolled.")
+    assignments: list[UnitAssignment]
+    unreached: list[Unreached]
+
+
+class UnitsReceipt(BaseModel):
+    rounds: dict[str, int] = Field(description="How many this call changed, by experiment.")
+    unreached: list[Unreached]
+
+
 class Evidence(BaseModel):
     """The test of the leader against its closest challenger."""
 
@@ -266,6 +300,20 @@ class GuardrailResult(BaseModel):
     after: Comparison | None
 
 
+class Segment(BaseModel):
+    """With probability 1 - δ, the limits of all segments hold at every time."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    attribute: str
+    value: str | None = Field(description="Null for the rare values, which are shown together.")
+    visitors: int
+    action: list[str] | None = Field(
+        description="Whose lift it is: the leader or the decision, or the baseline's closest rival."
+    )
+    lift: Difference | None = Field(description="Over the baseline, among these visitors.")
+
+
 class ExperimentSummary(BaseModel):
     id: str
     status: Status
@@ -296,7 +344,7 @@ class ExperimentResults(ExperimentSummary):
     """An experiment's view, but for its definition, whose schema needs the engine."""
 
     conclusion: Conclusion
-    visitors: int = Field(description="All who were enrolled.")
+    visitors: int = Field(description="All who were enrolled, and not removed.")
     shortfall: Shortfall
     arms: list[ArmEstimate]
     leader_value: float | None = Field(default=None, description="Its estimate, by all rewards.")
@@ -314,6 +362,7 @@ class ExperimentResults(ExperimentSummary):
     holdout: HoldoutResult | None = None
     metrics: list[MetricResult] = []
     guardrails: list[GuardrailResult] = []
+    segments: list[Segment] = []
     unused_arms: list[str]
     notes: list[str] = Field(default=[], description="How the definition and the data are taken.")
     ignored: dict[IgnoreReason, int] = Field(
@@ -384,6 +433,7 @@ class ActivityItem(BaseModel):
     arms: list[str] | None = _if_any("Those added or retired.")
     baseline: list[str] | None = _if_any("The new one, if it changed with the arms.")
     rewards: int | None = _if_any("How many were imported.")
+    units: int | None = _if_any("How many were removed or erased.")
     code: str | None = _if_any("The warning's.")
     detail: str | None = _if_any("The warning's.")
     metric: str | None = _if_any("The guardrail's.")

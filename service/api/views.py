@@ -16,6 +16,7 @@ from service.experiments.model.definition import ExperimentDefinition
 from service.experiments.model.experiment import Experiment
 from service.experiments.model.news import News
 from service.experiments.model.record import Decision, Point, Record, Summary, as_amended
+from service.experiments.results import segments
 from service.experiments.results.conclusion import conclusion_of, kind_of
 from service.experiments.results.figures import Figures
 from service.experiments.results.notes import notes_of
@@ -93,7 +94,7 @@ def view_of(
         **dict(summary_of(replace(record, warnings=tuple(warnings)))),
         definition=as_amended(experiment.definition, record),
         conclusion=replies.Conclusion.model_validate(conclusion_of(figures, warnings, now)),
-        visitors=record.intake.assigned,
+        visitors=record.intake.assigned - record.intake.removed,
         shortfall=replies.Shortfall(
             leader=figures.leader_shortfall, baseline=figures.baseline_shortfall
         ),
@@ -112,6 +113,7 @@ def view_of(
         holdout=metric_views.holdout_of(experiment, record),
         metrics=metric_views.metrics_of(experiment, record),
         guardrails=metric_views.guardrails_of(experiment, record),
+        segments=list(map(replies.Segment.model_validate, segments.results_of(experiment, record))),
         unused_arms=list(problem.unused_arms),
         notes=list(notes_of(experiment, record)),
         ignored=dict(record.intake.ignored),

@@ -20,6 +20,7 @@ from service.cli import (
     observations,
     plan,
     simulate,
+    units,
 )
 from service.cli.output import Failure, printable
 from service.errors import CannotStart, Refusal
@@ -45,6 +46,7 @@ app.command(rich_help_panel=TALK)(managing.activity)
 for command in (managing.amend, managing.pause, managing.resume, managing.accept, managing.stop):
     app.command(rich_help_panel=CHANGE)(command)
 app.add_typer(managing.arms, name="arms", rich_help_panel=CHANGE)
+app.add_typer(units.app, name="units", rich_help_panel=CHANGE)
 app.command(rich_help_panel=LOCAL)(analyze.analyze)
 app.command(rich_help_panel=LOCAL)(plan.plan)
 app.command(rich_help_panel=LOCAL)(simulate.simulate)

@@ -34,11 +34,19 @@ def plan(
     visitors_per_day: Annotated[
         float | None, typer.Option(help="New units a day, to give the rounds as days too.")
     ] = None,
+    explained: Annotated[
+        float | None,
+        typer.Option(help="The share of the reward's variance that attributes explain, as 0.3."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Estimate the rounds that an experiment needs, from guesses of its means."""
     scenario = load_scenario(
-        source, means_file, intercept=intercept, visitors_per_day=visitors_per_day
+        source,
+        means_file,
+        intercept=intercept,
+        visitors_per_day=visitors_per_day,
+        explained=explained,
     )
 
     from pfws_engine import InvalidInput

@@ -122,6 +122,7 @@ def show_experiment(view: View, is_stored: bool = True) -> None:
     _show_slots(view)
     _show_arms(view)
     _show_metrics(view)
+    _show_segments(view)
     _show_holdout(view)
 
 
@@ -281,6 +282,22 @@ def _show_metrics(view: View) -> None:
             for arm in guardrail.arms
         ]
         _show_by_arm(view, title, guardrail.difference, rows)
+
+
+def _show_segments(view: View) -> None:
+    if not view.segments:
+        return
+    action = next((segment.action for segment in view.segments if segment.action), None)
+    say()
+    say(f"Segments, for {_first_arms(action)}" if action else "Segments", "bold")
+    show_table(
+        ["Attribute", "Value", "Visitors", LIFT],
+        (
+            [one.attribute, one.value or "(rare ones)", f"{one.visitors:,}", _difference(one.lift)]
+            for one in view.segments
+        ),
+        numeric=["Visitors"],
+    )
 
 
 def _show_by_arm(

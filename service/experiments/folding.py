@@ -14,6 +14,7 @@ from pfws_engine.hosting import (
     forget_lost,
     going_on,
     step,
+    take_folded,
     with_draws,
 )
 from service.errors import Refusal
@@ -22,7 +23,7 @@ from service.experiments.model.experiment import Experiment
 from service.experiments.model.interruptions import Rewind
 from service.experiments.model.metric import WHOLE
 from service.experiments.model.news import Action, GivenUp, News, Rewards, added_up
-from service.experiments.model.record import Record
+from service.experiments.model.record import KeptEpoch, Record
 from service.experiments.model.stock import Stock
 from service.experiments.results import (
     assessing,
@@ -31,6 +32,9 @@ from service.experiments.results import (
     guardrails,
     holdout,
     measuring,
+    predicting,
+    scoring,
+    segments,
     warnings,
 )
 from service.experiments.use_case import Update, UseCase, one_by_one
@@ -45,6 +49,7 @@ def run(work: Workspace, items: Items) -> Outcomes:
     """One transaction's work on an experiment. Under the lock, it leaves nothing unfolded."""
     if not isinstance(work, LockedWorkspace):
         return {use_case: use_case.run(work, own) for use_case, own in items.items()}
+    keep_epochs(work)
     outcomes, state = {}, work.record.state
     fold(work)
     for use_case, own in items.items():
@@ -55,7 +60,15 @@ def run(work: Workspace, items: Items) -> Outcomes:
         # With no room left, the next draw renews it, and may have more rewards to go by.
         if work.record.dealer.room < 0 and policy.is_testing(work.record):
             _renew_dealer(work, SHORTEST_FOR_VISITORS)
+        keep_epochs(work)
+    predicting.fit_if_due(work)
     return outcomes
+
+
+def keep_epochs(work: LockedWorkspace) -> None:
+    """Have those stored that the state has just folded together."""
+    work.record.state, folded = take_folded(work.record.state)
+    work.epochs |= {epoch.start: KeptEpoch(work.now, epoch) for epoch in folded}
 
 
 def fold(work: Workspace) -> None:
@@ -139,8 +152,12 @@ def _take_in(work: LockedWorkspace, news: News) -> None:
     record.void += news.void
     record.confirmations += news.confirmations
     record.intake = _intake_after(work, news)
-    holdout.take_in(work, news)
-    measuring.take_in(work, news)
+    measuring.count_arrivals(work, news.arrivals)
+    segments.count_visitors(work, news.described)
+    if scored := scoring.taken_in(work, news.compared):
+        holdout.count(work, scored)
+        measuring.count(work, scored)
+        segments.count_rewards(work, scored)
 
 
 def _take_assignments(work: LockedWorkspace, news: News) -> None:
@@ -148,10 +165,12 @@ def _take_assignments(work: LockedWorkspace, news: News) -> None:
     assert news.first_assigned_at is not None
     assert news.last_assigned_at is not None
     drawn: defaultdict[frozenset[str], list[Action]] = defaultdict(list)
+    offsets: defaultdict[frozenset[str], list[float]] = defaultdict(list)
     for draws in news.draws:
         drawn[draws.excluded] += draws.actions
+        offsets[draws.excluded] += draws.offsets
     if drawn:
-        record.state = with_draws(problem, record.state, drawn)
+        record.state = with_draws(problem, record.state, drawn, offsets)
     if (costs := problem.costs) is not None:
         record.spent += sum(map(costs.of, chain(*drawn.values(), news.fixed)))
     work.assignments_folded += news.assigned
@@ -179,7 +198,7 @@ def _feedback(counted: Rewards) -> Feedback:
     rewards, action, earlier = counted.rewards, counted.action, counted.earlier
     assignment = None
     if counted.number is not None:
-        assignment = Assignment(action, None, counted.number, counted.exclusion)
+        assignment = Assignment(action, None, counted.number, counted.exclusion, counted.offset)
     total = rewards.get(WHOLE)
     per_arm, is_continued = rewards if total is None else {}, earlier is not None
     return Feedback(
@@ -193,7 +212,10 @@ def _give_up(work: LockedWorkspace, given_up: list[GivenUp]) -> None:
             work.record.state = abandon(
                 work.problem,
                 work.record.state,
-                [Assignment(one.action, None, one.number, one.exclusion) for one in ended],
+                [
+                    Assignment(one.action, None, one.number, one.exclusion, one.offset)
+                    for one in ended
+                ],
                 lost=cause != "unshown",
                 void=cause == "void",
                 observed=[one.settled for one in ended],

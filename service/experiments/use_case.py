@@ -20,6 +20,7 @@ class Lookups:
     visit_ids: Sequence[str] = ()
     unit_keys: Sequence[str] = ()
     observation_keys: Sequence[str] = ()
+    shared_keys: Sequence[str] = ()  # of units that may have been removed
 
 
 def _no_lookups(_experiment: Experiment, _items: Sequence[object]) -> Lookups:

@@ -1,6 +1,7 @@
 """One experiment, as a use case sees it within a transaction."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Protocol
 
@@ -13,7 +14,14 @@ from service.experiments.model.experiment import Experiment
 from service.experiments.model.interruptions import Interruption
 from service.experiments.model.news import News
 from service.experiments.model.observation import Observation
-from service.experiments.model.record import Override, Point, Record, Terms, revision_after
+from service.experiments.model.record import (
+    KeptEpoch,
+    Override,
+    Point,
+    Record,
+    Terms,
+    revision_after,
+)
 from service.experiments.model.status import NEXT_STATUSES, Ending, Status
 from service.experiments.model.stock import Stock
 from service.experiments.model.visit import Position, Visit
@@ -24,6 +32,15 @@ class Archive(Protocol):
 
     def visits_after(self, position: Position, limit: int) -> list[Visit]:
         """In order, and as they are stored."""
+
+    def visits_up_to(self, position: Position, limit: int) -> list[Visit]:
+        """The last so many, likewise."""
+
+    def epochs_of(self, numbers: Collection[int]) -> list[KeptEpoch]:
+        """At least those that hold the assignments with these numbers."""
+
+    def history(self) -> list[Point]:
+        """In order."""
 
     def interruptions_since(self, since: float) -> list[Interruption]:
         """Those that ended at this time or later."""
@@ -41,6 +58,15 @@ class NoArchive:
     def visits_after(self, position: Position, limit: int) -> list[Visit]:
         return []
 
+    def visits_up_to(self, position: Position, limit: int) -> list[Visit]:
+        return []
+
+    def epochs_of(self, numbers: Collection[int]) -> list[KeptEpoch]:
+        return []
+
+    def history(self) -> list[Point]:
+        return []
+
     def interruptions_since(self, since: float) -> list[Interruption]:
         return []
 
@@ -55,6 +81,7 @@ class Workspace:
 
     Attributes:
         revision: What the rows that it saves are marked with. It is above the record's.
+        removed_units: The shared keys of the removed units, among those that were looked up.
     """
 
     def __init__(
@@ -67,6 +94,7 @@ class Workspace:
         self.news = News()
         self.changed_visits: dict[str, Visit] = {}
         self.changed_observations: dict[str, Observation] = {}
+        self.removed_units: set[str] = set()
         self._by_id: dict[str, Visit] = {}
         self._by_unit: dict[str, Visit] = {}
         self._observations: defaultdict[str, list[Observation]] = defaultdict(list)
@@ -135,6 +163,8 @@ class LockedWorkspace(Workspace):
     Attributes:
         journal: The news of earlier transactions, until it is folded.
         own_news: This transaction's, once it is folded.
+        epochs: Those to store, by their first assignment.
+        replaces_history: Whether `points` are all of it.
     """
 
     record: Record
@@ -152,7 +182,10 @@ class LockedWorkspace(Workspace):
         self.journal = journal
         self.own_news: list[News] = []
         self.has_unreviewed_news = False
+        self.epochs: dict[int, KeptEpoch] = {}
         self.points: list[Point] = []
+        self.replaces_history = False
+        self.deleted_observations: list[str] = []  # their keys
         self.activity: list[Activity] = []
         self.interruptions: list[Interruption] = []
         self.changes_made = 0  # to the definition
@@ -163,6 +196,13 @@ class LockedWorkspace(Workspace):
 
     def rng(self) -> np.random.Generator:
         return self.experiment.rng(self.record.intake.assigned)
+
+    def delete_observations(self, key: str) -> list[Observation]:
+        if found := self._observations.pop(key, []):
+            self.deleted_observations.append(key)
+        for observation in found:
+            self.changed_observations.pop(observation.id, None)
+        return found
 
     def needs_attention(self, at: float) -> None:
         """Have upkeep come back at this time, even if no request does."""
@@ -185,6 +225,7 @@ class LockedWorkspace(Workspace):
         """Call when visitors may from now on be shown other actions, or their own again."""
         record, is_interrupted = self.record, policy.is_interrupted(self.record)
         self.forget_pace()
+        record.ended_at = (record.ended_at or self.now) if policy.has_ended(record) else None
         if record.interrupted_since is None and is_interrupted:
             record.interrupted_since = self.now
         elif record.interrupted_since is not None and policy.enrols(record):

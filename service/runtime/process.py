@@ -16,6 +16,7 @@ from service.runtime.editor import Editor
 from service.runtime.failures import Failures
 from service.runtime.heartbeat import BEAT_SECONDS, Heartbeat
 from service.runtime.registry import Registry
+from service.runtime.units import UnitFinder
 from service.runtime.writer import Writer
 from service.settings import Settings, is_loopback
 from service.storage import activity, keys
@@ -51,7 +52,8 @@ class Runtime:
         self.appends.on_result = self.failures.note
         pace = upkeep.Pace(backlog)
         self.upkeep = upkeep.Upkeep(self.database, self.catalog, self._folds, backlog, pace)
-        self.purger = purging.Purger(self.database, pace)
+        self.purger = purging.Purger(self.database, self._folds, pace, settings.retention_seconds)
+        self.units = UnitFinder(self.database, self.catalog, self.updates, pace)
         # Where writes can run side by side, the heartbeat waits behind no other.
         has_one_writer = DIALECTS[self.database.engine.name].write_threads == 1
         self._pulse = self.database if has_one_writer else Database(settings.database_url)

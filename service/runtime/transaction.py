@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +13,7 @@ from service.errors import Failed
 from service.experiments import folding
 from service.experiments.model import policy
 from service.experiments.model.interruptions import Interruption
-from service.experiments.model.record import Record, Terms
+from service.experiments.model.record import KeptEpoch, Point, Record, Terms
 from service.experiments.model.stock import Stock
 from service.experiments.model.visit import Position, Visit
 from service.experiments.use_case import UseCase
@@ -22,10 +22,12 @@ from service.runtime.catalog import Entry, Outdated
 from service.storage import (
     activity,
     definitions,
+    epochs,
     experiments,
     history,
     journal,
     observations,
+    removals,
     subscriptions,
     uptime,
     visits,
@@ -73,6 +75,15 @@ class StoredArchive:
             map(visits.decode, visits.following(self.connection, self.uid, position, limit))
         )
 
+    def visits_up_to(self, position: Position, limit: int) -> list[Visit]:
+        return list(map(visits.decode, visits.up_to(self.connection, self.uid, position, limit)))
+
+    def epochs_of(self, numbers: Collection[int]) -> list[KeptEpoch]:
+        return epochs.holding(self.connection, self.uid, numbers)
+
+    def history(self) -> list[Point]:
+        return history.whole(self.connection, self.uid)
+
     def interruptions_since(self, since: float) -> list[Interruption]:
         return uptime.interruptions_since(self.connection, self.uid, since)
 
@@ -101,6 +112,7 @@ def run(connection: Connection, batches: Sequence[Batch], wait: float) -> dict[s
             results[batch.uid] = failure_of(batch, error)
         else:
             results[batch.uid] = Done(work, outcomes)
+            _delete_replaced_rows(connection, work)
             if count := len(loaded.journal[batch.uid]):
                 folded[batch.uid] = count
     journal.clear(connection, folded)
@@ -139,6 +151,7 @@ class _Loaded:
         self.journal = journal.rows_of(connection, self._alone)
         self._visits: defaultdict[str, list[visits.Stored]] = defaultdict(list)
         self._observations: defaultdict[str, list[observations.Stored]] = defaultdict(list)
+        self._removals: list[tuple[str, str]] = []
         self._look_up_rounds()
 
     def workspace(self, batch: Batch) -> Workspace:
@@ -155,6 +168,11 @@ class _Loaded:
         else:
             stock = cached[1] if cached else Stock(record.dealer)
             work = Workspace(experiment, record, stock, self._now, archive)
+        if self._removals:
+            teams = (removals.EVERY_TEAM, experiment.team)
+            work.removed_units = {key for key, team in self._removals if team in teams}
+        if record.retention != "kept":
+            return work  # any rounds that are left are about to go
         for row in self._visits.get(uid, ()):
             work.know(visits.decode(row))
         for row in self._observations.get(uid, ()):
@@ -164,20 +182,30 @@ class _Loaded:
     def _look_up_rounds(self) -> None:
         ids: set[str] = set()
         unit_keys: set[str] = set()
+        shared_keys: set[str] = set()
         connection = self._connection
         for batch in self.batches:
             for use_case, items in batch.items.items():
                 lookups = use_case.lookups(batch.entry.experiment, items)
                 ids.update(lookups.visit_ids)
                 unit_keys.update(lookups.unit_keys)
+                shared_keys.update(lookups.shared_keys)
                 if keys := set(lookups.observation_keys):
                     self._observations[batch.uid] += observations.with_keys(
                         connection, batch.uid, keys
                     )
+        self._removals = removals.of_units(connection, shared_keys)
         uids = [batch.uid for batch in self.batches]
         found = visits.with_ids(connection, uids, ids), visits.of_units(connection, uids, unit_keys)
         for row in (*found[0], *found[1]):
             self._visits[visits.experiment_of(row)].append(row)
+
+
+def _delete_replaced_rows(connection: Connection, work: Workspace) -> None:
+    if isinstance(work, LockedWorkspace) and work.replaces_history:
+        history.clear(connection, work.record.uid)
+    if isinstance(work, LockedWorkspace) and work.deleted_observations:
+        observations.delete_keys(connection, work.record.uid, work.deleted_observations)
 
 
 def _writes(work: Workspace, before: Record | None, had_journal: bool) -> Iterator[Write]:
@@ -194,6 +222,7 @@ def _writes(work: Workspace, before: Record | None, had_journal: bool) -> Iterat
     if had_journal or has_rows or work.record != before:
         work.record.revision = revision
         yield experiments.to_write(work.record)
+        yield epochs.to_write(uid, work.epochs.values())
         yield history.to_write(uid, work.points)
         yield uptime.to_write(uid, work.interruptions)
         yield activity.to_write(work.record.id, revision, work.now, work.activity)

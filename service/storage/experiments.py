@@ -197,6 +197,15 @@ def remove(connection: Connection, uid: str) -> int | None:
     return next(iter(connection.scalars(query.returning(experiments.c.revision)).all()), None)
 
 
+def past_retention(connection: Connection, seconds: float | None) -> list[str]:
+    """The ids of those whose rounds are to go, if those are kept for so many seconds."""
+    is_due = experiments.c.retention == "dropping"
+    if seconds is not None:
+        before = dialect_of(connection).now(connection) - seconds
+        is_due |= (experiments.c.retention == "kept") & (experiments.c.ended_at <= before)
+    return list(connection.scalars(select(experiments.c.id).where(is_due)).all())
+
+
 def unpurged(connection: Connection) -> list[str]:
     live = exists().where(experiments.c.uid == definitions.c.uid)
     return list(connection.scalars(select(definitions.c.uid).where(~live)).all())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
 
 from service.experiments.model.record import Point
 from service.storage.codec import Codec
@@ -21,6 +21,15 @@ def to_write(uid: str, points: Sequence[Point]) -> Write:
         _CODEC.encode({"experiment": uid, "rounds": rounds, "point": point})
         for rounds, point in latest.items()
     ]
+
+
+def whole(connection: Connection, uid: str) -> list[Point]:
+    query = select(history).where(history.c.experiment == uid).order_by(history.c.rounds)
+    return [_CODEC.decode(row) for row in fetch(connection.execute(query))]
+
+
+def clear(connection: Connection, uid: str) -> None:
+    connection.execute(delete(history).where(history.c.experiment == uid))
 
 
 def thinned(connection: Connection, uid: str, most: int) -> list[Point]:

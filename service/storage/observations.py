@@ -60,6 +60,19 @@ def following(connection: Connection, uid: str, after: Place, limit: int) -> lis
     return list(map(decode, connection.execute(query.order_by(*_PLACE.clauses).limit(limit)).all()))
 
 
+def experiments_with(
+    connection: Connection, uids: Collection[str], keys: Collection[str]
+) -> set[str]:
+    sql = dialect_of(connection)
+    query = f"SELECT experiment FROM {observations.name} WHERE experiment {sql.among}"
+    return {uid for (uid,) in sql.select(connection, f"{query} AND key {sql.among}", uids, keys)}
+
+
+def delete_keys(connection: Connection, uid: str, keys: Collection[str]) -> None:
+    own = observations.c.experiment == uid
+    connection.execute(delete(observations).where(own, observations.c.key.in_(keys)))
+
+
 def purge(connection: Connection, uid: str, after: Place, size: int) -> Place | None:
     """Delete the next so many. Returns where to go on, if more may be left."""
     own = [observations.c.experiment == uid, tuple_(*after) < _PLACE]

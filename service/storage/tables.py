@@ -18,7 +18,7 @@ from sqlalchemy import (
     text,
 )
 
-SCHEMA_VERSION = "0005"
+SCHEMA_VERSION = "0006"
 VERSION_TABLE = "pfws_schema_version"
 
 metadata = MetaData(naming_convention={"pk": "pk_%(table_name)s"})
@@ -99,6 +99,8 @@ experiments = Table(
     Column("measuring", Text, nullable=False, server_default="{}"),
     Column("measures", Text, nullable=False, server_default="{}"),
     Column("state", Text, nullable=False),
+    Column("ended_at", Double),
+    Column("retention", Text, nullable=False, server_default="kept"),
     Index("ix_pfws_experiments_id", "id", unique=True),
     Index("ix_pfws_experiments_attention", "attention_at"),
 )
@@ -125,6 +127,7 @@ visits = Table(
     Column("status", Text, nullable=False),  # `pending` stays when time closes it
     Column("outcome", Text),
     Column("sides", Text, info=FIXED),
+    Column("attributes", Text),  # with their offsets
     Index(
         "ix_pfws_visits_position",
         "experiment",
@@ -176,6 +179,26 @@ journal = Table(
     Column("at", Double, primary_key=True),
     Column("revision", BigInteger, nullable=False, info=FIXED),
     Column("news", Text, nullable=False, info=FIXED),
+    sqlite_with_rowid=False,
+)
+
+# The epochs that the engine's state has folded together. Removing a round needs its own.
+epochs = Table(
+    "pfws_epochs",
+    metadata,
+    Column("experiment", Key, primary_key=True),
+    Column("first_number", BigInteger, primary_key=True, autoincrement=False),
+    Column("next_number", BigInteger, nullable=False, info=FIXED),
+    Column("folded_at", Double, nullable=False, info=FIXED),
+    Column("epoch", Text, nullable=False),
+)
+
+# Units that are enrolled no more. With the team '', that holds for every experiment.
+removals = Table(
+    "pfws_removals",
+    metadata,
+    Column("unit_key", Key, primary_key=True),
+    Column("team", Key, primary_key=True),
     sqlite_with_rowid=False,
 )
 

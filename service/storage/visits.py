@@ -32,11 +32,13 @@ class _Outcome(Struct, omit_defaults=True):
     values: dict[str, Values] = {}
     events: tuple[HeldEvent, ...] = ()
     substitutes: tuple[str, ...] = ()
+    counted_in: dict[str, int] = {}
 
 
 _ACTION, _WEIGHTS = Decoder(tuple[str, ...]).decode, Decoder(tuple[float, ...]).decode
 _GROUP, _OUTCOME = Decoder(Group).decode, Decoder(_Outcome).decode
 _SIDES = Decoder(tuple[Side, ...]).decode
+_DESCRIPTION = Decoder(tuple[dict[str, str | float], dict[str, float]]).decode
 _COLUMNS = ", ".join(f"{visits.name}.{name}" for name in column_names(visits))
 _POSITION = tuple_(visits.c.assigned_in, visits.c.id)
 _EXPERIMENT, _CHANGED_IN = map(column_names(visits).index, ("experiment", "changed_in"))
@@ -45,7 +47,7 @@ _EXPERIMENT, _CHANGED_IN = map(column_names(visits).index, ("experiment", "chang
 def decode(row: Stored) -> Visit:
     """Raises `Failed` if the row is damaged."""
     assigned_in, assigned_at, number, exclusion, counted_at, _, version, *texts = row
-    id, _, unit_key, digest, action, weights, group, status, outcome, sides = texts
+    id, _, unit_key, digest, action, weights, group, status, outcome, sides, attributes = texts
     try:
         if status not in STATUSES:
             raise ValueError(f"it has the status {status!r}")
@@ -67,20 +69,23 @@ def decode(row: Stored) -> Visit:
         )
         if outcome is not None:
             held = _OUTCOME(outcome)
-            visit.values, visit.events, visit.substitutes = (
-                held.values,
-                held.events,
-                held.substitutes,
-            )
+            visit.values, visit.events = held.values, held.events
+            visit.substitutes, visit.counted_in = held.substitutes, held.counted_in
+        if attributes is not None:
+            visit.attributes, visit.offsets = _DESCRIPTION(attributes)
     except (ValueError, TypeError) as error:
         raise damaged("round", error) from error
     return visit
 
 
 def _encode(uid: str, visit: Visit, revision: int) -> Row:
-    outcome = None
+    outcome = attributes = None
+    if visit.attributes or visit.offsets:
+        attributes = ascii_json((visit.attributes, visit.offsets))
     if visit.values or visit.events or visit.substitutes:
-        outcome = ascii_json(_Outcome(visit.values, visit.events, visit.substitutes))
+        outcome = ascii_json(
+            _Outcome(visit.values, visit.events, visit.substitutes, visit.counted_in)
+        )
     return {
         "assigned_in": visit.assigned_in,
         "assigned_at": visit.assigned_at,
@@ -99,6 +104,7 @@ def _encode(uid: str, visit: Visit, revision: int) -> Row:
         "status": visit.status,
         "outcome": outcome,
         "sides": ascii_json(visit.sides) if visit.sides else None,
+        "attributes": attributes,
     }
 
 
@@ -141,6 +147,15 @@ def of_units(
 def following(connection: Connection, uid: str, position: Position, limit: int) -> Sequence[Stored]:
     query = select(visits).where(*_after(uid, position)).order_by(*_POSITION.clauses)
     return connection.execute(query.limit(limit)).all()
+
+
+def up_to(connection: Connection, uid: str, position: Position, limit: int) -> Sequence[Stored]:
+    """The last so many, in order."""
+    is_near = visits.c.assigned_in <= position.revision
+    query = select(visits).where(visits.c.experiment == uid, IN_ORDER, is_near)
+    query = query.where(tuple_(*position) >= _POSITION)
+    query = query.order_by(*(column.desc() for column in _POSITION.clauses))
+    return connection.execute(query.limit(limit)).all()[::-1]
 
 
 def enrolments(connection: Connection, unit_keys: Collection[str]) -> list[tuple[str, str]]:

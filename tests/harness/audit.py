@@ -10,14 +10,13 @@ from pfws_engine.reports.estimates import arm_totals
 from pfws_engine.reports.split import Split
 from service.experiments import folding
 from service.experiments.model.metric import WHOLE
-from service.experiments.model.visit import BEFORE_ALL, Group
+from service.experiments.model.visit import BEFORE_ALL, DISCARDED, Group
 from service.runtime.catalog import prepared
 from service.storage import definitions, experiments, journal, observations, visits
 from service.storage.database import Database
 from service.storage.dialects.base import Lock
 
 ALL = 10**8
-DISCARDED = ("void", "withdrawn")
 
 
 def audit(database_url, experiment_id, is_converted=False):
@@ -48,6 +47,7 @@ def recount(experiment, record, every_visit, outside, is_converted=False):
     statuses = Counter(visit.status for visit in every_visit)
     assert (record.pending, record.void) == (statuses["pending"], statuses["void"])
     assert record.intake.assigned == len(every_visit)
+    assert record.intake.removed == statuses["removed"]
     outside_test = [visit for visit in every_visit if not visit.is_in_test]
     assert record.intake.pending_outside_test == sum(v.status == "pending" for v in outside_test)
     for metric in experiment.other_metrics.values():

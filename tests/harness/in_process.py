@@ -2,6 +2,7 @@
 
 import bisect
 import copy
+import itertools
 
 import msgspec
 import numpy as np
@@ -11,7 +12,8 @@ from service.api.views import view_of
 from service.errors import Refusal
 from service.experiments import folding
 from service.experiments.enrolment import assigning
-from service.experiments.lifecycle import accepting, changing, controls
+from service.experiments.lifecycle import accepting, changing, controls, erasing, removing
+from service.experiments.lifecycle.units import Units
 from service.experiments.model.activity import Actor
 from service.experiments.model.conventions import Conventions
 from service.experiments.model.definition import Amendment, ExperimentDefinition
@@ -40,6 +42,7 @@ class InProcess:
         self.now = self.heartbeat = START
         self.record = controls.begin(self.experiment, self.now, ADMIN).record
         self.observations, self.points, self.interruptions, self.activity = {}, [], [], []
+        self.epochs, self.removed_units = {}, set()
         self._stored, self._positions, self._id_of_unit = {}, [], {}
 
     @property
@@ -56,6 +59,16 @@ class InProcess:
         start = bisect.bisect_right(self._positions, position)
         return [_loaded(self._stored[id]) for _, id in self._positions[start : start + limit]]
 
+    def visits_up_to(self, position, limit):
+        end = bisect.bisect_right(self._positions, position)
+        return [_loaded(self._stored[id]) for _, id in self._positions[max(end - limit, 0) : end]]
+
+    def epochs_of(self, numbers):
+        return list(self.epochs.values())
+
+    def history(self):
+        return self.points
+
     def interruptions_since(self, since):
         return [one for one in self.interruptions if one.ended_at >= since]
 
@@ -66,6 +79,7 @@ class InProcess:
         """One transaction."""
         work = LockedWorkspace(self.experiment, self.record, [], self.now, self)
         lookups = use_case.lookups(self.experiment, items)
+        work.removed_units = self.removed_units
         ids = {*lookups.visit_ids, *map(self._id_of_unit.get, lookups.unit_keys)}
         for visit_id in ids & self._stored.keys():
             work.know(_loaded(self._stored[visit_id]))
@@ -86,8 +100,13 @@ class InProcess:
                 bisect.insort(self._positions, visit.position)
             self._stored[visit.id] = _saved(visit)
             self._id_of_unit[visit.unit_key] = visit.id
+        for id in [
+            id for id, one in self.observations.items() if one.key in work.deleted_observations
+        ]:
+            del self.observations[id]
         self.observations |= {id: _saved(one) for id, one in work.changed_observations.items()}
-        self.points += work.points
+        self.epochs |= work.epochs
+        self.points = work.points if work.replaces_history else self.points + work.points
         self.activity += work.activity
         self.interruptions += work.interruptions
 
@@ -118,11 +137,21 @@ class InProcess:
     def attend(self):
         return self.run(closing.ATTEND, None)
 
-    def next(self, unit=None, exclude=()):
-        return self.run(assigning.ASSIGN, assigning.Arrival(unit, frozenset(exclude)))
+    def next(self, unit=None, exclude=(), attributes=None):
+        return self.run(assigning.ASSIGN, assigning.Arrival(unit, frozenset(exclude), attributes))
 
-    def enrol(self, units):
-        return self.run_all(assigning.ASSIGN, list(map(assigning.Arrival, units)))
+    def enrol(self, units, attributes=None):
+        described = zip(units, attributes or itertools.repeat(None), strict=False)
+        arrivals = [assigning.Arrival(unit, attributes=own) for unit, own in described]
+        return self.run_all(assigning.ASSIGN, arrivals)
+
+    def remove(self, *units):
+        self.removed_units |= set(map(self.experiment.shared_key, units))
+        return self.run(removing.REMOVE, Units(units, ADMIN))
+
+    def erase(self, *units):
+        self.removed_units -= set(map(self.experiment.shared_key, units))
+        return self.run(erasing.ERASE, Units(units, ADMIN))
 
     def batch(self, count, exclude=()):
         return self.run_all(assigning.ASSIGN, [assigning.Arrival(None, frozenset(exclude))] * count)
@@ -241,4 +270,4 @@ def _saved(round):
 def _loaded(visit):
     """A copy, as from a database: a change that is not saved must be lost."""
     values = {key: dict(parts) for key, parts in visit.values.items()}
-    return msgspec.structs.replace(visit, values=values)
+    return msgspec.structs.replace(visit, values=values, counted_in=dict(visit.counted_in))

@@ -122,8 +122,17 @@ class PooledRule:
 
     def after_sums(self, state: PooledState, counts: Counts) -> PooledState:
         """Like `after_rounds`, for rewards that came added up."""
+        counts = counts.with_removed_kept()  # the monitor needs sums that only grow
         drift = state.drift.after(counts.rewards, counts.rounds, self.noise)
         return state if drift is state.drift else replace(state, drift=drift)
+
+    def after_removal(self, state: PooledState, rounds: Rounds) -> PooledState:
+        """The state without these single rounds, which the counts have lost too."""
+        if state.pairs is None:
+            return state
+        gone = with_differences(Moments.empty(len(state.pairs.count)), rounds)
+        removed = gone if state.removed_pairs is None else state.removed_pairs + gone
+        return replace(state, pairs=state.pairs.without(gone), removed_pairs=removed)
 
     def after_change(self, state: PooledState) -> PooledState:
         """The state for this rule, from that of the problem before its last change."""
@@ -132,6 +141,9 @@ class PooledRule:
             state,
             deck=self.sampler.first_deck(),
             pairs=pairs and pairs.padded(pair_count(size)),
+            removed_pairs=pairs
+            and state.removed_pairs
+            and state.removed_pairs.padded(pair_count(size)),
             drift=replace(state.drift, earlier=state.drift.earlier.padded(size)),
         )
 

@@ -44,7 +44,10 @@ LEAST_COUNTED = 0.25  # of the rewards, below which the means are shown plain
 
 
 class RandomisedAnalysis(Analysis):
-    """A stop is tested with missing rewards left out, and again with each charged its worst."""
+    """A stop is tested without missing rewards and removed rounds.
+
+    It is then tested again, with the first at their worst and the second kept.
+    """
 
     method = "randomised"
 
@@ -183,7 +186,8 @@ class RandomisedAnalysis(Analysis):
 
     @property
     def _lacks_rewards(self) -> bool:
-        return bool(self._state.ledger.answered or any(epoch.missing for epoch in self._epochs))
+        is_lacking = (epoch.missing or epoch.has_removed for epoch in self._epochs)
+        return bool(self._state.ledger.answered or any(is_lacking))
 
     @property
     def _groups(self) -> Ints | None:
@@ -201,12 +205,14 @@ class RandomisedAnalysis(Analysis):
         assert state.predictions is not None
         assert state.extremes is not None
         low, high = (model.low, model.high) if model.has_range else state.extremes
+        least, most = state.offsets
         reach = Reach(
-            below=np.maximum(state.predictions.highest - low, 0),
-            above=np.maximum(high - state.predictions.lowest, 0),
+            below=np.maximum(state.predictions.highest + most - low, 0),
+            above=np.maximum(high - state.predictions.lowest - least, 0),
             sigmas=None if model.has_range else np.sqrt(self._reward_variances),
+            offset=max(-least, most),
         )
-        scores = Scores.of(self._epochs, view, self._design.size)
+        scores = Scores.of(self._epochs, view, self._design)
         unit = high - low if model.has_range else state.aim.sigma
         units = Units(unit, unit / state.aim.typical_chance)
         return Evidence(self._design, state.ledger.folded(view), scores, reach, units)
@@ -219,6 +225,8 @@ class RandomisedAnalysis(Analysis):
         charged = self._charged
         if self.suspect_losses:
             return charged.evidence
+        if self._state.ledger.has_removed:
+            return self._answered
         verdict = charged.verdict(self.leader, self._candidates, budget=0, seed=0)
         return charged.evidence if verdict.comparisons.all_beaten else self._answered
 

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from pfws_engine.core.arrays import Floats, Mask, padded, padded_square
+from pfws_engine.core.arrays import Floats, Mask, less, padded, padded_square
 from pfws_engine.core.moments import Moments
 from pfws_engine.core.rounds import Rounds
-from pfws_engine.core.saving import Amount, AmountPerArm, Count, MeanPerArm, Symmetric
+from pfws_engine.core.saving import Amount, AmountPerArm, Count, MeanPerArm, Number, Symmetric
 
 SLIVER = 1e-6  # of a reward; noiseless simulations play fractions, whose sums are rounded
 ARRAYS_IN_STRATUM = 7  # of K numbers each, with its epoch's guess
@@ -21,7 +21,7 @@ ARRAYS_IN_STRATUM = 7  # of K numbers each, with its epoch's guess
 class Stratum:
     """The rounds of one epoch that were drawn with one set of exclusions.
 
-    A residual is a reward less what the guess predicted, or the reward itself if there is no guess.
+    A residual is a reward less its round's offset, and less what the guess predicted, if any.
 
     Attributes:
         exclusion: As in an `Assignment`.
@@ -34,6 +34,9 @@ class Stratum:
         squares: Shape (K,). The centred sum of squares of those.
         products: Shape (K, K). The sum of the products of two arms' residuals, over the rounds
             whose rewards came together. None if there were none, or products are not kept.
+        offsets: The sum of its rounds' offsets, answered or not.
+        offset_squares: The sum of their squares.
+        removed: The part of all that which has since been removed.
     """
 
     exclusion: Count | None
@@ -45,6 +48,9 @@ class Stratum:
     mean: MeanPerArm
     squares: AmountPerArm
     products: Symmetric | None = None
+    offsets: Number = 0.0
+    offset_squares: Amount = 0.0
+    removed: "Stratum | None" = None
 
     @classmethod
     def empty(cls, exclusion: int | None, chances: Floats) -> Self:
@@ -61,10 +67,54 @@ class Stratum:
         return np.where(awaited > SLIVER, awaited, 0)
 
     @property
+    def lacking(self) -> Floats:
+        """Shape (K,). The rewards that are missing or were removed."""
+        return self.missing if self.removed is None else self.missing + self.removed.count
+
+    @property
+    def rest(self) -> "Stratum":
+        """As if its removed rounds had never been assigned."""
+        if (gone := self.removed) is None:
+            return self
+        residuals, products = self.residuals.without(gone.residuals), self.products
+        if products is not None and gone.products is not None:
+            products = less(products, gone.products)
+        played = np.maximum(self.played - gone.played, residuals.count)
+        return Stratum(
+            self.exclusion,
+            self.chances,
+            max(self.rounds - gone.rounds, 0.0),
+            played,
+            (self.missing - gone.missing).clip(0, played - residuals.count),
+            *(residuals.count, residuals.mean, residuals.squares, products),
+            self.offsets - gone.offsets,
+            max(self.offset_squares - gone.offset_squares, 0.0),
+        )
+
+    @property
     def cells(self) -> int:
         """How many numbers it holds."""
         products = 0 if self.products is None else self.products.size // 2
         return ARRAYS_IN_STRATUM * len(self.chances) + products
+
+    def with_offsets(self, offsets: Floats, sign: float = 1.0) -> "Stratum":
+        """After rounds with these offsets. A `sign` of -1 takes void rounds away."""
+        squares = max(self.offset_squares + sign * float(offsets @ offsets), 0.0)
+        total = self.offsets + sign * float(offsets.sum())
+        return replace(self, offsets=total, offset_squares=squares)
+
+    def with_removed(self, rounds: "Stratum | None") -> "Stratum":
+        if rounds is None:
+            return self
+        return replace(self, removed=rounds if self.removed is None else self.removed + rounds)
+
+    def with_guess(self, is_usable: Mask, predicted: Floats) -> "Stratum":
+        return replace(
+            self,
+            chances=self.chances * is_usable,
+            mean=(self.mean - predicted) * (self.count > 0),
+            removed=self.removed and self.removed.with_guess(is_usable, predicted),
+        )
 
     def with_draws(self, rounds: float, plays: Floats) -> "Stratum":
         """After so many more rounds. Negative amounts take void rounds away."""
@@ -91,9 +141,11 @@ class Stratum:
 
     def __add__(self, other: "Stratum") -> "Stratum":
         """For two with the same chances and guess."""
-        played, missing = self.played + other.played, self.missing + other.missing
-        both = replace(self, rounds=self.rounds + other.rounds, played=played, missing=missing)
-        return both.with_residuals(other.residuals, other.products)
+        counts = ("rounds", "played", "missing", "offsets", "offset_squares")
+        both = replace(
+            self, **{name: getattr(self, name) + getattr(other, name) for name in counts}
+        )
+        return both.with_residuals(other.residuals, other.products).with_removed(other.removed)
 
     def padded(self, size: int, keeps_products: bool) -> "Stratum":
         """The same, for `size` arms. The added ones had no chance."""
@@ -103,7 +155,9 @@ class Stratum:
         if keeps_products and self.products is not None:
             products = padded_square(self.products, size)
         return Stratum(
-            self.exclusion, chances, self.rounds, played, missing, count, mean, squares, products
+            *(self.exclusion, chances, self.rounds, played, missing, count, mean, squares),
+            *(products, self.offsets, self.offset_squares),
+            self.removed and self.removed.padded(size, keeps_products),
         )
 
 
@@ -158,6 +212,10 @@ class Epoch:
     def awaited(self) -> float:
         return sum(float(stratum.awaited.sum()) for stratum in self.strata)
 
+    @property
+    def has_removed(self) -> bool:
+        return any(stratum.removed is not None for stratum in self.strata)
+
     def place_of(self, exclusion: int | None) -> int | None:
         """The index of the stratum for these exclusions, if it has one."""
         places = (at for at, stratum in enumerate(self.strata) if stratum.exclusion == exclusion)
@@ -169,14 +227,7 @@ class Epoch:
 
     def with_guess(self, guess: Guess, predicted: Floats) -> "Epoch":
         """For one that has had none. `predicted` is the reward that it expects with each arm."""
-        strata = tuple(
-            replace(
-                stratum,
-                chances=stratum.chances * guess.is_usable,
-                mean=(stratum.mean - predicted) * (stratum.count > 0),
-            )
-            for stratum in self.strata
-        )
+        strata = tuple(stratum.with_guess(guess.is_usable, predicted) for stratum in self.strata)
         return replace(self, guess=guess.means, strata=strata)
 
     def given_up(self) -> "Epoch":

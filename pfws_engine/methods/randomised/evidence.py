@@ -29,11 +29,13 @@ class Reach:
         above: Likewise, above.
         sigmas: None if there is a range. Else the rewards' spread, which stands in for one where
             it limits the bets. That rules out a stop on a handful of rounds.
+        offset: The largest size of any round's offset.
     """
 
     below: Floats
     above: Floats
     sigmas: Floats | None
+    offset: float = 0.0
 
     def against(self, signs: Floats) -> Floats:
         """The most that a reward can lower its arm's signed score, before any weight."""
@@ -152,7 +154,7 @@ class Evidence:
         """`sign` times each arm's own mean, by the weights of its swap with its partner."""
         own = self._pair_sums(arms, partners)
         drop = (self.reach.below if sign > 0 else self.reach.above)[arms]
-        squares = own.squares + own.unknown * drop**2
+        squares = _with_offsets(own.squares + own.unknown * drop**2, own.offset_squares)
         spread = Spread(squares, drop * squares, drop, self._units.of_swaps)
         if (sigmas := self.reach.sigmas) is not None:
             spread = _without_range(spread, sigmas[arms])
@@ -187,6 +189,10 @@ class Evidence:
         has_one_residual = level is not None or self.design.largest_action == 1
         drop = np.maximum(fall, rise) if has_one_residual else fall + rise
         squares += 2 * widest * charge
+        if totals.offset_squares:  # they stay in a set that has more arms on one side
+            unmatched = np.abs(sets.total(signs))
+            squares = _with_offsets(squares, unmatched**2 * totals.offset_squares)
+            drop = drop + unmatched * reach.offset / (self.design.page_slots or 1)
         spread = self.spread_of_sets(squares, drop, sets.greatest(self.stand_in_drops))
         charge += ROUNDING * sets.total(np.abs(totals.totals))
         return Contrasts(weights, ratio(total, weights), total - charge, spread)
@@ -232,6 +238,13 @@ class Evidence:
         sums = PairSums.of(self._scores, first, second, self.design.are_exclusive)
         table = None if self._folded is None else self._folded.pairs
         return sums if table is None else sums + table.take(first, second)
+
+
+def _with_offsets(squares: Floats, offset_squares: Floats | float) -> Floats:
+    """Σ (a + b)², at most, from Σ a² and Σ b²."""
+    if not np.any(offset_squares):
+        return squares
+    return np.asarray((np.sqrt(squares) + np.sqrt(np.maximum(offset_squares, 0))) ** 2)
 
 
 def _without_range(spread: Spread, drop: Floats) -> Spread:

@@ -41,6 +41,8 @@ class Predictions:
 
 
 def rewards_to_guess_from(counts: Counts) -> Moments:
+    if not counts.rewards.count.any():
+        counts = counts.with_removed_kept()
     if (outside := counts.outside) is None:
         return counts.rewards
     count = np.minimum(outside.count, OUTSIDE_REWARDS)

@@ -25,21 +25,30 @@ MOST_EXCLUSIONS = 32  # sets in one epoch; rounds with yet another give no evide
 SHORTEST_WAIT = 1_000  # later rounds answered, before an awaited reward may be given up on
 WAIT_FACTOR = 2  # times the longest delay that any reward has had
 
+Change = Callable[[Epoch, Stratum, Mask], Stratum]  # given which rows are the stratum's
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Places:
-    """Where R rows of rounds belong. `numbers` has shape (R,), and `exclusions` R items."""
+    """What the draws of R rows of rounds have fixed. Each field has R items, as in `Assignment`."""
 
     numbers: Ints
     exclusions: Sequence[int | None]
+    offsets: Floats
+
+    @classmethod
+    def at(cls, number: int, exclusion: int | None, offsets: Floats) -> Self:
+        """For rows of one stratum."""
+        return cls(np.full(len(offsets), number), [exclusion] * len(offsets), offsets)
 
     @classmethod
     def of(cls, assignments: Sequence[Assignment]) -> Self:
         numbers = np.array([one.number for one in assignments], dtype=np.intp)
-        return cls(numbers, [one.exclusion for one in assignments])
+        offsets = np.array([one.offset for one in assignments], dtype=float)
+        return cls(numbers, [one.exclusion for one in assignments], offsets)
 
     def only(self, kept: Mask) -> "Places":
-        return Places(self.numbers[kept], list(compress(self.exclusions, kept)))
+        return Places(self.numbers[kept], list(compress(self.exclusions, kept)), self.offsets[kept])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -50,9 +59,12 @@ class Ledger:
         epochs: Those that are kept apart, in order. New assignments join the last.
         folded_to: The end of the last epoch that was folded. No look can go less far.
         assigned: The folded epochs, with missing rewards taken for unknown.
-        answered: The same with those left out. None while none of them has a missing reward.
+        answered: The same without those, and without removed rounds. None while there are neither.
         losses: Their missing rewards.
         longest_delay: The most assignments that were made while one reward was on its way.
+        since: Its first assignment, if the evidence has begun again.
+        has_removed: Whether any rounds were removed from its epochs.
+        just_folded: The folded epochs that a host is still to store. None if there is no host.
     """
 
     epochs: tuple[Epoch, ...]
@@ -61,10 +73,13 @@ class Ledger:
     answered: Folded | None
     losses: Losses
     longest_delay: Count = 0
+    since: Count = 0
+    has_removed: bool = False
+    just_folded: tuple[Epoch, ...] | None = None
 
     @classmethod
     def starting_with(cls, epoch: Epoch, size: int) -> Self:
-        return cls((epoch,), epoch.start, None, None, Losses.of((), size, None))
+        return cls((epoch,), epoch.start, None, None, Losses.of((), size, None), since=epoch.start)
 
     @property
     def cells(self) -> int:
@@ -103,9 +118,7 @@ class Ledger:
             epoch = replace(epoch, is_crowded=True)
         return replace(self, epochs=(*self.epochs[:-1], epoch))
 
-    def changed_at(
-        self, places: Places, change: Callable[[Epoch, Stratum, Mask], Stratum]
-    ) -> "Ledger":
+    def changed_at(self, places: Places, change: Change) -> "Ledger":
         """With each stratum changed by its own rows. Rows that have no stratum are left out."""
         if not places.exclusions:
             return self
@@ -114,6 +127,25 @@ class Ledger:
             epoch = epochs[index]
             epochs[index] = epoch.with_stratum(place, change(epoch, epoch.strata[place], rows))
         return replace(self, epochs=tuple(epochs))
+
+    def removing(
+        self, places: Places, change: Change, folded: Sequence[Epoch], design: Design
+    ) -> tuple["Ledger", Sequence[Epoch]]:
+        """Like `changed_at`, also within these `folded` epochs, which it returns as changed."""
+        ledger = replace(self.changed_at(places, change), has_removed=True)
+        before = [
+            epoch.padded(design.size, design.keeps_products)
+            for epoch in sorted(folded, key=lambda epoch: epoch.start)
+            if epoch.start >= self.since
+        ]
+        if not before or (sums := self.folded("answered")) is None:
+            return ledger, ()
+        after = replace(self, epochs=tuple(before)).changed_at(places, change).epochs
+        answered = _with_epochs(sums, after, "answered", design)
+        answered -= _with_epochs(None, before, "answered", design)
+        answered = replace(answered, totals=replace(answered.totals, absences=sums.totals.absences))
+        new, old = (Losses.of(own, design.size, design.group_of) for own in (after, before))
+        return replace(ledger, answered=answered, losses=self.losses + new - old), after
 
     def noting_delay(self, places: Places) -> "Ledger":
         """The ledger once it has seen how late the rewards of these rows came."""
@@ -236,6 +268,7 @@ class Ledger:
             assigned=_with_epochs(self.assigned, epochs, "assigned", design),
             answered=answered,
             losses=losses,
+            just_folded=None if self.just_folded is None else (*self.just_folded, *epochs),
         )
 
     def _joining_ended(self, count: int) -> "Ledger":
@@ -265,7 +298,7 @@ class Ledger:
 def _with_epochs(
     folded: Folded | None, epochs: Sequence[Epoch], view: View, design: Design
 ) -> Folded:
-    scores = Scores.of(epochs, view, design.size)
+    scores = Scores.of(epochs, view, design)
     totals, pairs = Totals.of(scores, design.page_slots), None
     if design.group_of is not None:
         earlier = None if folded is None else folded.pairs

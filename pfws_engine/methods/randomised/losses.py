@@ -21,7 +21,7 @@ class Losses:
 
     Attributes:
         played: The rewards that were due.
-        missing: Those that were given up on.
+        missing: Those that were given up on, or removed.
         excess: `missing`, less what the group's rate in each stratum would give.
         variance: That of `excess`, if all the group's arms lose alike.
     """
@@ -38,7 +38,7 @@ class Losses:
             np.zeros(size, np.intp) if group_of is None else group_of,
         )
         for stratum in (stratum for epoch in epochs for stratum in epoch.strata):
-            played, missing = stratum.played, stratum.missing
+            played, missing = stratum.played, stratum.lacking
             sums[0] += played
             if missing.any():
                 in_group, lost = (
@@ -51,6 +51,10 @@ class Losses:
 
     def __add__(self, other: "Losses") -> "Losses":
         return Losses(*(self._rows() + other._rows()))
+
+    def __sub__(self, part: "Losses") -> "Losses":
+        played, missing, excess, variance = self._rows() - part._rows()
+        return Losses(played.clip(0), missing.clip(0), excess, variance.clip(0))
 
     def padded(self, size: int) -> "Losses":
         return Losses(*padded(self._rows(), size))

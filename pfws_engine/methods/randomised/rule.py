@@ -1,6 +1,7 @@
 """The randomised rule for one definition, and how draws, rewards and losses change its state."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -164,6 +165,18 @@ class RandomisedRule:
         ledger = state.ledger.after_draws(count, plays, exclusion, chances)
         return replace(state, ledger=ledger, remaining=state.remaining - count)
 
+    def after_offsets(
+        self, state: RandomisedState, places: Places, sign: float = 1.0
+    ) -> RandomisedState:
+        """The state that knows the offsets of these draws, or with `sign` -1 no longer does."""
+        if not (offsets := self._offsets(places)).any():
+            return state
+        ledger = state.ledger.changed_at(
+            places, lambda _, stratum, rows: stratum.with_offsets(offsets[rows], sign)
+        )
+        reached = np.append(offsets, state.offsets)
+        return replace(state, ledger=ledger, offsets=(float(reached.min()), float(reached.max())))
+
     def after_rewards(
         self, state: RandomisedState, counts: Counts, rounds: Rounds, places: Places
     ) -> RandomisedState:
@@ -210,7 +223,29 @@ class RandomisedRule:
             void = rounds.only(rows)
             return stratum.with_draws(-float(void.times.sum()), -void.plays(self.design.size))
 
-        return replace(state, ledger=state.ledger.changed_at(places, change))
+        state = replace(state, ledger=state.ledger.changed_at(places, change))
+        return self.after_offsets(state, places, sign=-1)
+
+    def after_removal(
+        self,
+        state: RandomisedState,
+        played: Rounds,
+        rewards: Rounds,
+        places: Places,
+        folded: Sequence[Epoch],
+    ) -> tuple[RandomisedState, Sequence[Epoch]]:
+        """Like `Ledger.removing`, for rounds that `played` some arms, and had these `rewards`."""
+        size, offsets = self.design.size, self._offsets(places)
+
+        def change(epoch: Epoch, stratum: Stratum, rows: Mask) -> Stratum:
+            gone = Stratum.empty(stratum.exclusion, stratum.chances).with_offsets(offsets[rows])
+            gone = gone.with_draws(float(rows.sum()), played.only(rows).plays(size))
+            residuals = self._residuals(epoch, rewards.only(rows), offsets[rows])
+            gone = self._with_residuals(epoch, gone, residuals)
+            return stratum.with_removed(gone.with_missing(gone.awaited))
+
+        ledger, changed = state.ledger.removing(places, change, folded, self.design)
+        return replace(state, ledger=ledger), changed
 
     def settled(self, state: RandomisedState, counts: Counts) -> RandomisedState:
         """The state with all the rounds ended, and all the epochs folded, that can be."""
@@ -229,7 +264,7 @@ class RandomisedRule:
             return 0
         if not any(epoch.awaited for epoch in state.ledger.epochs):
             return len(state.ledger.epochs)
-        rewards, (least, greatest) = counts.live, state.extremes
+        rewards, (least, greatest) = counts.with_removed_kept().live, state.extremes
         width = self.model.high - self.model.low if self.model.has_range else greatest - least
         sigma = math.sqrt(float(self.model.variances(rewards)[rewards.count > 0].mean()))
         # A reward that has come adds about the gap to a total, and a charge takes away the range.
@@ -252,7 +287,8 @@ class RandomisedRule:
             )
         if is_addition and not self.design.tests_swaps:
             # A new link brings new comparisons of old arms, which their luck may have chosen.
-            ledger = Ledger.starting_with(replace(ledger.epochs[-1], start=counts.assigned), size)
+            fresh = Ledger.starting_with(replace(ledger.epochs[-1], start=counts.assigned), size)
+            ledger = replace(fresh, just_folded=ledger.just_folded)
         state = replace(
             state,
             ledger=ledger,
@@ -319,20 +355,33 @@ class RandomisedRule:
     def _with_rewards(
         self, state: RandomisedState, rounds: Rounds, places: Places
     ) -> RandomisedState:
-        design, monitor = self.design, state.interactions
+        monitor, offsets = state.interactions, self._offsets(places)
 
         def change(epoch: Epoch, stratum: Stratum, rows: Mask) -> Stratum:
             nonlocal monitor
-            residuals, products = residuals_of(rounds.only(rows), epoch.guess, design.is_page), None
-            if epoch.guess is not None and stratum.exclusion is None:
-                if design.keeps_products:
-                    products = products_of(residuals, design.size, design.is_page)
-                if monitor is not None and stratum.chances[self.measured.exploration.used].all():
-                    monitor = monitor.after(residuals, stratum.chances)
-            return stratum.with_residuals(residuals.moments(design.size), products)
+            residuals = self._residuals(epoch, rounds.only(rows), offsets[rows])
+            is_watched = epoch.guess is not None and stratum.exclusion is None
+            if monitor and is_watched and stratum.chances[self.measured.exploration.used].all():
+                monitor = monitor.after(residuals, stratum.chances)
+            return self._with_residuals(epoch, stratum, residuals)
 
         ledger = state.ledger.changed_at(places, change)
         return replace(state, ledger=ledger, interactions=monitor)
+
+    def _offsets(self, places: Places) -> Floats:
+        """They cancel only in a swap. In any other comparison they could add to the noise."""
+        return places.offsets if self.design.tests_swaps else np.zeros(len(places.offsets))
+
+    def _residuals(self, epoch: Epoch, rounds: Rounds, offsets: Floats) -> Rounds:
+        if offsets.any():
+            rounds = replace(rounds, rewards=rounds.rewards - rounds.expand(offsets))
+        return residuals_of(rounds, epoch.guess, self.design.is_page)
+
+    def _with_residuals(self, epoch: Epoch, stratum: Stratum, residuals: Rounds) -> Stratum:
+        design, products = self.design, None
+        if design.keeps_products and epoch.guess is not None and stratum.exclusion is None:
+            products = products_of(residuals, design.size, design.is_page)
+        return stratum.with_residuals(residuals.moments(design.size), products)
 
     def _advancing_pilot(self, state: RandomisedState) -> RandomisedState:
         """Move ended epochs into the pilot, until it is long enough to aim the bets and guess."""

@@ -2,7 +2,8 @@
 
     u = m + [played]·(reward - m)/p
 
-whose expectation is the arm's mean at that moment, whatever m is.
+whose expectation is the arm's mean at that moment, whatever m is. A visitor's own offset c is
+added to every arm's m, and so cancels in a swap.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,10 +13,12 @@ from typing import Literal, Self
 import numpy as np
 
 from pfws_engine.core.arrays import Floats, Ints, Mask, ratio
+from pfws_engine.methods.randomised.design import Design
 from pfws_engine.methods.randomised.epochs import SLIVER, Epoch
 
 # "assigned" takes the chances as drawn, and a missing reward for unknown, like an awaited one.
 # "answered" leaves missing rewards out, and takes the chances for what they then came to.
+# Removed rounds stay in the first, and are not in the second.
 View = Literal["assigned", "answered"]
 
 # An arm that was played about this often is taken to lose rewards halfway between its own rate and
@@ -39,6 +42,7 @@ class Scores:
         unknown: Σ 1/p over the unknown rewards.
         products: Shape (P, K, K). Σ (u - m)(u - m)ᵀ, for the strata that have products.
         with_products: Shape (P,). Those strata.
+        offset_squares: Shape (R, 1). Σ c², of each arm's part of the offsets.
     """
 
     rounds: Floats
@@ -52,18 +56,26 @@ class Scores:
     unknown: Floats
     products: Floats
     with_products: Ints
+    offset_squares: Floats
 
     @classmethod
-    def of(cls, epochs: Sequence[Epoch], view: View, size: int) -> Self:
+    def of(cls, epochs: Sequence[Epoch], view: View, design: Design) -> Self:
         """The epochs must have their guesses."""
-        strata = [(one, epoch.guess) for epoch in epochs for one in epoch.strata if one.rounds]
+        size, slots = design.size, design.page_slots or 1  # a page's arms share its one offset
+        strata = [
+            (seen, epoch.guess)
+            for epoch in epochs
+            for stratum in epoch.strata
+            if (seen := stratum.rest if view == "answered" else stratum).rounds
+        ]
         rows = [
             (one.chances, one.played, one.missing, one.count, one.mean, one.squares, guess)
             for one, guess in strata
         ]
         columns = np.array(rows).reshape(len(rows), 7, size).swapaxes(0, 1)
         chances, played, missing, count, mean, squares, guesses = columns
-        rounds = np.array([one.rounds for one, _ in strata]).reshape(-1, 1)
+        sums = np.array([(one.rounds, one.offsets, one.offset_squares) for one, _ in strata])
+        rounds, offsets, offset_squares = sums.reshape(-1, 3).T[:, :, None]
         unknown, kept = played - count, np.ones_like(rounds)
         if view == "answered" and missing.any():
             lost = ratio(missing.sum(axis=1, keepdims=True), played.sum(axis=1, keepdims=True))
@@ -87,13 +99,14 @@ class Scores:
             kept=kept,
             is_restricted=np.array([one.exclusion is not None for one, _ in strata], bool)[:, None],
             chances=chances,
-            totals=rounds * guesses * (chances > 0) + residuals,
+            totals=(rounds * guesses + offsets / slots) * (chances > 0) + residuals,
             residuals=residuals,
             squares=squares,
             loose=loose,
             unknown=np.where(unknown > SLIVER, unknown, 0) * weights,
             products=products,
             with_products=with_products,
+            offset_squares=offset_squares / slots**2,
         )
 
     @property

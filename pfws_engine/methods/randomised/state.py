@@ -33,6 +33,7 @@ class RandomisedState:
         interactions: For a factorial test that is not too large.
         has_recovered: Whether any reward has come after it was given up on.
         has_unknown_losses: Whether its sums lack rewards that cannot be charged.
+        offsets: The least and the greatest of any round, or 0.
     """
 
     role: Role
@@ -47,6 +48,7 @@ class RandomisedState:
     interactions: InteractionMonitor | None
     has_recovered: bool = False
     has_unknown_losses: bool = False
+    offsets: tuple[Number, Number] = (0.0, 0.0)
 
 
 def _has_parts_that_fit(state: RandomisedState) -> RandomisedState:

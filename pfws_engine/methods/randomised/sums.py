@@ -8,12 +8,12 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import AfterValidator
 
-from pfws_engine.core.arrays import Floats, Ints, padded, padded_square, ratio
+from pfws_engine.core.arrays import Floats, Ints, less, padded, padded_square, ratio
 from pfws_engine.core.errors import InvalidInput
 from pfws_engine.core.saving import (
     Amount,
@@ -36,7 +36,7 @@ class PairSums:
 
     That is the pair's precision within a factor of two, and keeps w·(u - m) within the rewards'
     range at any chances. It is 0 where either arm had no chance. The arrays have the shape of
-    the arms that it was made for, and the last two may be a plain 0.
+    the arms that it was made for, and the last three may be a plain 0.
 
     Attributes:
         weights: Σ w.
@@ -44,6 +44,7 @@ class PairSums:
         squares: Σ w²(u - m)².
         unknown: Σ w/p over the first arm's unknown rewards.
         cross: What the squares of the two arms' difference have beyond their own, at most.
+        offset_squares: Σ w²c².
     """
 
     weights: Numbers
@@ -51,6 +52,7 @@ class PairSums:
     squares: Numbers
     unknown: NumbersOrZero
     cross: NumbersOrZero
+    offset_squares: NumbersOrZero = 0.0
 
     @classmethod
     def of(cls, scores: Scores, first: Ints, second: Ints, are_exclusive: bool) -> "PairSums":
@@ -75,22 +77,31 @@ class PairSums:
             (twice * scores.squares[:, first]).sum(axis=0),
             unknown,
             cross,
+            (twice.T @ scores.offset_squares[:, 0]).T if scores.offset_squares.any() else 0.0,
         )
 
     def __add__(self, other: "PairSums") -> "PairSums":
         return PairSums(*map(operator.add, self.columns(), other.columns()))
 
+    def __sub__(self, part: "PairSums") -> "PairSums":
+        rest = map(less, self.columns(), part.columns())
+        weights, totals, squares, *others = (column if column.ndim else 0.0 for column in rest)
+        return PairSums(*map(np.asarray, (weights, totals, np.maximum(squares, 0))), *others)
+
     def mapped(self, change: Callable[[Floats], Floats]) -> "PairSums":
         """With each of its arrays changed in one way."""
-        unknown, cross = (
-            one if isinstance(one, float) else change(one) for one in self.columns()[3:]
-        )
-        return PairSums(
-            change(self.weights), change(self.totals), change(self.squares), unknown, cross
-        )
+        others = (one if isinstance(one, float) else change(one) for one in self.columns()[3:])
+        return PairSums(change(self.weights), change(self.totals), change(self.squares), *others)
 
-    def columns(self) -> tuple[Floats, Floats, Floats, Floats | float, Floats | float]:
-        return self.weights, self.totals, self.squares, self.unknown, self.cross
+    def columns(self) -> tuple[Any, ...]:
+        return (
+            self.weights,
+            self.totals,
+            self.squares,
+            self.unknown,
+            self.cross,
+            self.offset_squares,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,6 +181,10 @@ class Level:
     def __add__(self, other: "Level") -> "Level":
         return Level(*(getattr(self, one.name) + getattr(other, one.name) for one in fields(Level)))
 
+    def __sub__(self, part: "Level") -> "Level":
+        squares, unknown = max(self.squares - part.squares, 0), max(self.unknown - part.unknown, 0)
+        return Level(self.total - part.total, squares, unknown, self.products - part.products)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Totals:
@@ -187,6 +202,7 @@ class Totals:
         heaviest: The greatest 1/p in any draw, played or not.
         products: Shape (K, K). Σ (u - m)(u - m)ᵀ over the whole rounds, where it is kept.
         level: Where a page has one reward.
+        offset_squares: Σ c², over all the strata.
     """
 
     rounds: AmountPerArm
@@ -198,6 +214,7 @@ class Totals:
     heaviest: AmountPerArm
     products: Symmetric | None
     level: Level | None
+    offset_squares: Amount = 0.0
 
     @classmethod
     def of(cls, scores: Scores, page_slots: int | None) -> Self:
@@ -217,6 +234,7 @@ class Totals:
             heaviest=ratio(kept, scores.chances).max(axis=0, initial=0),
             products=products,
             level=None if page_slots is None else Level.of(scores, page_slots),
+            offset_squares=float((kept**2 * scores.offset_squares).sum()),
         )
 
     def __add__(self, other: "Totals") -> "Totals":
@@ -233,6 +251,24 @@ class Totals:
             np.maximum(self.heaviest, other.heaviest),
             products,
             self.level and other.level and self.level + other.level,
+            self.offset_squares + other.offset_squares,
+        )
+
+    def __sub__(self, part: "Totals") -> "Totals":
+        amounts: dict[str, Any] = {
+            name: np.maximum(less(getattr(self, name), getattr(part, name)), 0)
+            for name in ("rounds", "squares", "loose", "unknown")
+        }
+        products = self.products
+        if products is not None and part.products is not None:
+            products = less(products, part.products)
+        return replace(
+            self,
+            **amounts,
+            totals=self.totals - part.totals,
+            products=products,
+            level=self.level and part.level and self.level - part.level,
+            offset_squares=max(self.offset_squares - part.offset_squares, 0),
         )
 
     def padded(self, size: int, keeps_products: bool) -> "Totals":
@@ -251,6 +287,7 @@ class Totals:
             heaviest=padded(self.heaviest, size),
             products=products,
             level=self.level and replace(self.level, products=padded(self.level.products, size)),
+            offset_squares=self.offset_squares,
         )
 
 
@@ -260,6 +297,13 @@ class Folded:
 
     totals: Totals
     pairs: Annotated[PairTable, AfterValidator(_has_every_pair)] | None
+
+    def __sub__(self, part: "Folded") -> "Folded":
+        """For two with the same arms."""
+        pairs = self.pairs
+        if pairs is not None and part.pairs is not None:
+            pairs = replace(pairs, sums=pairs.sums - part.pairs.sums)
+        return Folded(self.totals - part.totals, pairs)
 
     @property
     def has_rounds(self) -> bool:

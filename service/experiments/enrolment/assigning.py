@@ -1,11 +1,12 @@
 """Handing out actions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from pfws_engine.hosting import quoted
-from service.errors import Invalid, Refusal
+from pfws_engine import InvalidInput
+from pfws_engine.hosting import RetiredArm, quoted
+from service.errors import Conflict, Invalid, Refusal
 from service.experiments.enrolment import drawing, substituting
 from service.experiments.enrolment.substituting import Visitor
 from service.experiments.model import names, policy
@@ -16,11 +17,15 @@ from service.experiments.workspace import Workspace
 
 
 class Arrival(Struct, frozen=True, gc=False):
-    """Someone who needs an action, and cannot be shown the arms in `exclude`."""
+    """Someone who needs an action, and cannot be shown the arms in `exclude`.
+
+    If those and the `attributes` are shared with other experiments, unknown names are no mistake.
+    """
 
     unit: str | None = None
     exclude: frozenset[str] = frozenset()
-    ignores_unknown: bool = False
+    attributes: Mapping[str, object] | None = None
+    is_shared: bool = False
 
 
 class Served(Struct, gc=False):
@@ -41,6 +46,17 @@ def assign(work: Workspace, arrivals: list[Arrival]) -> list[Served | Refusal]:
     return [next(served) if isinstance(visitor, Visitor) else visitor for visitor in checked]
 
 
+def preview(experiment: Experiment, status: Status, arms: Sequence[str]) -> Served:
+    """For a tester, who is to see an action without entering the test."""
+    try:
+        return Served(experiment, status, experiment.problem.action(arms, "preview"))
+    except RetiredArm as error:
+        raise Conflict("arm_retired", str(error)) from None
+    except InvalidInput as error:
+        is_known = all(name in experiment.problem.index for name in arms)
+        raise Invalid("invalid_request" if is_known else "unknown_arm", str(error)) from None
+
+
 def unknown_in(experiment: Experiment, exclude: frozenset[str]) -> Refusal | None:
     if unknown := sorted(name for name in exclude if name not in experiment.problem.index):
         return Invalid("unknown_arm", f"exclude: unknown arm {quoted(unknown)}")
@@ -50,11 +66,12 @@ def unknown_in(experiment: Experiment, exclude: frozenset[str]) -> Refusal | Non
 def _visitor(experiment: Experiment, arrival: Arrival) -> Visitor | Refusal:
     unit, exclude = arrival.unit, arrival.exclude
     if exclude:
-        if not arrival.ignores_unknown and (refusal := unknown_in(experiment, exclude)):
+        if not arrival.is_shared and (refusal := unknown_in(experiment, exclude)):
             return refusal
         known = (name for name in exclude if name in experiment.problem.index)
         exclude = frozenset(known).difference(experiment.retired_at)
-    return Visitor(unit, None if unit is None else experiment.unit_key(unit), exclude)
+    unit_key = None if unit is None else experiment.unit_key(unit)
+    return Visitor(unit, unit_key, exclude, arrival.attributes, arrival.is_shared)
 
 
 def _serve(work: Workspace, visitors: list[Visitor]) -> list[Served]:
@@ -64,13 +81,10 @@ def _serve(work: Workspace, visitors: list[Visitor]) -> list[Served]:
 
     exclusions = {visitor.excluded for visitor in visitors if visitor.excluded}
     hopeless = {excluded for excluded in exclusions if not _allows(work, excluded)}
-    newcomers = {
-        visitor.unit_key or place: visitor
-        for place, visitor in enumerate(visitors)
-        if (visitor.unit_key is None or work.visit_of(visitor.unit_key) is None)
-        and visitor.excluded not in hopeless
-        and policy.admits(experiment, record, visitor.unit)
-    }
+    newcomers: dict[str | int, Visitor] = {}
+    for place, visitor in enumerate(visitors):
+        if visitor.excluded not in hopeless and _is_to_enrol(work, visitor):
+            newcomers.setdefault(visitor.unit_key or place, visitor)
     new = dict(zip(newcomers, drawing.new_visits(work, list(newcomers.values())), strict=False))
     served = []
     for place, visitor in enumerate(visitors):
@@ -85,6 +99,15 @@ def _serve(work: Workspace, visitors: list[Visitor]) -> list[Served]:
         else:
             served.append(Served(experiment, record.status, ()))
     return served
+
+
+def _is_to_enrol(work: Workspace, visitor: Visitor) -> bool:
+    experiment, unit, removed = work.experiment, visitor.unit, work.removed_units
+    if visitor.unit_key is not None and work.visit_of(visitor.unit_key) is not None:
+        return False
+    if removed and unit is not None and experiment.shared_key(unit) in removed:
+        return False
+    return policy.admits(experiment, work.record, unit)
 
 
 def _allows(work: Workspace, excluded: frozenset[str]) -> bool:
@@ -103,7 +126,10 @@ def _unassigned(work: Workspace, visitor: Visitor) -> Served:
 
 def _named_units(experiment: Experiment, arrivals: Sequence[Arrival]) -> Lookups:
     units = [arrival.unit for arrival in arrivals if arrival.unit is not None]
-    return Lookups(unit_keys=list(map(experiment.unit_key, units)))
+    keys = shared = list(map(experiment.unit_key, units))
+    if not experiment.conventions.shares_unit_keys:
+        shared = list(map(experiment.shared_key, units))
+    return Lookups(unit_keys=keys, shared_keys=shared)
 
 
 ASSIGN = Append(assign, _named_units)

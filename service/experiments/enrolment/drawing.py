@@ -1,7 +1,7 @@
 """Making new assignments: the sampler's choice, a candidate, the decision or the baseline."""
 
 import secrets
-from collections import Counter
+from collections import defaultdict
 from itertools import accumulate
 
 import numpy as np
@@ -9,9 +9,10 @@ import numpy as np
 from pfws_engine import Assignment
 from pfws_engine.hosting import Pair
 from service.experiments import folding
-from service.experiments.enrolment import substituting
+from service.experiments.enrolment import describing, substituting
 from service.experiments.enrolment.substituting import Visitor
 from service.experiments.model import budget
+from service.experiments.model.metric import REWARD
 from service.experiments.model.news import Action, Draws
 from service.experiments.model.visit import Group, Side, Visit
 from service.experiments.results import holdout
@@ -25,13 +26,17 @@ Choice = tuple[Assignment | Action, Sides, Group]
 
 def new_visits(work: Workspace, visitors: list[Visitor]) -> list[Visit]:
     """For the first visitors, as far as the budget goes."""
+    descriptions = [describing.description_of(work, visitor) for visitor in visitors]
+    for visitor, description in zip(visitors, descriptions, strict=True):
+        if description is not None:
+            visitor.offset = description.offsets.get(REWARD, 0.0)
     chosen: list[Choice] = []
     # A budget of cost allows for the dearest action, so cheaper ones leave room for more.
     while len(chosen) < len(visitors) and (more := _choose(work, visitors[len(chosen) :])):
         chosen += more
     visits = []
-    for visit_id, visitor, (choice, sides, group) in zip(
-        _new_ids(work.now, len(chosen)), visitors, chosen, strict=False
+    for visit_id, visitor, description, (choice, sides, group) in zip(
+        _new_ids(work.now, len(chosen)), visitors, descriptions, chosen, strict=False
     ):
         digest = None if visitor.unit is None else work.experiment.unit_digest(visitor.unit)
         visit = Visit(visit_id, work.now, work.revision, visitor.unit_key, digest, ())
@@ -41,6 +46,8 @@ def new_visits(work: Workspace, visitors: list[Visitor]) -> list[Visit]:
             visit.weights, visit.exclusion = choice.weights, choice.exclusion
         else:
             visit.action = choice
+        if description is not None:
+            describing.describe(work, visit, description)
         work.add(visit)
         visits.append(visit)
     return visits
@@ -103,25 +110,24 @@ def _within(limit: budget.Budget, work: Workspace, held_out: list[bool]) -> list
 
 def _sample(work: Workspace, visitors: list[Visitor], rng: np.random.Generator) -> list[Drawn]:
     """The sampler's choices. Those who exclude the same arms are drawn together."""
-    exclusions = [visitor.excluded for visitor in visitors]
-    if not any(exclusions):
-        return _draw(work, len(visitors), frozenset(), rng)
-    drawn = {
-        excluded: iter(_draw(work, count, excluded, rng))
-        for excluded, count in Counter(exclusions).items()
-    }
-    return [next(drawn[excluded]) for excluded in exclusions]
+    offsets: defaultdict[frozenset[str], list[float]] = defaultdict(list)
+    for visitor in visitors:
+        offsets[visitor.excluded].append(visitor.offset)
+    drawn = {excluded: iter(_draw(work, own, excluded, rng)) for excluded, own in offsets.items()}
+    return [next(drawn[visitor.excluded]) for visitor in visitors]
 
 
 def _draw(
-    work: Workspace, count: int, excluded: frozenset[str], rng: np.random.Generator
+    work: Workspace, offsets: list[float], excluded: frozenset[str], rng: np.random.Generator
 ) -> list[Drawn]:
+    """One for each of the offsets."""
     drawn: list[Drawn] = []
-    while wanted := count - len(drawn):
+    while wanted := len(offsets) - len(drawn):
         room, pairs = folding.make_room(work, wanted), work.record.measuring.pairs
         taken = work.stock.take(work.problem, rng, room, excluded)
         actions = [assignment.action for assignment in taken]
-        work.news.assigning_at(work.now).draws.append(Draws(excluded, actions))
+        own = list(filter(None, offsets[len(drawn) : len(drawn) + len(taken)]))
+        work.news.assigning_at(work.now).draws.append(Draws(excluded, actions, own))
         sides = (
             work.stock.sides(work.experiment, pairs, action, excluded) if pairs else ()
             for action in actions

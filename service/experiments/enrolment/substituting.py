@@ -3,7 +3,7 @@
 Each function returns no arms if no action is left.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -19,6 +19,9 @@ class Visitor(Struct, gc=False):
     unit: str | None
     unit_key: str | None
     excluded: frozenset[str]  # known arms, none of them retired
+    attributes: Mapping[str, object] | None = None  # as they were sent
+    is_shared: bool = False  # with other experiments
+    offset: float = 0.0  # of the reward, by those attributes
 
 
 def for_visit(work: Workspace, visit: Visit, visitor: Visitor) -> tuple[str, ...]:

@@ -55,6 +55,8 @@ def _first_record(experiment: Experiment, now: float) -> Record:
         revision=0,
         status="running",
         ended_by=None,
+        ended_at=None,
+        retention="kept",
         description=experiment.definition.description,
         created_at=now,
         changed_at=None,
@@ -140,7 +142,8 @@ def amend(work: LockedWorkspace, request: tuple[Amendment, Actor]) -> None:
     if changes:
         note_amendment(work, changes, by)
     # The test holds at all times, so going on with a larger budget is valid.
-    if record.ended_by == "budget" and budget.exhausted(record, work.problem) is None:
+    is_spent = record.ended_by == "budget" and policy.can_go_on(record)
+    if is_spent and budget.exhausted(record, work.problem) is None:
         work.change_status("running", by, "goes on, with a larger budget.")
     deciding.review(work, at_once=True)
 

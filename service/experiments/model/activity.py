@@ -24,6 +24,9 @@ ActivityType = Literal[
     "lift_confirmed",
     "lift_refuted",
     "holdout_ended",
+    "units_removed",
+    "units_erased",
+    "rounds_dropped",
 ]
 
 

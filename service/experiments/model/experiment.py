@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from pfws_engine.hosting import CONTROL, Pairing
 from service.experiments.model import names
-from service.experiments.model.conventions import Conventions
+from service.experiments.model.conventions import Conventions, shared_unit_key
 from service.experiments.model.definition import Edit, ExperimentDefinition, as_resolved, prepare
 from service.experiments.model.metric import Metric, metrics_of
 from service.experiments.model.visit import Visit
@@ -54,7 +54,10 @@ class Experiment:
         for metric in self.metrics:
             for event in metric.events:
                 self.metrics_of_event.setdefault(event, []).append(metric)
-        self._team = names.team_of(self.id)
+        self.categories = [
+            name for name, kind in definition.attributes.items() if kind == "category"
+        ]
+        self.team = names.team_of(self.id)
         self._payloads = {a.name: a.payload for a in definition.arms if a.payload is not None}
         self._rng = np.random.default_rng()
 
@@ -135,11 +138,15 @@ class Experiment:
     def unit_key(self, unit: str) -> str:
         return self.conventions.unit_key(self.uid, unit)
 
+    def shared_key(self, unit: str) -> str:
+        """The same in every experiment. It is the `unit_key` of all but the oldest."""
+        return shared_unit_key(self.conventions.secret, unit)
+
     def unit_digest(self, unit: str) -> bytes:
         return self.conventions.unit_digest(self.uid, unit)
 
     def id_digest(self, event_id: str) -> str:
-        return self.conventions.id_digest(self._team, event_id)
+        return self.conventions.id_digest(self.team, event_id)
 
     def place_in_traffic(self, unit: str | None) -> float:
         """A number from 0 to 1 that is fixed for a unit, and unrelated to its other experiments."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 DAY = 86_400
+UNDECLARED = ""  # in place of the name of an attribute that the definition lacks
 
 IgnoreReason = Literal[
     "late",  # after its window closed
@@ -17,7 +18,7 @@ IgnoreReason = Literal[
     "interrupted",  # for a void window, or for the action that an interruption showed
     "substitute",  # for an arm that stood in for a retired or excluded one
     "not_enrolling",  # while visitors were getting no assignments
-    "not_enrolled",  # a unit that was left out, or an event for an arm that it was not shown
+    "not_enrolled",  # a unit left out or removed, or an event for an arm that it was not shown
     "outside_window",  # an event that happened before or after it
     "superseded",  # an event that is not the first, or not the largest
     "refused_event",
@@ -76,6 +77,9 @@ class Intake:
     overlap: Overlap = Overlap()
     crowded_events: int = 0  # imported with more arms than an action has
     has_trials: bool = False  # imported as totals
+    unfit_attributes: Mapping[str, int] = field(default_factory=dict)  # visits, by the name
+    removed: int = 0  # assignments
+    support: float = 1.0  # the decision's progress, at the last removal after it
 
     @property
     def assigned(self) -> int:
@@ -95,6 +99,7 @@ SUMMED = (
     "conflicts",
     "placeholder_visits",
     "pending_outside_test",
+    "unfit_attributes",
 )
 
 

@@ -12,7 +12,7 @@ from typing import Literal, TypeVar
 from msgspec import Struct, field
 
 from service.experiments.model.intake import IgnoreReason
-from service.experiments.model.visit import Group, Side
+from service.experiments.model.visit import BEFORE_ALL, Group, Position, Side, Visit
 
 Action = tuple[str, ...]
 Key = TypeVar("Key")
@@ -23,6 +23,19 @@ class Draws(Struct, array_like=True):
 
     excluded: frozenset[str]
     actions: list[Action]
+    offsets: list[float] = []  # those that are not 0
+
+
+class Described(Struct, array_like=True, gc=False):
+    """A visit's values of the categories."""
+
+    assigned_in: int
+    values: dict[str, str]
+
+    @classmethod
+    def of(cls, visit: Visit) -> "Described | None":
+        values = {name: value for name, value in visit.attributes.items() if isinstance(value, str)}
+        return cls(visit.assigned_in, values) if values else None
 
 
 class Rewards(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -34,6 +47,7 @@ class Rewards(Struct, array_like=True, omit_defaults=True, gc=False):
     exclusion: int | None = None
     earlier: dict[str, float] | None = None  # if some were counted before
     is_late: bool = False  # its assignment had expired
+    offset: float = 0.0
 
 
 class GivenUp(Struct, array_like=True):
@@ -44,16 +58,28 @@ class GivenUp(Struct, array_like=True):
     number: int
     exclusion: int | None
     settled: list[str]
+    offset: float = 0.0
 
 
-class Compared(Struct, array_like=True, gc=False):
-    """A round's value of one metric, for the comparisons with the holdout and with the baseline."""
+class Compared(Struct, array_like=True, omit_defaults=True, gc=False):
+    """A round's value of one metric, for the comparisons with the holdout and with the baseline.
+
+    Attributes:
+        place: In the order in which the metric's values count.
+        offset: What the visitor's attributes predicted of the value.
+        is_tested: Whether it is a reward that the engine compares itself.
+        described: For a reward, the visit's segments.
+    """
 
     group: Group
     metric: str  # its key
     value: float
     action: Action
     sides: tuple[Side, ...]
+    place: Position = BEFORE_ALL
+    offset: float = 0.0
+    is_tested: bool = False
+    described: Described | None = None
 
 
 class News(Struct, omit_defaults=True):
@@ -63,6 +89,7 @@ class News(Struct, omit_defaults=True):
     last_assigned_at: float | None = None
     draws: list[Draws] = field(default_factory=list)
     fixed: list[Action] = field(default_factory=list)  # assigned outside the test
+    described: list[Described] = field(default_factory=list)  # of those new visits
     rewards: list[Rewards] = field(default_factory=list)
     given_up: list[GivenUp] = field(default_factory=list)
     never_shown: list[list[str]] = field(default_factory=list)  # arms that had passed for lost
@@ -85,6 +112,7 @@ class News(Struct, omit_defaults=True):
     ignored_signals: dict[IgnoreReason, int] = field(default_factory=dict)
     missed_signals: dict[str, int] = field(default_factory=dict)
     slow_signals: dict[str, int] = field(default_factory=dict)
+    unfit_attributes: dict[str, int] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return self != _NONE

@@ -29,6 +29,12 @@ def is_interrupted(record: Terms) -> bool:
     return is_halted or record.serve is not None or has_ended_holdout
 
 
+def has_ended(record: Terms) -> bool:
+    """Whether it would enrol nobody, even with no pause and no `serve`."""
+    has_holdout = record.holdout is not None and not record.holdout.has_ended
+    return record.status == "inconclusive" or (record.status == "decided" and not has_holdout)
+
+
 def takes_turns(experiment: Experiment, record: Terms) -> bool:
     """Whether a draw depends on every earlier one, so that requests need the experiment's lock."""
     if experiment.definition.seed is not None:
@@ -38,7 +44,8 @@ def takes_turns(experiment: Experiment, record: Terms) -> bool:
 
 def keeps_assignment(record: Terms, visit: Visit) -> bool:
     """Whether a unit that returns is served its own action."""
-    return is_testing(record) or (is_holding_out(record) and not visit.is_in_test)
+    is_served = is_testing(record) or (is_holding_out(record) and not visit.is_in_test)
+    return is_served and visit.status != "removed"
 
 
 def admits(experiment: Experiment, record: Summary, unit: str | None) -> bool:
@@ -60,7 +67,7 @@ def fallback(record: Summary, problem: Problem) -> tuple[str, ...]:
 
 def can_go_on(record: Summary) -> bool:
     """Whether it may yet decide, if need be with a larger budget or with a hold accepted."""
-    return record.decision is None and record.ended_by != "hand"
+    return record.decision is None and record.ended_by != "hand" and record.retention == "kept"
 
 
 def is_assessed(record: Summary) -> bool:

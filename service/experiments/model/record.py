@@ -5,12 +5,12 @@ from operator import attrgetter
 from typing import Literal
 
 from pfws_engine import Assessment, State
-from pfws_engine.hosting import Concern, Dealer, Difference, Finding, Guarantee, Split
+from pfws_engine.hosting import Concern, Dealer, Difference, Finding, FoldedEpoch, Guarantee, Split
 from service.experiments.model.definition import ExperimentDefinition
 from service.experiments.model.intake import Intake
 from service.experiments.model.interruptions import Rewind
 from service.experiments.model.measures import Measures, Measuring
-from service.experiments.model.status import Ending, Status
+from service.experiments.model.status import Ending, Retention, Status
 from service.experiments.model.visit import Phase, Position, Visit
 
 
@@ -78,6 +78,14 @@ class Point:
 
 
 @dataclass(frozen=True, slots=True)
+class KeptEpoch:
+    """It is stored so that its rounds can be removed. It lacks any rewards that came after `at`."""
+
+    at: float
+    epoch: FoldedEpoch
+
+
+@dataclass(frozen=True, slots=True)
 class Override:
     """An action that everyone gets, whatever the status."""
 
@@ -112,6 +120,8 @@ class Summary:
     revision: int  # names one version of the record
     status: Status  # only `LockedWorkspace.set_status` sets it
     ended_by: Ending | None
+    ended_at: float | None  # once neither the test nor a holdout takes visitors
+    retention: Retention
     description: str | None
     created_at: float
     changed_at: float | None  # its definition, the last time

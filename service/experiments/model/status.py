@@ -4,6 +4,7 @@ from typing import Literal
 
 Status = Literal["running", "paused", "decided", "inconclusive"]
 Ending = Literal["budget", "hold", "hand"]  # why an experiment is inconclusive
+Retention = Literal["kept", "dropping", "dropped"]  # of its rounds
 
 NEXT_STATUSES: dict[Status, tuple[Status, ...]] = {
     "running": ("paused", "decided", "inconclusive"),

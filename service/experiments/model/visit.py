@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from service.experiments.model.metric import REWARD, WHOLE, Metric
 
-VisitStatus = Literal["pending", "counted", "expired", "void", "withdrawn"]
+VisitStatus = Literal["pending", "counted", "expired", "void", "withdrawn", "removed"]
 STATUSES = frozenset(get_args(VisitStatus))
+DISCARDED = ("void", "withdrawn", "removed")
 Phase = Literal["during", "after"]  # the decision
 Values = dict[str, float | None]  # by arm, or under WHOLE; None if it was not shown
 
@@ -55,12 +56,15 @@ class Visit(Struct, gc=False):
 
     Attributes:
         assigned_in: The experiment's revision that came after its assignment, or was to.
-        unit_key: None if it had no unit, or has been withdrawn. Likewise `unit_digest`.
+        unit_key: None if it had no unit, or has been withdrawn or erased. Likewise `unit_digest`.
         number: As in the engine's `Assignment`, like `weights` and `exclusion`. None for the
             holdout's action, a winner's confirmation and the decision, which are not the engine's.
         values: By the metric's key.
         events: Those that make up its values.
         substitutes: Shown on later visits, for retired or excluded arms.
+        attributes: The fit ones of its first visit.
+        offsets: By the metric's key, what those attributes predicted at its draw.
+        counted_in: By the key of a metric with no window, the revision in which its value counted.
         version: How often it has been saved.
     """
 
@@ -80,6 +84,9 @@ class Visit(Struct, gc=False):
     values: dict[str, Values] = {}
     events: tuple[HeldEvent, ...] = ()
     substitutes: tuple[str, ...] = ()
+    attributes: dict[str, str | float] = {}
+    offsets: dict[str, float] = {}
+    counted_in: dict[str, int] = {}
     version: int = 0
 
     @property
@@ -90,6 +97,10 @@ class Visit(Struct, gc=False):
     def is_in_test(self) -> bool:
         """Whether it is the engine's. The others only serve the holdout and the other metrics."""
         return self.number is not None
+
+    @property
+    def is_confirming(self) -> bool:
+        return not (self.is_in_test or self.group.is_held_out) and self.group.phase == "during"
 
     @property
     def rewards(self) -> dict[str, float]:

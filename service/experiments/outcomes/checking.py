@@ -141,5 +141,7 @@ def _explained(work: Workspace, report: Report, reason: IgnoreReason) -> IgnoreR
 
 
 def _may_have_seen_fallback(work: Workspace, visit: Visit) -> bool:
-    """In a pause or an outage, and after the end, a unit is shown another action than its own."""
-    return not policy.is_testing(work.record) or bool(work.interruptions_since(visit.assigned_at))
+    """In a pause or an outage, and after the end or its removal, a unit gets another action."""
+    if visit.status == "removed" or not policy.is_testing(work.record):
+        return True
+    return bool(work.interruptions_since(visit.assigned_at))

@@ -11,7 +11,7 @@ from service.experiments import folding
 from service.experiments.model.definition import MAX_INTERRUPTED
 from service.experiments.model.interruptions import Downtime
 from service.experiments.model.metric import WHOLE, Metric
-from service.experiments.model.visit import BEFORE_ALL, Position, Visit
+from service.experiments.model.visit import BEFORE_ALL, DISCARDED, Position, Visit
 from service.experiments.outcomes import entering
 from service.experiments.results import deciding, measuring
 from service.experiments.use_case import Update, one_by_one
@@ -28,6 +28,8 @@ ROUNDING = 1e-9
 def attend(work: LockedWorkspace, _: None) -> bool:
     """Do all that is due. Returns whether more is due already."""
     work.record.attention_at = None
+    if work.record.retention != "kept":
+        return False
     folding.follow_clock(work)
     measuring.pair_arms(work)  # a migration leaves that to be done
     more = close_due_visits(work)
@@ -79,7 +81,7 @@ def _close_own_windows(work: LockedWorkspace, metric: Metric) -> bool:
     closes_until, downtime = min(work.now, work.archive.known_until()), None
     for visit in _following(work, position, MOST_VISITS):
         due_at = visit.assigned_at + seconds
-        if visit.status not in ("void", "withdrawn") and work.experiment.measures(visit, metric):
+        if visit.status not in DISCARDED and work.experiment.measures(visit, metric):
             if not (is_misdated := _is_misdated(work, visit)) and due_at > closes_until:
                 work.needs_attention(due_at)
                 break

@@ -4,9 +4,9 @@ from itertools import chain
 from typing import Literal
 
 from service.experiments.model import news
-from service.experiments.model.metric import WHOLE, Metric
-from service.experiments.model.news import Compared, GivenUp, Rewards
-from service.experiments.model.visit import Values, Visit
+from service.experiments.model.metric import REWARD, WHOLE, Metric
+from service.experiments.model.news import Compared, Described, GivenUp, Rewards
+from service.experiments.model.visit import DISCARDED, Position, Values, Visit
 from service.experiments.workspace import Workspace
 
 Obstacle = Literal["interrupted", "late", "not_enrolled"]
@@ -16,7 +16,7 @@ def obstacle(work: Workspace, visit: Visit, metric: Metric) -> Obstacle | None:
     """Why the visit takes no more values of this metric, if it does not."""
     if visit.status == "void":
         return "interrupted"
-    if not work.experiment.measures(visit, metric):
+    if visit.status == "removed" or not work.experiment.measures(visit, metric):
         return "not_enrolled"
     if metric.seconds is None:
         return None
@@ -29,6 +29,15 @@ def has_closed(work: Workspace, visit: Visit, metric: Metric) -> bool:
     if metric.has_own_window:
         return work.record.measuring.has_closed(visit, metric)
     return visit.status != "pending"
+
+
+def has_counted(work: Workspace, visit: Visit, metric: Metric) -> bool:
+    """Whether it has had its turn to be compared in this metric."""
+    if visit.status in DISCARDED or not work.experiment.measures(visit, metric):
+        return False
+    if metric.seconds is not None:
+        return has_closed(work, visit, metric)
+    return visit.status == "counted" if metric.is_reward else bool(visit.values_of(metric))
 
 
 def enter(work: Workspace, visit: Visit, metric: Metric, values: Values) -> None:
@@ -54,7 +63,7 @@ def count_closed(work: Workspace, visit: Visit) -> None:
     work.leave_pending(visit)
     work.experiment.close(visit)
     if not was_counted and (rewards := visit.rewards) and visit.is_in_test:
-        work.news.rewards.append(Rewards(rewards, visit.action, visit.number, visit.exclusion))
+        work.news.rewards.append(_to_count(visit, rewards))
     if visit.status == "expired":
         give_up(work, visit, "lost")
     else:
@@ -64,16 +73,30 @@ def count_closed(work: Workspace, visit: Visit) -> None:
 
 def compare(work: Workspace, visit: Visit, metric: Metric) -> None:
     """Call once, when the visit has all the values of this metric that it will get."""
-    # The engine compares the rewards of its own rounds.
-    sides = () if metric.is_reward and visit.is_in_test else visit.sides
-    if metric.is_reward and work.record.holdout is None and not sides:
+    if (value := compared(work, visit, metric)) is None:
         return
+    if metric.seconds is None:
+        visit.counted_in[metric.key] = work.revision
+        value.place = Position(work.revision, visit.id)
+    work.news.compared.append(value)
+
+
+def compared(work: Workspace, visit: Visit, metric: Metric) -> Compared | None:
+    """Its value, if it has one that some sums of the record take."""
+    is_tested = metric.is_reward and visit.is_in_test
+    described = Described.of(visit) if metric.is_reward and visit.sides else None
+    is_paired = described if is_tested else visit.sides
+    if metric.is_reward and work.record.holdout is None and not is_paired:
+        return None
     given = visit.values_of(metric)
     if metric.has_own_window and not given:
         given = {WHOLE: metric.default}
-    if values := [value for value in given.values() if value is not None]:
-        compared = Compared(visit.group, metric.key, sum(values), visit.action, sides)
-        work.news.compared.append(compared)
+    if not (values := [value for value in given.values() if value is not None]):
+        return None
+    place = Position(visit.counted_in.get(metric.key, visit.assigned_in), visit.id)
+    offset = len(values) * visit.offsets.get(metric.key, 0.0)
+    own = visit.group, metric.key, sum(values), visit.action, visit.sides
+    return Compared(*own, place, offset, is_tested, described)
 
 
 def give_up(work: Workspace, visit: Visit, cause: Literal["lost", "unshown", "void"]) -> None:
@@ -91,7 +114,8 @@ def _give_up_but_for(
     work: Workspace, visit: Visit, cause: Literal["lost", "unshown", "void"], settled: list[str]
 ) -> None:
     if visit.number is not None:
-        given_up = GivenUp(cause, visit.action, visit.number, visit.exclusion, settled)
+        offset = visit.offsets.get(REWARD, 0.0)
+        given_up = GivenUp(cause, visit.action, visit.number, visit.exclusion, settled, offset)
         work.news.given_up.append(given_up)
 
 
@@ -123,8 +147,19 @@ def _count_rewards(work: Workspace, visit: Visit, earlier: dict[str, float]) -> 
     if fresh:
         visit.counted_at = work.now
         if visit.is_in_test:
-            place = visit.action, visit.number, visit.exclusion
-            work.news.rewards.append(Rewards(fresh, *place, None if is_first else earlier, is_late))
+            work.news.rewards.append(
+                _to_count(visit, fresh, None if is_first else earlier, is_late)
+            )
+
+
+def _to_count(
+    visit: Visit,
+    rewards: dict[str, float],
+    earlier: dict[str, float] | None = None,
+    is_late: bool = False,
+) -> Rewards:
+    offset = visit.offsets.get(REWARD, 0.0)
+    return Rewards(rewards, visit.action, visit.number, visit.exclusion, earlier, is_late, offset)
 
 
 def _counts_whole_rounds(work: Workspace) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pfws_engine import InvalidInput
-from service.errors import Invalid
+from service.errors import Conflict, Invalid
 from service.experiments.model.experiment import Experiment
 from service.experiments.model.names import plain_spelling
 from service.experiments.model.news import Rewards
@@ -21,6 +21,11 @@ def keys_of(experiment: Experiment, event_id: str) -> tuple[str, str]:
 
 def find(work: Workspace, report: Report) -> Observation:
     """The stored event with the report's id, or else a new one."""
+    if work.record.retention != "kept":
+        detail = (
+            "this experiment has dropped its rounds, so it cannot tell a repeat; create another"
+        )
+        raise Conflict("experiment_ended", detail)
     plain, digest = keys_of(work.experiment, report.round_id)
     if known := next(_matches(work, report, plain, digest), None):
         return known

@@ -7,7 +7,7 @@ from pfws_engine.hosting import Concern, Difference, quoted
 from service.experiments.model.experiment import Experiment
 from service.experiments.model.metric import Metric
 from service.experiments.model.record import Decision, Record
-from service.experiments.results import guardrails, holdout, measuring, wording
+from service.experiments.results import guardrails, holdout, measuring, segments, wording
 
 HEDGES = {"conditional": " if its conditions hold", "asymptotic": " by approximation"}
 
@@ -52,6 +52,9 @@ class Claim:
                 word = "better" if least > 0 else "worse"
                 yield f"{name!r} is {word} with it: {wording.change(metric, lift)}."
 
+    def on_segments(self) -> Iterator[str]:
+        yield from (w.detail for w in self._decision.warnings if w.code == segments.LOSES)
+
     def on_open_guardrails(self) -> Iterator[str]:
         for metric in self._open:
             least, _ = measuring.gain(self._present_lifts.get(metric.name), metric)
@@ -67,6 +70,8 @@ class Claim:
                 f"Against the holdout since, it {self._changes(lift)}. Those are new visitors at a"
                 " later time, who had no part in choosing it."
             )
+        if all(concern.code != segments.LOSES for concern in decision.warnings):
+            yield from (w.detail for w in warnings if w.code == segments.LOSES)
         known = self._worse_in(decision.metrics)
         for name in self._worse_in(self._present_lifts):
             if name not in known:
@@ -79,6 +84,8 @@ class Claim:
         metrics, worse = self._experiment.other_metrics, self._worse_in(self._present_lifts)
         if "decision_contradicted" in codes:
             return f"Do not ship {name} yet: later data contradict the decision. Test it again."
+        if "decision_unsupported" in codes:
+            return f"Do not rely on {name} yet: it rested on the removed units. Test it again."
         if decision.finding == "keep_baseline":
             return f"Keep {name}, and remove the test."
         if record.holdout is not None and record.holdout.harmed:
@@ -99,6 +106,8 @@ class Claim:
         if record.serve is not None and {*record.serve.action} != {*decision.action}:
             served = wording.action(self._experiment, record.serve.action)
             return f"Everyone is served {served}. Clear serve to ship {name}."
+        if any(concern.code == segments.LOSES for concern in warnings):
+            return f"Ship {name}, but consider keeping the baseline for the visitors who lose."
         return f"Ship {name}."
 
     def _headline(self) -> str:

@@ -47,7 +47,8 @@ def conclusion_of(figures: Figures, warnings: Sequence[Concern], now: float) -> 
     chosen, held_by = record.decision or record.candidate, record.assessment.held_by
     if record.decision is not None:
         claim = Claim(experiment, record, record.decision)
-        sentences, step = [*claim.on_reward(), *claim.on_other_metrics()], claim.next_step(warnings)
+        sentences = [*claim.on_reward(), *claim.on_other_metrics(), *claim.on_segments()]
+        step = claim.next_step(warnings)
         later = " ".join(claim.since(warnings)) or None
     elif record.candidate is not None:
         claim = Claim(experiment, record, record.candidate)
@@ -134,6 +135,8 @@ def _to_go_on(figures: Figures, warnings: Sequence[Concern], now: float) -> str:
         return "Keep the baseline, and find the cause of the harm to the guardrail."
     if grave := next((concern for concern in warnings if not concern.is_note), None):
         return f"First see to the warning {grave.code}. {grave.detail}"
+    if record.retention != "kept":
+        return "Its rounds were dropped, so start a new test to learn more."
     if record.status == "inconclusive":
         is_open = guardrails.still_open(figures.experiment, record, record.answer)
         more = ", or raise the budget" if record.ended_by == "budget" and not is_open else ""

@@ -65,7 +65,7 @@ def reconsider(work: LockedWorkspace, by: Actor) -> None:
 def _go_on_if_hold_has_ended(work: LockedWorkspace) -> None:
     """Values can come after the end, and be those whose lack had held it."""
     record = work.record
-    if record.ended_by != "hold":
+    if record.ended_by != "hold" or not policy.can_go_on(record):
         return
     if record.snapshot.revision != record.state.revision and work.experiment.is_light:
         assessing.assess_now(work)

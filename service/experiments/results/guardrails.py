@@ -32,7 +32,7 @@ def watch(work: LockedWorkspace, values: list[Compared]) -> None:
     experiment, record = work.experiment, work.record
     if not (values and experiment.guardrails and policy.can_go_on(record)):
         return
-    places = sorted({side.pair for compared in values for side in compared.sides})
+    places = sorted({side.pair for one in values if not one.is_tested for side in one.sides})
     for pair in (record.measuring.pairs[place] for place in places):
         for metric in experiment.guardrails:
             if not _has_harm(record, pair, metric) and _shows_harm(work, pair, metric):
@@ -40,6 +40,12 @@ def watch(work: LockedWorkspace, values: list[Compared]) -> None:
                 record.measures = replace(record.measures, harms=(*record.measures.harms, harm))
                 summary = f"has found harm. {harm.reason}"
                 work.note("guardrail_harmed", SERVICE, summary, metric=metric.name)
+
+
+def still_shows_harms(work: LockedWorkspace) -> bool:
+    """Whether the sums, as they now are, would prove all the harm that is on record."""
+    metrics, harms = work.experiment.other_metrics, present_harms(work.experiment, work.record)
+    return all(_shows_harm(work, harm.pair, metrics[harm.metric]) for harm in harms)
 
 
 def verdict(experiment: Experiment, record: Record, metric: Metric, pair: Pair | None) -> Verdict:

@@ -1,6 +1,10 @@
 """Which snapshots the history keeps."""
 
+import operator
+from dataclasses import replace
+
 from service.experiments.model.record import Point, Record
+from service.experiments.model.visit import Visit
 from service.experiments.workspace import LockedWorkspace
 
 # Points lie ever further apart, so their number grows with the logarithm of the rounds.
@@ -17,6 +21,29 @@ def add_point_if_due(work: LockedWorkspace) -> None:
 def add_point(work: LockedWorkspace) -> None:
     work.points.append(latest_point(work.record))
     work.record.charted_rounds = work.points[-1].rounds
+
+
+def take_out(work: LockedWorkspace, visits: list[Visit]) -> None:
+    """Take counted visits out of the points' sums. What each look made of its data stays."""
+    if not visits:
+        return
+    problem, waiting = work.problem, sorted(visits, key=lambda visit: -(visit.counted_at or 0))
+    stored = [] if work.replaces_history else work.archive.history()
+    rounds, counts, totals, points = 0, [0] * problem.size, [0.0] * problem.size, []
+    for point in (*stored, *work.points):
+        while waiting and (waiting[-1].counted_at or 0) <= point.at:
+            visit, rounds = waiting.pop(), rounds + 1
+            for part, reward in visit.rewards.items():
+                for arm in problem.positions(visit.credited(part), "action"):
+                    counts[arm] += 1
+                    totals[arm] += reward
+        left = [max(count, 0) for count in map(operator.sub, point.counts, counts)]
+        sums = point.totals and list(map(operator.sub, point.totals, totals))
+        points.append(
+            replace(point, rounds=max(point.rounds - rounds, 0), counts=left, totals=sums)
+        )
+    work.points, work.replaces_history = points, True
+    work.record.charted_rounds = points[-1].rounds if points else 0
 
 
 def latest_point(record: Record) -> Point:

@@ -7,30 +7,31 @@ from pfws_engine.hosting import Difference, Split, SplitRound, for_holdout
 from service.experiments.model.activity import SERVICE
 from service.experiments.model.experiment import Experiment
 from service.experiments.model.metric import REWARD, Metric
-from service.experiments.model.news import Compared, News
+from service.experiments.model.news import Compared
 from service.experiments.model.record import Holdout, Override, Summary, Terms
 from service.experiments.model.visit import TESTED, Group, Phase
 from service.experiments.results import wording
 from service.experiments.results.measuring import gain
+from service.experiments.results.scoring import Scored
 from service.experiments.workspace import LockedWorkspace
 
 PHASES: tuple[Phase, ...] = ("during", "after")
 
 
-def take_in(work: LockedWorkspace, news: News) -> None:
-    """Add the values of its reward and its guardrails to the sums, in order."""
+def count(work: LockedWorkspace, scored: list[Scored], sign: int = 1) -> None:
+    """Add the values of its reward and its guardrails to the sums, or with -1 take them out."""
     held, share = work.record.holdout, work.experiment.definition.holdout
-    if held is None or share is None or not news.compared:
+    if held is None or share is None:
         return
     keys = {REWARD, *(metric.key for metric in work.experiment.guardrails)}
     rounds: defaultdict[tuple[Phase, str], list[SplitRound]] = defaultdict(list)
-    for compared in news.compared:
-        group = compared.group
-        if compared.metric in keys and group.restarts == held.restarts.get(group.phase, 0):
-            rounds[group.phase, compared.metric].append((group.is_held_out, share, compared.value))
+    for one in scored:
+        group, key = one.compared.group, one.compared.metric
+        if key in keys and group.restarts == held.restarts.get(group.phase, 0):
+            rounds[group.phase, key].append(one.drawn(group.is_held_out, share))
     splits = {phase: dict(held.splits.get(phase, {})) for phase in PHASES}
     for (phase, metric), new in rounds.items():
-        splits[phase][metric] = splits[phase].get(metric, Split()).after(new)
+        splits[phase][metric] = splits[phase].get(metric, Split()).plus(Split.of(new), sign)
     work.record.holdout = replace(held, splits=splits)
 
 

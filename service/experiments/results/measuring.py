@@ -15,14 +15,14 @@ from pfws_engine.hosting import (
 )
 from service.experiments.model.experiment import Experiment
 from service.experiments.model.metric import REWARD, Metric
-from service.experiments.model.news import Compared, News
 from service.experiments.model.record import Record
+from service.experiments.results.scoring import Scored
 from service.experiments.workspace import LockedWorkspace
 
 
 def pair_arms(work: LockedWorkspace) -> None:
     """Call when the definition is new or edited, so that the next visits are compared."""
-    if work.experiment.other_metrics:
+    if work.experiment.other_metrics or work.experiment.categories:
         add_pairs(work.record, work.experiment.pairing.pairs)
 
 
@@ -33,20 +33,26 @@ def add_pairs(record: Record, pairs: Iterable[Pair]) -> None:
         record.measuring = replace(measuring, pairs=(*measuring.pairs, *new), first_pairs=first)
 
 
-def take_in(work: LockedWorkspace, news: News) -> None:
-    values = [compared for compared in news.compared if compared.sides or compared.metric != REWARD]
-    if not (values or news.arrivals):
-        return
+def count_arrivals(work: LockedWorkspace, new: list[tuple[str, str]]) -> None:
+    """Each has a metric's key, and what became of one of its values."""
+    if new:
+        arrivals = {key: dict(fates) for key, fates in work.record.measures.arrivals.items()}
+        for (key, fate), count in Counter(new).items():
+            fates = arrivals.setdefault(key, {})
+            fates[fate] = fates.get(fate, 0) + count
+        work.record.measures = replace(work.record.measures, arrivals=arrivals)
+
+
+def count(work: LockedWorkspace, scored: list[Scored], sign: int = 1) -> None:
+    """Add these values to the sums. A `sign` of -1 takes them out again."""
     before = work.record.measures
-    arrivals = {key: dict(fates) for key, fates in before.arrivals.items()}
-    for (key, fate), count in Counter(news.arrivals).items():
-        fates = arrivals.setdefault(key, {})
-        fates[fate] = fates.get(fate, 0) + count
+    if not (values := [one for one in scored if not one.compared.is_tested]):
+        return
     tallies = before.tallies
     if work.problem.size <= MOST_PAIRED_ARMS:
-        tallies = _tallies_after(tallies, values)
-    splits = _splits_after(before.splits, values)
-    work.record.measures = replace(before, splits=splits, tallies=tallies, arrivals=arrivals)
+        tallies = _tallies_after(tallies, values, sign)
+    splits = _splits_after(before.splits, values, sign)
+    work.record.measures = replace(before, splits=splits, tallies=tallies)
 
 
 def pair_of(experiment: Experiment, action: Sequence[str]) -> Pair | None:
@@ -110,26 +116,26 @@ def may_lack_values(record: Record, metric: Metric) -> bool:
 
 
 def _splits_after(
-    before: dict[str, dict[int, Split]], values: list[Compared]
+    before: dict[str, dict[int, Split]], values: list[Scored], sign: int
 ) -> dict[str, dict[int, Split]]:
     rounds: defaultdict[tuple[str, int], list[SplitRound]] = defaultdict(list)
-    for compared in values:
-        for side in compared.sides:
-            rounds[compared.metric, side.pair].append(
-                (side.is_baseline, side.baseline_chance, compared.value)
+    for one in values:
+        for side in one.compared.sides:
+            rounds[one.compared.metric, side.pair].append(
+                one.drawn(side.is_baseline, side.baseline_chance)
             )
     splits = {key: dict(own) for key, own in before.items()}
     for (key, place), new in rounds.items():
         own = splits.setdefault(key, {})
-        own[place] = own.get(place, Split()).after(new)
+        own[place] = own.get(place, Split()).plus(Split.of(new), sign)
     return splits
 
 
 def _tallies_after(
-    before: dict[str, dict[str, tuple[int, float]]], values: list[Compared]
+    before: dict[str, dict[str, tuple[int, float]]], values: list[Scored], sign: int
 ) -> dict[str, dict[str, tuple[int, float]]]:
     tallies = {key: dict(own) for key, own in before.items()}
-    for compared in values:
+    for compared, _, _ in values:
         if (
             compared.metric != REWARD
             and compared.group.phase == "during"
@@ -138,5 +144,7 @@ def _tallies_after(
             own = tallies.setdefault(compared.metric, {})
             for arm in compared.action:
                 count, total = own.get(arm, (0, 0.0))
-                own[arm] = count + 1, total + compared.value
+                own[arm] = count + sign, total + sign * compared.value
+                if count + sign <= 0:
+                    del own[arm]
     return tallies

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from pfws_engine import Problem
 from pfws_engine.hosting import FEWEST_REWARDS, MOST_REWARDS, ROUNDS_TO_LEAVE_LOG
 from service.experiments.model.experiment import Experiment
+from service.experiments.model.intake import UNDECLARED
 from service.experiments.model.record import Record
+from service.experiments.results import wording
 
 FEWEST_WAITING = 500  # rounds
 ONE_WAY = "Links are one-way: a route uses each only from its source to its target."
@@ -31,6 +33,22 @@ def notes_of(experiment: Experiment, record: Record) -> Iterator[str]:
         yield from _on_open_assignments(experiment, record)
     if record.state.outside_rewards:
         yield from _on_outside_data(experiment, record)
+    yield from _on_attributes(experiment, record)
+    if removed := record.intake.removed:
+        yield f"The figures leave out {wording.counted(removed, 'removed unit')}."
+    if record.retention != "kept":
+        yield "Its rounds were dropped at the end of their retention, so its exports are empty."
+
+
+def _on_attributes(experiment: Experiment, record: Record) -> Iterator[str]:
+    kinds = experiment.definition.attributes
+    for name, visits in record.intake.unfit_attributes.items():
+        cause = "an attribute that the definition does not declare"
+        if name != UNDECLARED:
+            cause = f"a value of {name!r} that is no {kinds[name]}, or is too long"
+        yield f"{wording.counted(visits, 'visit')} had {cause}. It was left out."
+    if kinds and not experiment.problem.takes_offsets:
+        yield "Its attributes save no rounds under this rule and structure."
 
 
 def notes_on_tails(problem: Problem) -> Iterator[str]:

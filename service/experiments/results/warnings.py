@@ -14,7 +14,7 @@ from service.experiments.model import policy
 from service.experiments.model.experiment import Experiment
 from service.experiments.model.intake import DAY, IgnoreReason, Intake, Overlap
 from service.experiments.model.record import Record
-from service.experiments.results import guardrails, measuring, wording
+from service.experiments.results import guardrails, measuring, segments, wording
 
 FEWEST_IGNORED = 20
 USE_A_WINDOW = "To send 0 first and the outcome later, start again with a window."
@@ -55,6 +55,7 @@ USUAL_GAPS = 20  # between two rewards; so long a silence has the chance e^-20
 FEWEST_LATE = 10
 FEWEST_REFUSALS = 3
 STANDARD_ERRORS = 4.0
+NEARLY_SUPPORTED = 0.8  # of the evidence; a decision is made as soon as it has just enough
 NOTABLE_SHARE = 0.01  # of the rounds
 
 
@@ -66,7 +67,9 @@ def warnings_of(experiment: Experiment, record: Record, now: float) -> list[Conc
         *_on_data(experiment, record, now),
         *_void_windows(record, now),
         *_decision_contradicted(experiment, record),
+        *_decision_unsupported(record),
         *guardrails.concerns(experiment, record, now),
+        *segments.concerns(experiment, record),
     ]
     kept = () if record.decision is None else record.decision.warnings
     known = {(concern.code, concern.is_note) for concern in kept}
@@ -313,6 +316,17 @@ def crowding_warnings(events: int, least: float = 0) -> Iterator[Concern]:
         )
 
 
+def _decision_unsupported(record: Record) -> Iterator[Concern]:
+    if (support := record.intake.support) < 1:
+        is_near = support >= NEARLY_SUPPORTED
+        yield Concern(
+            "decision_unsupported",
+            f"Without the units that were removed since, the decision has {int(100 * support)}% of"
+            f" the evidence that it needs.{'' if is_near else ' Test it again.'}",
+            is_note=is_near,
+        )
+
+
 def _decision_contradicted(experiment: Experiment, record: Record) -> Iterator[Concern]:
     if (decision := record.decision) is None:
         return
@@ -322,8 +336,8 @@ def _decision_contradicted(experiment: Experiment, record: Record) -> Iterator[C
             "Since the decision, it has surely done worse than the holdout. Its effect may have"
             " worn off. Set serve to the baseline.",
         )
-    elif record.measures.harms:
-        return  # an action that was ruled out may well have the greater reward
+    elif record.measures.harms or not record.intake.support:
+        return  # a ruled-out action may well have the greater reward; a removal has its own warning
     elif better := better_action(
         experiment.problem, record.state, decision.action, decision.epsilon
     ):

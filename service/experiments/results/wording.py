@@ -65,8 +65,12 @@ def change(metric: Metric, found: Difference) -> str:
 
 
 def rounds(experiment: Experiment, count: int) -> str:
-    word = "visitor" if experiment.reward.is_binary or experiment.has_window else "round"
-    return f"{count:,} {word}{'' if count == 1 else 's'}"
+    is_of_visitors = experiment.reward.is_binary or experiment.has_window
+    return counted(count, "visitor" if is_of_visitors else "round")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:

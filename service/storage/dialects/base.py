@@ -92,8 +92,11 @@ class Dialect(ABC):
         """The name of the database's encoding, if it lacks some characters."""
 
     @abstractmethod
-    def exclude_readers(self, connection: Connection, table: str) -> None:
-        """Wait for the writing transactions that have read this table, and hold back new ones."""
+    def exclude_readers(self, connection: Connection, table: str, seconds: float = 0) -> None:
+        """Wait for the writing transactions that have read this table, and hold back new ones.
+
+        It gives up after so many `seconds`, if those are not 0.
+        """
 
     def now(self, connection: Connection) -> float:
         """Read it after taking a lock, not before."""

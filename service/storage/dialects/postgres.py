@@ -122,8 +122,9 @@ class Postgres(Dialect):
         # SQL_ASCII converts nothing, and so keeps any UTF-8 as it is.
         return None if encoding in ("UTF8", "SQL_ASCII") else encoding
 
-    def exclude_readers(self, connection: Connection, table: str) -> None:
-        connection.exec_driver_sql(f"LOCK TABLE {table} IN ACCESS EXCLUSIVE MODE")
+    def exclude_readers(self, connection: Connection, table: str, seconds: float = 0) -> None:
+        patience = f"SET LOCAL lock_timeout = '{seconds}s'"
+        connection.exec_driver_sql(f"{patience}; LOCK TABLE {table} IN ACCESS EXCLUSIVE MODE")
 
     def as_list(self, values: Collection[str]) -> list[str]:
         return list(values)

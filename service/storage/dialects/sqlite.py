@@ -95,7 +95,7 @@ class SQLite(Dialect):
     def narrow_encoding(self, connection: Connection) -> str | None:
         return None
 
-    def exclude_readers(self, connection: Connection, table: str) -> None:
+    def exclude_readers(self, connection: Connection, table: str, seconds: float = 0) -> None:
         """The write lock has done so already."""
 
     def as_list(self, values: Collection[str]) -> str:

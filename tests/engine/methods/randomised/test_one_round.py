@@ -45,7 +45,7 @@ def evidence_of(problem, chances, guess, rewards, with_products, known=None):
     epoch = Epoch(0, 1, guess, (stratum.with_residuals(residuals.moments(design.size), products),))
     predicted = Predictions.of(guess, problem.measured)
     reach = Reach(predicted.highest, 1 - predicted.lowest, None)
-    return Evidence(design, None, Scores.of([epoch], "assigned", design.size), reach, Units(1, 1))
+    return Evidence(design, None, Scores.of([epoch], "assigned", design), reach, Units(1, 1))
 
 
 def comparisons(case):
