@@ -110,7 +110,6 @@ def _listen(settings: Settings) -> socket.socket:
 
 def _export(settings: Settings) -> None:
     """Workers read their settings from the environment, where the secrets are already."""
-    for name, value in settings.model_dump(
-        exclude={"admin_key", "webhook_url", "webhook_secret"}
-    ).items():
+    secrets = {"admin_key", "webhook_url", "webhook_secret"}
+    for name, value in settings.model_dump(exclude=secrets, exclude_none=True).items():
         os.environ[f"PFWS_{name.upper()}"] = str(value)

@@ -115,6 +115,8 @@ def require_allowed(record: Record, change: Edit) -> None:
     if change.is_addition and not (policy.is_assessed(record) or record.ended_by == "budget"):
         detail = f"an experiment that is {record.status} takes no new arms; create a new one"
         raise Conflict("experiment_ended", detail)
+    if record.retention != "kept" and (change.is_addition or not change.alters_arms):
+        raise Conflict("experiment_ended", "its rounds were dropped; create a new experiment")
     if record.decision is not None and not change.alters_arms:
         detail = "a decided experiment keeps its tolerance, baseline and metrics; create a new one"
         raise Conflict("experiment_ended", detail)
