@@ -9,7 +9,7 @@ RULES = Path(service.experiments.__file__).parent
 OWN = ("service.experiments", "service.errors", "service.limits", "pfws_engine")
 LIBRARIES = ("collections", "dataclasses", "functools", "hashlib", "math", "operator", "secrets")
 LIBRARIES += ("itertools", "re.", "typing", "numpy", "pydantic", "scipy", "msgspec", "base64")
-LIBRARIES += ("datetime",)  # to word a date
+LIBRARIES += ("bisect", "datetime")  # the latter to word a date
 
 
 def nodes(folder):
