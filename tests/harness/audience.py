@@ -82,6 +82,7 @@ class Audience:
         visits = list(zip(units, served, self.rewards(levels, arms, rng).tolist(), strict=True))
         reports = [Report({one.action[0]: value}, one.assignment_id) for _, one, value in visits]
         experiment.run_all(TAKE, [report for report in reports if report.round_id])
+        experiment.now += 1
         return visits
 
     def play(self, seed, most=math.inf, **fields):

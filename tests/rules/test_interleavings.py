@@ -17,6 +17,9 @@ from hypothesis.stateful import (
 
 from service.errors import Conflict, Invalid
 from service.experiments import folding
+from service.experiments.lifecycle.erasing import ERASE
+from service.experiments.lifecycle.removing import REMOVE
+from service.experiments.lifecycle.units import Units
 from service.experiments.model.metric import WHOLE
 from service.experiments.model.visit import BEFORE_ALL
 from service.experiments.results import changes
@@ -28,15 +31,17 @@ from service.storage.migrate import migrate
 from service.tabular.assignments import render
 from tests.harness.audit import ALL, read_whole, recount
 from tests.harness.experiment import CLICKS, ONE
+from tests.harness.in_process import ADMIN
 from tests.harness.replicas import Replicas
 
 SECONDS = 100
 WINDOW = {"seconds": SECONDS, "default_reward": 0, "max_interrupted": 0.2}
 SHOP = {"structure": ONE, "reward": CLICKS, "baseline": ["a"], "metric": "purchase"}
+DESCRIBED = {"attributes": {"kind": "category"}}
 DEFINITIONS = {
     "two picks, pooled": {"assignment_ttl_seconds": SECONDS},
     "two picks, with a budget": {"reward": CLICKS, "max_rounds": 60, "delta": 0.3},
-    "a window and a holdout": SHOP | {"window": WINDOW, "holdout": 0.2, "delta": 0.3},
+    "a window and a holdout": SHOP | {"window": WINDOW, "holdout": 0.2, "delta": 0.3} | DESCRIBED,
     "a page": {
         "structure": {"kind": "slots"},
         "arms": [{"name": name, "slot": slot} for name, slot in ("a0", "b0", "c1", "d1")],
@@ -81,7 +86,8 @@ class Interleavings(RuleBasedStateMachine):
     @rule(first=st.integers(0, 60), size=st.sampled_from([1, 3, 40]))
     def enrol(self, first, size):
         units = [f"u{number}" for number in range(first, first + size)]
-        for unit, served in zip(units, self.service.enrol(units), strict=True):
+        attributes = [{"kind": len(unit)} for unit in units]
+        for unit, served in zip(units, self.service.enrol(units, attributes), strict=True):
             self.note(served)
             if served.assignment_id:
                 known = self.id_of_unit.setdefault(unit, served.assignment_id)
@@ -129,6 +135,14 @@ class Interleavings(RuleBasedStateMachine):
         _, _, every_visit, _ = self.stored()
         gone = {visit.id for visit in every_visit if visit.status == "withdrawn"}
         self.id_of_unit = {unit: id for unit, id in self.id_of_unit.items() if id not in gone}
+
+    @rule(first=st.integers(0, 60), size=st.sampled_from([1, 30]), erases=st.booleans())
+    def remove_or_erase(self, first, size, erases):
+        units = [f"u{number}" for number in range(first, first + size)]
+        self.service.run(ERASE if erases else REMOVE, Units(units, ADMIN))
+        ids = {self.id_of_unit.pop(unit, None) for unit in units}
+        if self.is_windowed or not erases:
+            self.acknowledged = {at: v for at, v in self.acknowledged.items() if at[0] not in ids}
 
     @precondition(lambda self: self.is_windowed)
     @rule(number=st.integers(0, 60), age=st.sampled_from([None, 0.0, 50.0]))

@@ -380,6 +380,22 @@ def holds(begin):
     held("moved").run_until(lambda view: view["method"] == "randomised").leave_open()
 
 
+def visitors(begin):
+    """Regulars click more. One experiment loses bots from its folded epochs, and a customer."""
+    described = {"attributes": {"kind": "category", "past": "number"}, "baseline": ["old"]}
+    trial = begin("described", two_clicks(0.3, 0.42), **described, **CLICK_ON_ONE)
+    for first in range(0, 400, 10):
+        units = [
+            {"unit": f"described-{n}", "attributes": {"kind": "ab"[n % 2], "past": n % 2}}
+            for n in range(first, first + 10)
+        ]
+        clicks = iter([0, 1] * 5)
+        trial.answer(trial.batch(units=units), lambda _, clicks=clicks: next(clicks))
+    trial.take_out("remove", "described-50", "described-51", "described-390", "never-seen")
+    trial.take_out("erase", "described-60")
+    trial.leave_open()
+
+
 FEATURES = (
     statuses,
     reward_models,
@@ -395,4 +411,5 @@ FEATURES = (
     events,
     imports,
     holds,
+    visitors,
 )

@@ -260,6 +260,23 @@ def test_its_running_experiments_finish_with_the_best_action(folder, database):
         audit(database, name, is_converted=folder.name < "0005")
 
 
+@in_each([FULL[0], FULL[-1]])
+def test_its_units_are_found_removed_and_erased(folder, database):
+    saved, body = restore(folder, database), {"units": ["answered", "waiting"]}
+    named = {name for name, said in saved["experiments"].items() if "answered" in said["units"]}
+    with Server(database) as server, server.client(saved["key"]) as http:
+        wait_for_upkeep(database)
+        found = ok(http.post("/units/lookup", json={"unit": "answered"}))
+        assert {one["experiment_id"] for one in found["assignments"]} == named
+        for verb in ("remove", "erase"):
+            receipt = ok(http.post(f"/units/{verb}", json=body))
+            assert (receipt["rounds"].keys(), receipt["unreached"]) == (named, [])
+        assert ok(http.post("/units/lookup", json={"unit": "answered"}))["assignments"] == []
+        assert '"level":"error"' not in server.log
+    for name in named:
+        audit(database, name, is_converted=folder.name < "0005")
+
+
 @in_each(SMALL)
 def test_a_small_databases_experiments_go_on(folder, database):
     saved = restore(folder, database)

@@ -65,7 +65,8 @@ class Trial(Experiment):
     def batch(self, count=None, **body):
         assignments = super().batch(count, **body)
         for place, assignment in enumerate(assignments):
-            self._note(assignment, body["units"][place] if "units" in body else None)
+            unit = body["units"][place] if "units" in body else None
+            self._note(assignment, unit["unit"] if isinstance(unit, dict) else unit)
         return assignments
 
     def batch_without(self, arm, count):
@@ -105,6 +106,10 @@ class Trial(Experiment):
 
     def run_to_decision(self):
         return self.run_until(lambda view: view["decision"])
+
+    def take_out(self, verb, *units):
+        ok(self.http.post(f"/units/{verb}", json={"units": units}))
+        self._units = {unit: id for unit, id in self._units.items() if unit not in units}
 
     def amend(self, **fields):
         return ok(self.http.patch(self.path, json=fields))

@@ -209,7 +209,8 @@ class PooledAnalysis(Analysis):
 
     def _must_wait(self, look: Look, claim: Claim) -> bool:
         """Whether the stop may be due to a broken assumption that has had no time to show."""
-        may_have_drifted = self._state.drift.is_in_doubt(self._counts.rewards, self._rule.noise)
+        watched = self._counts.with_removed_kept().rewards
+        may_have_drifted = self._state.drift.is_in_doubt(watched, self._rule.noise)
         return (may_have_drifted and not self._is_log) or not self._holds_if_correlated(look, claim)
 
     def _holds_if_correlated(self, look: Look, claim: Claim) -> bool:

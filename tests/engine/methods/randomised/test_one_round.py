@@ -35,16 +35,19 @@ def every_round(problem, lottery, means):
             yield chance * share, dict(zip(action, 1.0 * (coin < rates), strict=True))
 
 
-def evidence_of(problem, chances, guess, rewards, with_products, known=None):
+def evidence_of(problem, chances, guess, rewards, with_products, known=None, offset=0.0):
     """Of one round. If `known` names some of its arms, the others' rewards are still awaited."""
     design, rounds = problem.randomised.design, Rounds.of([rewards], [with_products])
-    come = rounds if known is None else Rounds.of([{arm: rewards[arm] for arm in known}])
+    come = {arm: rewards[arm] - offset for arm in (rewards if known is None else known)}
+    come = Rounds.of([come], [with_products and known is None])
     residuals = residuals_of(come, guess, design.is_page)
     products = products_of(residuals, design.size, design.is_page)
     stratum = Stratum.empty(None, chances).with_draws(1, rounds.plays(design.size))
+    stratum = stratum.with_offsets(np.array([offset]))
     epoch = Epoch(0, 1, guess, (stratum.with_residuals(residuals.moments(design.size), products),))
     predicted = Predictions.of(guess, problem.measured)
-    reach = Reach(predicted.highest, 1 - predicted.lowest, None)
+    below, above = predicted.highest + max(offset, 0), 1 - predicted.lowest - min(offset, 0)
+    reach = Reach(below, above, None, abs(offset))
     return Evidence(design, None, Scores.of([epoch], "assigned", design), reach, Units(1, 1))
 
 
@@ -91,6 +94,31 @@ def test_one_round_of_any_bet_is_expected_to_gain_nothing(name, with_products):
             cost = bet**2 * squares / 2 + bet**3 * cubes / (3 * (1 - bet * drop))
             wealth = np.exp(bet * (totals - weight * (y @ means)) - cost)
             assert probabilities @ wealth <= 1 + 1e-9
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.parametrize("offset", [-0.6, 0.4])
+def test_no_offset_however_wrong_lets_a_bet_gain(name, offset):
+    (case, fields, wanted), rng = SETTINGS[name], np.random.default_rng(0)
+    problem = case.problem(reward=CLICKS, **fields)
+    groups = problem.structure
+    lottery = GroupLottery.of(groups.group_of, groups.even_shares, np.array(wanted), floors=0.0)
+    means, guess = rng.uniform(0, 0.5 if fields else 1, (2, problem.size))
+    probabilities, rounds = zip(*every_round(problem, lottery, means), strict=True)
+    setting = problem, lottery.chances(problem.size), guess
+    outcomes = [evidence_of(*setting, one, True, offset=offset) for one in rounds]
+
+    for y, contrast_of in comparisons(case):
+        found = list(map(contrast_of, outcomes))
+        gains = np.array([one.totals[0] - one.weights[0] * (y @ means) for one in found])
+        squares, cubes, drops = (
+            np.array([getattr(one.spread, part)[0] for one in found])
+            for part in ("squares", "cubes", "drop")
+        )
+        assert probabilities @ gains == pytest.approx(0, abs=1e-9)
+        for bet in np.array([0.01, 0.3, 0.9, 0.999]) / drops[0]:
+            cost = bet**2 * squares / 2 + bet**3 * cubes / (3 * (1 - bet * drops[0]))
+            assert probabilities @ np.exp(bet * gains - cost) <= 1 + 1e-9
 
 
 @pytest.mark.parametrize("name", SETTINGS)
