@@ -18,7 +18,8 @@ from service.api.replies import Payloads, ProblemDetails
 from service.experiments.enrolment.assigning import Arrival
 from service.experiments.model.status import Status
 
-Reason = Literal["SPLIT", "STATIC", "DISABLED"]
+# Never DISABLED, at which the Go provider discards the value for the caller's default.
+Reason = Literal["SPLIT", "STATIC"]
 ErrorCode = Literal["PARSE_ERROR", "TARGETING_KEY_MISSING", "INVALID_CONTEXT", "FLAG_NOT_FOUND"]
 LONGEST_VARIANT = 200
 
@@ -53,9 +54,7 @@ class Evaluation(BaseModel):
     key: str
     value: FlagValue
     variant: str
-    reason: Reason = Field(
-        description="`SPLIT` if assigned, `STATIC` once decided, else `DISABLED`."
-    )
+    reason: Reason = Field(description="`SPLIT` for an assignment, and otherwise `STATIC`.")
     metadata: Metadata
 
 
@@ -131,9 +130,7 @@ async def evaluate_flag(id: ExperimentId, body: EvaluationRequest, request: Requ
     unit, exclude = body.context.targetingKey, frozenset(body.context.pfws_exclude or ())
     served = await serve_one(request, id, Arrival(unit, exclude, ignores_unknown=True))
     metadata = Metadata(status=served.status, assignment_id=served.assignment_id)
-    reason: Reason = "STATIC" if served.is_decision else "DISABLED"
-    if served.assignment_id is not None:
-        reason = "SPLIT"
+    reason: Reason = "STATIC" if served.assignment_id is None else "SPLIT"
     variant = "+".join(sorted(served.action))
     if len(variant) > LONGEST_VARIANT:
         variant = hashlib.sha256(variant.encode()).hexdigest()[:16]

@@ -38,11 +38,20 @@ def test_a_flag_is_sticky_takes_feedback_by_unit_and_ends_static(create, evaluat
     assert details.value == {"action": ["a", "c"], "payloads": {"c": {"url": "/c"}}}
 
 
-def test_a_paused_flag_serves_the_baseline(create, evaluate):
-    experiment = create(baseline=["b", "c"])
-    ok(experiment.do("pause"))
-    details = evaluate(experiment.id, "u")
-    assert (details.reason, sorted(details.value["action"])) == (Reason.DISABLED, ["b", "c"])
+def test_an_action_with_no_assignment_is_static(create, evaluate):
+    """Given `DISABLED`, the Go provider would return the caller's default in its place."""
+    paused, stopped, switched_off = (create(baseline=["b", "c"]) for _ in range(3))
+    ok(paused.do("pause"))
+    ok(stopped.do("stop"))
+    ok(switched_off.http.patch(switched_off.path, json={"serve": ["a", "b"]}))
+    for experiment, variant, status in (
+        (paused, "b+c", "paused"),
+        (stopped, "b+c", "inconclusive"),
+        (switched_off, "a+b", "running"),
+    ):
+        details = evaluate(experiment.id, "u")
+        assert (details.reason, details.flag_metadata) == (Reason.STATIC, {"status": status})
+        assert "+".join(sorted(details.value["action"])) == variant
 
 
 def test_errors_reach_the_application_with_their_codes(create, evaluate):
