@@ -1,9 +1,14 @@
 """`pfws keys`, which works on the database itself."""
 
+import os
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 import typer
 
@@ -11,6 +16,7 @@ from service.cli.administer import DatabaseUrl, migrated
 from service.cli.output import UNKNOWN, Failure, Json, say, show_facts, show_json, show_table
 
 if TYPE_CHECKING:
+    from service.storage.database import Database
     from service.storage.keys import StoredKey
 
 LONGEST_NAME = 200
@@ -44,7 +50,7 @@ def create_key(
     if name is not None and not (name.isprintable() and len(name) <= LONGEST_NAME):
         raise Failure(f"--name takes at most {LONGEST_NAME} printable characters")
     secret, key = access.new_key(role, team, name)
-    with migrated(database) as (opened, _), opened.writing() as connection:
+    with _opened(database) as opened, opened.writing() as connection:
         encoding.repertoire_of(connection).require(name, "--name")
         cut_off = access.add_key(connection, key)
     if cut_off:
@@ -66,7 +72,7 @@ def list_keys(database: DatabaseUrl = None, as_json: Json = False) -> None:
     """List the keys, without their secrets."""
     from service.storage import keys
 
-    with migrated(database) as (opened, _), opened.reading() as connection:
+    with _opened(database) as opened, opened.reading() as connection:
         found = [_described(key) for key in keys.every_key(connection)]
     if as_json:
         show_json({"keys": found})
@@ -88,7 +94,7 @@ def revoke_key(
     """Revoke a key for good."""
     from service.storage import keys
 
-    with migrated(database) as (opened, _), opened.writing() as connection:
+    with _opened(database) as opened, opened.writing() as connection:
         if not (
             key_id.isalnum() and key_id.isascii() and keys.revoke(connection, key_id, time.time())
         ):
@@ -100,6 +106,33 @@ def revoke_key(
         show_json(_described(key))
     else:
         say(f"The key {key.id} is revoked.")
+
+
+@contextmanager
+def _opened(database_url: str | None) -> Iterator["Database"]:
+    """Whoever names only a server means its keys, and those of another database would mislead."""
+    from service.settings import DEFAULT_DATABASE
+
+    is_named = database_url or os.environ.get("PFWS_DATABASE_URL")
+    server_url = os.environ.get("PFWS_URL")
+    if server_url and not is_named and not _may_use_default_database(server_url):
+        raise Failure(
+            "keys are in the server's database, which PFWS_URL does not name; give --database or"
+            f" PFWS_DATABASE_URL, as in {DEFAULT_DATABASE}"
+        )
+    with migrated(database_url) as (database, _):
+        yield database
+
+
+def _may_use_default_database(server_url: str) -> bool:
+    """Whether the server is on this machine, and this folder has that database's file."""
+    from service.settings import DEFAULT_DATABASE, is_loopback
+
+    try:
+        host = urlsplit(server_url).hostname or ""
+    except ValueError:
+        return False
+    return is_loopback(host) and Path(DEFAULT_DATABASE.removeprefix("sqlite:///")).exists()
 
 
 def _wait_for_servers() -> None:

@@ -42,7 +42,7 @@ TOP = "--structure top_m --m 1 --reward bernoulli"
         ("migrate --database sqlite:///absent/pfws.db", "cannot use the database"),
         ("keys create", "--role"),
         ("keys create --role admin --team a.b", "--team"),
-        ("keys revoke absent", "no key with that id"),
+        ("keys revoke absent --database sqlite:///pfws.db", "no key with that id"),
         ("statsu", "No such command"),
     ],
 )
