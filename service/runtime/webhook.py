@@ -7,8 +7,13 @@ import asyncio
 import base64
 import hmac
 import logging
-import time
+import math
 from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+from time import monotonic, time
 
 import httpx2
 
@@ -21,8 +26,17 @@ POLL_SECONDS = 0.5
 REPLY_SECONDS = 10
 CLAIM_SECONDS = 15  # then a replica that was killed midway is replaced
 LONGEST_BACKOFF = 600
+LONGEST_RETRY_AFTER = 3_600
+UNAVAILABLE = (None, 429, 502, 503, 504)  # these are about the receiver; others, about one item
 UNCLAIMED_SECONDS = 86_400  # a webhook that is set up later does not get older items
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class _Failure:
+    cause: str  # it leaves out the address, which is often a secret
+    status: int | None = None
+    retry_after: float = 0
 
 
 class Webhook:
@@ -33,27 +47,24 @@ class Webhook:
     ) -> None:
         self._database, self._url, self._secret, self._render = database, url, secret, render
         self._client = httpx2.AsyncClient(timeout=None)
+        self._paused_until = -math.inf  # by the monotonic clock
 
     async def deliver_due(self) -> None:
         database = self._database
-        while await database.read(activity.has_due_delivery):
+        while monotonic() >= self._paused_until and await database.read(activity.has_due_delivery):
             if (item := await database.write(activity.claim_delivery, CLAIM_SECONDS)) is None:
                 return
             failure = await self._post(item)
-            retry_in = (
-                None if failure is None else min(2 ** min(item.attempts, 20), LONGEST_BACKOFF)
-            )
             metrics.DELIVERIES.labels("delivered" if failure is None else "failed").inc()
+            retry_in = None if failure is None else self._back_off(item, failure)
             await database.write(activity.settle_delivery, item.id, retry_in)
-            if failure is not None:
-                log.warning("the webhook %s; trying %s again in %s s", failure, item.id, retry_in)
-                return  # a receiver that is down gets one try a poll, however many items wait
+            if failure is not None and failure.status in UNAVAILABLE:
+                return  # it gets one try a poll, however many items wait
 
     async def close(self) -> None:
         await self._client.aclose()
 
-    async def _post(self, item: Logged) -> str | None:
-        """What went wrong, if anything. It leaves out the address, which is often a secret."""
+    async def _post(self, item: Logged) -> _Failure | None:
         body = self._render(item)
         headers = {"Content-Type": "application/json", **signed(self._secret, item.id, body)}
         try:
@@ -61,14 +72,41 @@ class Webhook:
                 asyncio.timeout(REPLY_SECONDS),
                 self._client.stream("POST", self._url, content=body, headers=headers) as reply,
             ):
-                return None if reply.is_success else f"answered {reply.status_code}"
+                if reply.is_success:
+                    return None
+                retry_after = _retry_after(reply.headers.get("Retry-After", ""))
+                return _Failure(f"answered {reply.status_code}", reply.status_code, retry_after)
         except (httpx2.HTTPError, TimeoutError) as error:
-            return f"did not answer ({type(error).__name__})"
+            return _Failure(f"did not answer ({type(error).__name__})")
+
+    def _back_off(self, item: Logged, failure: _Failure) -> float:
+        """The seconds until this item's next try. The receiver may ask for a rest from them all."""
+        if failure.status == HTTPStatus.GONE:
+            self._paused_until = math.inf
+            log.error("the webhook answered 410 Gone; check PFWS_WEBHOOK_URL, and restart pfws")
+            return 0
+        if failure.status in UNAVAILABLE:
+            self._paused_until = monotonic() + failure.retry_after
+        retry_in = max(min(1 << min(item.attempts, 20), LONGEST_BACKOFF), failure.retry_after)
+        log.warning("the webhook %s; trying %s again in %.0f s", failure.cause, item.id, retry_in)
+        return retry_in
+
+
+def _retry_after(header: str) -> float:
+    """It holds seconds or a date."""
+    if header.isdecimal():
+        return min(float(header), LONGEST_RETRY_AFTER)
+    try:
+        date = parsedate_to_datetime(header)
+        seconds = date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time()
+    except (ValueError, OverflowError):
+        return 0
+    return min(max(seconds, 0), LONGEST_RETRY_AFTER)
 
 
 def signed(secret: bytes, message_id: str, body: bytes) -> dict[str, str]:
     """The headers of Standard Webhooks."""
-    timestamp = str(int(time.time()))
+    timestamp = str(int(time()))
     signature = hmac.digest(secret, f"{message_id}.{timestamp}.".encode() + body, "sha256")
     return {
         "webhook-id": message_id,

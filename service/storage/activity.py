@@ -105,10 +105,13 @@ def has_due_delivery(connection: Connection) -> bool:
 
 
 def claim_delivery(connection: Connection, seconds: float) -> Logged | None:
-    """The next item to deliver. No other process takes it for so many seconds."""
+    """The next item to deliver. No other process takes it for so many seconds.
+
+    First tries go before retries, so that no number of refused items holds up a new one.
+    """
     now = dialect_of(connection).now(connection)
     due = select(activity).where(activity.c.deliver_at <= now)
-    due = due.order_by(activity.c.deliver_at, activity.c.id).limit(1)
+    due = due.order_by(activity.c.attempts > 0, activity.c.deliver_at, activity.c.id).limit(1)
     rows = fetch(connection.execute(due.with_for_update(skip_locked=True)))
     if not rows:
         return None

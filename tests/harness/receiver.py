@@ -6,15 +6,20 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from standardwebhooks import Webhook
 
-SECRET = "whsec_" + base64.b64encode(b"a secret of more than 24 bytes").decode()
+KEY = b"a secret of more than 24 bytes"
+SECRET = "whsec_" + base64.b64encode(KEY).decode()
 
 
 class Receiver:
-    """It answers `status`, once `may_answer` is set. `accepted` has the items that got a 2xx."""
+    """It answers `status`, once `may_answer` is set. `accepted` has the items that got a 2xx.
+
+    `statuses` has other answers, by experiment. `headers` go with every answer.
+    """
 
     def __init__(self):
         self.status, self.may_answer = 204, threading.Event()
         self.may_answer.set()
+        self.statuses, self.headers = {}, {}
         self.seen, self.accepted = [], []
         receiver = self
 
@@ -25,9 +30,12 @@ class Receiver:
                 assert item["id"] == self.headers["webhook-id"]
                 receiver.seen.append(item)
                 receiver.may_answer.wait()
-                if (status := receiver.status) < 300:
+                status = receiver.statuses.get(item["experiment_id"], receiver.status)
+                if status < 300:
                     receiver.accepted.append(item)
                 self.send_response(status)
+                for name, value in receiver.headers.items():
+                    self.send_header(name, value)
                 self.end_headers()
 
             def log_message(self, *_):
