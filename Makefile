@@ -4,7 +4,7 @@ TYPESCRIPT := clients/typescript
 # The tests start many processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint lock typescript
+.PHONY: run test lint lock typescript check-image
 
 run: .venv/runtime
 	$(BIN)/pfws serve $(ARGS)
@@ -20,6 +20,10 @@ lint: .venv/development typescript
 
 # Building it checks its types. Without npm, its tests are skipped.
 typescript: $(if $(shell command -v npm),$(TYPESCRIPT)/dist/index.js)
+
+# It takes minutes, and needs root, buildah and mmdebstrap.
+check-image:
+	deploy/check-image
 
 # Needs uv.
 lock:
