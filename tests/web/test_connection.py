@@ -11,8 +11,6 @@ from tests.web.browsing import button, command, confirm, link, refresh
 
 @pytest.fixture
 def proxied(site, tmp_path):
-    if not nginx.PROGRAM:
-        pytest.skip("nginx is not installed")
     with nginx.nginx_before(site, tmp_path) as url:
         yield url
 
