@@ -2,6 +2,45 @@
 groups:
   - name: pfws
     rules:
+      # Every replica that answers has this counter, whatever you call its job.
+      - alert: PfwsDown
+        expr: absent(pfws_assignments_total)
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: No replica can be scraped. If none serves, pages are showing their fallbacks.
+      - alert: PfwsReplicaDown
+        expr: up == 0 and on (job) pfws_assignments_total
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped, though another replica can."
+      # A replica leaves out the stored figures when its database does not answer.
+      - alert: PfwsDatabaseLost
+        expr: pfws_assignments_total unless pfws_experiments_warned
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read its database."
+      # It needs node_exporter on the database's machine. Add labels to leave out other machines.
+      - alert: PfwsDiskFilling
+        expr: >-
+          node_filesystem_avail_bytes{fstype=~"ext4|xfs|btrfs|zfs"}
+          < 0.1 * node_filesystem_size_bytes
+        for: 10m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.mountpoint }} on {{ $labels.instance }} is over 90% full."
+      - alert: PfwsSlowAssignments
+        expr: >-
+          sum(rate(pfws_http_request_duration_seconds_bucket{
+            route=~".*/next|/assignments|/ofrep/.*", le="0.25"}[5m]))
+          < 0.99 * sum(rate(pfws_http_request_duration_seconds_count{
+            route=~".*/next|/assignments|/ofrep/.*"}[5m]))
+        for: 10m
+        labels: {severity: page}
+        annotations:
+          summary: Over 1% of assignments miss the clients' default deadline of 0.25 seconds.
       - alert: PfwsFailingRequests
         expr: >-
           sum(rate(pfws_http_requests_total{status=~"5.."}[5m]))
@@ -11,7 +50,9 @@ groups:
         annotations:
           summary: Over 1% of requests fail. Clients that do not retry are losing feedback.
       - alert: PfwsSwitchedOff
-        expr: max(pfws_experiments_switched_off) > max(pfws_experiments_switched_off offset 15m)
+        expr: >-
+          max(pfws_experiments_switched_off) > max(pfws_experiments_switched_off offset 15m)
+          or max(pfws_experiments_switched_off > min_over_time(pfws_experiments_switched_off[15m]))
         labels: {severity: page}
         annotations:
           summary: A guardrail or an admin switched an experiment off. Run `pfws activity`.
@@ -21,8 +62,16 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: A running experiment has a warning, and may decide wrongly. Run `pfws status`.
+      # After an outage, a replica voids windows before its first scrape, so `increase` sees none.
+      # The other two terms are for a new series, and for a new process at an old address.
       - alert: PfwsWindowsVoided
-        expr: sum(increase(pfws_windows_voided_total[15m])) > 0
+        expr: >-
+          sum(
+            increase(pfws_windows_voided_total[15m]) > 0
+            or pfws_windows_voided_total
+              unless last_over_time(pfws_windows_voided_total[1d] offset 15m)
+            or pfws_windows_voided_total and time() - process_start_time_seconds < 15 * 60
+          ) > 0
         labels: {severity: ticket}
         annotations:
           summary: A pause or an outage voided open windows.

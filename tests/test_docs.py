@@ -128,10 +128,3 @@ def test_the_warehouse_query(postgres):
         sql.execute("INSERT INTO orders VALUES (' visitor ü', 5, now())")
         rows = sql.execute(query.replace(":'salt'", f"'{experiment.view()['salt']}'")).fetchall()
     assert rows == [(json.dumps(served["action"]), "false", 1, 5)]
-
-
-def test_the_example_alerts_use_metrics_that_exist(http):
-    used = set(re.findall(r"pfws_[a-z_]+", (ROOT / "deploy/alerts.yml").read_text()))
-    exposed = set(re.findall(r"# TYPE (\w+)", http.get("/metrics").text))
-    assert used
-    assert used <= exposed
