@@ -40,15 +40,16 @@ const calls = {
     const began = performance.now();
     return described(await client.next(experiment_id, question), began);
   },
-  async next_all({ fallbacks, unit }) {
+  async next_all({ fallbacks, ...visitor }) {
     const began = performance.now();
-    const page = Object.entries(await client.nextAll(fallbacks, { unit }));
+    const page = Object.entries(await client.nextAll(fallbacks, visitor));
     return Object.fromEntries(page.map(([id, shown]) => [id, described(shown, began)]));
   },
   feedback: ({ experiment_id, assignment_id, ...values }) =>
     client.feedback(experiment_id, assignment_id, values),
   event: ({ unit, metric, event_id, at, ...rest }) =>
     client.event(unit, metric, { eventId: event_id, at: at && new Date(at), ...rest }),
+  withdraw: ({ experiment_id, assignment_id }) => client.withdraw(experiment_id, assignment_id),
   flush: ({ timeout }) => client.flush(ms(timeout)),
   close: ({ timeout }) => client.close(ms(timeout)),
   dropped: () => client.dropped,

@@ -6,6 +6,7 @@ import inspect
 import json
 import socket
 import sys
+import threading
 import time
 from dataclasses import asdict
 
@@ -35,12 +36,13 @@ async def main(class_name, options):
         socket.getaddrinfo = lambda *_: time.sleep(3600)
     kind = getattr(pfws_client, class_name)
     client = kind(**options, on_drop=lambda drop: say("drop", asdict(drop)))
+    own_calls = {"dropped": lambda: client.dropped, "threads": threading.active_count}
     for line in sys.stdin:
         name, arguments = json.loads(line)
         began = time.monotonic()
         if "at" in arguments:
             arguments["at"] = datetime.datetime.fromisoformat(arguments["at"])
-        result = client.dropped if name == "dropped" else getattr(client, name)(**arguments)
+        result = (own_calls.get(name) or getattr(client, name))(**arguments)
         if inspect.isawaitable(result):
             result = await result
         took = {"seconds": time.monotonic() - began}

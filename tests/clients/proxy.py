@@ -107,6 +107,10 @@ def problem(status, code):
     return {"status": status, "code": code, "title": code, "detail": code}
 
 
+class Listener(ThreadingHTTPServer):
+    request_queue_size = 256  # a client may open 128 connections at once
+
+
 class Proxy:
     """Each request takes the first of `steps`, or `otherwise` once there are none."""
 
@@ -114,7 +118,7 @@ class Proxy:
         self.steps, self.otherwise, self.requests = [], relay, []
         self.held, self.released, self.sends_date = [], threading.Event(), True
         self.upstream = server.client()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Exchange)
+        self._server = Listener(("127.0.0.1", 0), Exchange)
         self._server.proxy = self
         self.url = f"http://127.0.0.1:{self._server.server_port}{PREFIX}/"
 

@@ -44,6 +44,15 @@ def test_neither_the_action_nor_the_fallback_has_an_excluded_arm(service, connec
 
 
 @in_each_language
+def test_exclusions_that_no_url_could_hold_still_get_an_action(service, connect):
+    excluded = [f"{place:03}" + "字" * 197 for place in range(100)]
+    experiment = plain(service, arms=[*excluded, "left"])
+    shown = connect().next(experiment, unit="visitor", exclude=excluded)
+    assert shown["action"] == ["left"]
+    assert shown["assignment_id"] == experiment.next(unit="visitor")["assignment_id"]
+
+
+@in_each_language
 def test_a_refusal_gives_the_fallback_which_earns_no_feedback(service, proxy, connect):
     client = connect()
     shown = client.next(Experiment(service.http, "no-such"))

@@ -4,6 +4,7 @@ import asyncio
 import math
 import subprocess
 import sys
+import threading
 import uuid
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 
 from pfws_client import AsyncClient, Client
-from tests.clients.driven import PATIENT, live_rounds, plain, windowed
+from tests.clients.driven import PATIENT, earning, live_rounds, plain, windowed
 from tests.clients.proxy import hold_reply
 from tests.harness.experiment import at_once
 from tests.harness.server import environment
@@ -38,6 +39,36 @@ worker.join()
 sys.exit(worker.exitcode or os.waitpid(child, 0)[1])
 """
 
+# A worker that is not forked imports the program again, and so makes a client of its own.
+IMPORTING = """
+import multiprocessing, sys
+from pfws_client import Client
+
+url, key, experiment, method = sys.argv[1:]
+pfws = Client(url, key, deadline=60)
+
+def visit():
+    shown = pfws.next(experiment, fallback=[])
+    pfws.feedback(experiment, shown.assignment_id, rewards={shown.action[0]: 1})
+
+if __name__ == "__main__":
+    context = multiprocessing.get_context(method)
+    context.set_forkserver_preload([])
+    worker = context.Process(target=visit)
+    worker.start()
+    worker.join()
+    sys.exit(worker.exitcode)
+"""
+
+
+@pytest.mark.parametrize("method", ["forkserver", "spawn"])
+def test_a_worker_that_imports_the_program_sends_its_reports(service, tmp_path, method):
+    experiment, program = plain(service), tmp_path / "program.py"
+    program.write_text(IMPORTING)
+    command = [sys.executable, program, service.url, service.key, experiment.id, method]
+    subprocess.run(command, env=environment(), check=True, timeout=PATIENT)
+    assert [[*rewards.values()] for rewards in live_rounds(experiment).values()] == [[1]]
+
 
 def test_forked_workers_send_their_own_reports_before_they_end(service, proxy):
     experiment = plain(service)
@@ -58,6 +89,19 @@ def test_threads_share_a_client(service):
     with Client(service.url, service.key, deadline=PATIENT) as pfws:
         at_once(16, visit)
     assert (experiment.view()["rounds"], pfws.dropped) == (80, {})
+
+
+def test_a_system_with_no_thread_to_spare_raises_nothing_and_loses_no_report(service, monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    experiment = plain(service)
+    shown = experiment.next()
+    with Client(service.url, service.key, deadline=0.001) as pfws, monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "start", refuse)
+        assert pfws.next(experiment.id, fallback=["a"]).error == "backlog"
+        pfws.feedback(experiment.id, shown["assignment_id"], rewards=earning(shown, 1))
+    assert live_rounds(experiment) == {shown["assignment_id"]: earning(shown, 1)}
 
 
 def test_a_cancelled_page_withdraws_its_assignment_and_never_blocks_the_loop(service, proxy):

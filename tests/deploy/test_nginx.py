@@ -36,7 +36,9 @@ class Proxy:
 
     def send(self, method, path, body=None):
         caller = HTTPConnection("127.0.0.1", self.port, timeout=PATIENT)
-        caller.request(method, path, body and json.dumps(body), {"Content-Type": "application/json"})
+        caller.request(
+            method, path, body and json.dumps(body), {"Content-Type": "application/json"}
+        )
         return self._stack.enter_context(closing(caller))
 
     def taken_by_broken(self, caller):

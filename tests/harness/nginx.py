@@ -37,7 +37,10 @@ def running_nginx(site, port, folder):
     settings, log = folder / "nginx.conf", folder / "nginx.log"
     settings.write_text(CONFIGURATION.format(site=site))
     command = [PROGRAM, "-p", folder, "-c", settings, "-e", "stderr"]
-    with log.open("a") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
+    with (
+        log.open("a") as output,
+        subprocess.Popen(command, stdout=output, stderr=output) as process,
+    ):
 
         def is_listening():
             assert process.poll() is None, log.read_text()

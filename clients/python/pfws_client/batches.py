@@ -1,42 +1,68 @@
-"""The two routes that take batches, and what their results mean for each item."""
+"""The routes that queued items go to, and what their results mean for each item."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pfws_client import wire
-from pfws_client.transport import Failure, Transport, refusal
+from pfws_client.transport import Failure, Transport, experiment_path, refusal
 
+BATCH = 500
+ASSIGNMENT_ID = re.compile(r"[\w-]{1,200}", re.ASCII)
 # An event is also ignored in the normal course of things, as when it happens after its window.
 LOSSES = ("late", "other_team")
 
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    path: str
-    opening: str  # of the body, up to its list of items
-    judge: Callable[[Any], Failure | None]
+    """`send` gives an outcome for each item, which is None if it is stored, or raises `Failure`."""
 
-    def send(self, transport: Transport, items: list[bytes]) -> list[Failure | None]:
-        """An outcome for each item: None if it is stored."""
-
-        def read(reply: Any) -> list[Failure | None]:
-            return [
-                refusal(result) if "code" in result else self.judge(result)
-                for _, result in zip(items, reply["results"], strict=True)
-            ]
-
-        body = b"%s[%s]}" % (self.opening.encode(), b",".join(items))
-        return transport.request("POST", self.path, read, body)
+    send: Callable[[Transport, list[bytes]], list[Failure | None]]
+    most_items: int = BATCH
 
 
 def feedback_route() -> Route:
-    return Route("/feedback/batch", '{"items":', _judge_receipt)
+    return _batch_route("/feedback/batch", '{"items":', _judge_receipt)
 
 
 def events_route(teams: Sequence[str]) -> Route:
-    return Route("/events", f'{{"teams":{json.dumps(list(teams))},"events":', _judge_event)
+    return _batch_route("/events", f'{{"teams":{json.dumps(list(teams))},"events":', _judge_event)
+
+
+def withdrawals_route() -> Route:
+    def send(transport: Transport, items: list[bytes]) -> list[Failure | None]:
+        return [withdraw(transport, **json.loads(item)) for item in items]
+
+    return Route(send, most_items=1)
+
+
+def withdraw(transport: Transport, experiment_id: str, assignment_id: str) -> Failure | None:
+    # An id may come from a link, and a proxy would follow "../" in it to another route.
+    if not ASSIGNMENT_ID.fullmatch(assignment_id):
+        return Failure("unknown_assignment", "that is not an assignment's id", 404)
+    path = f"{experiment_path(experiment_id)}/assignments/{assignment_id}"
+    try:
+        return transport.request("DELETE", path, lambda _: None)
+    except Failure as failure:
+        return failure
+
+
+def _batch_route(path: str, opening: str, judge: Callable[[Any], Failure | None]) -> Route:
+    """`opening` is the body's, up to its list of items."""
+
+    def send(transport: Transport, items: list[bytes]) -> list[Failure | None]:
+        def read(reply: Any) -> list[Failure | None]:
+            return [
+                refusal(result) if "code" in result else judge(result)
+                for _, result in zip(items, reply["results"], strict=True)
+            ]
+
+        body = b"%s[%s]}" % (opening.encode(), b",".join(items))
+        return transport.request("POST", path, read, body)
+
+    return Route(send)
 
 
 def _judge_receipt(receipt: wire.Receipt) -> Failure | None:

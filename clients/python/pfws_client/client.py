@@ -3,23 +3,32 @@
 import asyncio
 import os
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent import futures
 from datetime import UTC, datetime
 from functools import partial
-from typing import Self, Unpack
+from typing import Any, Self, Unpack
 
-from pfws_client import wire
+from pfws_client import experiments, wire
+from pfws_client.attributes import Attributes, sendable
 from pfws_client.drops import Drop
+from pfws_client.experiments import Conclusion
 from pfws_client.questions import (
     Assignment,
+    ExperimentQuestion,
     Fallbacks,
     Id,
     Question,
-    SingleQuestion,
+    Visitor,
     page_questions,
 )
 from pfws_client.session import FLUSH_SECONDS, Session
+
+MOST_UNITS = 1_000  # in a batch
+BATCH_SECONDS = 30.0
+LONGEST_DEADLINE = 3600
+
+Units = Iterable[Id | None] | Mapping[Any, Attributes | None]  # or each with its attributes
 
 
 class _Base:
@@ -39,11 +48,11 @@ class _Base:
             url: The service's address, with any path prefix.
             api_key: A key with the role `client`.
             deadline: The seconds that `next` or `next_all` may take, in all.
-            max_queue: How many reports may wait, and how many events.
+            max_queue: How many reports may wait, and how many events and withdrawals.
             teams: For a key with no team, the teams whose experiments get its events.
             on_drop: Called, from any thread, with each item that did not count.
         """
-        if not (0 < deadline <= 3600 and max_queue > 0):
+        if not (0 < deadline <= LONGEST_DEADLINE and max_queue > 0):
             raise ValueError("deadline must be above 0 and at most 3600, and max_queue above 0")
         self._deadline = deadline
         self._new_session = partial(Session, url, api_key, teams, max_queue, on_drop)
@@ -96,6 +105,29 @@ class _Base:
             item["arm"] = arm
         self._session.events.put(item, with_age=at is None)
 
+    def withdraw(self, experiment_id: str, assignment_id: str | None) -> None:
+        """Queue the withdrawal of an assignment that was never shown, or went to a bot.
+
+        With no `assignment_id`, as after a fallback, it does nothing.
+        """
+        if assignment_id is not None:
+            item: wire.Withdrawal = {
+                "experiment_id": str(experiment_id),
+                "assignment_id": str(assignment_id),
+            }
+            self._session.withdrawals.put(item)
+
+    def _visitor(self, unit: Id | None, attributes: Attributes | None) -> Visitor:
+        return Visitor(unit, sendable(attributes, self._session.drops))
+
+    def _visitors(self, units: Units) -> list[Visitor]:
+        if isinstance(units, str):
+            raise TypeError("units is a list, as in ['visitor-17'], or a mapping to attributes")
+        pairs = units.items() if isinstance(units, Mapping) else [(unit, None) for unit in units]
+        if len(pairs) > MOST_UNITS:
+            raise ValueError(f"a batch has at most {MOST_UNITS:,} units")
+        return [self._visitor(unit, attributes) for unit, attributes in pairs]
+
     @property
     def _session(self) -> Session:
         """A forked child starts afresh. The sockets, locks and queued items are its parent's."""
@@ -112,18 +144,45 @@ class Client(_Base):
         *,
         fallback: Sequence[str],
         unit: Id | None = None,
+        attributes: Attributes | None = None,
         exclude: Sequence[str] = (),
     ) -> Assignment:
         """What to show. If the service gives no action by the deadline, it is `fallback`."""
-        question = SingleQuestion(experiment_id, unit, fallback, exclude)
-        return self._ask([question])[experiment_id]
+        visitors = [self._visitor(unit, attributes)]
+        question = ExperimentQuestion(experiment_id, visitors, fallback, exclude)
+        (shown,) = self._ask([question], self._deadline)
+        return shown
 
-    def next_all(self, fallbacks: Fallbacks, *, unit: Id | None = None) -> dict[str, Assignment]:
+    def next_all(
+        self, fallbacks: Fallbacks, *, unit: Id | None = None, attributes: Attributes | None = None
+    ) -> dict[str, Assignment]:
         """Like `next` for all of a page's experiments, in one request for every 50.
 
         `fallbacks` names the experiments, with a fallback for each. Each can fail alone.
         """
-        return self._ask(page_questions(fallbacks, unit))
+        questions = page_questions(fallbacks, self._visitor(unit, attributes))
+        return {shown.experiment_id: shown for shown in self._ask(questions, self._deadline)}
+
+    def next_batch(
+        self,
+        experiment_id: str,
+        units: Units,
+        *,
+        fallback: Sequence[str],
+        exclude: Sequence[str] = (),
+        deadline: float = BATCH_SECONDS,
+    ) -> list[Assignment]:
+        """Like `next` for each of up to 1,000 units, in their order, and in one request."""
+        question = ExperimentQuestion(experiment_id, self._visitors(units), fallback, exclude)
+        return self._ask([question], min(deadline, LONGEST_DEADLINE))
+
+    def create(self, definition: Mapping[str, Any]) -> str:
+        """Define an experiment, and give its id. It needs an admin's key, and raises `Failure`."""
+        return experiments.create(self._session.transport, definition)
+
+    def conclusion(self, experiment_id: str) -> Conclusion:
+        """Its result so far. It needs a reader's key or an admin's, and raises `Failure`."""
+        return experiments.conclusion(self._session.transport, experiment_id)
 
     def flush(self, timeout: float = FLUSH_SECONDS) -> bool:
         """Wait until nothing is left to send. Returns False if the time ran out."""
@@ -139,10 +198,10 @@ class Client(_Base):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _ask(self, questions: Sequence[Question]) -> dict[str, Assignment]:
+    def _ask(self, questions: Sequence[Question], deadline: float) -> list[Assignment]:
         assigner = self._session.assigner
         with assigner.asking(questions) as outcomes:
-            futures.wait(outcomes, self._deadline)
+            futures.wait(outcomes, deadline)
         return assigner.finish(questions)
 
 
@@ -155,20 +214,47 @@ class AsyncClient(_Base):
         *,
         fallback: Sequence[str],
         unit: Id | None = None,
+        attributes: Attributes | None = None,
         exclude: Sequence[str] = (),
     ) -> Assignment:
         """What to show. If the service gives no action by the deadline, it is `fallback`."""
-        question = SingleQuestion(experiment_id, unit, fallback, exclude)
-        return (await self._ask([question]))[experiment_id]
+        visitors = [self._visitor(unit, attributes)]
+        question = ExperimentQuestion(experiment_id, visitors, fallback, exclude)
+        (shown,) = await self._ask([question], self._deadline)
+        return shown
 
     async def next_all(
-        self, fallbacks: Fallbacks, *, unit: Id | None = None
+        self, fallbacks: Fallbacks, *, unit: Id | None = None, attributes: Attributes | None = None
     ) -> dict[str, Assignment]:
         """Like `next` for all of a page's experiments, in one request for every 50.
 
         `fallbacks` names the experiments, with a fallback for each. Each can fail alone.
         """
-        return await self._ask(page_questions(fallbacks, unit))
+        questions = page_questions(fallbacks, self._visitor(unit, attributes))
+        return {shown.experiment_id: shown for shown in await self._ask(questions, self._deadline)}
+
+    async def next_batch(
+        self,
+        experiment_id: str,
+        units: Units,
+        *,
+        fallback: Sequence[str],
+        exclude: Sequence[str] = (),
+        deadline: float = BATCH_SECONDS,
+    ) -> list[Assignment]:
+        """Like `next` for each of up to 1,000 units, in their order, and in one request."""
+        question = ExperimentQuestion(experiment_id, self._visitors(units), fallback, exclude)
+        return await self._ask([question], min(deadline, LONGEST_DEADLINE))
+
+    async def create(self, definition: Mapping[str, Any]) -> str:
+        """Define an experiment, and give its id. It needs an admin's key, and raises `Failure`."""
+        return await asyncio.to_thread(experiments.create, self._session.transport, definition)
+
+    async def conclusion(self, experiment_id: str) -> Conclusion:
+        """Its result so far. It needs a reader's key or an admin's, and raises `Failure`."""
+        return await asyncio.to_thread(
+            experiments.conclusion, self._session.transport, experiment_id
+        )
 
     async def flush(self, timeout: float = FLUSH_SECONDS) -> bool:
         """Wait until nothing is left to send. Returns False if the time ran out."""
@@ -184,9 +270,9 @@ class AsyncClient(_Base):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _ask(self, questions: Sequence[Question]) -> dict[str, Assignment]:
+    async def _ask(self, questions: Sequence[Question], deadline: float) -> list[Assignment]:
         assigner = self._session.assigner
         with assigner.asking(questions) as outcomes:
             if outcomes:  # asyncio refuses to wait for nothing
-                await asyncio.wait(map(asyncio.wrap_future, outcomes), timeout=self._deadline)
+                await asyncio.wait(map(asyncio.wrap_future, outcomes), timeout=deadline)
         return assigner.finish(questions)

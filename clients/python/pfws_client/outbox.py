@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+from pfws_client import wire
 from pfws_client.batches import Route
 from pfws_client.drops import Drops
 from pfws_client.transport import Failure, Transport
+from pfws_client.workers import start_thread
 
-BATCH = 500
 GATHER_SECONDS = 0.05
 MOST_FAULTS = 10  # an item that always makes the service fail must not hold up the rest for ever
 
@@ -35,7 +36,7 @@ class _Item:
 class Outbox:
     def __init__(self, route: Route, transport: Transport, drops: Drops, capacity: int) -> None:
         self._route, self._transport, self._drops = route, transport, drops
-        self._capacity, self._batch_size = capacity, BATCH
+        self._capacity, self._batch_size = capacity, route.most_items
         self._items: dict[_Item, None] = {}  # in order; each stays until it is settled
         self._changed, self._closed = threading.Condition(), threading.Event()
         self._sender: threading.Thread | None = None
@@ -44,7 +45,7 @@ class Outbox:
         """`with_age` adds `age_seconds`, measured from now, each time that it is sent."""
         try:
             # Now, so that a bad value fails alone, and the caller may reuse its dictionaries.
-            text = json.dumps(item, allow_nan=False, ensure_ascii=False, default=_plain).encode()
+            text = wire.encoded(item)
         except (TypeError, ValueError) as error:
             self._drops.report("invalid_request", str(error), item)
             return
@@ -52,9 +53,7 @@ class Outbox:
             if not self._closed.is_set() and len(self._items) < self._capacity:
                 self._items[_Item(text, time.monotonic() if with_age else None)] = None
                 self._changed.notify_all()
-                if self._sender is None or not self._sender.is_alive():
-                    self._sender = threading.Thread(target=self._run, name="pfws", daemon=True)
-                    self._sender.start()
+                self._start_sender()
                 return
         if self._closed.is_set():
             self._drops.report("closed", "the client is closed", item)
@@ -63,6 +62,7 @@ class Outbox:
 
     def wait(self, seconds: float) -> bool:
         with self._changed:
+            self._start_sender()  # the system may have had no thread to spare until now
             return self._changed.wait_for(lambda: not self._items, seconds)
 
     def close(self) -> None:
@@ -72,6 +72,10 @@ class Outbox:
             self._changed.notify_all()
         for item in left:
             self._drops.report("closed", "it was not confirmed in time", item.as_dropped())
+
+    def _start_sender(self) -> None:
+        if self._items and (self._sender is None or not self._sender.is_alive()):
+            self._sender = start_thread(self._run)
 
     def _run(self) -> None:
         failures = 0
@@ -86,7 +90,7 @@ class Outbox:
         """Empty once it is closed."""
         with self._changed:
             if not self._items:
-                self._batch_size = BATCH
+                self._batch_size = self._route.most_items
             self._changed.wait_for(lambda: self._items or self._closed.is_set())
             is_full = len(self._items) >= self._batch_size
         self._closed.wait(0 if is_full else GATHER_SECONDS)
@@ -123,8 +127,3 @@ class Outbox:
                 self._items[item] = None  # behind those of other experiments
             self._changed.notify_all()
         return failure
-
-
-def _plain(value: Any) -> object:
-    """For any mapping, and for numbers such as Decimal's and NumPy's."""
-    return dict(value) if isinstance(value, Mapping) else float(value)

@@ -1,4 +1,4 @@
-"""The two routes that give assignments: for one experiment, and for all those of a page."""
+"""The routes that give assignments: for one experiment, for a page of them, and in batches."""
 
 import json
 import re
@@ -9,13 +9,14 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 from pfws_client import wire
 from pfws_client.clock import ServiceClock
-from pfws_client.transport import Failure, Transport, refusal
+from pfws_client.transport import Failure, Transport, experiment_path, refusal
 
 PAGE = 50  # experiments in one request
+LONGEST_QUERY = 2_000  # proxies have their own limits on a URL, so more goes in a body
 CLOCK_SLACK = 0.1
 DATE_LAG = 3.0  # a Date header is in whole seconds, and a server renews it about once in each
 STAMPED_ID = re.compile(r"a([0-9a-f]{11})[0-9a-f]{16}")  # the milliseconds at which it was made
@@ -39,12 +40,24 @@ class Assignment:
 Outcome = Assignment | Failure
 
 
-class Call:
-    """One experiment's part in a question."""
+class Visitor:
+    def __init__(self, unit: Id | None, attributes: wire.Attributes) -> None:
+        self.is_named, self.attributes = unit is not None, attributes
+        # With a unit, asking again gives the same assignment, and not a second one.
+        self.unit = uuid.uuid4().hex if unit is None else str(unit)
 
-    def __init__(self, experiment_id: str, fallback: Sequence[str]) -> None:
-        self.experiment_id, self.fallback = experiment_id, _arms(fallback)
-        self.path = f"/experiments/{quote(experiment_id, safe='')}"
+    def to_wire(self) -> wire.Visitor:
+        if self.attributes:
+            return {"unit": self.unit, "attributes": self.attributes}
+        return {"unit": self.unit}
+
+
+class Call:
+    """One visitor in one experiment, as a part of a question."""
+
+    def __init__(self, experiment_id: str, visitor: Visitor, fallback: Sequence[str]) -> None:
+        self.experiment_id, self.visitor, self.fallback = experiment_id, visitor, _arms(fallback)
+        self.path = experiment_path(experiment_id)
         self.outcome = Future[Outcome]()
         # Of the requests that may have made an assignment, by the monotonic clock.
         self.spans: list[tuple[float, float]] = []
@@ -64,12 +77,13 @@ class Call:
 
 
 class Question(ABC):
-    """What one request asks for one unit. It can be asked again, for any of its calls."""
+    """What one request asks. It can be asked again, for any of its calls."""
 
-    def __init__(self, calls: list[Call], unit: Id | None) -> None:
-        self.calls, self.has_unit = calls, unit is not None
-        # With a unit, asking again gives the same assignment, and not a second one.
-        self._unit = uuid.uuid4().hex if unit is None else str(unit)
+    def __init__(self, calls: list[Call]) -> None:
+        self.calls = calls
+
+    def unanswered(self) -> list[Call]:
+        return [call for call in self.calls if not call.outcome.done()]
 
     def ask(self, transport: Transport, calls: list[Call]) -> dict[Call, Outcome]:
         if not calls:
@@ -92,37 +106,68 @@ class Question(ABC):
         """An outcome for each call. Raises `Failure` if they all fail together."""
 
 
-class SingleQuestion(Question):
+class ExperimentQuestion(Question):
+    """One experiment, for one visitor or many."""
+
     def __init__(
-        self, experiment_id: str, unit: Id | None, fallback: Sequence[str], exclude: Sequence[str]
+        self,
+        experiment_id: str,
+        visitors: Sequence[Visitor],
+        fallback: Sequence[str],
+        exclude: Sequence[str],
     ) -> None:
-        exclude = _arms(exclude)
-        allowed = [arm for arm in _arms(fallback) if arm not in exclude]
-        super().__init__([Call(experiment_id, allowed)], unit)
-        query = {"unit": self._unit, "exclude": exclude}
-        self._query = urlencode(query, doseq=True, errors="surrogatepass")
+        self._exclude = list(_arms(exclude))
+        allowed = [arm for arm in _arms(fallback) if arm not in self._exclude]
+        super().__init__([Call(experiment_id, visitor, allowed) for visitor in visitors])
 
     def _request(self, transport: Transport, calls: list[Call]) -> list[Outcome]:
-        (call,) = calls
-        return [transport.request("GET", f"{call.path}/next?{self._query}", call.read)]
+        first = calls[0]
+        if len(calls) == 1 and len(query := self._query(first.visitor)) <= LONGEST_QUERY:
+            return [transport.request("GET", f"{first.path}/next?{query}", first.read)]
+        try:
+            return self._request_batch(transport, calls)
+        except Failure as failure:
+            if failure.status != 413 or len(calls) == 1:
+                raise
+        half = len(calls) // 2  # the most that fit depends on the size of the actions
+        outcomes = self.ask(transport, calls[:half]) | self.ask(transport, calls[half:])
+        return list(outcomes.values())
+
+    def _query(self, visitor: Visitor) -> str:
+        query = {"unit": visitor.unit, "exclude": self._exclude} | {
+            f"attribute.{name}": value if isinstance(value, str) else json.dumps(value)
+            for name, value in visitor.attributes.items()
+        }
+        return urlencode(query, doseq=True, errors="surrogatepass")
+
+    def _request_batch(self, transport: Transport, calls: list[Call]) -> list[Outcome]:
+        units = [call.visitor.to_wire() for call in calls]
+        batch: wire.AssignmentRequest = {"units": units, "exclude": self._exclude}
+        return _post(transport, f"{calls[0].path}/assignments", batch, calls)
 
 
 class PageQuestion(Question):
+    """Many experiments, for one visitor."""
+
     def _request(self, transport: Transport, calls: list[Call]) -> list[Outcome]:
-        def read(reply: Any) -> list[Outcome]:
-            return [
-                _refused(result) if "code" in result else call.read(result)
-                for call, result in zip(calls, reply["assignments"], strict=True)
-            ]
-
         experiments = [call.experiment_id for call in calls]
-        page: wire.PageRequest = {"unit": self._unit, "experiments": experiments}
-        return transport.request("POST", "/assignments", read, json.dumps(page).encode())
+        page: wire.PageRequest = {**calls[0].visitor.to_wire(), "experiments": experiments}
+        return _post(transport, "/assignments", page, calls)
 
 
-def page_questions(fallbacks: Fallbacks, unit: Id | None) -> list[PageQuestion]:
-    calls = [Call(experiment_id, fallback) for experiment_id, fallback in fallbacks.items()]
-    return [PageQuestion(calls[at : at + PAGE], unit) for at in range(0, len(calls), PAGE)]
+def page_questions(fallbacks: Fallbacks, visitor: Visitor) -> list[PageQuestion]:
+    calls = [Call(id, visitor, fallback) for id, fallback in fallbacks.items()]
+    return [PageQuestion(calls[at : at + PAGE]) for at in range(0, len(calls), PAGE)]
+
+
+def _post(transport: Transport, path: str, body: object, calls: list[Call]) -> list[Outcome]:
+    def read(reply: Any) -> list[Outcome]:
+        return [
+            _refused(result) if "code" in result else call.read(result)
+            for call, result in zip(calls, reply["assignments"], strict=True)
+        ]
+
+    return transport.request("POST", path, read, json.dumps(body).encode())
 
 
 def _arms(names: Sequence[str]) -> tuple[str, ...]:

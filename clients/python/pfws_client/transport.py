@@ -5,28 +5,35 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import urllib3
-from urllib3.exceptions import ConnectTimeoutError, HTTPError
+from urllib3.exceptions import ConnectTimeoutError, HTTPError, ProxyError
 
 from pfws_client import wire
 from pfws_client.clock import ServiceClock, http_date
+from pfws_client.connections import open_pool
 
 Reply = TypeVar("Reply")
 
-TIMEOUT = urllib3.Timeout(connect=5, read=20)  # pfws gives up on its database within 15 s
-IDLE_CONNECTIONS = 256
+CONNECT_SECONDS = 5
+REPLY_SECONDS = 20  # pfws gives up on its database within 15
 FIRST_PAUSE, LONGEST_PAUSE, LONGEST_RETRY_AFTER = 0.1, 2.0, 60.0
 
 
 @dataclass
 class Failure(Exception):
+    """A request's failure. `code` is the service's, or a cause such as `unreachable`."""
+
     code: str
     detail: str
     status: int | None = None
     is_temporary: bool = False
     may_be_stored: bool = False  # the service may have done it all the same
     retry_after: float = 0.0
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.detail}"
 
     def pause(self, failures: int) -> float:
         """Seconds to wait after so many in a row. Jitter keeps clients from returning together."""
@@ -39,6 +46,10 @@ def refusal(problem: wire.ProblemDetails) -> Failure:
     return Failure(problem["code"], problem["detail"], status, is_temporary=status in (429, 503))
 
 
+def experiment_path(experiment_id: str) -> str:
+    return f"/experiments/{quote(experiment_id, safe='')}"
+
+
 class Transport:
     def __init__(self, url: str, api_key: str | None) -> None:
         parts, key = urllib3.util.parse_url(url), (api_key or "").strip()
@@ -46,23 +57,35 @@ class Transport:
             raise ValueError("url must look like http://127.0.0.1:8000")
         if not key.isprintable():
             raise ValueError("api_key has a control character; copy it again")
-        headers = {"Content-Type": "application/json"}
+        self._headers = {"Content-Type": "application/json"}
         if key:
-            headers["X-API-Key"] = key.encode().decode("latin-1")  # goes out as UTF-8
+            self._headers["X-API-Key"] = key.encode().decode("latin-1")  # goes out as UTF-8
         self.clock = ServiceClock()
-        self._prefix = (parts.path or "").rstrip("/")
-        self._pool = urllib3.connection_from_url(
-            url, headers=headers, timeout=TIMEOUT, retries=False, maxsize=IDLE_CONNECTIONS
-        )
+        self._pool, self._prefix = open_pool(parts)
 
     def request(
-        self, method: str, path: str, read: Callable[[Any], Reply], body: bytes | None = None
+        self,
+        method: str,
+        path: str,
+        read: Callable[[Any], Reply],
+        body: bytes | None = None,
+        reply_seconds: float = REPLY_SECONDS,
     ) -> Reply:
         """`read` takes the reply's JSON, and raises if it has another shape. Raises `Failure`."""
         try:
-            response = self._pool.urlopen(method, self._prefix + path, body, redirect=False)
+            response = self._pool.urlopen(
+                method,
+                self._prefix + path,
+                body,
+                self._headers,
+                retries=False,
+                redirect=False,
+                assert_same_host=False,  # the pool may be a proxy's
+                timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=reply_seconds),
+            )
         except HTTPError as error:
-            was_sent = not isinstance(error, ConnectTimeoutError)  # which covers DNS and refusals
+            cause = error.original_error if isinstance(error, ProxyError) else error
+            was_sent = not isinstance(cause, ConnectTimeoutError)  # which covers DNS and refusals
             raise Failure(
                 "unreachable", str(error), is_temporary=True, may_be_stored=was_sent
             ) from None

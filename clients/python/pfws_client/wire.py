@@ -1,7 +1,10 @@
 """The JSON that the client sends and reads, by its names in the OpenAPI document."""
 
+import json
 from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
+
+Attributes = dict[str, str | float | bool]
 
 
 class Assignment(TypedDict):
@@ -11,9 +14,25 @@ class Assignment(TypedDict):
     payloads: dict[str, Any]
 
 
-class PageRequest(TypedDict):
+class Visitor(TypedDict):
     unit: str
+    attributes: NotRequired[Attributes]
+
+
+class PageRequest(Visitor):
     experiments: list[str]
+
+
+class AssignmentRequest(TypedDict):
+    units: list[Visitor]
+    exclude: list[str]
+
+
+class Withdrawal(TypedDict):
+    """What goes in the request's path."""
+
+    experiment_id: str
+    assignment_id: str
 
 
 class Values(TypedDict, total=False):
@@ -50,3 +69,32 @@ class ProblemDetails(TypedDict):
 class EventResult(TypedDict):
     ignored: dict[str, str]
     refused: dict[str, ProblemDetails]
+
+
+class Conclusion(TypedDict):
+    kind: str
+    text: str
+    conditions: list[str]
+    next_step: str
+    later: NotRequired[str | None]
+
+
+class Decision(TypedDict):
+    action: list[str]
+
+
+class ExperimentView(TypedDict):
+    id: str
+    status: str
+    conclusion: Conclusion
+    decision: Decision | None
+
+
+def encoded(value: Mapping[str, Any]) -> bytes:
+    """Raises TypeError or ValueError if JSON cannot hold it."""
+    return json.dumps(value, allow_nan=False, ensure_ascii=False, default=_plain).encode()
+
+
+def _plain(value: Any) -> object:
+    """For any mapping, and for numbers such as Decimal's and NumPy's."""
+    return dict(value) if isinstance(value, Mapping) else float(value)

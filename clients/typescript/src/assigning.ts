@@ -5,17 +5,20 @@
  * unshown assignment as a silence.
  */
 
+import { withdraw } from "./batches.js";
 import type { Drops } from "./drops.js";
 import type { Assignment, Call, Outcome, Question } from "./questions.js";
 import { Failure, type Transport } from "./transport.js";
 import { pause, within } from "./waiting.js";
+import { MOST_WORKERS, Workers } from "./workers.js";
 
 const MOST_OVERDUE = 32; // calls of one experiment, past which it is not asked
 const REMEMBERED = 10_000; // assignments that were shown
 
 export class Assigner {
   readonly #overdue = new Map<string, Set<Call>>(); // by experiment
-  readonly #clearing = new Set<Promise<void>>();
+  readonly #clearing = new Set<Promise<void>>(); // of overdue questions; each needs a worker
+  readonly #workers = new Workers();
   readonly #shown = new Set<string | null>();
   #isClosed = false;
 
@@ -27,8 +30,13 @@ export class Assigner {
   /** What to show for each call: the reply if it comes in time, and otherwise the fallback. */
   async answer(questions: Question[], deadlineMs: number): Promise<Assignment[]> {
     const answers = questions.map(async (question) => {
-      const asking = this.#ask(question);
+      for (const call of question.calls) call.outcome = this.#obstacle(call);
+      const job = () => this.#ask(question);
+      const asking = question.unanswered().length > 0 ? this.#workers.run(job) : Promise.resolve();
       await within(deadlineMs, asking);
+      if (this.#workers.cancel(job)) {
+        for (const call of question.unanswered()) call.outcome = backlog();
+      }
       this.#abandon(question, asking);
       return question.calls.map((call) => this.#show(call));
     });
@@ -48,8 +56,9 @@ export class Assigner {
 
   /** Gives each call its outcome. */
   async #ask(question: Question): Promise<void> {
-    for (const call of question.calls) call.outcome = this.#obstacle(call);
-    const calls = question.calls.filter((call) => !call.outcome);
+    // It may have waited for its turn, and a request would keep a closed client's process alive.
+    if (this.#isClosed) for (const call of question.unanswered()) call.outcome = closed();
+    const calls = question.unanswered();
     let outcomes = await question.ask(this.transport, calls);
     // Once more, and at once: a replica may just have gone, or an idle connection.
     const isCut = (one: Outcome) => one instanceof Failure && [undefined, 502].includes(one.status);
@@ -59,9 +68,9 @@ export class Assigner {
   }
 
   #obstacle({ experimentId }: Call): Failure | undefined {
-    if (this.#isClosed) return new Failure("closed", "the client is closed");
-    if ((this.#overdue.get(experimentId)?.size ?? 0) < MOST_OVERDUE) return undefined;
-    return new Failure("backlog", "earlier calls still have no reply");
+    if (this.#isClosed) return closed();
+    const isStalled = (this.#overdue.get(experimentId)?.size ?? 0) >= MOST_OVERDUE;
+    return isStalled || this.#clearing.size >= MOST_WORKERS ? backlog() : undefined;
   }
 
   #show({ experimentId, fallback: action, outcome }: Call): Assignment {
@@ -85,7 +94,7 @@ export class Assigner {
       this.#overdue.set(id, (this.#overdue.get(id) ?? new Set<Call>()).add(call));
     }
     const clearing: Promise<void> = asking
-      .then(() => this.#clearUp(question, calls))
+      .then(() => this.#workers.run(() => this.#clearUp(question, calls)))
       .finally(() => this.#clearing.delete(clearing));
     this.#clearing.add(clearing);
   }
@@ -95,7 +104,7 @@ export class Assigner {
     const left = new Set(calls);
     for (let failures = 0; !this.#isClosed; failures++) {
       const hasUnshown = [...left].some((call) => this.#unshownId(call));
-      if (hasUnshown && question.hasUnit) await this.#askTheTime();
+      if (hasUnshown && question.visitor.isNamed) await this.#askTheTime();
       const pauses = [];
       for (const call of left) {
         if (this.#isClosed) break;
@@ -126,17 +135,16 @@ export class Assigner {
     return this.#shown.has(outcome.assignmentId) ? null : outcome.assignmentId;
   }
 
-  async #withdraw({ hasUnit }: Question, call: Call): Promise<Failure | undefined> {
+  async #withdraw({ visitor }: Question, call: Call): Promise<Failure | undefined> {
     if (call.outcome instanceof Failure) return call.outcome;
     const [id, { clock }] = [this.#unshownId(call), this.transport];
     if (id === null) return undefined;
     // A unit that returns gets its old assignment, which was shown, and may hold a click.
-    if (hasUnit && !clock.isSet) {
+    if (visitor.isNamed && !clock.isSet) {
       return new Failure("no_date", "no reply had a Date header, by which to tell its age");
     }
-    if (hasUnit && !call.made(id, clock)) return undefined;
-    const path = `${call.path}/assignments/${encodeURIComponent(id)}`;
-    return this.transport.request("DELETE", path, () => undefined);
+    if (visitor.isNamed && !call.made(id, clock)) return undefined;
+    return withdraw(this.transport, call.experimentId, id);
   }
 
   /** `cause` says why its assignment could not be withdrawn. It is reported only once. */
@@ -146,4 +154,12 @@ export class Assigner {
       this.drops.report("not_withdrawn", detail, { experiment_id: call.experimentId });
     }
   }
+}
+
+function closed(): Failure {
+  return new Failure("closed", "the client is closed");
+}
+
+function backlog(): Failure {
+  return new Failure("backlog", "earlier calls still have no reply");
 }

@@ -1,38 +1,67 @@
-/** The two routes that take batches, and what their results mean for each item. */
+/** The routes that queued items go to, and what their results mean for each item. */
 
-import { Failure, refusal, type Transport } from "./transport.js";
+import { experimentPath, Failure, refusal, type Transport } from "./transport.js";
 import type * as wire from "./wire.js";
 
+const BATCH = 500;
+const ASSIGNMENT_ID = /^[\w-]{1,200}$/;
 // An event is also ignored in the normal course of things, as when it happens after its window.
 const LOSSES = ["late", "other_team"];
 
 /** Undefined if the item is stored. */
 export type Outcome = Failure | undefined;
-/** Sends items as JSON. It gives an outcome for each, or one failure for them all. */
-export type Route = (items: string[]) => Promise<Outcome[] | Failure>;
+
+export interface Route {
+  /** Sends items as JSON. It gives an outcome for each, or one failure for them all. */
+  send: (items: string[]) => Promise<Outcome[] | Failure>;
+  mostItems: number;
+}
 
 export function feedbackRoute(transport: Transport): Route {
-  return route(transport, "/feedback/batch", '{"items":', judgeReceipt);
+  return batchRoute(transport, "/feedback/batch", '{"items":', judgeReceipt);
 }
 
 export function eventsRoute(transport: Transport, teams: readonly string[]): Route {
-  return route(transport, "/events", `{"teams":${JSON.stringify(teams)},"events":`, judgeEvent);
+  const opening = `{"teams":${JSON.stringify(teams)},"events":`;
+  return batchRoute(transport, "/events", opening, judgeEvent);
+}
+
+export function withdrawalsRoute(transport: Transport): Route {
+  const send = async ([item]: string[]) => {
+    const { experiment_id, assignment_id }: wire.Withdrawal = JSON.parse(item!);
+    return [await withdraw(transport, experiment_id, assignment_id)];
+  };
+  return { send, mostItems: 1 };
+}
+
+export async function withdraw(
+  transport: Transport,
+  experimentId: string,
+  assignmentId: string,
+): Promise<Outcome> {
+  // An id may come from a link, and a proxy would follow "../" in it to another route.
+  if (!ASSIGNMENT_ID.test(assignmentId)) {
+    return new Failure("unknown_assignment", "that is not an assignment's id", 404);
+  }
+  const path = `${experimentPath(experimentId)}/assignments/${assignmentId}`;
+  return transport.request("DELETE", path, () => undefined);
 }
 
 /** `opening` is the body's, up to its list of items. */
-function route<Result extends object>(
+function batchRoute<Result extends object>(
   transport: Transport,
   path: string,
   opening: string,
   judge: (result: Result) => Outcome,
 ): Route {
-  return (items) => {
+  const send = (items: string[]) => {
     const read = ({ results }: { results: (Result | wire.ProblemDetails)[] }) => {
       if (results.length !== items.length) throw new TypeError("not a result for each item");
       return results.map((result) => ("code" in result ? refusal(result) : judge(result)));
     };
     return transport.request("POST", path, read, `${opening}[${items.join(",")}]}`);
   };
+  return { send, mostItems: BATCH };
 }
 
 function judgeReceipt({ ignored }: wire.Receipt): Outcome {

@@ -1,16 +1,18 @@
 import { randomUUID } from "node:crypto";
 import { Assigner } from "./assigning.js";
-import { eventsRoute, feedbackRoute } from "./batches.js";
+import { sendable } from "./attributes.js";
+import { eventsRoute, feedbackRoute, withdrawalsRoute } from "./batches.js";
 import { type Drop, Drops } from "./drops.js";
 import { Outbox } from "./outbox.js";
 import {
   type Assignment,
+  ExperimentQuestion,
   type Fallbacks,
   type Id,
   type NextOptions,
   type PageOptions,
   pageQuestions,
-  SingleQuestion,
+  Visitor,
 } from "./questions.js";
 import { Transport } from "./transport.js";
 import { within } from "./waiting.js";
@@ -23,7 +25,7 @@ export interface ClientOptions {
   apiKey?: string;
   /** How long `next` or `nextAll` may take, in all. The default is 250. */
   deadlineMs?: number;
-  /** How many reports may wait, and how many events. The default is 10,000. */
+  /** How many reports may wait, and how many events and withdrawals. The default is 10,000. */
   maxQueue?: number;
   /** For a key with no team, the teams whose experiments get its events. */
   teams?: readonly string[];
@@ -49,6 +51,7 @@ export class Client {
   readonly #assigner: Assigner;
   readonly #feedback: Outbox;
   readonly #events: Outbox;
+  readonly #withdrawals: Outbox;
 
   /** @param url The service's address, with any path prefix. */
   constructor(url: string, options: ClientOptions = {}) {
@@ -62,6 +65,7 @@ export class Client {
     this.#assigner = new Assigner(this.#transport, this.#drops);
     this.#feedback = new Outbox(feedbackRoute(this.#transport), this.#drops, maxQueue);
     this.#events = new Outbox(eventsRoute(this.#transport, teams), this.#drops, maxQueue);
+    this.#withdrawals = new Outbox(withdrawalsRoute(this.#transport), this.#drops, maxQueue);
     process.once("beforeExit", this.#closeAtEnd).once("exit", this.#closeNow);
   }
 
@@ -72,7 +76,7 @@ export class Client {
 
   /** What to show. If the service gives no action by the deadline, it is `fallback`. */
   async next(experimentId: string, options: NextOptions): Promise<Assignment> {
-    const question = new SingleQuestion(experimentId, options);
+    const question = new ExperimentQuestion(experimentId, this.#visitor(options), options);
     const [shown] = await this.#assigner.answer([question], this.#deadlineMs);
     return shown!;
   }
@@ -86,7 +90,8 @@ export class Client {
     fallbacks: Fallbacks<Name>,
     options: PageOptions = {},
   ): Promise<Record<Name, Assignment>> {
-    const shown = await this.#assigner.answer(pageQuestions(fallbacks, options), this.#deadlineMs);
+    const questions = pageQuestions(fallbacks, this.#visitor(options));
+    const shown = await this.#assigner.answer(questions, this.#deadlineMs);
     const byId = Object.fromEntries(shown.map((one) => [one.experimentId, one]));
     return byId as Record<Name, Assignment>;
   }
@@ -113,6 +118,17 @@ export class Client {
     this.#events.put(event satisfies wire.Event, { withAge: at === undefined });
   }
 
+  /**
+   * Queue the withdrawal of an assignment that was never shown, or went to a bot.
+   *
+   * With no `assignmentId`, as after a fallback, it does nothing.
+   */
+  withdraw(experimentId: string, assignmentId: string | null): void {
+    if (assignmentId === null) return;
+    const round = { experiment_id: `${experimentId}`, assignment_id: `${assignmentId}` };
+    this.#withdrawals.put(round satisfies wire.Withdrawal);
+  }
+
   /** Wait until nothing is left to send. Gives false if the time ran out. */
   async flush(timeoutMs = FLUSH_MS): Promise<boolean> {
     const emptied = Promise.all(this.#parts.map((part) => part.emptied()));
@@ -126,8 +142,12 @@ export class Client {
     this.#closeNow();
   }
 
+  #visitor({ unit, attributes }: PageOptions): Visitor {
+    return new Visitor(unit, sendable(attributes, this.#drops));
+  }
+
   get #parts(): (Assigner | Outbox)[] {
-    return [this.#assigner, this.#feedback, this.#events];
+    return [this.#assigner, this.#feedback, this.#events, this.#withdrawals];
   }
 
   readonly #closeAtEnd = (): void => void this.close();

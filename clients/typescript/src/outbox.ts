@@ -5,7 +5,6 @@ import type { Drops } from "./drops.js";
 import { Failure } from "./transport.js";
 import { pause } from "./waiting.js";
 
-const BATCH = 500;
 const GATHER_MS = 50;
 const MOST_FAULTS = 10; // an item that always makes the service fail must not hold up the rest
 
@@ -18,7 +17,7 @@ interface Item {
 
 export class Outbox {
   readonly #items = new Set<Item>(); // in order; each stays until it is settled
-  #batchSize = BATCH;
+  #batchSize = 1;
   #isClosed = false;
   #sending: Promise<void> | undefined;
 
@@ -57,7 +56,7 @@ export class Outbox {
   }
 
   async #run(): Promise<void> {
-    this.#batchSize = BATCH;
+    this.#batchSize = this.route.mostItems;
     for (let failures = 0; this.#items.size > 0; ) {
       await pause(this.#items.size >= this.#batchSize ? 0 : GATHER_MS);
       if (this.#isClosed) break;
@@ -75,7 +74,7 @@ export class Outbox {
   /** Returns a failure for each item that is to be tried again after a pause. */
   async #send(batch: Item[]): Promise<Failure[]> {
     const now = performance.now(); // one for all, so that their ages keep their order
-    const reply = await this.route(batch.map((item) => textOf(item, now)));
+    const reply = await this.route.send(batch.map((item) => textOf(item, now)));
     if (this.#isClosed) return []; // `close` has reported them
     if (reply instanceof Failure) {
       if (reply.isTemporary) return batch.map(() => reply);

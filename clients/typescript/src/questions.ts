@@ -1,11 +1,13 @@
-/** The two routes that give assignments: for one experiment, and for all those of a page. */
+/** The routes that give assignments: for one experiment, and for all those of a page. */
 
 import { randomUUID } from "node:crypto";
+import type { Attributes } from "./attributes.js";
 import type { ServiceClock } from "./clock.js";
-import { Failure, refusal, type Transport } from "./transport.js";
+import { experimentPath, Failure, refusal, type Transport } from "./transport.js";
 import type * as wire from "./wire.js";
 
 const PAGE = 50; // experiments in one request
+const LONGEST_QUERY = 2_000; // proxies have their own limits on a URL, so more goes in a body
 const CLOCK_SLACK_MS = 100;
 const DATE_LAG_MS = 3_000; // a Date header is in whole seconds, and is renewed about once in each
 const STAMPED_ID = /^a([0-9a-f]{11})[0-9a-f]{16}$/; // the milliseconds at which it was made
@@ -26,6 +28,8 @@ export interface Assignment {
 export interface PageOptions {
   /** A visitor or job. It gets its first assignment again. */
   unit?: Id;
+  /** What is known of the visitor. One that cannot be sent is left out. */
+  attributes?: Attributes;
 }
 
 export interface NextOptions extends PageOptions {
@@ -38,6 +42,25 @@ export interface NextOptions extends PageOptions {
 /** By experiment. */
 export type Fallbacks<Name extends string = string> = Readonly<Record<Name, readonly string[]>>;
 export type Outcome = Assignment | Failure;
+
+export class Visitor {
+  readonly isNamed: boolean;
+  readonly unit: string;
+
+  constructor(
+    unit: Id | undefined,
+    readonly attributes: wire.Attributes,
+  ) {
+    this.isNamed = unit != null;
+    // With a unit, asking again gives the same assignment, and not a second one.
+    this.unit = `${unit ?? randomUUID()}`;
+  }
+
+  toWire(): wire.Visitor {
+    const { unit, attributes } = this;
+    return Object.keys(attributes).length > 0 ? { unit, attributes } : { unit };
+  }
+}
 
 /** One experiment's part in a question. */
 export class Call {
@@ -53,7 +76,7 @@ export class Call {
     fallback: readonly string[],
   ) {
     this.fallback = arms(fallback);
-    this.path = `/experiments/${encodeURIComponent(experimentId)}`;
+    this.path = experimentPath(experimentId);
   }
 
   /** Whether the time in the id is that of one of its requests. */
@@ -71,16 +94,13 @@ export class Call {
 
 /** What one request asks for one unit. It can be asked again, for any of its calls. */
 export abstract class Question {
-  readonly hasUnit: boolean;
-  protected readonly unit: string;
-
   constructor(
     readonly calls: Call[],
-    unit: Id | undefined,
-  ) {
-    this.hasUnit = unit != null;
-    // With a unit, asking again gives the same assignment, and not a second one.
-    this.unit = `${unit ?? randomUUID()}`;
+    readonly visitor: Visitor,
+  ) {}
+
+  unanswered(): Call[] {
+    return this.calls.filter((call) => !call.outcome);
   }
 
   /** Gives an outcome for each of the calls. */
@@ -102,42 +122,65 @@ export abstract class Question {
   protected abstract request(transport: Transport, calls: Call[]): Promise<Outcome[] | Failure>;
 }
 
-export class SingleQuestion extends Question {
-  readonly #query: URLSearchParams;
+export class ExperimentQuestion extends Question {
+  readonly #exclude: string[];
 
-  constructor(experimentId: string, { fallback, unit, exclude = [] }: NextOptions) {
+  constructor(experimentId: string, visitor: Visitor, { fallback, exclude = [] }: NextOptions) {
     const excluded = arms(exclude);
     const allowed = arms(fallback).filter((arm) => !excluded.includes(arm));
-    super([new Call(experimentId, allowed)], unit);
-    this.#query = new URLSearchParams({ unit: this.unit });
-    for (const arm of excluded) this.#query.append("exclude", arm);
+    super([new Call(experimentId, allowed)], visitor);
+    this.#exclude = excluded;
   }
 
-  protected request(transport: Transport, [call]: Call[]): Promise<Outcome[] | Failure> {
-    const read = (reply: wire.Assignment) => [call!.read(reply)];
-    return transport.request("GET", `${call!.path}/next?${this.#query}`, read);
+  protected request(transport: Transport, calls: Call[]): Promise<Outcome[] | Failure> {
+    const [call, query] = [calls[0]!, this.#query()];
+    if (query.length <= LONGEST_QUERY) {
+      const read = (reply: wire.Assignment) => [call.read(reply)];
+      return transport.request("GET", `${call.path}/next?${query}`, read);
+    }
+    const units = [this.visitor.toWire()];
+    const batch: wire.AssignmentRequest = { units, exclude: this.#exclude };
+    return post(transport, `${call.path}/assignments`, batch, calls);
+  }
+
+  #query(): string {
+    const query = new URLSearchParams({ unit: this.visitor.unit });
+    for (const arm of this.#exclude) query.append("exclude", arm);
+    for (const [name, value] of Object.entries(this.visitor.attributes)) {
+      query.append(`attribute.${name}`, `${value}`);
+    }
+    return `${query}`;
   }
 }
 
 class PageQuestion extends Question {
   protected request(transport: Transport, calls: Call[]): Promise<Outcome[] | Failure> {
-    const read = ({ assignments }: { assignments: (wire.Assignment | wire.ProblemDetails)[] }) => {
-      if (assignments.length !== calls.length) throw new TypeError("not a result for each");
-      return assignments.map((result, place) =>
-        "code" in result ? refused(result) : calls[place]!.read(result),
-      );
-    };
     const experiments = calls.map((call) => call.experimentId);
-    const page: wire.PageRequest = { unit: this.unit, experiments };
-    return transport.request("POST", "/assignments", read, JSON.stringify(page));
+    const page: wire.PageRequest = { ...this.visitor.toWire(), experiments };
+    return post(transport, "/assignments", page, calls);
   }
 }
 
-export function pageQuestions(fallbacks: Fallbacks, { unit }: PageOptions): Question[] {
+export function pageQuestions(fallbacks: Fallbacks, visitor: Visitor): Question[] {
   const calls = Object.entries(fallbacks).map(([id, fallback]) => new Call(id, fallback));
   const questions = [];
-  while (calls.length > 0) questions.push(new PageQuestion(calls.splice(0, PAGE), unit));
+  while (calls.length > 0) questions.push(new PageQuestion(calls.splice(0, PAGE), visitor));
   return questions;
+}
+
+function post(
+  transport: Transport,
+  path: string,
+  body: object,
+  calls: Call[],
+): Promise<Outcome[] | Failure> {
+  const read = ({ assignments }: { assignments: (wire.Assignment | wire.ProblemDetails)[] }) => {
+    if (assignments.length !== calls.length) throw new TypeError("not a result for each");
+    return assignments.map((result, place) =>
+      "code" in result ? refused(result) : calls[place]!.read(result),
+    );
+  };
+  return transport.request("POST", path, read, JSON.stringify(body));
 }
 
 function arms(names: readonly string[]): string[] {

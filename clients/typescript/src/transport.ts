@@ -36,6 +36,12 @@ export function refusal({ code, detail, status }: wire.ProblemDetails): Failure 
   return new Failure(code, detail, status, status === 429 || status === 503);
 }
 
+export function experimentPath(experimentId: string): string {
+  // A lone surrogate would make the encoding throw, perhaps in the background.
+  const id = `${experimentId}`.replace(/\p{Surrogate}/gu, "\ufffd");
+  return `/experiments/${encodeURIComponent(id)}`;
+}
+
 export class Transport {
   readonly clock = new ServiceClock();
   readonly #url: string;

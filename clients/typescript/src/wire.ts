@@ -7,9 +7,26 @@ export interface Assignment {
   payloads: Record<string, unknown>;
 }
 
-export interface PageRequest {
+export type Attributes = Record<string, string | number | boolean>;
+
+export interface Visitor {
   unit: string;
+  attributes?: Attributes;
+}
+
+export interface PageRequest extends Visitor {
   experiments: string[];
+}
+
+export interface AssignmentRequest {
+  units: Visitor[];
+  exclude: string[];
+}
+
+/** What goes in the request's path. */
+export interface Withdrawal {
+  experiment_id: string;
+  assignment_id: string;
 }
 
 export interface Values {
