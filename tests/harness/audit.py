@@ -10,18 +10,17 @@ from pfws_engine.reports.estimates import arm_totals
 from pfws_engine.reports.split import Split
 from service.experiments import folding
 from service.experiments.model.metric import WHOLE
-from service.experiments.model.visit import BEFORE_ALL, Group
+from service.experiments.model.visit import BEFORE_ALL, DISCARDED, Group
 from service.runtime.catalog import prepared
 from service.storage import definitions, experiments, journal, observations, visits
 from service.storage.database import Database
 from service.storage.dialects.base import Lock
 
 ALL = 10**8
-DISCARDED = ("void", "withdrawn")
 
 
 def audit(database_url, experiment_id, is_converted=False):
-    """A state converted from schema 0002 starts with one epoch for its whole past."""
+    """A converted state may have one epoch for its whole past, and no metric's past by arm."""
     with closing(Database(database_url)) as database, database.writing() as connection:
         stored = read_whole(connection, experiment_id)
     recount(*stored, is_converted)
@@ -48,10 +47,11 @@ def recount(experiment, record, every_visit, outside, is_converted=False):
     statuses = Counter(visit.status for visit in every_visit)
     assert (record.pending, record.void) == (statuses["pending"], statuses["void"])
     assert record.intake.assigned == len(every_visit)
+    assert record.intake.removed == statuses["removed"]
     outside_test = [visit for visit in every_visit if not visit.is_in_test]
     assert record.intake.pending_outside_test == sum(v.status == "pending" for v in outside_test)
     for metric in experiment.other_metrics.values():
-        _recount_metric(experiment, record, metric, every_visit)
+        _recount_metric(experiment, record, metric, every_visit, is_converted)
     if record.holdout is not None:
         _recount_holdout(experiment, record, every_visit)
 
@@ -131,7 +131,7 @@ def _is_sum_of(side, values):
     return (side.count, side.total) == (len(values), pytest.approx(sum(values)))
 
 
-def _recount_metric(experiment, record, metric, visits):
+def _recount_metric(experiment, record, metric, visits, is_converted):
     by_side, by_arm = defaultdict(list), defaultdict(list)
     for visit, value in _counted_values(experiment, record, metric, visits):
         for side in visit.sides:
@@ -144,7 +144,10 @@ def _recount_metric(experiment, record, metric, visits):
         assert _is_sum_of(split.variant, by_side[place, False])
         assert _is_sum_of(split.baseline, by_side[place, True])
     for arm, (count, total) in record.measures.tallies.get(metric.key, {}).items():
-        assert (count, total) == (len(by_arm[arm]), pytest.approx(sum(by_arm[arm])))
+        own = by_arm[arm]
+        assert (count, total) == (len(own), pytest.approx(sum(own))) or (
+            is_converted and count < len(own)
+        )
 
 
 def _recount_holdout(experiment, record, visits):
