@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness.experiment import ONE, Experiment, new_id
+from tests.harness.experiment import ONE, Experiment, new_id, ok
 from tests.harness.server import environment, eventually
 
 HERE = Path(__file__).parent
@@ -120,6 +120,11 @@ def live_rounds(experiment):
     return {
         id: json.loads(row["rewards"]) for id, row in last.items() if row["status"] != "withdrawn"
     }
+
+
+def stored_attributes(server, unit):
+    (assignment,) = ok(server.http.post("/units/lookup", json={"unit": unit}))["assignments"]
+    return assignment["attributes"]
 
 
 def earning(shown, reward):

@@ -15,10 +15,8 @@ from tests.clients.driven import TYPESCRIPT, earning, in_each_language, require_
 from tests.clients.proxy import answer, lose_reply
 from tests.harness.experiment import ok
 
-SENT, READ = (
-    ["PageRequest", "Feedback", "Event"],
-    ["Assignment", "Receipt", "EventResult", "ProblemDetails"],
-)
+SENT = ["PageRequest", "AssignmentRequest", "Feedback", "Event"]
+READ = ["Assignment", "Receipt", "EventResult", "ProblemDetails"]
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
 
 
@@ -78,11 +76,13 @@ def python_shapes(hint, at=""):
 def schema_shapes(schema, schemas, at=""):
     if "$ref" in schema:
         return schema_shapes(schemas[schema["$ref"].rpartition("/")[2]], schemas, at)
-    parts = [(at, one) for one in schema.get("anyOf", [])]
+    parts = [(at, one) for one in schema.get("anyOf", schema.get("oneOf", []))]
     parts += [(f"{at}/{name}", one) for name, one in schema.get("properties", {}).items()]
     members = (schema.get("items"), schema.get("additionalProperties"))
     parts += [(f"{at}/*", one) for one in members if isinstance(one, dict)]
     own = {(at, schema["type"])} if "type" in schema else set()
+    if schema.get("additionalProperties") is True:  # any value
+        own |= {(f"{at}/*", kind) for kind in SCALARS.values()}
     return own.union(*(schema_shapes(one, schemas, place) for place, one in parts))
 
 
@@ -90,7 +90,7 @@ def schema_shapes(schema, schemas, at=""):
 def test_the_python_types(document, name):
     schemas, declared = document["components"]["schemas"], getattr(wire, name)
     ours, theirs = python_shapes(declared), schema_shapes(schemas[name], schemas)
-    required = set(schemas[name]["required"])
+    required = set(schemas[name].get("required", []))
     assert ours <= theirs
     if name in SENT:
         assert required <= declared.__required_keys__

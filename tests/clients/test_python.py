@@ -8,14 +8,15 @@ import threading
 import uuid
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from enum import Enum
 
 import numpy as np
 import pytest
 
 from pfws_client import AsyncClient, Client
-from tests.clients.driven import PATIENT, earning, live_rounds, plain, windowed
+from tests.clients.driven import PATIENT, earning, live_rounds, plain, stored_attributes, windowed
 from tests.clients.proxy import hold_reply
-from tests.harness.experiment import at_once
+from tests.harness.experiment import at_once, new_id
 from tests.harness.server import environment
 
 FORKING = """
@@ -128,6 +129,25 @@ def test_decimals_numpys_numbers_and_times_are_taken(service):
         for value, at in ((Decimal("1.5"), None), (np.float32(2), datetime.now()), (9, earlier)):
             pfws.event("u", experiment.metric, value, at=at)
     assert [[*rewards.values()] for rewards in live_rounds(experiment).values()] == [[3.5]]
+
+
+def test_attributes_may_be_decimals_numpys_values_and_enums(service, caplog):
+    cases = {
+        "decimal": (Decimal("1.5"), "1.5"),
+        "integer": (np.int64(7), "7"),
+        "truth": (np.True_, "true"),
+        "huge": (2**53 + 1, "9007199254740993"),
+        "enum": (Enum("Device", {"PHONE": "phone"}, type=str).PHONE, "phone"),
+        "array": (np.arange(2), None),
+        "nan": (Decimal("NaN"), None),
+    }
+    experiment, unit = plain(service, attributes=dict.fromkeys(cases, "category")), new_id()
+    attributes = {name: given for name, (given, _) in cases.items()}
+    with Client(service.url, service.key, deadline=PATIENT) as pfws:
+        pfws.next(experiment.id, fallback=[], unit=unit, attributes=attributes)
+    expected = {name: stored for name, (_, stored) in cases.items() if stored}
+    assert stored_attributes(service, unit) == expected
+    assert "left out an attribute (invalid_attribute): 'array' needs" in caplog.text
 
 
 def test_a_unit_that_gets_an_action_can_send_events(service):

@@ -2,7 +2,15 @@
 
 import subprocess
 
-from tests.clients.driven import PATIENT, TYPESCRIPT, live_rounds, require_typescript, windowed
+from tests.clients.driven import (
+    PATIENT,
+    TYPESCRIPT,
+    live_rounds,
+    plain,
+    require_typescript,
+    stored_attributes,
+    windowed,
+)
 from tests.harness.server import free_port
 
 
@@ -34,6 +42,17 @@ def test_a_program_ends_though_the_service_stays_away():
 def test_values_that_json_would_change_are_dropped(service):
     program = 'for (const reward of [NaN, 1n]) pfws.feedback("e", "a", { reward });'
     assert run(program, service.url) == ["invalid_request"] * 2
+
+
+def test_attributes_may_be_bigints_and_what_json_would_change_is_left_out(service):
+    names = ["big", "nan", "date", "absent"]
+    experiment = plain(service, attributes=dict.fromkeys(names, "category"))
+    program = f"""
+        const attributes = {{ big: 2n ** 53n + 1n, nan: NaN, date: new Date(), absent: undefined }};
+        await pfws.nextAll({{ {experiment.id}: [] }}, {{ unit: "{experiment.id}", attributes }});
+    """
+    assert run(program, service.url, service.key) == []
+    assert stored_attributes(service, experiment.id) == {"big": "9007199254740993"}
 
 
 def test_a_unit_that_gets_an_action_can_send_events(service):
