@@ -1,18 +1,18 @@
-"""The database's clock jumps a day ahead for some seconds, under a real server."""
+"""The database's clock moves by a day, under a real server."""
 
 import pytest
 
 from tests.harness.audit import audit
-from tests.harness.experiment import CLICKS, Experiment
+from tests.harness.experiment import CLICKS, ONE, Experiment, ok
 from tests.harness.gate import Clock
 from tests.harness.server import Server, eventually
 
 DAY = 86_400
 
 
-def windowed(server, seconds, max_interrupted):
+def windowed(server, seconds, max_interrupted, **fields):
     window = {"seconds": seconds, "default_reward": 0, "max_interrupted": max_interrupted}
-    return Experiment.create(server.http, reward=CLICKS, window=window)
+    return Experiment.create(server.http, reward=CLICKS, window=window, **fields)
 
 
 def counts(experiment):
@@ -51,4 +51,42 @@ def test_new_windows_count_once_the_clock_is_back(postgres, restarts):
             assert counts(long) == (0, 0, 5)
         assert '"level":"error"' not in server.log
     for experiment in (long, short):
+        audit(clock.url, experiment.id)
+
+
+def order(server, unit):
+    reply = server.http.post("/events", json={"events": [{"unit": unit, "metric": "order"}]})
+    return ok(reply)["results"][0]
+
+
+def test_a_day_long_window_closes_on_time_and_whole_across_restarts(postgres):
+    clock = Clock(postgres)
+    # To this first process, hours that the clock skips are no outage.
+    with Server(clock.url, PFWS_OUTAGE_SECONDS=str(DAY)) as server:
+        tolerant = windowed(server, DAY, 0.01, structure=ONE, metric="order")  # bears 864 seconds
+        strict = windowed(server, DAY, 0.001)  # bears 86
+        shown = {unit: tolerant.next(unit=unit) for unit in ("early", "last", "late", "silent")}
+        strict.batch(3)
+        assert order(server, "early")["counted"] == [tolerant.id]
+        clock.run_ahead_by(DAY - 500)
+        clock.wait_for_heartbeats(2)
+        tolerant.next(unit="next day's")
+        server.kill()
+
+    clock.run_ahead_by(DAY - 200)
+    with Server(clock.url) as server:
+        tolerant.http = strict.http = server.http
+        eventually(lambda: counts(strict) == (0, 3, 0))
+        assert counts(tolerant) == (0, 0, 5)
+        assert tolerant.next(unit="last") == shown["last"]
+        assert order(server, "last")["counted"] == [tolerant.id]
+
+        server.kill()
+        clock.run_ahead_by(DAY)
+        server.start()
+        eventually(lambda: counts(tolerant) == (4, 0, 1))
+        assert order(server, "late")["counted"] == []
+        rewards = {event: reward for (event, _), reward in tolerant.observations().items()}
+        assert [rewards[one["assignment_id"]] for one in shown.values()] == [1, 1, 0, 0]
+    for experiment in (tolerant, strict):
         audit(clock.url, experiment.id)
