@@ -6,7 +6,7 @@ from contextlib import closing
 from email.utils import formatdate
 
 import pytest
-from sqlalchemy import insert, select, update
+from sqlalchemy import delete, insert, select, update
 
 from service.api.activity import webhook_body
 from service.experiments.model.activity import SERVICE, Activity
@@ -55,13 +55,20 @@ class Queue:
             return sorted(connection.scalars(query))
 
 
-@pytest.fixture
-def queue(tmp_path, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    database = Database(f"sqlite:///{tmp_path}/pfws.db")
-    with closing(database), Receiver() as receiver, asyncio.Runner() as runner:
+@pytest.fixture(scope="module")
+def migrated(tmp_path_factory):
+    with closing(Database(f"sqlite:///{tmp_path_factory.mktemp('webhook')}/pfws.db")) as database:
         migrate(database)
-        queue = Queue(database, receiver, runner)
+        yield database
+
+
+@pytest.fixture
+def queue(migrated, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with migrated.writing() as connection:
+        connection.execute(delete(tables.activity))
+    with Receiver() as receiver, asyncio.Runner() as runner:
+        queue = Queue(migrated, receiver, runner)
         monkeypatch.setattr(webhook, "monotonic", lambda: queue.now)
         yield queue
         for sender in queue.webhooks:
