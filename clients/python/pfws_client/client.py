@@ -25,10 +25,10 @@ from pfws_client.questions import (
 from pfws_client.session import FLUSH_SECONDS, Session
 
 MOST_UNITS = 1_000  # in a batch
-BATCH_SECONDS = 30.0
-LONGEST_DEADLINE = 3600
+BATCH_DEADLINE, LONGEST_DEADLINE = 30.0, 3600  # seconds
 
-Units = Iterable[Id | None] | Mapping[Any, Attributes | None]  # or each with its attributes
+# A mapping gives each unit's attributes.
+Units = Iterable[Id | None] | Mapping[Any, Attributes | None]
 
 
 class _Base:
@@ -170,7 +170,7 @@ class Client(_Base):
         *,
         fallback: Sequence[str],
         exclude: Sequence[str] = (),
-        deadline: float = BATCH_SECONDS,
+        deadline: float = BATCH_DEADLINE,
     ) -> list[Assignment]:
         """Like `next` for each of up to 1,000 units, in their order, and in one request."""
         question = ExperimentQuestion(experiment_id, self._visitors(units), fallback, exclude)
@@ -206,7 +206,7 @@ class Client(_Base):
 
 
 class AsyncClient(_Base):
-    """A client of pfws, for asyncio. `feedback` and `event` never wait, so they need no `await`."""
+    """A client of pfws, for asyncio. The calls that only queue an item need no `await`."""
 
     async def next(
         self,
@@ -240,7 +240,7 @@ class AsyncClient(_Base):
         *,
         fallback: Sequence[str],
         exclude: Sequence[str] = (),
-        deadline: float = BATCH_SECONDS,
+        deadline: float = BATCH_DEADLINE,
     ) -> list[Assignment]:
         """Like `next` for each of up to 1,000 units, in their order, and in one request."""
         question = ExperimentQuestion(experiment_id, self._visitors(units), fallback, exclude)

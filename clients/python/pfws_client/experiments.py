@@ -7,7 +7,7 @@ from typing import Any
 from pfws_client import wire
 from pfws_client.transport import Transport, experiment_path
 
-REPLY_SECONDS = 120  # a large definition takes a while
+CREATE_SECONDS = 120  # a large definition takes a while
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Conclusion:
 
 def create(transport: Transport, definition: Mapping[str, Any]) -> str:
     body = wire.encoded(definition)
-    return transport.request("POST", "/experiments", _id_in, body, REPLY_SECONDS)
+    return transport.request("POST", "/experiments", _id_in, body, CREATE_SECONDS)
 
 
 def conclusion(transport: Transport, experiment_id: str) -> Conclusion:
