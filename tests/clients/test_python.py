@@ -4,17 +4,19 @@ import asyncio
 import math
 import subprocess
 import sys
+import threading
 import uuid
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from enum import Enum
 
 import numpy as np
 import pytest
 
 from pfws_client import AsyncClient, Client
-from tests.clients.driven import PATIENT, live_rounds, plain, windowed
+from tests.clients.driven import PATIENT, earning, live_rounds, plain, stored_attributes, windowed
 from tests.clients.proxy import hold_reply
-from tests.harness.experiment import at_once
+from tests.harness.experiment import at_once, new_id
 from tests.harness.server import environment
 
 FORKING = """
@@ -38,6 +40,36 @@ worker.join()
 sys.exit(worker.exitcode or os.waitpid(child, 0)[1])
 """
 
+# A worker that is not forked imports the program again, and so makes a client of its own.
+IMPORTING = """
+import multiprocessing, sys
+from pfws_client import Client
+
+url, key, experiment, method = sys.argv[1:]
+pfws = Client(url, key, deadline=60)
+
+def visit():
+    shown = pfws.next(experiment, fallback=[])
+    pfws.feedback(experiment, shown.assignment_id, rewards={shown.action[0]: 1})
+
+if __name__ == "__main__":
+    context = multiprocessing.get_context(method)
+    context.set_forkserver_preload([])
+    worker = context.Process(target=visit)
+    worker.start()
+    worker.join()
+    sys.exit(worker.exitcode)
+"""
+
+
+@pytest.mark.parametrize("method", ["forkserver", "spawn"])
+def test_a_worker_that_imports_the_program_sends_its_reports(service, tmp_path, method):
+    experiment, program = plain(service), tmp_path / "program.py"
+    program.write_text(IMPORTING)
+    command = [sys.executable, program, service.url, service.key, experiment.id, method]
+    subprocess.run(command, env=environment(), check=True, timeout=PATIENT)
+    assert [[*rewards.values()] for rewards in live_rounds(experiment).values()] == [[1]]
+
 
 def test_forked_workers_send_their_own_reports_before_they_end(service, proxy):
     experiment = plain(service)
@@ -58,6 +90,19 @@ def test_threads_share_a_client(service):
     with Client(service.url, service.key, deadline=PATIENT) as pfws:
         at_once(16, visit)
     assert (experiment.view()["rounds"], pfws.dropped) == (80, {})
+
+
+def test_a_system_with_no_thread_to_spare_raises_nothing_and_loses_no_report(service, monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    experiment = plain(service)
+    shown = experiment.next()
+    with Client(service.url, service.key, deadline=0.001) as pfws, monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "start", refuse)
+        assert pfws.next(experiment.id, fallback=["a"]).error == "backlog"
+        pfws.feedback(experiment.id, shown["assignment_id"], rewards=earning(shown, 1))
+    assert live_rounds(experiment) == {shown["assignment_id"]: earning(shown, 1)}
 
 
 def test_a_cancelled_page_withdraws_its_assignment_and_never_blocks_the_loop(service, proxy):
@@ -84,6 +129,25 @@ def test_decimals_numpys_numbers_and_times_are_taken(service):
         for value, at in ((Decimal("1.5"), None), (np.float32(2), datetime.now()), (9, earlier)):
             pfws.event("u", experiment.metric, value, at=at)
     assert [[*rewards.values()] for rewards in live_rounds(experiment).values()] == [[3.5]]
+
+
+def test_attributes_may_be_decimals_numpys_values_and_enums(service, caplog):
+    cases = {
+        "decimal": (Decimal("1.5"), "1.5"),
+        "integer": (np.int64(7), "7"),
+        "truth": (np.True_, "true"),
+        "huge": (2**53 + 1, "9007199254740993"),
+        "enum": (Enum("Device", {"PHONE": "phone"}, type=str).PHONE, "phone"),
+        "array": (np.arange(2), None),
+        "nan": (Decimal("NaN"), None),
+    }
+    experiment, unit = plain(service, attributes=dict.fromkeys(cases, "category")), new_id()
+    attributes = {name: given for name, (given, _) in cases.items()}
+    with Client(service.url, service.key, deadline=PATIENT) as pfws:
+        pfws.next(experiment.id, fallback=[], unit=unit, attributes=attributes)
+    expected = {name: stored for name, (_, stored) in cases.items() if stored}
+    assert stored_attributes(service, unit) == expected
+    assert "left out an attribute (invalid_attribute): 'array' needs" in caplog.text
 
 
 def test_a_unit_that_gets_an_action_can_send_events(service):
