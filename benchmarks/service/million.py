@@ -1,4 +1,7 @@
-"""A million visitors with a window and a guardrail: their size, and closing and deleting them."""
+"""A million visitors with a window and a guardrail: their size, and closing and dropping them.
+
+Retention drops the rounds by the same steps as a deletion does.
+"""
 
 import random
 import time
@@ -75,8 +78,9 @@ def measure(server):
     def is_closing():
         return query(server, f"SELECT pending FROM pfws_experiments WHERE id = '{shop.id}'") > 0
 
-    def is_deleting():
-        return query(server, "SELECT count(*) FROM pfws_definitions") > 1
+    def is_dropping():
+        retention = query(server, f"SELECT retention FROM pfws_experiments WHERE id = '{shop.id}'")
+        return retention == "dropping"
 
     stored = megabytes_stored(server) - before  # closing writes no round
     neighbour = new_experiment(server, 5_000)
@@ -84,17 +88,18 @@ def measure(server):
     closed_in = PASSES + seconds_until(lambda: not is_closing())
     wait_for_folds(server)
     calm = latency(server, neighbour)
-    ok(server.http.delete(shop.path), 204)
-    deleting = latency(server, neighbour, is_deleting)
-    deleted_in = PASSES + seconds_until(lambda: not is_deleting())
-    ratios = f"{closing / calm:.2f}", f"{deleting / calm:.2f}"
-    return f"{stored:.0f}", f"{closed_in:.0f}", f"{deleted_in:.0f}", f"{calm:.1f}", *ratios
+    ok(shop.do("stop"))
+    seconds_until(is_dropping)
+    dropping = latency(server, neighbour, is_dropping)
+    dropped_in = PASSES + seconds_until(lambda: not is_dropping())
+    ratios = f"{closing / calm:.2f}", f"{dropping / calm:.2f}"
+    return f"{stored:.0f}", f"{closed_in:.0f}", f"{dropped_in:.0f}", f"{calm:.1f}", *ratios
 
 
 def main():
-    times = "Closing, s", "Deleting, s"
-    header("Database", "MB", *times, "A neighbour's median, ms", "While closing", "While deleting")
-    for name, server in servers(__doc__):
+    times = "Closing, s", "Dropping, s"
+    header("Database", "MB", *times, "A neighbour's median, ms", "While closing", "While dropping")
+    for name, server in servers(__doc__, PFWS_RETENTION_DAYS=str(1 / 86_400)):
         row(name, *measure(server))
 
 

@@ -46,13 +46,13 @@ def serving(name, **options):
         yield server
 
 
-def servers(description):
+def servers(description, **options):
     """The name of each chosen database, and a server on it."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--only", choices=DATABASES)
     only = parser.parse_args().only
     for name in [only] if only else DATABASES:
-        with serving(name) as server:
+        with serving(name, **options) as server:
             yield name, server
 
 

@@ -32,8 +32,8 @@ def recounted_lift(experiment):
             scores, arm = epoch.guess.copy(), arms.index(visit.action[0])
             residual = visit.rewards[arms[arm]] - visit.offsets.get(REWARD, 0) - scores[arm]
             scores[arm] += residual / chances[arm] if chances.all() else 0
-            total += chances[:2].min() * (scores[1] - scores[0])
-            weight += chances[:2].min()
+            total += epoch.precision * chances[:2].min() * (scores[1] - scores[0])
+            weight += epoch.precision * chances[:2].min()
     return total / weight
 
 

@@ -205,12 +205,13 @@ class RandomisedAnalysis(Analysis):
         assert state.predictions is not None
         assert state.extremes is not None
         low, high = (model.low, model.high) if model.has_range else state.extremes
-        least, most = state.offsets
+        least, most = state.offsets.least, state.offsets.greatest
         reach = Reach(
             below=np.maximum(state.predictions.highest + most - low, 0),
             above=np.maximum(high - state.predictions.lowest - least, 0),
             sigmas=None if model.has_range else np.sqrt(self._reward_variances),
             offset=max(-least, most),
+            precision=state.offsets.most_precision,
         )
         scores = Scores.of(self._epochs, view, self._design)
         unit = high - low if model.has_range else state.aim.sigma

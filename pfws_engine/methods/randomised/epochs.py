@@ -183,6 +183,7 @@ class Epoch:
         strata: The first is of the rounds with no exclusions.
         is_crowded: Whether some rounds' exclusions found no room for a stratum. It must then gain
             none, which would take those rounds' rewards without having counted their draws.
+        precision: A factor on the weights of its swaps, for the noise that offsets take out.
     """
 
     start: Count
@@ -190,6 +191,7 @@ class Epoch:
     guess: MeanPerArm | None
     strata: tuple[Stratum, ...]
     is_crowded: bool = False
+    precision: Amount = 1.0
 
     @classmethod
     def opening(cls, start: int, chances: Floats) -> Self:
@@ -223,7 +225,7 @@ class Epoch:
 
     def with_stratum(self, place: int, stratum: Stratum) -> "Epoch":
         strata = (*self.strata[:place], stratum, *self.strata[place + 1 :])
-        return Epoch(self.start, self.end, self.guess, strata, self.is_crowded)
+        return Epoch(self.start, self.end, self.guess, strata, self.is_crowded, self.precision)
 
     def with_guess(self, guess: Guess, predicted: Floats) -> "Epoch":
         """For one that has had none. `predicted` is the reward that it expects with each arm."""
@@ -242,7 +244,9 @@ class Epoch:
 
     def can_join(self, later: "Epoch") -> bool:
         """Whether `later` goes straight on from this one, with the same chances and guess."""
-        if self.end != later.start or (self.guess is None) != (later.guess is None):
+        if (self.end, self.precision) != (later.start, later.precision):
+            return False
+        if (self.guess is None) != (later.guess is None):
             return False
         same_guess = self.guess is None or np.array_equal(self.guess, np.asarray(later.guess))
         return same_guess and self._can_take(later.strata) and later._can_take(self.strata)
@@ -262,7 +266,7 @@ class Epoch:
             known = strata.get(stratum.exclusion)
             strata[stratum.exclusion] = stratum if known is None else known + stratum
         is_crowded = self.is_crowded or later.is_crowded
-        return Epoch(self.start, later.end, self.guess, tuple(strata.values()), is_crowded)
+        return replace(self, end=later.end, strata=tuple(strata.values()), is_crowded=is_crowded)
 
     def padded(self, size: int, keeps_products: bool) -> "Epoch":
         guess = None if self.guess is None else padded(self.guess, size)

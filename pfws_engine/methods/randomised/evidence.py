@@ -30,12 +30,14 @@ class Reach:
         sigmas: None if there is a range. Else the rewards' spread, which stands in for one where
             it limits the bets. That rules out a stop on a handful of rounds.
         offset: The largest size of any round's offset.
+        precision: The greatest of any epoch. A swap's terms reach that many times as far.
     """
 
     below: Floats
     above: Floats
     sigmas: Floats | None
     offset: float = 0.0
+    precision: float = 1.0
 
     def against(self, signs: Floats) -> Floats:
         """The most that a reward can lower its arm's signed score, before any weight."""
@@ -133,19 +135,21 @@ class Evidence:
         arms = np.array([raised, lowered])
         sums = self._pair_sums(arms, arms[::-1])  # a row for each side
         harms = np.array([self.reach.below[raised], self.reach.above[lowered]])
-        (below, above), charge = harms, (sums.unknown * harms).sum(axis=0)
+        charge, harms = (sums.unknown * harms).sum(axis=0), self.reach.precision * harms
+        below, above = harms
         squares = np.maximum((sums.squares + sums.cross / 2).sum(axis=0), 0)
         if self.design.are_exclusive:
             drop = np.maximum(below, above)
             squares += drop * charge
             cubes = (harms * sums.squares).sum(axis=0) + drop**2 * charge
         else:
-            drop, widest = below + above, self.reach.widest
+            drop, widest = below + above, self.reach.precision * self.reach.widest
             squares += 2 * (widest[raised] + widest[lowered]) * charge
             cubes = drop * squares
         spread = Spread(squares, cubes, drop, self._units.of_swaps)
         if (sigmas := self.reach.sigmas) is not None:
-            spread = _without_range(spread, np.maximum(sigmas[raised], sigmas[lowered]))
+            larger = np.maximum(sigmas[raised], sigmas[lowered])
+            spread = _without_range(spread, self.reach.precision * larger)
         weights, total = sums.weights[0], sums.totals[0] - sums.totals[1]
         charge += ROUNDING * np.abs(sums.totals).sum(axis=0)
         return Contrasts(weights, ratio(total, weights), total - charge, spread)
@@ -153,12 +157,13 @@ class Evidence:
     def of_one_side(self, arms: Ints, partners: Ints, sign: float) -> Contrasts:
         """`sign` times each arm's own mean, by the weights of its swap with its partner."""
         own = self._pair_sums(arms, partners)
-        drop = (self.reach.below if sign > 0 else self.reach.above)[arms]
-        squares = _with_offsets(own.squares + own.unknown * drop**2, own.offset_squares)
+        harm = (self.reach.below if sign > 0 else self.reach.above)[arms]
+        drop = self.reach.precision * harm
+        squares = _with_offsets(own.squares + own.unknown * harm * drop, own.offset_squares)
         spread = Spread(squares, drop * squares, drop, self._units.of_swaps)
         if (sigmas := self.reach.sigmas) is not None:
-            spread = _without_range(spread, sigmas[arms])
-        charge = own.unknown * drop + ROUNDING * np.abs(own.totals)
+            spread = _without_range(spread, self.reach.precision * sigmas[arms])
+        charge = own.unknown * harm + ROUNDING * np.abs(own.totals)
         total = sign * own.totals
         return Contrasts(own.weights, ratio(total, own.weights), total - charge, spread)
 

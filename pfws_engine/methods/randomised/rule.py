@@ -174,8 +174,7 @@ class RandomisedRule:
         ledger = state.ledger.changed_at(
             places, lambda _, stratum, rows: stratum.with_offsets(offsets[rows], sign)
         )
-        reached = np.append(offsets, state.offsets)
-        return replace(state, ledger=ledger, offsets=(float(reached.min()), float(reached.max())))
+        return replace(state, ledger=ledger, offsets=state.offsets.after_draws(offsets))
 
     def after_rewards(
         self, state: RandomisedState, counts: Counts, rounds: Rounds, places: Places
@@ -334,6 +333,9 @@ class RandomisedRule:
                 epoch = last.sequel()
             else:
                 epoch, state = epoch.with_guess(guess, guess.means), self._predicting(state, guess)
+                if (precision := state.offsets.precision) > 1:
+                    epoch = replace(epoch, precision=precision)
+                    state = replace(state, offsets=state.offsets.after_opening())
         state = replace(
             state,
             lottery=lottery,
@@ -355,18 +357,20 @@ class RandomisedRule:
     def _with_rewards(
         self, state: RandomisedState, rounds: Rounds, places: Places
     ) -> RandomisedState:
-        monitor, offsets = state.interactions, self._offsets(places)
+        monitor, seen, offsets = state.interactions, state.offsets, self._offsets(places)
 
         def change(epoch: Epoch, stratum: Stratum, rows: Mask) -> Stratum:
-            nonlocal monitor
+            nonlocal monitor, seen
             residuals = self._residuals(epoch, rounds.only(rows), offsets[rows])
+            if epoch.guess is not None and offsets.any():
+                seen = seen.after_rewards(residuals.rewards, residuals.expand(offsets[rows]))
             is_watched = epoch.guess is not None and stratum.exclusion is None
             if monitor and is_watched and stratum.chances[self.measured.exploration.used].all():
                 monitor = monitor.after(residuals, stratum.chances)
             return self._with_residuals(epoch, stratum, residuals)
 
         ledger = state.ledger.changed_at(places, change)
-        return replace(state, ledger=ledger, interactions=monitor)
+        return replace(state, ledger=ledger, interactions=monitor, offsets=seen)
 
     def _offsets(self, places: Places) -> Floats:
         """They cancel only in a swap. In any other comparison they could add to the noise."""

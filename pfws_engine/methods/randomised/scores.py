@@ -43,6 +43,7 @@ class Scores:
         products: Shape (P, K, K). Σ (u - m)(u - m)ᵀ, for the strata that have products.
         with_products: Shape (P,). Those strata.
         offset_squares: Shape (R, 1). Σ c², of each arm's part of the offsets.
+        precisions: Shape (R, 1). That of each stratum's epoch.
     """
 
     rounds: Floats
@@ -57,25 +58,31 @@ class Scores:
     products: Floats
     with_products: Ints
     offset_squares: Floats
+    precisions: Floats
 
     @classmethod
     def of(cls, epochs: Sequence[Epoch], view: View, design: Design) -> Self:
         """The epochs must have their guesses."""
         size, slots = design.size, design.page_slots or 1  # a page's arms share its one offset
         strata = [
-            (seen, epoch.guess)
+            (seen, epoch)
             for epoch in epochs
             for stratum in epoch.strata
             if (seen := stratum.rest if view == "answered" else stratum).rounds
         ]
         rows = [
-            (one.chances, one.played, one.missing, one.count, one.mean, one.squares, guess)
-            for one, guess in strata
+            (one.chances, one.played, one.missing, one.count, one.mean, one.squares, epoch.guess)
+            for one, epoch in strata
         ]
         columns = np.array(rows).reshape(len(rows), 7, size).swapaxes(0, 1)
         chances, played, missing, count, mean, squares, guesses = columns
-        sums = np.array([(one.rounds, one.offsets, one.offset_squares) for one, _ in strata])
-        rounds, offsets, offset_squares = sums.reshape(-1, 3).T[:, :, None]
+        sums = np.array(
+            [
+                (one.rounds, one.offsets, one.offset_squares, epoch.precision)
+                for one, epoch in strata
+            ]
+        )
+        rounds, offsets, offset_squares, precisions = sums.reshape(-1, 4).T[:, :, None]
         unknown, kept = played - count, np.ones_like(rounds)
         if view == "answered" and missing.any():
             lost = ratio(missing.sum(axis=1, keepdims=True), played.sum(axis=1, keepdims=True))
@@ -107,6 +114,7 @@ class Scores:
             products=products,
             with_products=with_products,
             offset_squares=offset_squares / slots**2,
+            precisions=precisions,
         )
 
     @property

@@ -1,6 +1,6 @@
 """What the randomised rule remembers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -13,6 +13,7 @@ from pfws_engine.methods.randomised.guesses import Predictions
 from pfws_engine.methods.randomised.interactions import InteractionMonitor
 from pfws_engine.methods.randomised.ledger import Ledger
 from pfws_engine.methods.randomised.lottery import CheckedLottery
+from pfws_engine.methods.randomised.offsets import Offsets
 from pfws_engine.methods.randomised.pilot import Aim
 
 
@@ -33,7 +34,7 @@ class RandomisedState:
         interactions: For a factorial test that is not too large.
         has_recovered: Whether any reward has come after it was given up on.
         has_unknown_losses: Whether its sums lack rewards that cannot be charged.
-        offsets: The least and the greatest of any round, or 0.
+        offsets: What its visitors' offsets have been.
     """
 
     role: Role
@@ -48,7 +49,7 @@ class RandomisedState:
     interactions: InteractionMonitor | None
     has_recovered: bool = False
     has_unknown_losses: bool = False
-    offsets: tuple[Number, Number] = (0.0, 0.0)
+    offsets: Offsets = field(default_factory=Offsets)
 
 
 def _has_parts_that_fit(state: RandomisedState) -> RandomisedState:

@@ -35,8 +35,9 @@ class PairSums:
     """For ordered pairs of arms, the first arm's scores under the weight w = min(p, p′).
 
     That is the pair's precision within a factor of two, and keeps w·(u - m) within the rewards'
-    range at any chances. It is 0 where either arm had no chance. The arrays have the shape of
-    the arms that it was made for, and the last three may be a plain 0.
+    range at any chances. It is 0 where either arm had no chance, and is multiplied by the epoch's
+    `precision`. The arrays have the shape of the arms that it was made for, and the last three may
+    be a plain 0.
 
     Attributes:
         weights: Σ w.
@@ -61,6 +62,7 @@ class PairSums:
             older, newer = (cls.of(half, first, second, are_exclusive) for half in scores.halves())
             return older + newer
         weights = np.minimum(scores.chances[:, first], scores.chances[:, second])
+        weights *= scores.precisions.reshape(-1, *[1] * first.ndim)
         twice = weights**2
         cross: Floats | float = 0.0
         unknown: Floats | float = 0.0

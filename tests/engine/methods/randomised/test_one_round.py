@@ -1,5 +1,6 @@
 """Scores are unbiased, and their evidence is a supermartingale, over every possible round."""
 
+from dataclasses import replace
 from itertools import cycle, permutations, product
 
 import numpy as np
@@ -45,9 +46,10 @@ def evidence_of(problem, chances, guess, rewards, with_products, known=None, off
     stratum = Stratum.empty(None, chances).with_draws(1, rounds.plays(design.size))
     stratum = stratum.with_offsets(np.array([offset]))
     epoch = Epoch(0, 1, guess, (stratum.with_residuals(residuals.moments(design.size), products),))
+    epoch = replace(epoch, precision=2.0 if offset else 1.0)
     predicted = Predictions.of(guess, problem.measured)
     below, above = predicted.highest + max(offset, 0), 1 - predicted.lowest - min(offset, 0)
-    reach = Reach(below, above, None, abs(offset))
+    reach = Reach(below, above, None, abs(offset), epoch.precision)
     return Evidence(design, None, Scores.of([epoch], "assigned", design), reach, Units(1, 1))
 
 
