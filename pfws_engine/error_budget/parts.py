@@ -77,8 +77,9 @@ def for_segment(delta: float, shown: int, most: int) -> float:
     """For each of so many segments, of which there can be `most` in the end.
 
     The n-th to be shown never has more than 1/n, and those shares add up to under 1 + ln(most).
+    Each also starts the rare values' common segment anew, which takes as much again.
     """
-    return delta / shown / (1 + math.log(most))
+    return delta / shown / (1 + math.log(most)) / 2
 
 
 def heuristic_threshold(delta: float, rounds: int) -> float:

@@ -15,6 +15,7 @@ from pfws_engine.core.rounds import Rounds
 from pfws_engine.loop.observing import is_whole, measured_rewards
 from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.state import State
+from pfws_engine.methods.counts import Removed
 from pfws_engine.methods.randomised.epochs import Epoch
 from pfws_engine.methods.randomised.ledger import Places
 
@@ -59,8 +60,7 @@ def remove_rounds(
     places, size = Places.of(assignments), problem.measured.size
     is_restricted = np.array([exclusion is not None for exclusion in places.exclusions], bool)
     counts = state.counts.without(
-        sum(map(bool, rows)),
-        rewards.moments(size),
+        Removed(sum(map(bool, rows)), rewards.moments(size), not all(map(is_whole, feedback))),
         rewards.only(is_restricted).moments(size),
         within=(problem.model.low, problem.model.high),
     )

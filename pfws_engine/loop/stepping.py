@@ -13,7 +13,7 @@ from pfws_engine.loop.holds import with_holds
 from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.rules import analysis_of
 from pfws_engine.loop.state import State
-from pfws_engine.loop.ties import deciding_look
+from pfws_engine.loop.ties import deciding_look, finding_of
 from pfws_engine.methods.base import SEARCH_BUDGET, Look
 from pfws_engine.methods.counts import Counts
 from pfws_engine.methods.horizon import SHORTEST_FOR_VISITORS
@@ -153,10 +153,13 @@ def _rests_on_removal(problem: Problem, state: State, look: Look, budget: int) -
     """Whether a pooled stop fails with the removed rounds kept. The other rule tests that too."""
     if state.pooled is None or state.counts.removed is None:
         return False
+    if state.counts.removed.has_unanswered:
+        return True
     counts, pooled = state.counts.with_removed_kept(), state.pooled.with_removed_kept()
     analysis = analysis_of(problem, replace(state, counts=counts, pooled=pooled))
     kept = deciding_look(problem, analysis, budget)
-    return not (kept.stop and (kept.leader == look.leader).all())
+    is_same = finding_of(problem, kept) == finding_of(problem, look)
+    return not (kept.stop and is_same and (kept.leader == look.leader).all())
 
 
 def _with_choice(

@@ -28,10 +28,17 @@ class Restricted:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Removed:
-    """The counted rounds that were taken out again, and their rewards."""
+    """The rounds that were taken out again.
+
+    Attributes:
+        rounds: How many of them had been counted.
+        rewards: Those that they had.
+        has_unanswered: Whether any lacked a reward, which then cannot be put back.
+    """
 
     rounds: Count
     rewards: Moments
+    has_unanswered: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -83,21 +90,21 @@ class Counts:
             return self.lost + self.pending
         return self.lost + self.pending * (self.last_addition.rewards > 0)
 
-    def without(
-        self, rounds: int, rewards: Moments, restricted: Moments, within: tuple[float, float]
-    ) -> "Counts":
-        """With some rounds removed. Of their `rewards`, the `restricted` had exclusions."""
-        if not rounds:
-            return self
+    def without(self, gone: Removed, restricted: Moments, within: tuple[float, float]) -> "Counts":
+        """With some rounds removed. Of their rewards, the `restricted` had exclusions."""
         before = self.removed or Removed(0, Moments.empty(len(self.pending)))
-        rest, own = self.rewards.without(rewards), self.restricted
+        rest, own = self.rewards.without(gone.rewards), self.restricted
         means = np.where(rest.count > 0, rest.mean.clip(*within), 0)  # against rounding
         return replace(
             self,
-            rounds=self.rounds - rounds,
+            rounds=self.rounds - gone.rounds,
             rewards=replace(rest, mean=means),
             restricted=own and replace(own, rewards=own.rewards.without(restricted)),
-            removed=Removed(before.rounds + rounds, before.rewards + rewards),
+            removed=Removed(
+                before.rounds + gone.rounds,
+                before.rewards + gone.rewards,
+                before.has_unanswered or gone.has_unanswered,
+            ),
         )
 
     def with_removed_kept(self) -> "Counts":

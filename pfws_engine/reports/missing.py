@@ -40,8 +40,8 @@ def _signs(
             yield Concern(
                 "missing_feedback",
                 f"{losses.share:.0%} of the rewards are missing, as they were null, or their"
-                " assignments expired, or were withdrawn or removed. The rest may be no fair"
-                " sample, so they cannot decide alone."
+                " assignments expired or were withdrawn. The rest may be no fair sample, so they"
+                " cannot decide alone."
                 " Report every outcome, and ask for an assignment only when it will be shown.",
             )
     if uneven.any():

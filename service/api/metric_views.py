@@ -38,7 +38,8 @@ def holdout_of(experiment: Experiment, record: Record) -> replies.HoldoutResult 
     during, after = (_phase(experiment, record, experiment.reward, one) for one in holdout.PHASES)
     if held is None or definition.holdout is None or during is None:
         return None
-    guarantee: replies.Guarantee = "conditional" if definition.window is None else "proven"
+    may_lack_values = measuring.may_lack_values(record, experiment.reward)
+    guarantee: replies.Guarantee = "conditional" if may_lack_values else "proven"
     return replies.HoldoutResult(
         share=definition.holdout,
         active=policy.enrols(record),

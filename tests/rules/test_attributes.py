@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from service.experiments.model.metric import REWARD
+from service.experiments.outcomes import feedback
 from service.experiments.outcomes.events import TAKE, Event
+from service.experiments.outcomes.reports import Report
 from tests.engine.calibration.errors import errs_too_often
 from tests.harness import audience
 from tests.harness.audience import KINDS, Audience
@@ -23,7 +25,7 @@ def width(lift):
 
 
 def width_after(rounds, **world):
-    experiment = Audience((0, 0), **world).play(0, rounds, delta=1e-6)
+    experiment = Audience((0, 0), **world).play(0, rounds, delta=0.01)
     experiment.audit()
     return width(experiment.view().arms[1].lift)
 
@@ -66,6 +68,22 @@ def test_they_narrow_another_metrics_limits_too(create):
     assert revenue_width({"past": "number"}) < 0.7 * revenue_width({})
 
 
+def test_a_shifting_audience_does_not_bias_a_holdout_whose_action_is_smaller(create):
+    actions = {"kind": "explicit", "actions": [["a"], ["b", "c"]]}
+    reward = {"model": "bounded", "low": -1, "high": 1}
+    fields = {"structure": actions, "reward": reward, "baseline": ["a"], "holdout": 0.5}
+    experiment = create(**fields, attributes=KINDS, delta=1e-4, seed=0)
+    for step in range(30):
+        scores = np.random.default_rng(step).uniform(-1, 0, 100) + step / 30
+        served = experiment.enrol([None] * 100, [{"score": score} for score in scores])
+        reports = [
+            Report(dict.fromkeys(one.action, score / len(one.action)), one.assignment_id)
+            for one, score in zip(served, scores.tolist(), strict=True)
+        ]
+        experiment.run_all(feedback.TAKE, reports)
+    assert experiment.view().holdout.during.difference.value == pytest.approx(0, abs=0.02)
+
+
 def test_the_first_visits_values_stand(create):
     experiment = create(**AB)
     first = experiment.next("u", attributes={"tier": "gold"})
@@ -106,7 +124,7 @@ def test_thousands_of_values_and_huge_numbers_keep_the_state_small_and_the_fit_g
         scores = np.where(rng.random(len(levels)) < 0.005, 1e300, levels).tolist()
         return [{"score": score, "tier": f"t{rng.integers(10**6)}"} for score in scores]
 
-    experiment = Audience((0, 0), describe=crowded).play(0, 3_000, delta=1e-6)
+    experiment = Audience((0, 0), describe=crowded).play(0, 3_000, delta=0.01)
     assert len(experiment.record.measures.categories["tier"].segments) <= 51
     assert experiment.record.measuring.predictors[REWARD].terms["tier"].values == {}
     assert (width(experiment.view().arms[1].lift) / width_after(3_000, describe=None)) ** 2 < 0.65

@@ -142,6 +142,77 @@ def test_removing_units_by_their_outcomes_proves_nothing(seasonal):
     assert guarantees == ({None} if seasonal else {"conditional"})
 
 
+def test_removing_open_windows_under_the_pooled_rule_proves_nothing(create):
+    experiment, rng = create(**SHOP, seasonal=False), np.random.default_rng(0)
+    while experiment.record.status == "running":
+        buyers = [unit for unit, _ in visit_hour(experiment, rng) if rng.random() < 0.2]
+        experiment.run_all(TAKE, [Event(unit, "purchase", 1.0, unit) for unit in buyers])
+        experiment.remove(*(u for u in buyers[::2] if "control" in experiment.next(u).action))
+        experiment.wait(HOUR)
+    assert experiment.view().decision.guarantee == "conditional"
+
+
+def visit_hour(experiment, rng, count=300):
+    """Each new unit, and its arm."""
+    units = [f"u{number}" for number in rng.integers(10**12, size=count)]
+    served = experiment.enrol(units)
+    return [(unit, one.action[0]) for unit, one in zip(units, served, strict=True)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_removals_cannot_shrink_a_relative_tolerance_into_a_strict_claim(seed):
+    world = Audience((0, 0), clicks=True, describe=None)
+    experiment = world.experiment(seed, relative_epsilon=0.3)
+    while experiment.record.status == "running" and experiment.record.rounds < 4_000:
+        visits = world.visit(experiment, 200)
+        experiment.remove(*(u for u, one, click in visits if click and "control" in one.action))
+    decision = experiment.record.decision
+    assert decision is None or (decision.finding, decision.guarantee) != ("better", "proven")
+
+
+def test_removals_cannot_turn_no_worse_into_better():
+    world = Audience((0, 0), clicks=True, describe=None)
+    experiment = world.experiment(epsilon=0.08, ties="change", min_duration_seconds=HOUR)
+    visits = [visit for _ in range(20) for visit in world.visit(experiment, 200)]
+    clicks = [unit for unit, one, click in visits if click and "control" in one.action]
+    silences = [unit for unit, one, click in visits if not click and "v1" in one.action]
+    experiment.remove(*clicks[::2], *silences[::8])
+    experiment.wait(HOUR)
+    while experiment.record.status == "running":
+        world.visit(experiment, 200)
+    conclusion = experiment.view().conclusion
+    assert conclusion.kind == "no_worse"
+    assert any("removed units were chosen" in condition for condition in conclusion.conditions)
+
+
+def test_a_harm_that_removals_have_faked_proves_nothing(create):
+    rates, rng = {"control": 0.2, "best": 0.24, "bad": 0.12}, np.random.default_rng(0)
+    experiment = create(**SHOP | {"arms": [*rates]}, guardrails=[REFUNDS], holdout=0.05)
+    while experiment.record.status == "running":
+        visits = visit_hour(experiment, rng)
+        refunded = {unit for unit, _ in visits if rng.random() < 0.1}
+        events = [Event(unit, "purchase", 1.0) for unit, arm in visits if rng.random() < rates[arm]]
+        experiment.run_all(TAKE, events + [Event(unit, "refund", 1.0) for unit in sorted(refunded)])
+        experiment.wait(HOUR)
+        if "best" not in experiment.experiment.retired_at:
+            experiment.remove(*(u for u, arm in visits if arm == "best" and u not in refunded))
+    view = experiment.view()
+    assert view.decision.action == ["control"]
+    assert view.decision.guarantee == view.holdout.guarantee == "conditional"
+
+
+def test_a_site_whose_visitors_are_mostly_bots_still_gets_its_answer(create):
+    experiment, rng = create(**SHOP), np.random.default_rng(0)
+    while experiment.record.status == "running":
+        visits = visit_hour(experiment, rng, count=500)
+        buyers = [unit for unit, arm in visits[:200] if rng.random() < 0.2 + 0.12 * (arm == "new")]
+        experiment.run_all(TAKE, [Event(unit, "purchase", 1.0) for unit in buyers])
+        experiment.remove(*(unit for unit, _ in visits[200:]))
+        experiment.wait(HOUR)
+    decision = experiment.view().decision
+    assert (decision.action, decision.guarantee) == (["new"], "conditional")
+
+
 def test_bots_that_fell_alike_on_all_arms_leave_a_decision_proven():
     world = Audience((0, 0.1), clicks=True, describe=None)
     experiment = world.experiment()

@@ -317,7 +317,9 @@ class RandomisedAnalysis(Analysis):
         """With each missing reward at its worst."""
         assert self._challenge is not None
         evidence = self._evidence("assigned")
-        return replace(self._challenge, evidence=evidence, epsilon=self._epsilon_by(evidence))
+        # The claim was chosen by the other test's ε, and with none it is a strict one.
+        epsilon = min(self.epsilon, self._epsilon_by(evidence))
+        return replace(self._challenge, evidence=evidence, epsilon=epsilon)
 
     def _verdict(
         self, challenge: Challenge, claim: Claim, candidates: tuple[Action, ...], budget: int

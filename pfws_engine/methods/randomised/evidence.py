@@ -158,7 +158,7 @@ class Evidence:
         """`sign` times each arm's own mean, by the weights of its swap with its partner."""
         own = self._pair_sums(arms, partners)
         harm = (self.reach.below if sign > 0 else self.reach.above)[arms]
-        drop = self.reach.precision * harm
+        drop = self.reach.precision * np.maximum(harm, self.reach.offset)
         squares = _with_offsets(own.squares + own.unknown * harm * drop, own.offset_squares)
         spread = Spread(squares, drop * squares, drop, self._units.of_swaps)
         if (sigmas := self.reach.sigmas) is not None:

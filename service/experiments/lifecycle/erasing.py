@@ -42,7 +42,7 @@ def _close_windows_as_missing(work: LockedWorkspace, visit: Visit) -> None:
             visit.values.pop(metric.key, None)
             if metric.has_own_window:
                 visit.values[metric.key] = {WHOLE: None}
-            work.news.arrivals += [(metric.key, "withdrawn")] * (not metric.is_reward)
+            work.news.arrivals.append((metric.key, "withdrawn"))
     if work.experiment.has_window and visit.status == "pending":
         work.leave_pending(visit)
         visit.status = "expired"

@@ -94,7 +94,7 @@ class News(Struct, omit_defaults=True):
     given_up: list[GivenUp] = field(default_factory=list)
     never_shown: list[list[str]] = field(default_factory=list)  # arms that had passed for lost
     compared: list[Compared] = field(default_factory=list)
-    arrivals: list[tuple[str, str]] = field(default_factory=list)  # another metric's key, and fate
+    arrivals: list[tuple[str, str]] = field(default_factory=list)  # a metric's key, and a fate
     kept: list[Rewards] = field(default_factory=list)  # that could not be withdrawn
     pending: int = 0
     pending_outside_test: int = 0

@@ -94,7 +94,9 @@ def compared(work: Workspace, visit: Visit, metric: Metric) -> Compared | None:
     if not (values := [value for value in given.values() if value is not None]):
         return None
     place = Position(visit.counted_in.get(metric.key, visit.assigned_in), visit.id)
-    offset = len(values) * visit.offsets.get(metric.key, 0.0)
+    # The baseline's size, and not this action's, since a guess must not depend on the draw.
+    parts = len(metric.parts_of(work.problem.baseline or ()))
+    offset = parts * visit.offsets.get(metric.key, 0.0)
     own = visit.group, metric.key, sum(values), visit.action, visit.sides
     return Compared(*own, place, offset, is_tested, described)
 

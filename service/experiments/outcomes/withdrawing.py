@@ -37,7 +37,7 @@ def withdraw(work: Workspace, visit: Visit) -> None:
 
 def stop_waiting_for(work: Workspace, visit: Visit) -> None:
     """Whatever it lacks is then neither pending, lost nor void, but as if it was never shown."""
-    work.news.arrivals += [(own.key, "withdrawn") for own in work.experiment.other_metrics.values()]
+    work.news.arrivals += [(metric.key, "withdrawn") for metric in work.experiment.metrics]
     if visit.status == "pending":
         work.leave_pending(visit)
         entering.give_up(work, visit, "unshown")

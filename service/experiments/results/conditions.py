@@ -39,8 +39,9 @@ def _of_guarantee(experiment: Experiment, record: Record, guarantee: Guarantee) 
         yield f"An admin let it decide in spite of {quoted(record.accepted)}."
     if guarantee == "conditional" and record.state.counts.lost.any():
         yield "The rewards that never came were like those that did."
-    if guarantee == "conditional" and record.intake.removed:
-        yield "The removed units were chosen with no regard to their actions or their results."
+    if record.intake.removed:
+        scope = "For the figures, though not the choice: the" if guarantee == "proven" else "The"
+        yield f"{scope} removed units were chosen with no regard to their actions or their results."
     if guarantee == "conditional" and record.state.counts.restricted is not None:
         yield "Visitors who could not see every arm were like the others."
     if experiment.definition.reward.model == "gaussian" and guarantee != "proven":

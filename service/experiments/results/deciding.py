@@ -153,7 +153,8 @@ def _winner(work: LockedWorkspace) -> Decision:
     ):
         measuring.add_pairs(record, [pair])
     finding = assessment.finding or "best"
-    if finding == "no_worse" and measuring.gain(snapshot.lift, work.experiment.reward)[0] > 0:
+    is_ahead = measuring.gain(snapshot.lift, work.experiment.reward)[0] > 0
+    if finding == "no_worse" and is_ahead and not record.intake.removed:  # that could bias the lift
         finding = "better"
     return Decision(
         action=assessment.leader,
@@ -174,7 +175,7 @@ def _winner(work: LockedWorkspace) -> Decision:
 def _baseline_by_default(work: LockedWorkspace) -> Decision:
     """For when a guardrail has ruled out its last rival."""
     record, problem, baseline = work.record, work.problem, work.problem.baseline or ()
-    metric = record.measures.harms[-1].metric
+    is_proven = guardrails.are_harms_proven(work.experiment, record)
     scores = problem.measured_mask(baseline, "baseline").astype(float).tolist()
     record.snapshot = replace(record.snapshot, ranking=scores)
     return Decision(
@@ -182,7 +183,7 @@ def _baseline_by_default(work: LockedWorkspace) -> Decision:
         value=estimated_value(problem, record.state, baseline),
         rounds=record.rounds,
         decided_at=work.now,
-        guarantee=measuring.guarantee_of(record, work.experiment.other_metrics[metric]),
+        guarantee="proven" if is_proven else "conditional",
         finding="keep_baseline",
         epsilon=0.0,
         baseline=baseline,

@@ -68,7 +68,9 @@ def still_open(experiment: Experiment, record: Record, action: Sequence[str]) ->
 
 
 def are_proven_safe(experiment: Experiment, record: Record, action: Sequence[str]) -> bool:
-    """Whether all that had to clear this action have done so, with no condition."""
+    """Whether the guardrails have cleared this action, and dropped any rival, with no condition."""
+    if not are_harms_proven(experiment, record):
+        return False
     if measuring.pair_of(experiment, action) is None:
         return True
     return not still_open(experiment, record, action) and all(
@@ -76,6 +78,11 @@ def are_proven_safe(experiment: Experiment, record: Record, action: Sequence[str
         for metric in experiment.guardrails
         if metric.tolerance
     )
+
+
+def are_harms_proven(experiment: Experiment, record: Record) -> bool:
+    metrics = (experiment.other_metrics[harm.metric] for harm in record.measures.harms)
+    return all(measuring.guarantee_of(record, metric) == "proven" for metric in metrics)
 
 
 def harms_in(experiment: Experiment, record: Record, action: Sequence[str]) -> list[Harm]:
