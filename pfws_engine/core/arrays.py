@@ -54,6 +54,11 @@ def less(total: Floats | float, part: Floats | float) -> Floats:
     return np.where(np.abs(total - part) > CANCELLATION * np.abs(total), total - part, 0.0)
 
 
+def squares_less(total: Floats | float, part: Floats | float) -> Floats:
+    """`total - part` for sums of squares, and never less than what rounding may have hidden."""
+    return np.asarray(np.maximum(total - part, CANCELLATION * total))
+
+
 def times_each(arms: Iterable[int], size: int) -> Floats:
     """Shape (size,). How often each arm occurs in `arms`."""
     return np.bincount(np.fromiter(arms, dtype=np.intp), minlength=size).astype(float)

@@ -1,6 +1,6 @@
 """Mergeable per-arm statistics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -90,6 +90,8 @@ class Moments:
     def without(self, part: "Moments") -> "Moments":
         """Like `since`, for any of its rewards. An arm that has none left is as if new."""
         rest = self.since(part)
+        # Beside a huge reward, rounding has swallowed the others' spread. It must not look small.
+        rest = replace(rest, squares=np.maximum(rest.squares, CANCELLATION * self.squares))
         rows = np.where(part.count > 0, rest._rows(), self._rows())
         return Moments(*np.where(rest.count > 0, rows, 0.0))
 

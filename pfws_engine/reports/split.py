@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pfws_engine.bets.bernstein import BernsteinTest, Spread, weights_near
+from pfws_engine.core.arrays import CANCELLATION
 from pfws_engine.error_budget.parts import VALUE_SHARE
 from pfws_engine.reports.differences import Difference, with_relative
 
@@ -48,7 +49,8 @@ class Side:
     def plus(self, other: "Side", sign: int) -> "Side":
         count = max(self.count + sign * other.count, 0)
         total = self.total + sign * other.total if count else 0.0
-        squares = max(self.squares + sign * other.squares, 0.0)
+        # After a removal, at least what rounding may have hidden.
+        squares = max(self.squares + sign * other.squares, CANCELLATION * self.squares)
         return Side(count, total, self.scores + sign * other.scores, squares)
 
 

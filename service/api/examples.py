@@ -158,7 +158,7 @@ REPLIES: dict[str, Any] = {
         "metadata": {"status": "running", "assignment_id": ASSIGNMENT_ID},
     },
     "UnitRecord": {"removed": False, "assignments": [_VISIT], "unreached": []},
-    "UnitsReceipt": {"rounds": {ID: 1}, "unreached": []},
+    "UnitsReceipt": {"found": 1, "rounds": {ID: 1}, "unreached": []},
     "ActivityPage": {"items": [_DECIDED], "next_cursor": "2"},
     "Plan": {
         "best_action": ["green"],

@@ -139,6 +139,7 @@ class UnitRecord(BaseModel):
 
 
 class UnitsReceipt(BaseModel):
+    found: int = Field(description="How many of the units were in some experiment.")
     rounds: dict[str, int] = Field(description="How many this call changed, by experiment.")
     unreached: list[Unreached]
 

@@ -15,6 +15,7 @@ from service.errors import Refusal
 from service.experiments.model.experiment import Experiment
 from service.experiments.model.metric import REWARD, WHOLE, name_in
 from service.experiments.model.visit import Visit
+from service.runtime.units import Changed
 
 router = APIRouter(prefix="/units", tags=["Units"], route_class=GuardedRoute)
 
@@ -71,14 +72,13 @@ def _assignment(experiment: Experiment, visit: Visit) -> UnitAssignment:
     )
 
 
-def _receipt(outcomes: Mapping[str, int | Refusal]) -> UnitsReceipt:
-    rounds = {id: count for id, count in outcomes.items() if isinstance(count, int) and count}
-    return UnitsReceipt(rounds=rounds, unreached=_unreached(outcomes))
+def _receipt(changed: Changed) -> UnitsReceipt:
+    unreached = _unreached(changed.unreached)
+    return UnitsReceipt(found=changed.units_found, rounds=changed.rounds, unreached=unreached)
 
 
-def _unreached(outcomes: Mapping[str, int | Refusal]) -> list[Unreached]:
+def _unreached(refusals: Mapping[str, Refusal]) -> list[Unreached]:
     return [
-        Unreached(experiment_id=id, code=outcome.code, detail=outcome.detail)
-        for id, outcome in outcomes.items()
-        if isinstance(outcome, Refusal)
+        Unreached(experiment_id=id, code=refusal.code, detail=refusal.detail)
+        for id, refusal in refusals.items()
     ]

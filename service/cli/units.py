@@ -1,6 +1,8 @@
 """`pfws units`."""
 
+import csv
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -70,31 +72,42 @@ def erase(
 
 
 def _listed(units: list[str] | None, file: Path | None) -> list[str]:
-    try:
-        lines = [] if file is None else files.read(file).decode("utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise Failure(f"{file} is not UTF-8 text; save it as that") from None
-    if not (listed := [*(units or ()), *filter(None, map(str.strip, lines))]):
+    if not (listed := [*(units or ()), *(_in_file(file) if file else ())]):
         raise Failure("name some units, or a --file of them")
-    return listed
+    return list(dict.fromkeys(listed))
+
+
+def _in_file(file: Path) -> Iterator[str]:
+    """A spreadsheet saves one column as CSV, and may quote its cells."""
+    try:
+        rows = list(csv.reader(files.read(file).decode("utf-8-sig").splitlines()))
+    except (UnicodeDecodeError, csv.Error):
+        raise Failure(f"{file} is not UTF-8 text; save it as that") from None
+    for line, row in enumerate(rows, start=1):
+        if len(cells := [cell.strip() for cell in row if cell.strip()]) > 1:
+            raise Failure(f"{file}: line {line} has several columns; keep only the units' own")
+        yield from cells
 
 
 def _change(client: Client, verb: str, units: list[str], as_json: bool) -> None:
     from service.api.replies import UnitsReceipt
 
-    rounds = Counter[str]()
+    found, rounds = 0, Counter[str]()
     unreached: dict[str, Unreached] = {}
     for start in range(0, len(units), MAX_BATCH):
         body = {"units": units[start : start + MAX_BATCH]}
         receipt = client.call("POST", f"/units/{verb}", UnitsReceipt, json=body)
+        found += receipt.found
         rounds.update(receipt.rounds)
         unreached |= {one.experiment_id: one for one in receipt.unreached}
-    whole = UnitsReceipt(rounds=rounds, unreached=[*unreached.values()])
+    whole = UnitsReceipt(found=found, rounds=rounds, unreached=[*unreached.values()])
     if as_json:
         show_json(whole.model_dump(mode="json"))
     else:
         where = f"{counted(rounds.total(), 'round')} in {counted(len(rounds), 'experiment')}"
-        say(f"{verb.capitalize()}d {counted(len(units), 'unit')}, with {where}.")
+        say(f"{verb.capitalize()}d {counted(found, 'unit')}, with {where}.")
+        if found < len(units):
+            say(f"No experiment has {len(units) - found:,} of the {len(units):,} that you named.")
     _fail_if_any(whole.unreached)
 
 

@@ -27,6 +27,21 @@ class Found:
     unreached: dict[str, Refusal] = field(default_factory=dict)
 
 
+@dataclass(slots=True)
+class Changed:
+    """What a removal or an erasure did. Both mappings are by the experiment's id."""
+
+    units_found: int
+    rounds: dict[str, int] = field(default_factory=dict)
+    unreached: dict[str, Refusal] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class _Places:
+    experiment_ids: list[str]  # of those that have some of the units, or are too damaged to tell
+    units_found: int
+
+
 class UnitFinder:
     """Each experiment changes whole or not at all, so a call that was cut short can be repeated."""
 
@@ -36,7 +51,8 @@ class UnitFinder:
     async def look_up(self, unit: str, secret: str, caller: Caller) -> Found:
         teams = await self._database.read(removals.of_units, [shared_unit_key(secret, unit)])
         found = Found(any(caller.team in (None, team) or not team for _, team in teams))
-        for experiment_id in await self._database.read(_holding, caller, secret, [unit], False):
+        places = await self._database.read(_places, caller, secret, [unit], False)
+        for experiment_id in places.experiment_ids:
             try:
                 experiment, record = await self._catalog.current(experiment_id)
                 keys = [experiment.unit_key(unit)]
@@ -51,43 +67,42 @@ class UnitFinder:
                 found.unreached[experiment_id] = failure
         return found
 
-    async def remove(
-        self, units: Sequence[str], secret: str, caller: Caller
-    ) -> dict[str, int | Refusal]:
-        """For each experiment that had any of them, how many rounds have changed."""
+    async def remove(self, units: Sequence[str], secret: str, caller: Caller) -> Changed:
         keys = [shared_unit_key(secret, unit) for unit in units]
         await self._database.write(removals.add, keys, caller.team)
-        ids = await self._database.read(_holding, caller, secret, units, False)
-        return await self._in_each(ids, removing.REMOVE, Units(units, caller.actor))
+        places = await self._database.read(_places, caller, secret, units, False)
+        return await self._in_each(places, removing.REMOVE, Units(units, caller.actor))
 
-    async def erase(
-        self, units: Sequence[str], secret: str, caller: Caller
-    ) -> dict[str, int | Refusal]:
-        """Likewise."""
-        ids = await self._database.read(_holding, caller, secret, units, True)
-        outcomes = await self._in_each(ids, erasing.ERASE, Units(units, caller.actor))
+    async def erase(self, units: Sequence[str], secret: str, caller: Caller) -> Changed:
+        places = await self._database.read(_places, caller, secret, units, True)
+        changed = await self._in_each(places, erasing.ERASE, Units(units, caller.actor))
         keys = [shared_unit_key(secret, unit) for unit in units]
         await self._database.write(removals.forget, keys, caller.team)
-        return outcomes
+        return changed
 
     async def _in_each(
-        self, ids: list[str], use_case: Update[Units, int], request: Units
-    ) -> dict[str, int | Refusal]:
-        outcomes: dict[str, int | Refusal] = {}
+        self, places: _Places, use_case: Update[Units, int], request: Units
+    ) -> Changed:
+        changed, ids = Changed(places.units_found), places.experiment_ids
         for start in range(0, len(ids), MOST_AT_ONCE):
             items = {id: [request] for id in ids[start : start + MOST_AT_ONCE]}
             async with self._pace.turn():
                 done = await self._writer.submit_to_each(use_case, items)
-            outcomes |= {id: own for id, (own,) in done.items() if not isinstance(own, NotFound)}
-        return outcomes
+            for experiment_id, (outcome,) in done.items():
+                if isinstance(outcome, int) and outcome:
+                    changed.rounds[experiment_id] = outcome
+                elif isinstance(outcome, Refusal) and not isinstance(outcome, NotFound):
+                    changed.unreached[experiment_id] = outcome
+        return changed
 
 
-def _holding(
+def _places(
     connection: Connection, caller: Caller, secret: str, units: Sequence[str], in_logs_too: bool
-) -> list[str]:
-    """The ids of the experiments that have the units, or are too damaged to tell."""
+) -> _Places:
     among = whereabouts.candidates(connection, caller.prefix)
-    uids = whereabouts.with_visits(connection, among, secret, units)
+    traces = whereabouts.with_visits(connection, among, secret, units)
     if in_logs_too:
-        uids |= whereabouts.with_observations(connection, among, secret, units)
-    return [one.id for one in among if one.uid in uids or one.conventions is None]
+        traces |= whereabouts.with_observations(connection, among, secret, units)
+    uids = {trace.uid for trace in traces}
+    ids = [place.id for place in among if place.uid in uids or place.conventions is None]
+    return _Places(ids, len({trace.unit for trace in traces}))

@@ -60,12 +60,14 @@ def following(connection: Connection, uid: str, after: Place, limit: int) -> lis
     return list(map(decode, connection.execute(query.order_by(*_PLACE.clauses).limit(limit)).all()))
 
 
-def experiments_with(
+def keys_among(
     connection: Connection, uids: Collection[str], keys: Collection[str]
-) -> set[str]:
+) -> set[tuple[str, str]]:
+    """Each of these keys that is stored, with its experiment's uid."""
     sql = dialect_of(connection)
-    query = f"SELECT experiment FROM {observations.name} WHERE experiment {sql.among}"
-    return {uid for (uid,) in sql.select(connection, f"{query} AND key {sql.among}", uids, keys)}
+    query = f"SELECT key, experiment FROM {observations.name} WHERE experiment {sql.among}"
+    rows = sql.select(connection, f"{query} AND key {sql.among}", uids, keys)
+    return {(key, uid) for key, uid in rows}
 
 
 def delete_keys(connection: Connection, uid: str, keys: Collection[str]) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, select
@@ -26,6 +27,11 @@ class Candidate:
     conventions: Conventions | None
 
 
+class Trace(NamedTuple):
+    unit: str
+    uid: str  # of an experiment that has something of it
+
+
 def candidates(connection: Connection, prefix: str) -> list[Candidate]:
     ids = experiments.c.id
     query = select(ids, experiments.c.uid, definitions.c.conventions)
@@ -36,29 +42,37 @@ def candidates(connection: Connection, prefix: str) -> list[Candidate]:
 
 def with_visits(
     connection: Connection, among: Sequence[Candidate], secret: str, units: Sequence[str]
-) -> set[str]:
-    """Their uids."""
-    shared = [shared_unit_key(secret, unit) for unit in units]
-    own = (
-        [one.conventions.unit_key(one.uid, unit) for unit in units]
-        for one in among
-        if one.conventions is not None and not one.conventions.shares_unit_keys
+) -> set[Trace]:
+    """Where the units have assignments."""
+    shared = {shared_unit_key(secret, unit): unit for unit in units}
+    older = (
+        {candidate.conventions.unit_key(candidate.uid, unit): unit for unit in units}
+        for candidate in among
+        if candidate.conventions is not None and not candidate.conventions.shares_unit_keys
     )
-    return {uid for keys in chain([shared], own) for _, uid in visits.enrolments(connection, keys)}
+    uids = {candidate.uid for candidate in among}
+    return {
+        Trace(unit_of[key], uid)
+        for unit_of in chain([shared], older)
+        for key, uid in visits.enrolments(connection, [*unit_of])
+        if uid in uids
+    }
 
 
 def with_observations(
     connection: Connection, among: Sequence[Candidate], secret: str, units: Sequence[str]
-) -> set[str]:
-    """The uids of those with an outside event that has one of the units for its id."""
-    plain, uids_of_team = [plain_spelling(unit.strip()) for unit in units], defaultdict(list)
+) -> set[Trace]:
+    """Where an outside event has one of the units for its id."""
+    plain, uids_of_team = {plain_spelling(unit.strip()): unit for unit in units}, defaultdict(list)
     for one in among:
         uids_of_team[team_of(one.id)].append(one.uid)
-    found, step = set[str](), max(MOST_LOOKUPS // len(units), 1)
+    found, step = set[Trace](), max(MOST_LOOKUPS // len(units), 1)
     for team, uids in uids_of_team.items():
-        keys = [*plain, *(Conventions(secret).id_digest(team, unit) for unit in plain)]
+        digest = Conventions(secret).id_digest
+        unit_of = plain | {digest(team, spelt): unit for spelt, unit in plain.items()}
         for start in range(0, len(uids), step):
-            found |= observations.experiments_with(connection, uids[start : start + step], keys)
+            stored = observations.keys_among(connection, uids[start : start + step], [*unit_of])
+            found |= {Trace(unit_of[key], uid) for key, uid in stored}
     return found
 
 

@@ -30,6 +30,18 @@ def test_a_file_may_hold_more_units_than_one_call(online, http, encoding):
     assert online("units remove --file bots.txt --json").json["rounds"] == {experiment.id: 2}
 
 
+def test_a_spreadsheets_column_is_read_and_units_that_nobody_knows_are_counted(online, http):
+    experiment = Experiment.create(http, **AB)
+    experiment.next(unit=f"{experiment.id}, a bot")
+    Path("bots.csv").write_text(f'"unit",\n"{experiment.id}, a bot",\n')
+    assert online("units erase --file bots.csv").text.splitlines() == [
+        "Erased 1 unit, with 1 round in 1 experiment.",
+        "No experiment has 1 of the 2 that you named.",
+    ]
+    Path("bots.csv").write_text("unit,why\nbot-1,crawler\n")
+    assert "line 1 has several columns" in online("units erase --file bots.csv").error
+
+
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
 def test_a_file_in_another_encoding_is_refused(pfws, encoding):
     Path("bots.txt").write_text("bot\nb\xe9b\xe9\n", encoding=encoding)

@@ -79,7 +79,8 @@ def test_metrics_guardrails_segments_and_the_holdout_lose_them_too(create):
     view, record = experiment.view(), experiment.record
     assert (view.visitors, view.pending) == (800, 0)
     assert [(segment.value, segment.visitors) for segment in view.segments] == [("phone", 800)]
-    assert {arm.mean for arm in view.guardrails[0].arms} == {0}
+    refunds = record.measures.tallies[experiment.experiment.guardrails[0].key]
+    assert {total for _, total in refunds.values()} == {0}
     assert "The figures leave out 120 removed units." in view.notes
 
     (revenue,) = (metric for metric in experiment.experiment.metrics if metric.name == "revenue")
@@ -233,6 +234,57 @@ def test_a_decision_stays_and_warns_if_it_rested_on_them(create):
     assert view.decision.action == ["new"]
     assert "Test it again." in experiment.warnings()["decision_unsupported"]
     assert view.conclusion.next_step.startswith("Do not rely on 'new' yet")
+
+
+def test_bots_that_outnumber_the_people_leave_the_limits_and_the_history_too():
+    world = Audience((0, 0), clicks=True, describe=None)
+    experiment, bots = world.experiment(), [f"bot{number}" for number in range(600)]
+    for _ in range(4):
+        world.visit(experiment, 100)
+    experiment.answer(experiment.enrol(bots), lambda arm: float(arm == "v1"))
+    assert experiment.record.decision is not None
+    experiment.remove(*bots)
+    lift, record = experiment.view().arms[1].lift, experiment.record
+    assert lift.lower < 0 < lift.upper
+    assert experiment.points[-1].rounds == 400
+    assert record.charted_rounds >= record.assessment.rounds  # so no other point is appended
+
+
+def test_huge_rewards_that_are_removed_never_narrow_the_limits():
+    def width(value):
+        world, bots = Audience((0, 0), describe=None), ["a", "b", "c"]
+        experiment = world.play(0, 1_500, seasonal=False)
+        experiment.answer(experiment.enrol(bots), lambda _: value)
+        experiment.remove(*bots)
+        return min(arm.upper - arm.lower for arm in experiment.view().arms)
+
+    assert min(width(1e8), width(1e12)) >= 0.99 * width(10.0)
+
+
+@pytest.mark.parametrize("holdout", [None, 0.5])
+def test_a_harm_that_only_bots_did_is_taken_back(create, holdout):
+    arms, rng = ["control", "new", "other"], np.random.default_rng(0)
+    experiment = create(**SHOP | {"arms": arms}, guardrails=[REFUNDS], holdout=holdout)
+    visit_hour(experiment, rng)
+    bots = visit_hour(experiment, rng, count=900)
+    experiment.run_all(TAKE, [Event(unit, "refund", 1.0) for unit, arm in bots if arm == "new"])
+    experiment.wait(HOUR)
+    assert experiment.record.serve if holdout else [*experiment.experiment.dropped] == ["new"]
+    assert "guardrail_harmed" in experiment.warnings()
+    experiment.remove(*(unit for unit, _ in bots))
+    assert not experiment.experiment.dropped
+    assert "guardrail_harmed" not in experiment.warnings()
+
+
+def test_a_removal_starts_no_experiment_again(create):
+    experiment = create(**SHOP, max_rounds=10)
+    experiment.enrol(list("abcdefghij"))
+    experiment.wait(HOUR)
+    experiment.remove("a")
+    experiment.amend(description="over")
+    assert (experiment.view().status, experiment.view().places_left) == ("inconclusive", 0)
+    experiment.amend(max_rounds=11)
+    assert (experiment.view().status, experiment.view().places_left) == ("running", 2)
 
 
 def test_erasing_keeps_the_figures_and_closes_an_open_window_as_missing(create):

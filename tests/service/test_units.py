@@ -179,12 +179,16 @@ def test_retention_drops_the_rounds_of_ended_experiments_and_keeps_their_results
         http = server.http
         ended, running = (Experiment.create(http, **AB, max_rounds=most) for most in (30, None))
         for experiment in (ended, running):
-            experiment.answer(experiment.batch(units=[f"u{n}" for n in range(30)]), lambda _: 1)
+            rare = {"unit": "rare", "attributes": {"device": f"only in {experiment.id}"}}
+            units = [rare, *(f"u{number}" for number in range(29))]
+            experiment.answer(experiment.batch(units=units), lambda _: 1)
         before = eventually(lambda: (view := ended.view())["status"] == "inconclusive" and view)
         eventually(lambda: not ended.assignments()[0])
         eventually(lambda: len(look_up(http, "u1")["assignments"]) == 1)
         assert len(running.assignments()[0]) == 30
         assert (ended.view()["arms"], ended.view()["visitors"]) == (before["arms"], 30)
         assert ok(http.patch(ended.path, json={"max_rounds": 90}))["status"] == "inconclusive"
+        assert f"only in {ended.id}" not in every_cell(database)
+        assert "create a new one" in refused(ended.do("resume"), 409, "experiment_ended")
         refused(ended.add("third"), 409, "experiment_ended")
         refused(ended.upload("event_id,arm,reward\ne1,new,1\n"), 409, "experiment_ended")

@@ -221,13 +221,11 @@ class RandomisedAnalysis(Analysis):
     @cached_property
     def _evidence_for_limits(self) -> Evidence | None:
         """Missing rewards are left out only where the stop would be `conditional` on that too."""
-        if self._challenge is None or not self._lacks_rewards:
+        if self._challenge is None or not self._lacks_rewards or self._state.ledger.has_removed:
             return self._answered
         charged = self._charged
         if self.suspect_losses:
             return charged.evidence
-        if self._state.ledger.has_removed:
-            return self._answered
         verdict = charged.verdict(self.leader, self._candidates, budget=0, seed=0)
         return charged.evidence if verdict.comparisons.all_beaten else self._answered
 

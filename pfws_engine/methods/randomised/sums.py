@@ -13,7 +13,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import AfterValidator
 
-from pfws_engine.core.arrays import Floats, Ints, less, padded, padded_square, ratio
+from pfws_engine.core.arrays import Floats, Ints, less, padded, padded_square, ratio, squares_less
 from pfws_engine.core.errors import InvalidInput
 from pfws_engine.core.saving import (
     Amount,
@@ -87,8 +87,9 @@ class PairSums:
 
     def __sub__(self, part: "PairSums") -> "PairSums":
         rest = map(less, self.columns(), part.columns())
-        weights, totals, squares, *others = (column if column.ndim else 0.0 for column in rest)
-        return PairSums(*map(np.asarray, (weights, totals, np.maximum(squares, 0))), *others)
+        weights, totals, _, *others = (column if column.ndim else 0.0 for column in rest)
+        squares = squares_less(self.squares, part.squares)
+        return PairSums(np.asarray(weights), np.asarray(totals), squares, *others)
 
     def mapped(self, change: Callable[[Floats], Floats]) -> "PairSums":
         """With each of its arrays changed in one way."""
@@ -259,8 +260,10 @@ class Totals:
     def __sub__(self, part: "Totals") -> "Totals":
         amounts: dict[str, Any] = {
             name: np.maximum(less(getattr(self, name), getattr(part, name)), 0)
-            for name in ("rounds", "squares", "loose", "unknown")
+            for name in ("rounds", "unknown")
         }
+        for name in ("squares", "loose"):
+            amounts[name] = squares_less(getattr(self, name), getattr(part, name))
         products = self.products
         if products is not None and part.products is not None:
             products = less(products, part.products)

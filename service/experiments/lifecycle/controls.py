@@ -143,7 +143,8 @@ def amend(work: LockedWorkspace, request: tuple[Amendment, Actor]) -> None:
         note_amendment(work, changes, by)
     # The test holds at all times, so going on with a larger budget is valid.
     is_spent = record.ended_by == "budget" and policy.can_go_on(record)
-    if is_spent and budget.exhausted(record, work.problem) is None:
+    is_raised = bool(changes.keys() & {"max_rounds", "max_cost"})
+    if is_spent and is_raised and budget.exhausted(record, work.problem) is None:
         work.change_status("running", by, "goes on, with a larger budget.")
     deciding.review(work, at_once=True)
 
@@ -189,7 +190,8 @@ def _override(problem: Problem, record: Record, names: list[str] | None) -> Over
 
 def _refuse_if_ended(record: Record, verb: str) -> None:
     if not policy.is_assessed(record):
-        remedy = REMEDIES.get(record.ended_by, "create a new one")
+        remedy = REMEDIES.get(record.ended_by if policy.can_go_on(record) else None)
+        remedy = remedy or "create a new one"
         raise Conflict(
             "experiment_ended", f"an experiment that is {record.status} cannot be {verb}; {remedy}"
         )

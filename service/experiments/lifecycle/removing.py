@@ -8,6 +8,7 @@ from pfws_engine.hosting import remove_rounds
 from service.experiments import folding
 from service.experiments.lifecycle.units import Units, named_rounds, visits_of
 from service.experiments.model import policy
+from service.experiments.model.definition import Edit
 from service.experiments.model.metric import REWARD, WHOLE
 from service.experiments.model.news import Compared, Described
 from service.experiments.model.visit import Visit
@@ -15,6 +16,7 @@ from service.experiments.outcomes import entering, withdrawing
 from service.experiments.results import (
     assessing,
     deciding,
+    editing,
     guardrails,
     history,
     holdout,
@@ -48,7 +50,7 @@ def remove(work: LockedWorkspace, request: Units) -> int:
         work.save(visit)
     summary = f"no longer counts {wording.counted(len(visits), 'unit')}, after a removal."
     work.note("units_removed", request.by, summary, units=len(visits))
-    predicting.fit(work)
+    predicting.fit_after_removal(work, len(visits))
     _judge_again(work, has_lost_rounds)
     return len(visits)
 
@@ -101,9 +103,10 @@ def _take_out_of_measures(
 
 def _judge_again(work: LockedWorkspace, has_lost_rounds: bool) -> None:
     record = work.record
+    holdout.reconsider(work)
     if record.decision is not None:
         record.intake = replace(record.intake, support=_support(work))
-    elif has_lost_rounds:
+    elif _take_back_harms(work) or has_lost_rounds:
         record.candidate = None
         assessing.assess_now(work)
     if policy.can_go_on(record):
@@ -111,16 +114,28 @@ def _judge_again(work: LockedWorkspace, has_lost_rounds: bool) -> None:
     monitoring.check_warnings(work)
 
 
+def _take_back_harms(work: LockedWorkspace) -> bool:
+    """Whether any had rested on the removed units. Arms that were dropped for it come back."""
+    record = work.record
+    if not (policy.can_go_on(record) and (unsupported := guardrails.unsupported_harms(work))):
+        return False
+    harms = tuple(harm for harm in record.measures.harms if harm not in unsupported)
+    record.measures = replace(record.measures, harms=harms)
+    still_out = guardrails.ruled_out(work.experiment, record)
+    if cleared := [arm for arm in work.experiment.dropped if arm not in still_out]:
+        editing.take_up(work, work.experiment.edited(Edit(restore=cleared)))
+    return True
+
+
 def _support(work: LockedWorkspace) -> float:
     """How much of the evidence that the decision needs is there without the removed units."""
     decision = work.record.decision
     assert decision is not None
-    if (
-        decision.finding == "keep_baseline"
-        and decision.rival is None
-        and work.record.measures.harms
-    ):
-        return float(guardrails.still_shows_harms(work))
+    if guardrails.unsupported_harms(work):
+        return 0.0
+    is_by_default = decision.finding == "keep_baseline" and decision.rival is None
+    if is_by_default and work.record.measures.harms:
+        return 1.0
     assessment = assess(work.problem, work.record.state)
     if {*assessment.leader} != {*decision.action}:
         return 0.0

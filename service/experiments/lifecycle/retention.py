@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from service.experiments.model.activity import SERVICE
+from service.experiments.results import segments
 from service.experiments.use_case import Update, one_by_one
 from service.experiments.workspace import LockedWorkspace
 
@@ -15,6 +16,7 @@ def give_up_rounds(work: LockedWorkspace, kept_seconds: float) -> bool:
         record.retention, record.attention_at, record.next_due_at = "dropping", None, None
         record.pending = record.unanswered = 0
         record.intake = replace(record.intake, pending_outside_test=0)
+        segments.forget_rare(work)
         work.note("rounds_dropped", SERVICE, "has dropped its rounds, and keeps its results.")
     return record.retention == "dropping"
 

@@ -26,6 +26,8 @@ def places_left(record: Summary, problem: Problem) -> int | None:
     """How many more assignments the budgets surely allow, or None if none applies."""
     if record.decision is not None:
         return None
+    if record.ended_by == "budget":
+        return 0  # even if a removal has made room since
     every = budgets(record.max_rounds, record.max_cost)
     return min((places_within(one, record, problem) for one in every), default=None)
 

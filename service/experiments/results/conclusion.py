@@ -103,10 +103,10 @@ def _undecided(figures: Figures) -> Iterator[str]:
     standing = ""
     if baseline is not None and {*baseline} != {*leader} and figures.lift:
         change = wording.change(experiment.reward, figures.lift)
-        standing = f", at {change} against {wording.action(experiment, baseline)}"
+        standing = f", with {change} against {wording.action(experiment, baseline)}"
     elif baseline is not None and challenger and figures.rival_lift:
         change = wording.change(experiment.reward, figures.rival_lift)
-        standing = f", and {wording.action(experiment, challenger)} is at {change}"
+        standing = f", and {wording.action(experiment, challenger)} has {change}"
     yield wording.sentence(f"{name} leads{standing}.")
     most = figures.leader_shortfall if baseline is None else figures.baseline_shortfall
     if most is not None:

@@ -42,10 +42,10 @@ def watch(work: LockedWorkspace, values: list[Compared]) -> None:
                 work.note("guardrail_harmed", SERVICE, summary, metric=metric.name)
 
 
-def still_shows_harms(work: LockedWorkspace) -> bool:
-    """Whether the sums, as they now are, would prove all the harm that is on record."""
+def unsupported_harms(work: LockedWorkspace) -> list[Harm]:
+    """Those on record that the sums, after a removal, no longer prove."""
     metrics, harms = work.experiment.other_metrics, present_harms(work.experiment, work.record)
-    return all(_shows_harm(work, harm.pair, metrics[harm.metric]) for harm in harms)
+    return [harm for harm in harms if not _shows_harm(work, harm.pair, metrics[harm.metric])]
 
 
 def verdict(experiment: Experiment, record: Record, metric: Metric, pair: Pair | None) -> Verdict:

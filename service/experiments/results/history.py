@@ -29,8 +29,11 @@ def take_out(work: LockedWorkspace, visits: list[Visit]) -> None:
         return
     problem, waiting = work.problem, sorted(visits, key=lambda visit: -(visit.counted_at or 0))
     stored = [] if work.replaces_history else work.archive.history()
+    record, before = work.record, [*stored, *work.points]
+    if record.decision is not None and record.assessment.rounds > record.charted_rounds:
+        before.append(latest_point(record))  # no later assessment will replace it
     rounds, counts, totals, points = 0, [0] * problem.size, [0.0] * problem.size, []
-    for point in (*stored, *work.points):
+    for point in before:
         while waiting and (waiting[-1].counted_at or 0) <= point.at:
             visit, rounds = waiting.pop(), rounds + 1
             for part, reward in visit.rewards.items():
@@ -42,8 +45,10 @@ def take_out(work: LockedWorkspace, visits: list[Visit]) -> None:
         points.append(
             replace(point, rounds=max(point.rounds - rounds, 0), counts=left, totals=sums)
         )
-    work.points, work.replaces_history = points, True
-    work.record.charted_rounds = points[-1].rounds if points else 0
+    work.points = [*{point.rounds: point for point in points if point.rounds}.values()]
+    work.replaces_history = True
+    last = points[-1].rounds if points else 0
+    record.charted_rounds = last if record.decision is None else record.assessment.rounds
 
 
 def latest_point(record: Record) -> Point:

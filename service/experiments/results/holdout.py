@@ -49,6 +49,21 @@ def act_on(work: LockedWorkspace, values: list[Compared]) -> None:
     work.record.holdout = held
 
 
+def reconsider(work: LockedWorkspace) -> None:
+    """Take back the verdicts that the sums no longer prove. Only an admin lifts `serve`."""
+    experiment, held = work.experiment, work.record.holdout
+    if held is None:
+        return
+    harmed = tuple(
+        name
+        for name in held.harmed
+        if any(_shows_harm(experiment, held, experiment.other_metrics[name], at) for at in PHASES)
+    )
+    least, most = gain(difference(experiment, held, "after", experiment.reward), experiment.reward)
+    stands = least > 0 if held.lift == "confirmed" else most < 0
+    work.record.holdout = replace(held, harmed=harmed, lift=held.lift if stands else None)
+
+
 def restart(work: LockedWorkspace) -> None:
     """Begin the present phase's sums again, as for a new baseline. Open rounds stay out of them."""
     record, held = work.record, work.record.holdout
@@ -86,12 +101,16 @@ def current_phase(record: Summary) -> Phase:
     return "during" if record.decision is None else "after"
 
 
+def _shows_harm(experiment: Experiment, held: Holdout, metric: Metric, phase: Phase) -> bool:
+    return gain(difference(experiment, held, phase, metric), metric)[1] < -(metric.tolerance or 0)
+
+
 def _return_to_baseline_if_harmed(
     work: LockedWorkspace, held: Holdout, metric: Metric, phase: Phase
 ) -> Holdout:
     """It happens once for a guardrail, so that an admin can overrule it."""
     tolerance, split = metric.tolerance or 0, split_of(held, phase, metric)
-    if gain(difference(work.experiment, held, phase, metric), metric)[1] >= -tolerance:
+    if not _shows_harm(work.experiment, held, metric, phase):
         return held
     served, held_out = (
         wording.level(metric, side.mean or 0) for side in (split.variant, split.baseline)

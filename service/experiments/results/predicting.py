@@ -14,20 +14,30 @@ from service.experiments.workspace import LockedWorkspace
 MOST_VISITS = 5_000  # that one fit reads
 # A fit is due when the news has doubled, but within these bounds.
 LEAST_NEWS, MOST_NEWS = 40, 200_000
+NOTABLE_SHARE = 0.01
 
 
 def fit_if_due(work: LockedWorkspace) -> None:
-    if work.experiment.definition.attributes and policy.enrols(work.record):
+    if _is_used(work):
         last = work.record.measures.fitted_after
         if _news(work.record) - last >= min(max(last, LEAST_NEWS), MOST_NEWS):
-            fit(work)
+            _fit(work)
 
 
-def fit(work: LockedWorkspace) -> None:
+def fit_after_removal(work: LockedWorkspace, removed: int) -> None:
+    """A few visits are not worth a fit, for which the experiment's requests would wait."""
+    sampled = min(work.record.intake.assigned, MOST_VISITS)
+    if _is_used(work) and removed >= NOTABLE_SHARE * sampled:
+        _fit(work)
+
+
+def _is_used(work: LockedWorkspace) -> bool:
+    return bool(work.experiment.definition.attributes) and not policy.has_ended(work.record)
+
+
+def _fit(work: LockedWorkspace) -> None:
     """A visit keeps the predictions that it got at its draw, so a new fit changes no sums."""
     experiment, record = work.experiment, work.record
-    if not experiment.definition.attributes:
-        return
     visits, predictors = _sample(work), dict[str, Predictor]()
     for metric in experiment.metrics:
         known = list(_values(work, metric, visits))

@@ -76,11 +76,11 @@ def make_room(work: LockedWorkspace) -> None:
             _keep(work, name, category.merging(_rare(category), work.revision))
 
 
-def forget_rare(work: LockedWorkspace, visits: Sequence[Described]) -> None:
-    """For visits that lose their attributes, of which a rare value would else be left."""
+def forget_rare(work: LockedWorkspace, visits: Sequence[Described] | None = None) -> None:
+    """When these visits lose their attributes, or all do, a rare value must not be left behind."""
     for name, category in _categories(work):
-        theirs = {visit.values.get(name) for visit in visits}
-        rare = [value for value in _rare(category) if value in theirs]
+        theirs = {visit.values.get(name) for visit in visits or ()}
+        rare = [value for value in _rare(category) if visits is None or value in theirs]
         _keep(work, name, category.merging(rare, work.revision))
 
 
@@ -111,7 +111,7 @@ def concerns(experiment: Experiment, record: Record) -> Iterator[Concern]:
         return
     reward, results = experiment.reward, results_of(experiment, record)
     losses = [
-        f"{'a rare value' if one.value is None else repr(one.value)} for {one.attribute!r}, at"
+        f"{'a rare value' if one.value is None else repr(one.value)} for {one.attribute!r}:"
         f" {wording.change(reward, one.lift)}"
         for one in results
         if one.lift is not None and measuring.gain(one.lift, reward)[1] < 0
