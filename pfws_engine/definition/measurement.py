@@ -50,6 +50,11 @@ class Measurement:
         self.size = structure.size
         self._names = tuple(arm.name for arm in question.arms)
 
+    @property
+    def has_changed(self) -> bool:
+        """Whether a change has brought tests that the first definition did not have."""
+        return self.lineage is not None
+
     def has(self, own: Action) -> bool:
         """Whether these own arms are an action, or were until one of them was retired."""
         return self.structure.whole.contains(as_mask(own, self.size))

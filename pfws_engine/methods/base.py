@@ -194,11 +194,9 @@ class Analysis(ABC):
     """One rule's reading of one state. It works out each of its figures once, when asked.
 
     Attributes:
-        method: Which rule it is.
         shares: How δ is shared among the limits that it is asked for.
     """
 
-    method: Method
     shares: Shares
 
     @abstractmethod

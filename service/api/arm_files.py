@@ -8,11 +8,9 @@ from pydantic import BaseModel, Field, ValidationError
 from pfws_engine.hosting import MAX_ARMS, Arm, Name, Number
 from service.api import problems
 from service.api.guard import GuardedRoute, guarded, runtime_of
-from service.api.observations import LONG_FILE
+from service.api.observations import CSV_BODY, LONG_FILE
 from service.errors import Invalid
 from service.tabular.arms import parse_arms, parse_guesses
-
-BODY = {"required": True, "content": {"text/csv": {"schema": {"type": "string"}}}}
 
 router = APIRouter(tags=["Plans"], route_class=GuardedRoute)
 
@@ -27,7 +25,7 @@ class ArmsFile(BaseModel):
 @router.post(
     "/files/arms",
     response_model_exclude_none=True,
-    **guarded("reader", errors=(413, 422), openapi={"requestBody": BODY}),
+    **guarded("reader", errors=(413, 422), openapi={"requestBody": CSV_BODY}),
 )
 async def read_arms_file(request: Request) -> ArmsFile:
     """The arms in a CSV file, as `pfws create` reads them. Nothing is stored."""

@@ -13,7 +13,7 @@ from service.tabular import observations
 from service.tabular.layout import Layout
 
 LONG_FILE = 100_000  # bytes
-CSV = {"text/csv": {"schema": {"type": "string"}}}
+CSV_BODY = {"required": True, "content": {"text/csv": {"schema": {"type": "string"}}}}
 
 router = APIRouter(prefix="/experiments", tags=["Observations"], route_class=GuardedRoute)
 
@@ -23,7 +23,7 @@ router = APIRouter(prefix="/experiments", tags=["Observations"], route_class=Gua
     **guarded(
         errors=(404, 409, 413, 422),
         body_limit=limits.MAX_IMPORT_BYTES,
-        openapi={"requestBody": {"required": True, "content": CSV}},
+        openapi={"requestBody": CSV_BODY},
     ),
 )
 async def import_observations(

@@ -41,13 +41,14 @@ class Unfolded:
     def is_due(self, now: float) -> bool:
         if self.needs_attention or now - self.since > SETTLE_SECONDS or self.rows >= MOST_ROWS:
             return True
-        cached = self.entry.cached
-        return cached is not None and (cached[1].room < 0 or _is_look_due(cached[0], self.rewards))
+        if (cached := self.entry.cached) is None:
+            return False
+        return cached.stock.room < 0 or _is_look_due(cached.terms, self.rewards)
 
     def urgency(self, now: float) -> float:
         """About 1 if a fold could well bring the decision."""
         urgency = (now - self.since) / STALE_SECONDS + self.rows / MOST_ROWS
-        if self.entry.cached is not None and policy.is_testing(terms := self.entry.cached[0]):
+        if self.entry.cached is not None and policy.is_testing(terms := self.entry.cached.terms):
             # Windows that are due hold rewards too, though it is not known how many.
             rewards = self.rewards + self.needs_attention * LOOK_SHARE * terms.rounds
             urgency += rewards / _rounds_left(terms)
@@ -71,7 +72,10 @@ class Backlog:
         self._requests = 1.0
 
     def before_commit(self, batches: Sequence[Batch], requests: int) -> None:
-        """A client that has the service to itself folds as it goes, and so wastes no rounds."""
+        """Strengthen the locks of the batches that must take turns, or should fold at once.
+
+        A client that has the service to itself folds as it goes, and so wastes no rounds.
+        """
         if batches[0].lock is Lock.ALONE:
             return
         self.transactions += 1
@@ -79,7 +83,7 @@ class Backlog:
         is_lone = self._requests < LONE_REQUESTS and len(batches) <= MOST_LONE_FOLDS
         for batch in batches:
             experiment, cached = batch.entry.experiment, batch.entry.cached
-            if cached is not None and policy.takes_turns(experiment, cached[0]):
+            if cached is not None and policy.takes_turns(experiment, cached.terms):
                 batch.lock = Lock.ALONE
             elif is_lone and self._gains_from_fold(batch):
                 batch.lock = Lock.ALONE_IF_FREE

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import OrderedDict
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection
 
@@ -41,13 +41,20 @@ class Fold:
     demand: int
 
 
+class Cached(NamedTuple):
+    """What requests need of one revision of an experiment."""
+
+    terms: Terms
+    stock: Stock
+
+
 @dataclass(slots=True)
 class Entry:
     """`cached` is current for as long as the experiment's row has its revision."""
 
     experiment: Experiment
     size: int
-    cached: tuple[Terms, Stock] | None = None
+    cached: Cached | None = None
     last_fold: Fold | None = None
     used_at: float = 0.0
 
@@ -63,12 +70,13 @@ class Entry:
         return record
 
     def keep(self, terms: Terms, stock: Stock) -> None:
-        if self.cached is None or self.cached[0].revision != terms.revision:
-            self.cached = terms, stock
+        if self.cached is None or self.cached.terms.revision != terms.revision:
+            self.cached = Cached(terms, stock)
 
     def keep_folded(self, record: Record, at: float, assignments: int) -> None:
         demand = assignments or (1 if self.last_fold is None else self.last_fold.demand)
-        self.cached, self.last_fold = (record, Stock(record.dealer)), Fold(record, at, demand)
+        self.cached = Cached(record, Stock(record.dealer))
+        self.last_fold = Fold(record, at, demand)
 
 
 class Catalog:
@@ -95,16 +103,19 @@ class Catalog:
 
     async def current(self, experiment_id: str) -> tuple[Experiment, Record]:
         """The experiment as it was last folded, by any replica."""
-        experiment, record, _ = await self.with_journal(experiment_id, is_wanted=False)
+        experiment, record, _ = await self._read(experiment_id, with_news=False)
         return experiment, record
 
-    async def with_journal(
-        self, experiment_id: str, is_wanted: bool = True
-    ) -> tuple[Experiment, Record, list[News]]:
+    async def with_journal(self, experiment_id: str) -> tuple[Experiment, Record, list[News]]:
         """Like `current`, with all the news that had been committed when it was called."""
+        return await self._read(experiment_id, with_news=True)
+
+    async def _read(
+        self, experiment_id: str, with_news: bool
+    ) -> tuple[Experiment, Record, list[News]]:
         while True:
             entry = await self.get(experiment_id)
-            uid = entry.experiment.uid if is_wanted else None
+            uid = entry.experiment.uid if with_news else None
             record, news = await self._database.read(_record_and_news, experiment_id, uid)
             if record is None:
                 self.drop(entry)

@@ -18,7 +18,7 @@ from service.experiments.model.stock import Stock
 from service.experiments.model.visit import Position, Visit
 from service.experiments.use_case import UseCase
 from service.experiments.workspace import LockedWorkspace, Workspace
-from service.runtime.catalog import Entry, Outdated
+from service.runtime.catalog import Cached, Entry, Outdated
 from service.storage import (
     activity,
     definitions,
@@ -135,14 +135,14 @@ class _Loaded:
         held, self._now = experiments.lock(connection, {b.uid: b.lock for b in batches}, wait)
         self.batches = [batch for batch in batches if batch.uid in held]
         self._alone = {uid for uid, (_, is_alone) in held.items() if is_alone}
-        self._cached: dict[str, tuple[Terms, Stock]] = {}
+        self._cached: dict[str, Cached] = {}
         whole, partial = [], []
         for batch in self.batches:
             cached, (revision, is_alone) = batch.entry.cached, held[batch.uid]
-            is_current = cached is not None and cached[0].revision == revision
-            if cached and is_current and (isinstance(cached[0], Record) or not is_alone):
+            is_current = cached is not None and cached.terms.revision == revision
+            if cached and is_current and (isinstance(cached.terms, Record) or not is_alone):
                 self._cached[batch.uid] = cached
-            elif is_alone or cached is None or revision < cached[0].revision:
+            elif is_alone or cached is None or revision < cached.terms.revision:
                 whole.append(batch.uid)  # at first and after a restore too, to find any damage
             else:
                 partial.append(batch.uid)
@@ -157,7 +157,9 @@ class _Loaded:
     def workspace(self, batch: Batch) -> Workspace:
         uid, experiment = batch.uid, batch.entry.experiment
         archive, cached = StoredArchive(self._connection, uid), self._cached.get(uid)
-        record = cached[0] if cached else batch.entry.checked(experiments.decode(self._rows[uid]))
+        record = (
+            cached.terms if cached else batch.entry.checked(experiments.decode(self._rows[uid]))
+        )
         work: Workspace
         if uid in self._alone:
             assert isinstance(record, Record)
@@ -166,7 +168,7 @@ class _Loaded:
         elif policy.takes_turns(experiment, record):
             raise NeedsLock
         else:
-            stock = cached[1] if cached else Stock(record.dealer)
+            stock = cached.stock if cached else Stock(record.dealer)
             work = Workspace(experiment, record, stock, self._now, archive)
         if self._removals:
             teams = (removals.EVERY_TEAM, experiment.team)
@@ -196,8 +198,8 @@ class _Loaded:
                     )
         self._removals = removals.of_units(connection, shared_keys)
         uids = [batch.uid for batch in self.batches]
-        found = visits.with_ids(connection, uids, ids), visits.of_units(connection, uids, unit_keys)
-        for row in (*found[0], *found[1]):
+        by_id = visits.with_ids(connection, uids, ids)
+        for row in (*by_id, *visits.of_units(connection, uids, unit_keys)):
             self._visits[visits.experiment_of(row)].append(row)
 
 

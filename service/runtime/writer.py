@@ -6,12 +6,13 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import Any, Protocol
+from typing import Any
 
 from service import limits
 from service.errors import Failed, Locked, NotFound, Refusal, Unavailable, outcome_unknown
 from service.experiments.use_case import Item, Outcome, UseCase
 from service.runtime import transaction
+from service.runtime.backlog import Backlog
 from service.runtime.catalog import Catalog, Entry, Outdated
 from service.runtime.transaction import Batch, Done, NeedsLock
 from service.storage.database import Database
@@ -22,13 +23,6 @@ MOST_EXPERIMENTS = 64  # in one transaction, which holds all their locks
 MOST_LOCK_WAITS = 2  # at once: the other write threads stay free for unlocked experiments
 # Of the event loop: enough to send a reply, read that client's next request, and queue it.
 QUIET_TURNS = 4
-
-
-class Observer(Protocol):
-    def before_commit(self, batches: Sequence[Batch], requests: int) -> None:
-        """It may ask for stronger locks."""
-
-    def after_commit(self, entry: Entry, done: Done) -> None: ...
 
 
 @dataclass(slots=True)
@@ -42,7 +36,6 @@ class Writer:
     """Each kind of work has its own, so that a long update shares no transaction with requests.
 
     Attributes:
-        observer: Told of each transaction.
         on_result: Gets each transaction's error or None, with a way to run it again.
     """
 
@@ -50,11 +43,11 @@ class Writer:
         self,
         database: Database,
         catalog: Catalog,
-        observer: Observer,
+        backlog: Backlog,
         lock: Lock,
         patience: float = LOCK_WAIT_SECONDS,
     ) -> None:
-        self._database, self._catalog, self._observer = database, catalog, observer
+        self._database, self._catalog, self._backlog = database, catalog, backlog
         self._lock, self._patience = lock, patience
         self.on_result: Callable[[Exception | None, Callable[..., object]], None] = lambda *_: None
         self._queues: dict[str, _Queue] = {}
@@ -185,7 +178,7 @@ class Writer:
                 queues = [self._queues.pop(uid) for uid in list(islice(ready, MOST_EXPERIMENTS))]
                 requests = len({request for queue in queues for _, request in queue.waiters})
                 metrics.REQUESTS_PER_COMMIT.observe(requests)
-                self._observer.before_commit(queues, requests)
+                self._backlog.before_commit(queues, requests)
                 for queue in await self._commit(queues, wait=0):
                     self._blocked.add(queue.uid)
                     self._start(self._commit_alone(queue))
@@ -259,4 +252,4 @@ class Writer:
             else:
                 future.set_exception(result)
         if isinstance(result, Done):
-            self._observer.after_commit(queue.entry, result)
+            self._backlog.after_commit(queue.entry, result)

@@ -12,7 +12,7 @@ from service.experiments.model.activity import SERVICE, Activity
 from service.storage.codec import Codec, Row
 from service.storage.dialects import dialect_of
 from service.storage.dialects.base import Write, fetch
-from service.storage.tables import activity
+from service.storage.tables import activity, starts_with
 
 MOST_NUMBERED = 2_000  # in one transaction
 
@@ -90,7 +90,7 @@ def page(
     ids, position = activity.c.experiment_id, activity.c.position
     query = select(activity).where(position.is_not(None))
     if prefix:
-        query = query.where(ids >= prefix, ids < prefix + "\x7f")
+        query = query.where(starts_with(ids, prefix))
     if experiment_id is not None:
         query = query.where(ids == experiment_id)
     if cursor is not None:

@@ -25,6 +25,7 @@ from service.storage.tables import (
     history,
     interruptions,
     journal,
+    starts_with,
     subscriptions,
 )
 
@@ -142,7 +143,7 @@ def index(
     """The id, status, whether it has warnings, and description of each, in the order of the ids."""
     ids, description = experiments.c.id, experiments.c.description if with_descriptions else null()
     query = select(ids, experiments.c.status, _HAS_WARNINGS, description)
-    rows = connection.execute(query.where(ids >= prefix, ids < prefix + "\x7f").order_by(ids)).all()
+    rows = connection.execute(query.where(starts_with(ids, prefix)).order_by(ids)).all()
     return [(id, status, bool(has_warnings), text) for id, status, has_warnings, text in rows]
 
 

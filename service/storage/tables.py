@@ -8,6 +8,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     Index,
     Integer,
@@ -274,3 +275,8 @@ api_keys = Table(
 
 # Those that grow with the traffic. Citus can distribute each by its `experiment`.
 LARGE = (visits, observations, journal)
+
+
+def starts_with(ids: ColumnElement[str], prefix: str) -> ColumnElement[bool]:
+    """A test of ASCII ids, as a range that their index can find."""
+    return (ids >= prefix) & (ids < prefix + "\x7f")

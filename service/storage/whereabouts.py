@@ -12,7 +12,7 @@ from sqlalchemy import Connection, select
 from service.experiments.model.conventions import Conventions, shared_unit_key
 from service.experiments.model.names import plain_spelling, team_of
 from service.storage import observations, visits
-from service.storage.tables import definitions, experiments
+from service.storage.tables import definitions, experiments, starts_with
 
 MOST_LOOKUPS = 20_000  # in one query
 _CONVENTIONS = TypeAdapter(Conventions)
@@ -36,7 +36,7 @@ def candidates(connection: Connection, prefix: str) -> list[Candidate]:
     ids = experiments.c.id
     query = select(ids, experiments.c.uid, definitions.c.conventions)
     query = query.join(definitions, definitions.c.uid == experiments.c.uid)
-    rows = connection.execute(query.where(ids >= prefix, ids < prefix + "\x7f").order_by(ids)).all()
+    rows = connection.execute(query.where(starts_with(ids, prefix)).order_by(ids)).all()
     return [Candidate(id, uid, _conventions(stored)) for id, uid, stored in rows]
 
 

@@ -38,8 +38,6 @@ NEWTON_STEPS = 4
 class PooledAnalysis(Analysis):
     """With `is_log`, the rewards are mostly from outside, so nothing is known of their draws."""
 
-    method = "pooled"
-
     def __init__(
         self,
         rule: PooledRule,
@@ -81,8 +79,9 @@ class PooledAnalysis(Analysis):
         rule, baseline = self._rule, self._rule.tolerance.baseline
         if baseline is None or rule.question.relative_epsilon is None:
             return rule.question.epsilon
-        has_changed = rule.measured.lineage is not None
-        delta = parts.for_baseline_value(rule.question.delta, self._state.role, has_changed)
+        delta = parts.for_baseline_value(
+            rule.question.delta, self._state.role, rule.measured.has_changed
+        )
         fit = self._fit(self._counts.rewards, delta)
         if not baseline.any() or fit.untestable[baseline].any():
             return 0.0
@@ -148,8 +147,7 @@ class PooledAnalysis(Analysis):
             needed = hypotheses.mixture.slack_to_reach(sets, threshold, guess, NEWTON_STEPS)
             return Gain(differs, gap, max(gap + float(needed[0]), 1e-100), variance, threshold)
         share = self.shares.of_gain(int(differs.sum()))
-        has_changed = rule.measured.lineage is not None
-        delta = parts.for_gain(rule.question.delta, self._state.role, has_changed)
+        delta = parts.for_gain(rule.question.delta, self._state.role, rule.measured.has_changed)
         least = self._limits_by(hypotheses.fit, sets, hypotheses.signs, share, delta)
         radius = max(gap - float(least[0]), 1e-100)
         return Gain(differs, gap, radius, variance, share - math.log(delta))

@@ -29,11 +29,10 @@ def confidence_bounds(
     Returns:
         Shape (K,). The bounds, within the model's range. An untestable arm gets the range's end.
     """
-    size = len(signs)
     # The normal approximation is only where Newton's method starts.
     radius = np.sqrt(2 * (threshold + mixture.overhead) * fit.variance_of_mean)
     radius += 2 * MEAN_ROUNDING * np.abs(fit.mean)
-    each_arm = Challengers.of(np.arange(size), np.ones(size, dtype=np.intp))
+    each_arm = Challengers.singles(np.arange(len(signs)))
     slack = mixture.slack_to_reach(each_arm, threshold, radius - signs * fit.mean, steps)
     slack[fit.untestable] = np.inf
     return np.asarray(np.clip(-signs * slack, fit.model.low, fit.model.high))

@@ -92,7 +92,7 @@ class PooledRule:
         return Noise(correlated, self.model.declared_variance)
 
     def stop_delta(self, role: Role) -> float:
-        return parts.for_stop(self.question.delta, role, self.measured.lineage is not None)
+        return parts.for_stop(self.question.delta, role, self.measured.has_changed)
 
     def boundary(self, role: Role, union: UnionBound) -> Boundary:
         if self.question.threshold == "heuristic":

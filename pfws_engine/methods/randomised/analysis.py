@@ -49,8 +49,6 @@ class RandomisedAnalysis(Analysis):
     It is then tested again, with the first at their worst and the second kept.
     """
 
-    method = "randomised"
-
     def __init__(
         self,
         rule: RandomisedRule,
@@ -276,8 +274,8 @@ class RandomisedAnalysis(Analysis):
 
     @property
     def _part(self) -> float:
-        has_changed = self._rule.measured.lineage is not None
-        return parts.for_stop(self._rule.question.delta, self._state.role, has_changed)
+        rule = self._rule
+        return parts.for_stop(rule.question.delta, self._state.role, rule.measured.has_changed)
 
     @cached_property
     def _bets(self) -> SumTest:
@@ -337,8 +335,7 @@ class RandomisedAnalysis(Analysis):
             # Half goes to whole actions, and half to the swaps that add up to them.
             share = self.shares.of_gain(int(differs.sum()))
             share = share if swaps is None else math.log(2) + self.shares.of_swap()
-            has_changed = rule.measured.lineage is not None
-            delta = parts.for_gain(rule.question.delta, self._state.role, has_changed)
+            delta = parts.for_gain(rule.question.delta, self._state.role, rule.measured.has_changed)
             threshold = share - math.log(delta)
         sets = swaps or Challengers.one(differs)
         found = _contrasts(challenge.evidence, sets, challenge.signs(action))
@@ -358,8 +355,9 @@ class RandomisedAnalysis(Analysis):
         else:
             share = self.shares.of_baseline(int(baseline.sum()))
             value = evidence.of_sets(Challengers.one(baseline), np.ones(len(baseline)))
-        has_changed = rule.measured.lineage is not None
-        delta = parts.for_baseline_value(rule.question.delta, self._state.role, has_changed)
+        delta = parts.for_baseline_value(
+            rule.question.delta, self._state.role, rule.measured.has_changed
+        )
         return rule.tolerance.epsilon_at(float(self._lower_limits(value, 1, share, delta)[0]))
 
     def _guarantee(self, is_conditional: bool = False) -> Guarantee:

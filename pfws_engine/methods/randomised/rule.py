@@ -77,11 +77,11 @@ class RandomisedRule:
         )
         with_epsilon = tolerance.was_ever_set
         self.tests_gain = tolerance.needs_gain and not stops.covers_gains(structure)
-        self.gain_share = GAIN_SHARE * (self.tests_gain and measured.lineage is None)
+        self.gain_share = GAIN_SHARE * (self.tests_gain and not measured.has_changed)
         self.union = stops.among_challengers(structure, self.shares, with_epsilon)
         self.by_rank: stops.RankTest | None = None
         self.pages_log_shares: Floats | None = None
-        is_as_defined = measured.lineage is None and question.threshold == "proven"
+        is_as_defined = not measured.has_changed and question.threshold == "proven"
         if self.has_box:
             self.union = stops.among_arms(structure, self.shares)
         elif is_as_defined and isinstance(structure, Groups):

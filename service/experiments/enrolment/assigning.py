@@ -36,7 +36,6 @@ class Served(Struct, gc=False):
     action: tuple[str, ...]
     assignment_id: str | None = None
     expires_at: float | None = None
-    is_decision: bool = False
 
 
 def assign(work: Workspace, arrivals: list[Arrival]) -> list[Served | Refusal]:
@@ -117,11 +116,11 @@ def _allows(work: Workspace, excluded: frozenset[str]) -> bool:
 
 
 def _unassigned(work: Workspace, visitor: Visitor) -> Served:
-    if is_decision := policy.serves_decision(work.record):
+    if policy.serves_decision(work.record):
         action = substituting.for_decision(work, visitor)
     else:
         action = substituting.for_action(work, policy.fallback(work.record, work.problem), visitor)
-    return Served(work.experiment, work.record.status, action, is_decision=is_decision)
+    return Served(work.experiment, work.record.status, action)
 
 
 def _named_units(experiment: Experiment, arrivals: Sequence[Arrival]) -> Lookups:

@@ -104,9 +104,7 @@ class Experiment:
         low, high = problem.model.low, problem.model.high
         if not self.reward.is_per_arm:
             return low, high
-        ones = np.ones(problem.size)
-        wholes = problem.structure.whole, problem.exploration.whole
-        arms = max(int(whole.best(ones).sum()) for whole in wholes)
+        arms = max(problem.structure.whole.largest_action, problem.exploration.whole.largest_action)
         return min(low, arms * low), max(high, arms * high)
 
     def range_of(self, metric: Metric) -> tuple[float, float]:

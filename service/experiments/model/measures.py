@@ -58,3 +58,7 @@ class Measures:
     levels: dict[str, Levels] = field(default_factory=dict)
     categories: dict[str, Category] = field(default_factory=dict)
     fitted_after: int = 0
+
+    def arrivals_of(self, metric: Metric) -> dict[str, int]:
+        """How many of the metric's values met each fate."""
+        return self.arrivals.get(metric.key, {})

@@ -132,7 +132,7 @@ def concerns(experiment: Experiment, record: Record, now: float) -> Iterator[Con
         yield Concern(HARMED, " ".join(harm.reason for harm in harms), is_note=is_aside)
     pair = measuring.pair_of(experiment, action)
     for metric in experiment.guardrails:
-        is_silent = not record.measures.arrivals.get(metric.key, {}).get("counted")
+        is_silent = not record.measures.arrivals_of(metric).get("counted")
         is_cleared = is_silent and _is_within(experiment, record, metric, pair)
         if detail := _deafness(record, metric, is_cleared):
             yield Concern(UNHEARD, detail, is_note=pair is None or not metric.tolerance)
@@ -182,7 +182,7 @@ def _reason(experiment: Experiment, record: Record, pair: Pair, metric: Metric) 
 
 def _deafness(record: Record, metric: Metric, is_cleared: bool) -> str | None:
     """Silence counts as the default, so values that never reach it look like safety."""
-    fates, name = record.measures.arrivals.get(metric.key, {}), metric.name
+    fates, name = record.measures.arrivals_of(metric), metric.name
     counted = fates.get("counted", 0)
     for fate, share in MISSED.items():
         if (missed := fates.get(fate, 0)) >= max(FEWEST_MISSED, share * (missed + counted)):
@@ -203,7 +203,7 @@ def _deafness(record: Record, metric: Metric, is_cleared: bool) -> str | None:
 
 def _thinness(record: Record, metric: Metric) -> str | None:
     """With no window, silence is left out. So a variant could hide its harm by not reporting it."""
-    counted = record.measures.arrivals.get(metric.key, {}).get("counted", 0)
+    counted = record.measures.arrivals_of(metric).get("counted", 0)
     rounds = record.rounds + record.confirmations - record.intake.pending_outside_test
     splits = record.measures.splits.get(metric.key, {}).values()
     sides = [side for split in splits for side in (split.variant, split.baseline)]

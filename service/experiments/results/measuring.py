@@ -112,7 +112,7 @@ def guarantee_of(record: Record, metric: Metric) -> Guarantee:
 
 
 def may_lack_values(record: Record, metric: Metric) -> bool:
-    return metric.default is None or "withdrawn" in record.measures.arrivals.get(metric.key, {})
+    return metric.default is None or "withdrawn" in record.measures.arrivals_of(metric)
 
 
 def _splits_after(

@@ -34,7 +34,7 @@ def mended_copy(experiment: Experiment, record: Record, codes: Collection[str]) 
         for guardrail, metric in zip(fields["guardrails"], experiment.guardrails, strict=True):
             if metric.seconds is None:
                 guardrail["window_seconds"] = experiment.assignment_seconds
-            elif record.measures.arrivals.get(metric.key, {}).keys() & {"late", "outside_window"}:
+            elif record.measures.arrivals_of(metric).keys() & {"late", "outside_window"}:
                 guardrail["window_seconds"] = min(LONGER * metric.seconds, limits.MAX_SECONDS)
     return _with_fit_window(experiment, record, codes, fields)
 
