@@ -8,19 +8,17 @@ from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
-from pydantic import ValidationError
 
 from pfws_engine.core.arrays import Action, Floats, Mask, as_action, as_mask
 from pfws_engine.core.errors import (
     InvalidInput,
-    NoActionLeft,
     RetiredArm,
     combined,
-    describe_errors,
     quoted,
 )
-from pfws_engine.core.fields import Arm, require_unique
-from pfws_engine.definition.changes import Blueprint, Buildable, Change
+from pfws_engine.core.fields import require_unique
+from pfws_engine.definition.building import build_structures, parse_change, parse_definition
+from pfws_engine.definition.changes import Blueprint, Change
 from pfws_engine.definition.costs import costs_of
 from pfws_engine.definition.measurement import Factorial, choose_measurement
 from pfws_engine.definition.question import Definition
@@ -29,12 +27,10 @@ from pfws_engine.loop.state import State
 from pfws_engine.methods.base import Method
 from pfws_engine.methods.pooled.rule import PooledRule
 from pfws_engine.methods.randomised.rule import RandomisedRule
-from pfws_engine.structures.base import Matroid, Structure
+from pfws_engine.structures.base import Matroid
 from pfws_engine.structures.groups import Groups, SlotsSpec
-from pfws_engine.structures.oracle import Oracle
-from pfws_engine.structures.restricted import Lineage, without
+from pfws_engine.structures.restricted import Lineage
 
-STRUCTURE_FIELDS = ("structure", "exploration")
 CONTROL = "control"  # the arm that is the baseline, unless the definition says otherwise
 
 
@@ -81,8 +77,10 @@ class Problem:
         definition: Definition | Mapping[str, Any] | Blueprint,
         changes: Iterable[Change | Mapping[str, Any]] = (),
     ) -> None:
-        self._first = definition if isinstance(definition, Blueprint) else _parse(definition)
-        self.history = tuple(map(_parse_change, changes))
+        self._first = (
+            definition if isinstance(definition, Blueprint) else parse_definition(definition)
+        )
+        self.history = tuple(map(parse_change, changes))
         present = reduce(Blueprint.after, self.history, self._first)
         self.question, self.retired = present.question, present.retired
         arms = self.question.arms
@@ -91,7 +89,9 @@ class Problem:
         self.size = len(arms)
         self.index = {name: position for position, name in enumerate(self.names)}
         self.direction = self.question.direction
-        self.structure, self.exploration = _structures(present, self.mask(self.retired, "retired"))
+        self.structure, self.exploration = build_structures(
+            present, self.mask(self.retired, "retired")
+        )
         self._check_structures()
         self.action_size = self.exploration.action_size
         self.has_slots = isinstance(present.structure, SlotsSpec)
@@ -167,13 +167,13 @@ class Problem:
             )
 
     def _lineage(self) -> Lineage | None:
-        """None while its tests are those of its first definition, whatever their slack."""
+        """Where the tests came from, or None while they are those of the first definition."""
         has_changed = any(one.alters_arms or one.baseline is not None for one in self.history)
         if not (has_changed or self._has_new_tests):
             return None
         if additions := sum(change.widens_choice for change in self.history):
             none = np.zeros(len(self._first.question.arms), dtype=bool)
-            return Lineage(_structures(self._first, none)[0], additions)
+            return Lineage(build_structures(self._first, none)[0], additions)
         return Lineage(self.structure.whole, 0)
 
     @property
@@ -358,56 +358,3 @@ class Problem:
                 f"{where} would serve the retired arm {quoted(gone)}; name an action without it"
             )
         return action
-
-
-def _parse(definition: Definition | Mapping[str, Any]) -> Blueprint:
-    if isinstance(definition, Definition):
-        return Blueprint(definition, definition.structure, definition.exploration)
-    oracles = {
-        field: definition[field]
-        for field in STRUCTURE_FIELDS
-        if isinstance(definition.get(field), Oracle)
-    }
-    # The schema knows no oracles, so a valid structure takes their place while it checks the rest.
-    stand_ins = {field: {"kind": "slots"} for field in oracles}
-    try:
-        parsed = Definition.model_validate({**definition, **stand_ins})
-    except ValidationError as error:
-        raise InvalidInput(describe_errors(error.errors())) from None
-    return Blueprint(
-        parsed,
-        oracles.get("structure", parsed.structure),
-        oracles.get("exploration", parsed.exploration),
-    )
-
-
-def _parse_change(change: Change | Mapping[str, Any]) -> Change:
-    try:
-        return Change.model_validate(change)
-    except ValidationError as error:
-        raise InvalidInput(describe_errors(error.errors())) from None
-
-
-def _structures(blueprint: Blueprint, retired: Mask) -> tuple[Structure, Structure]:
-    """Its `structure` and its `exploration`."""
-    arms = blueprint.question.arms
-    structure = _build(blueprint.structure, arms, retired, "structure")
-    if blueprint.exploration is None:
-        return structure, structure
-    return structure, _build(blueprint.exploration, arms, retired, "exploration")
-
-
-def _build(spec: Buildable, arms: Sequence[Arm], retired: Mask, field: str) -> Structure:
-    try:
-        whole = spec.build(arms)
-        if field == "exploration" and isinstance(whole, Groups) and retired.any():
-            # Rounds that play all the arms go on with all that are left.
-            if not np.bincount(whole.group_of, ~retired).all():
-                raise NoActionLeft("a slot would have no arm; add a replacement first")
-            structure: Structure = whole.without(retired)
-        else:
-            structure = without(whole, retired)
-        structure.cover  # noqa: B018 - refuses a cover past the limit here, under the field's name
-    except InvalidInput as error:
-        raise type(error)(f"{field}: {error}") from None
-    return structure

@@ -29,13 +29,13 @@ from service.experiments.results import (
     assessing,
     deciding,
     duration,
+    feedback_warnings,
     guardrails,
     holdout,
     measuring,
     predicting,
     scoring,
     segments,
-    warnings,
 )
 from service.experiments.use_case import Update, UseCase, one_by_one
 from service.experiments.workspace import LockedWorkspace, NoArchive, Workspace
@@ -183,7 +183,7 @@ def _take_assignments(work: LockedWorkspace, news: News) -> None:
         news.assigned,
         record.state.assigned,
         (news.first_assigned_at, news.last_assigned_at),
-        suspect_after=warnings.suspect_silence(work.experiment, record),
+        suspect_after=feedback_warnings.suspect_silence(work.experiment, record),
     )
     follow_clock(work)
     if record.next_due_at is None:

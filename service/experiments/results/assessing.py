@@ -9,6 +9,7 @@ from pfws_engine.hosting import arm_counts, arm_totals, best_allowed, estimated_
 from service.experiments.model import budget, policy
 from service.experiments.model.record import Record, Snapshot
 from service.experiments.results import duration, history, monitoring, warnings
+from service.experiments.results.feedback_warnings import lateness_shows_at
 from service.experiments.workspace import LockedWorkspace
 
 # Under heavy traffic, assessing after every commit would cost more than it could save.
@@ -85,7 +86,7 @@ def update_holds(work: LockedWorkspace) -> None:
     record, assessment = work.record, work.record.snapshot.assessment
     if policy.can_go_on(record) and assessment.finding:
         holds = warnings.holds_of(work.experiment, record, work.now)
-        if holds and (at := warnings.lateness_shows_at(work.experiment, record)) > work.now:
+        if holds and (at := lateness_shows_at(work.experiment, record)) > work.now:
             work.needs_attention(at)
         if holds != record.snapshot.holds:
             record.snapshot = replace(record.snapshot, holds=holds)

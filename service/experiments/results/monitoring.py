@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from service.experiments.model.activity import SERVICE
 from service.experiments.model.record import Record
+from service.experiments.results.feedback_warnings import silence_due_at
 from service.experiments.results.guardrails import HARMED
-from service.experiments.results.warnings import silence_due_at, warnings_of
+from service.experiments.results.warnings import warnings_of
 from service.experiments.workspace import LockedWorkspace
 
 # A check costs as much as several requests.
