@@ -71,7 +71,9 @@ def describe(
 def run(arguments: Sequence[str]) -> int:
     """Returns the exit status. An error that the user can mend is one line on standard error."""
     try:
-        return int(app(list(arguments) or ["--help"], "pfws", standalone_mode=False) or 0)
+        return int(
+            app(list(arguments) or ["--help"], "pfws", standalone_mode=False, obj=arguments) or 0
+        )
     except typer.TyperException as error:
         reason = " ".join(error.format_message().split()).rstrip(".")
         message, status = f"{reason}; see --help", USAGE_ERROR

@@ -8,7 +8,8 @@ import typer
 from service.cli import files
 from service.cli.client import DEFAULT_URL, ApiKey, Client, Url, experiment_path
 from service.cli.experiments import every_experiment
-from service.cli.output import Failure, Json, counted, say, show_json
+from service.cli.output import Failure, Json, say, show_json
+from service.wording import counted
 
 if TYPE_CHECKING:
     from service.cli.reconciling import Difference, Step

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from service.cli import files
 from service.cli.client import DEFAULT_URL, ApiKey, Client, Url, experiment_path
 from service.cli.definition import Source, takes_definition
 from service.cli.output import Failure, Json, show_json
@@ -46,6 +47,7 @@ def status(
         bool,
         typer.Option("--mended", help="Print only a copy of its definition, with its hold mended."),
     ] = False,
+    report: files.Report = None,
     url: Url = DEFAULT_URL,
     api_key: ApiKey = None,
     as_json: Json = False,
@@ -55,8 +57,8 @@ def status(
 
     client = Client(url, api_key)
     if experiment_id is None:
-        if mended:
-            raise Failure("--mended needs an experiment's id")
+        if mended or report:
+            raise Failure(f"--{'mended' if mended else 'report'} needs an experiment's id")
         found = every_experiment(client)
         if as_json:
             shown = {"experiments", "damaged"} if found.damaged else {"experiments"}
@@ -66,6 +68,13 @@ def status(
         return
     with client.stream("GET", experiment_path(experiment_id)) as response:
         view = client.reply_of(response, reports.View)
+    if report:
+        from service.api.replies import History
+        from service.report.page import experiment_page
+
+        history = client.call("GET", f"{experiment_path(experiment_id)}/history", History)
+        page = experiment_page(view, history, view.definition.goal, view.definition.delta)
+        files.write_report(report, page)
     if mended:
         if view.conclusion.mended_definition is None:
             raise Failure(f"{view.id} has no hold that a copy would mend")

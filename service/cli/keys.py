@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from service.cli.administer import DatabaseUrl, migrated
-from service.cli.output import UNKNOWN, Failure, Json, say, show_facts, show_json, show_table
+from service.cli.output import Failure, Json, say, show_facts, show_json, show_table
+from service.wording import UNKNOWN
 
 if TYPE_CHECKING:
     from service.storage.keys import StoredKey

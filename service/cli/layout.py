@@ -13,7 +13,11 @@ def _flag(help: str, metavar: str | None = "TITLE") -> Any:
 
 
 LogFile = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A CSV file of rewards; - is standard input.")
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="CSV, Parquet, Excel or JSON Lines, by its name, and perhaps .gz; - is standard input.",
+    ),
 ]
 EventColumn = Annotated[
     str | None,
@@ -35,3 +39,4 @@ Repeats = Annotated[
 Separator = Annotated[
     str | None, _flag("One character, tab or space. Found from the header.", metavar=None)
 ]
+Sheet = Annotated[str | None, _flag("Of an Excel file; the first with a table.", "NAME")]

@@ -8,9 +8,10 @@ import typer
 
 from service.cli import files
 from service.cli.client import DEFAULT_URL, ApiKey, Client, Url, experiment_path
-from service.cli.output import UNKNOWN, Failure, Json, say, show_json, show_table
+from service.cli.output import Failure, Json, say, show_json, show_table
 from service.limits import MAX_PAGE
 from service.tabular.arms import parse_arms
+from service.wording import UNKNOWN
 
 ExperimentId = Annotated[str, typer.Argument(metavar="ID", help="The experiment.")]
 arms = typer.Typer(help="Add arms to a live experiment, or retire some.")

@@ -5,13 +5,14 @@ import operator
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
 from service.cli import files, layout
 from service.cli.client import DEFAULT_URL, ApiKey, Client, Url, experiment_path
-from service.cli.output import Failure, Json, counted, printable, say, show_json
+from service.cli.output import Failure, Json, printable, say, show_json
+from service.wording import counted
 
 if TYPE_CHECKING:
     from service.api.replies import ImportReceipt
@@ -31,6 +32,7 @@ def import_file(
     repeats: layout.Repeats = None,
     separator: layout.Separator = None,
     decimal: files.Decimal = None,
+    sheet: layout.Sheet = None,
     in_parts: Annotated[
         bool,
         typer.Option(
@@ -75,7 +77,8 @@ def import_file(
             content=content,
         )
 
-    receipt = _send_in_parts(send, file) if in_parts else send(files.read(file))
+    with files.opened_as_csv(file, sheet) as stream:
+        receipt = _send_in_parts(send, stream) if in_parts else send(files.whole(file, stream))
     if as_json:
         show_json(receipt.model_dump())
     else:
@@ -90,7 +93,7 @@ def import_file(
 
 
 def _send_in_parts(
-    send: Callable[[bytes, int | None], "ImportReceipt"], file: Path
+    send: Callable[[bytes, int | None], "ImportReceipt"], file: BinaryIO
 ) -> "ImportReceipt":
     receipts = []
     for skipped, part in files.csv_parts(file):

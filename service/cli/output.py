@@ -12,9 +12,10 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from service.wording import UNKNOWN
+
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
-UNKNOWN = "-"
 UNLIMITED_WIDTH = 10_000
 GUARANTEES = {
     "heuristic": "heuristic, unproven",
@@ -74,13 +75,6 @@ def show_table(
     _show(table)
 
 
-def number(value: float | None) -> str:
-    """Four significant digits, or all of those before the point."""
-    if value is None:
-        return UNKNOWN
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-
-
 def share(value: float | None) -> str:
     return UNKNOWN if value is None else f"{value:.1%}"
 
@@ -88,10 +82,6 @@ def share(value: float | None) -> str:
 def percent_down(value: float) -> str:
     """Rounded down, so that nearly there never reads as 100%."""
     return f"{math.floor(value * 100)}%"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def guarantee_label(guarantee: str) -> str:

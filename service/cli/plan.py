@@ -11,9 +11,7 @@ from service.cli.definition import Source, takes_definition
 from service.cli.output import (
     Failure,
     Json,
-    counted,
     guarantee_label,
-    number,
     say,
     share,
     show_facts,
@@ -21,6 +19,7 @@ from service.cli.output import (
     show_table,
 )
 from service.cli.scenario import Intercept, MeansFile, Scenario, load_scenario, show_caveats
+from service.wording import counted, number
 
 if TYPE_CHECKING:
     from service.planning import Plan

@@ -9,10 +9,10 @@ from pydantic import BaseModel
 from pfws_engine import InvalidInput, Problem
 from pfws_engine.hosting import CONTROL, combined, quoted
 from service.api.replies import ExperimentResults
-from service.cli.output import counted
 from service.experiments.model.definition import Edit, ExperimentDefinition, prepare
 from service.experiments.model.metric import Metric, metrics_of
 from service.limits import MAX_BODY_BYTES, MEBIBYTE
+from service.wording import counted
 
 TOLERANCES = ("epsilon", "relative_epsilon")
 AMENDABLE = ("description", "max_rounds", "max_cost", "traffic", *TOLERANCES)

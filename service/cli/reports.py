@@ -14,17 +14,8 @@ from service.api.replies import (
     ExperimentResults,
     ExperimentSummary,
 )
-from service.cli.output import (
-    UNKNOWN,
-    counted,
-    guarantee_label,
-    number,
-    percent_down,
-    say,
-    share,
-    show_facts,
-    show_table,
-)
+from service.cli.output import guarantee_label, percent_down, say, share, show_facts, show_table
+from service.wording import UNKNOWN, counted, number
 
 ARMS_IN_A_LIST = 4
 WIDEST_RATIO = 2.0  # between a relative lift's limits; past this, they say next to nothing
@@ -104,7 +95,7 @@ def show_experiment(view: View, is_stored: bool = True) -> None:
     if view.description:
         say(view.description)
     say()
-    _show_conclusion(view.conclusion)
+    show_conclusion(view.conclusion)
     if is_stored and view.conclusion.mended_definition:
         say(f"`pfws status {view.id} --mended` prints the mended copy, for `pfws create`.", "dim")
     if view.serve or view.warnings or view.notes:
@@ -125,7 +116,7 @@ def show_experiment(view: View, is_stored: bool = True) -> None:
     _show_holdout(view)
 
 
-def _show_conclusion(conclusion: Conclusion) -> None:
+def show_conclusion(conclusion: Conclusion) -> None:
     say(conclusion.text)
     say(f"Next step: {conclusion.next_step}", "bold")
     say("Conditions:")

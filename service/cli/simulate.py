@@ -8,18 +8,10 @@ import typer
 from rich.console import Console
 
 from service.cli.definition import Source, takes_definition
-from service.cli.output import (
-    Failure,
-    Json,
-    counted,
-    guarantee_label,
-    number,
-    say,
-    show_facts,
-    show_json,
-)
+from service.cli.output import Failure, Json, guarantee_label, say, show_facts, show_json
 from service.cli.scenario import Intercept, MeansFile, load_scenario, show_caveats
 from service.limits import MAX_ROUNDS
+from service.wording import counted, number
 
 if TYPE_CHECKING:
     from service.cli.trials import Summary

@@ -2,7 +2,8 @@
 
 A log goes one way, for an import and for `pfws analyze` alike:
 
-    table (cells) → recognising (what each column is) → shapes (rewards) → repeats (one of each)
+    table (cells) → columns (what each holds, by its title and first rows) → numbers
 
-`observations` then makes events of the rewards, and `summary` adds them up.
+`observations` then makes events of an import's rows. `frames` hands a log of any length and format
+to Polars, which only the command loads.
 """

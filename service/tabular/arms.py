@@ -1,6 +1,5 @@
 """Arms as CSV: one a row, with a `name` or an edge's two ends, and what the structure needs."""
 
-import io
 import json
 import math
 from collections import Counter
@@ -11,6 +10,7 @@ from typing import Any
 from service import limits
 from service.tabular import cells
 from service.tabular.header import bad_file, blank, first_with, lacking
+from service.tabular.names import is_sum_label, sum_of_others
 from service.tabular.numbers import DecimalMark, Numbers
 from service.tabular.table import SPREADSHEET_SEPARATORS, Table
 
@@ -88,7 +88,7 @@ def edge_names(edges: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def _read(data: bytes, wanted: Sequence[str]) -> _Sheet:
-    table = Table(io.BytesIO(data))
+    table = Table(data)
     # With spaces as separators, any title that has the word "name" would pass for the header.
     candidates = table.candidates(SPREADSHEET_SEPARATORS)
     header = first_with(candidates, ["name"]) or first_with(candidates, ENDS)
@@ -101,11 +101,13 @@ def _read(data: bytes, wanted: Sequence[str]) -> _Sheet:
     block = table.whole(header, used, limits.MAX_IMPORT_ROWS)
     if not block.lines:
         raise bad_file("there are no arms below the header")
-    columns = {column: block.texts(place) for place, column in used.items()}
+    columns = {column: list(block.columns[place]) for place, column in used.items()}
     parts = [_filled(column, columns[column], block.lines) for column in naming]
     names = parts[0] if len(parts) == 1 else edge_names(zip(*parts, strict=True))
     line_of: dict[str, int] = {}
     for line, name in zip(block.lines, names, strict=True):
+        if is_sum_label(name) and len(names) > 2:
+            raise sum_of_others(name, line, ", or give the arms as JSON if it is one")
         if line_of.setdefault(name, line) != line:
             raise bad_file(f"the name {name[:80]!r} is also on line {line_of[name]}", line)
     return _Sheet(header.separator, block.lines, names, columns)

@@ -11,44 +11,27 @@ from service.tabular.numbers import readings
 
 # The years 2001 to 2286. Other numbers are more likely days, durations or dates without dashes.
 EPOCH_RANGE = (1e9, 1e10)
-PER_SECOND = {10: 1, 13: 1000}  # by an epoch time's digits
+PER_SECOND = (1, 1000)
 ISO_RANGE = (-86_400, 32_503_766_400)  # the years 1970 to 2999, in any zone
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 
 def times(cells: Sequence[str], lines: Sequence[int]) -> list[float]:
     """Unix seconds, or NaN for a blank cell. A time without an offset is UTC."""
-    with suppress(ValueError):
-        return _alike(cells)
     return [
         _time(cell, line) if cell else math.nan for cell, line in zip(cells, lines, strict=True)
     ]
 
 
-def _alike(cells: Sequence[str]) -> list[float]:
-    """Times that are all in one form, which is quick. Otherwise it raises `ValueError`."""
-    if cells[0].isdecimal() and (per_second := PER_SECOND.get(len(cells[0]))):
-        seconds = [count / per_second for count in map(int, cells)]
-        earliest, latest = EPOCH_RANGE
-    else:
-        moments = list(map(datetime.fromisoformat, cells))
-        epoch = datetime(1970, 1, 1, tzinfo=moments[0].tzinfo and UTC)
-        try:
-            seconds = [(moment - epoch).total_seconds() for moment in moments]
-        except TypeError:
-            raise ValueError("only some have an offset") from None
-        earliest, latest = ISO_RANGE
-    if min(seconds) < earliest or max(seconds) >= latest:
-        raise ValueError("out of range")
-    return seconds
-
-
 def _time(cell: str, line: int) -> float:
     """A spreadsheet may write an epoch time as any other number."""
     with suppress(ValueError):
-        return _alike([cell])[0]
+        moment = datetime.fromisoformat(cell)
+        seconds = (moment - datetime(1970, 1, 1, tzinfo=moment.tzinfo and UTC)).total_seconds()
+        if not (cell.isdecimal() and len(cell) > 8) and ISO_RANGE[0] <= seconds < ISO_RANGE[1]:
+            return seconds
     earliest, latest = EPOCH_RANGE
-    for number, per_second in product(readings(cell).values(), PER_SECOND.values()):
+    for number, per_second in product(readings(cell).values(), PER_SECOND):
         if earliest <= number / per_second < latest:
             return number / per_second
     raise bad_file(

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from unicodedata import normalize
 
 from service.errors import Invalid
+from service.limits import MAX_TRIALS
 
 TITLES_SHOWN = 12
 _GAP = re.compile(r"[\s_-]+")
@@ -14,8 +17,29 @@ def bad_file(detail: str, line: int | None = None) -> Invalid:
     return Invalid("invalid_csv", detail if line is None else f"line {line}: {detail}")
 
 
+class Doubt(Invalid):
+    """A question that only the user can answer. Each answer is flags to add to the command."""
+
+    def __init__(self, detail: str, *answers: Sequence[str]) -> None:
+        super().__init__("invalid_csv", detail)
+        self.answers = answers
+
+
+def flag(name: str, value: str) -> list[str]:
+    """A value that starts with a dash must not pass for a flag."""
+    return [f"--{name}={value}"] if value.startswith("-") else [f"--{name}", value]
+
+
 def blank(title: str, line: int) -> Invalid:
     return bad_file(f"the {title} is blank; fill it in, or remove the row", line)
+
+
+def bad_total(successes: float, trials: float, line: int) -> Invalid:
+    return bad_file(
+        f"{successes:.15g} successes in {trials:.15g} trials; a total needs whole numbers up to"
+        f" {MAX_TRIALS:,}, and no more successes than trials",
+        line,
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +89,9 @@ def listed(titles: Sequence[str]) -> str:
     return f"{shown} and more" if len(titles) > TITLES_SHOWN else shown
 
 
+@lru_cache(maxsize=1024)
 def folded(title: str) -> str:
-    return _GAP.sub("_", title.strip().casefold())
+    return _GAP.sub("_", normalize("NFC", title).strip().lstrip("\ufeff").casefold())
 
 
 def setting(name: str) -> str:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pfws_engine.hosting import MAX_NAME_LENGTH
+from service.limits import MAX_TITLE_LENGTH
 from service.tabular.numbers import DecimalMark
 
 Repeats = Literal["first", "sum", "max"]
@@ -17,15 +17,15 @@ EXPORTED_TRIALS = "pfws_trials"
 class Layout(BaseModel):
     """How to read a file. Headers match in any case."""
 
-    model_config = ConfigDict(extra="forbid", str_max_length=MAX_NAME_LENGTH)
+    model_config = ConfigDict(extra="forbid", str_max_length=MAX_TITLE_LENGTH)
 
     event_column: str = Field(
         default="event_id",
         description="Rows with one event id are one round. Without an `event_id` column, one with a"
         " title such as `user_id` is taken. With `none`, each row is a round.",
     )
-    arm_column: str = "arm"
-    reward_column: str = "reward"
+    arm_column: str = Field(default="arm", description="Without one, it is found by its title.")
+    reward_column: str = Field(default="reward", description="Likewise.")
     arm_columns: str | None = Field(
         default=None,
         max_length=10_000,
@@ -57,4 +57,5 @@ class Layout(BaseModel):
 
     def named(self, field: str) -> str | None:
         """The title that the user gave, and not a default."""
-        return getattr(self, field) if field in self.model_fields_set else None
+        title: str | None = getattr(self, field)
+        return None if title == Layout.model_fields[field].default else title

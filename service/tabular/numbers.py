@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from service.tabular.header import bad_file
@@ -11,8 +10,11 @@ from service.tabular.header import bad_file
 DecimalMark = Literal["point", "comma"]
 Readings = dict[DecimalMark, float]  # a cell's value under each decimal mark that fits it
 
-REMEMBERED = 4096  # cells; most columns have few values, which are quicker to look up
+LONGEST_AMOUNT = 100  # characters
 TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", ".", "-", "?"})
+_CURRENCY = re.compile(r"(?:US|[ACR])?\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF")
+_SIGNED = re.compile(rf"([+-]?)(?:{_CURRENCY.pattern})\s*(.+)|(.+?)\s*(?:{_CURRENCY.pattern})")
 _SIGNS: dict[DecimalMark, str] = {"point": ".", "comma": ","}
 _OTHER: dict[DecimalMark, DecimalMark] = {"point": "comma", "comma": "point"}
 _SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
@@ -29,6 +31,8 @@ _FORMS = {
 def readings(cell: str) -> Readings:
     """Empty if the cell is no number."""
     cell = cell.strip().replace("\N{MINUS SIGN}", "-")
+    if len(cell) <= LONGEST_AMOUNT and (signed := _SIGNED.fullmatch(cell)):
+        cell = "".join(signed.groups(""))
     found: Readings = {}
     for mark, form in _FORMS.items():
         if match := form.fullmatch(cell):
@@ -41,7 +45,7 @@ def is_value(cell: str) -> bool:
 
 
 class Numbers:
-    """Reads one column, a block at a time. The first block with a mark settles what it means.
+    """Reads one column. All its cells together settle what a mark means.
 
     `words` are cells that stand for numbers. With `whole`, the column holds counts.
     """
@@ -57,21 +61,9 @@ class Numbers:
         self._column, self._mark, self._whole = column, decimal, whole
         self._usual: DecimalMark = "comma" if separator == ";" else "point"
         self._words = {"": math.nan, **(words or {})}
-        self._known: dict[str, float] = {}
 
     def read(self, cells: Sequence[str], lines: Sequence[int]) -> list[float]:
         """NaN for a blank cell."""
-        with suppress(KeyError):
-            return list(map(self._known.__getitem__, cells))
-        try:
-            values = self._plain(cells)
-        except ValueError:
-            values = self._varied(cells, lines)
-        if len(self._known) < REMEMBERED:
-            self._known.update(zip(cells, values, strict=True))
-        return values
-
-    def _varied(self, cells: Sequence[str], lines: Sequence[int]) -> list[float]:
         values, unsettled = {}, {}
         for cell in dict.fromkeys(cells):
             if (word := cell.strip().lower()) in self._words:
@@ -84,8 +76,8 @@ class Numbers:
                     " 1234.5 or 1234,5",
                     lines[cells.index(cell)],
                 )
-        self._mark = self._mark or self._mark_shown(unsettled, cells, lines)
-        mark = self._mark or self._usual
+        self._require_one_currency(unsettled, cells, lines)
+        mark = self._mark or self._mark_shown(unsettled, cells, lines) or self._usual
         for cell, found in unsettled.items():
             if mark not in found:
                 raise bad_file(
@@ -96,16 +88,16 @@ class Numbers:
             values[cell] = found[mark]
         return list(map(values.__getitem__, cells))
 
-    def _plain(self, cells: Sequence[str]) -> list[float]:
-        """Many times quicker. It raises `ValueError` unless each cell is as Python would write it.
-
-        Letters are ruled out first, since `float` also takes `nan`, `1_0` and other scripts.
-        """
-        sign = "" if self._mark is None else _SIGNS[self._mark]
-        text = "\0".join(cells)
-        if text.encode().translate(None, f"\0 0123456789+-eE{sign}".encode()):
-            raise ValueError
-        return list(map(float, text.replace(",", ".").split("\0") if sign == "," else cells))
+    def _require_one_currency(
+        self, numbers: Iterable[str], cells: Sequence[str], lines: Sequence[int]
+    ) -> None:
+        signs = list(dict.fromkeys(_CURRENCY.findall("\n".join(numbers))))
+        if len(signs) > 1:
+            raise bad_file(
+                f"the {self._column} is in both {signs[0]} and {signs[1]}; convert it to one"
+                " currency",
+                next(line for cell, line in zip(cells, lines, strict=True) if signs[1] in cell),
+            )
 
     def _mark_shown(
         self, found: Mapping[str, Readings], cells: Sequence[str], lines: Sequence[int]
@@ -131,12 +123,9 @@ class Numbers:
             mark = _OTHER[self._usual]
         else:
             mark = "point" if doubtful["point"] else "comma"
-            # A count has three decimals only where all are written so, and they are zeros.
-            if self._whole and any(
-                cell not in doubtful[mark] or found[cell][mark] % 1 for cell in found
-            ):
+            if self._whole:
                 return _OTHER[mark]
-            if not self._whole and mark == self._usual:
+            if mark == self._usual:
                 return mark
         cell = next(iter(doubtful[mark]))
         raise bad_file(

@@ -1,4 +1,4 @@
-"""What people call the columns of a log."""
+"""What people call the columns of a log, and its arms."""
 
 import re
 from collections.abc import Sequence
@@ -9,43 +9,101 @@ def _words(text: str) -> frozenset[str]:
 
 
 ARM = _words(
-    "arm variant variation version group treatment treated bucket condition model system"
-    " alternative recipe"
+    "arm variant variation version group grp treatment treated treat trt bucket condition model"
+    " system alternative recipe assignment"
 )
-REWARD = _words(
-    "reward outcome result score success successes converted conversion conversions convert click"
-    " clicks clicked bought purchase purchases purchased signup signups returned retained revenue"
-    " correct rating value y orders"
+# A log's deciding outcome is the one that comes first here, so that its results have no say.
+OUTCOMES = tuple(
+    map(
+        _words,
+        (
+            "reward outcome primary y",
+            "converted conversion conversions convert converts conv cvr bought buy purchase"
+            " purchases purchased orders order ordered paid payments transactions booked bookings"
+            " success successes correct pass passed",
+            "signup signups subscribed subscriptions registered enrolled enrollments installs"
+            " installed activated completed donated voted responded",
+            "revenue sales spend spent profit gmv",
+            "retention retained returned churn churned",
+            "click clicks clicked ctr",
+            "score result response accuracy rating value amount",
+            "cart checkout opened opens engagement engaged bounce bounced latency error errors"
+            " refund refunds refunded cancelled canceled unsubscribed crash crashed crashes",
+            "viewed pageviews views visit visits visited sessions searches likes shares duration"
+            " dwell watched played rounds gamerounds minutes seconds quantity items",
+        ),
+    )
 )
-TRIALS = _words(
-    "trials views pageviews impressions visitors visits users sessions exposures sent attempts n"
-    " count total size samples observations obs recipients delivered participants traffic"
+_AMOUNTS, _CLICKS, _USAGE = 3, 5, 8  # ranks
+# Alone these name an outcome, but a `credit_score` or a `sort_order` is none.
+_VAGUE = _words("primary y score result response rating value amount order pass paid registered")
+_OF_AN_OUTCOME = _words(
+    "is has was did made total num number of count n avg mean per user rate usd eur gbp day days d"
+    " at final test order not non"
 )
-BASELINE = _words("control ctrl baseline original")
-CALENDAR = _words("at date datetime timestamp ts hour day weekday week month year")
-LESS_IS_BETTER = _words(
-    "latency delay duration time ms seconds cost loss error errors failed failure failures bounce"
-    " bounced churn churned refund refunds refunded cancelled canceled unsubscribed crash crashed"
-    " crashes not non"
+_EARLIER = _words(
+    "pre prior past previous prev before last history historic historical lifetime baseline initial"
+    " existing pretest ever lag predicted expected propensity"
 )
+_ATTRIBUTE = _words(
+    "age gender sex male female country region city state device os platform browser channel source"
+    " segment tier plan language zip income education married race tenure index unnamed row type"
+    " category method"
+)
+PEOPLE = _words(
+    "trials visitors users sent n count total size samples observations obs recipients delivered"
+    " participants customers subjects reach freq frequency"
+)
+TRIALS = PEOPLE | _words("views pageviews impressions visits sessions exposures attempts traffic")
+FREQUENCY = _words("n count freq frequency")
+RUNNING = _words("cumulative cumul cum running")
+RATE = _words("rate ctr cvr")
+MEAN = _words("mean avg average")
+_STANDARD_ERROR = _words("se sem stderr")
+# The power that makes each a variance.
+SPREAD = dict.fromkeys(("variance", "var"), 1) | dict.fromkeys(
+    ("sd", "std", "stdev", "stddev", "deviation", *_STANDARD_ERROR), 2
+)
+BASELINE = _words("control ctrl baseline original holdout placebo")
+CHALLENGER = _words(
+    "treatment treated variant variation test new challenger exposed experiment exp"
+)
+EXPOSURE = _words(
+    "view views pageview impression exposure exposed assigned assignment visit enrol enroll shown"
+)
+_LESS_IS_BETTER = _words(
+    "latency delay loss error errors failed failure failures bounce bounced churn churned refund"
+    " refunds refunded cancelled canceled unsubscribed crash crashed crashes"
+)
+_LESS_MAY_BE_BETTER = _words("duration time ms seconds minutes cost")
+_NEGATION = _words("not non no without free")
+_OF_ATTENTION = _words("spent on session watch watched play played dwell engagement")
+_CALENDAR = _words(
+    "at date datetime timestamp ts time dt hour day weekday dow week month year period"
+)
+_OF_AN_ENTRY = EXPOSURE | _words("first start since of the event created entry session utc test")
 _PERSON = re.compile(
     r"(user|visitor|player|customer|client|member|account|person|participant|subject|patient|unit"
     r"|cookie|email|device(?=.*id)|anonymous(?=.*id)|distinct(?=.*id)|u(?=id))(pseudo)?"
     r"(id|key|uuid|hash|token|name|number|no)?"
 )
 _OTHER_ID = _words("id uuid guid session ip")
+_GROUPING = _words(
+    "cluster company organisation organization org team workspace tenant household family school"
+    " class classroom store shop village clinic hospital market geo"
+)
+_SHOWN = ARM | _words("page design layout banner creative ad offer")
 _NAMING = _words("id name key")
-_OF_A_TEST = _words("test ab a b experiment exp split study assigned")
-_OF_A_REWARD = _words("is has was did total num number of count n avg mean")
-_CHALLENGER = _words("treatment treated variant variation test new challenger")
+_OF_A_TEST = _words("test ab abtest a b experiment exp split study assigned is in")
 _TASK = _words("question task prompt problem item example query")
-_KIND = re.compile(r"(experiment|metric)(id|name|key)?|test(id|name)|event(name|type)")
+_KIND = re.compile(r"(experiment|metric)(id|name|key)?|test(id|name)")
+_EVENT = re.compile(r"(event|action|activity)(name|type)?")
 _LABEL = re.compile(r"[a-j]|[0-9]+")
 
 
 def words(title: str) -> list[str]:
-    """`userId`, `User ID` and `user_id` have the same."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).casefold())
+    """`userId`, `User ID` and `user_id` have the same. A number is a word of its own."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).casefold())
 
 
 def mentions(title: str, kind: frozenset[str]) -> bool:
@@ -69,6 +127,14 @@ def is_task_id(title: str) -> bool:
     return is_id(title) and mentions(title, _TASK)
 
 
+def may_hold_clusters(title: str) -> bool:
+    return is_id(title) or names_a_group(title)
+
+
+def names_a_group(title: str) -> bool:
+    return is_person(title) or not _GROUPING.isdisjoint(_subject(title)[-1:])
+
+
 def may_hold_arms(title: str) -> bool:
     return not ARM.isdisjoint(_subject(title)[-1:])
 
@@ -78,9 +144,74 @@ def holds_arms(title: str) -> bool:
     return may_hold_arms(title) and {*_subject(title)} <= ARM | _OF_A_TEST
 
 
-def holds_rewards(title: str) -> bool:
-    """As `has_clicked` does. A `credit_score` or `past_orders` only may."""
-    return mentions(title, REWARD) and {*words(title)} <= REWARD | _OF_A_REWARD
+def names_a_test(title: str) -> bool:
+    return bool(title) and {*words(title)} <= _OF_A_TEST | CHALLENGER
+
+
+def holds_what_was_shown(title: str) -> bool:
+    """As `landing_page` does, which follows from the arm."""
+    return not _SHOWN.isdisjoint(_subject(title)[-1:]) and not is_earlier(title)
+
+
+def is_earlier(title: str) -> bool:
+    """Whether it names a fact about the visitor, which no arm changes."""
+    return mentions(title, _EARLIER) or ends_with(title, _ATTRIBUTE)
+
+
+def outcome_rank(title: str) -> int | None:
+    """None unless it plainly names an outcome. The least rank decides."""
+    own = {word for word in words(title) if not word.isdecimal()}
+    if is_earlier(title) or is_id(title):
+        return None
+    if own & _LESS_MAY_BE_BETTER - {"cost"} and own & _OF_ATTENTION:
+        return _USAGE
+    telling = own if own <= _OF_AN_OUTCOME.union(*OUTCOMES) else own - _VAGUE
+    return next((rank for rank, kind in enumerate(OUTCOMES) if telling & kind), None)
+
+
+def is_goal(title: str) -> bool:
+    """As an order or a click is. A score or a number of visits could also be from before."""
+    rank = outcome_rank(title)
+    return rank is not None and rank <= _CLICKS and not {*words(title)} <= _VAGUE
+
+
+def is_amount(title: str) -> bool:
+    return mentions(title, OUTCOMES[_AMOUNTS]) and not mentions(title, RATE)
+
+
+def counts_successes(title: str) -> bool:
+    return not is_amount(title) and not mentions(title, RATE)
+
+
+def is_percent(title: str) -> bool:
+    return "%" in title or mentions(title, _words("percent percentage pct"))
+
+
+def is_standard_error(title: str) -> bool:
+    return mentions(title, _STANDARD_ERROR)
+
+
+def is_row_number(title: str) -> bool:
+    return words(title)[:1] in (["unnamed"], ["index"], ["row"], ["rownames"])
+
+
+def direction(title: str) -> int | None:
+    """1 if more is better, -1 if less is, and None if the title leaves a doubt."""
+    if mentions(title, _NEGATION):
+        return None
+    if mentions(title, _LESS_IS_BETTER):
+        return -1
+    is_attention = mentions(title, _OF_ATTENTION) and not mentions(title, _words("load cost"))
+    return None if mentions(title, _LESS_MAY_BE_BETTER) and not is_attention else 1
+
+
+def is_dated(title: str) -> bool:
+    return ends_with(title, _CALENDAR - {"time"}) or words(title) == ["time"]
+
+
+def holds_entry_times(title: str) -> bool:
+    """As `date` and `assigned_at` do. A `purchase_date` comes from after the draw."""
+    return mentions(title, _CALENDAR) and {*words(title)} <= _CALENDAR | _OF_AN_ENTRY
 
 
 def holds_kinds(title: str) -> bool:
@@ -88,17 +219,35 @@ def holds_kinds(title: str) -> bool:
     return bool(_KIND.fullmatch("".join(words(title))))
 
 
-def are_arms(titles: Sequence[str]) -> bool:
-    """As `a` and `b` are, or `control` and `variant_2`. `exposed` and `paid` are not."""
-    parts = [words(title) for title in titles]
-    is_lettered = all(map(_is_lettered, parts))
-    has_baseline = any(mentions(title, BASELINE) for title in titles)
-    are_named = all(_is_lettered(one) or {*one} <= BASELINE | _CHALLENGER for one in parts)
-    return is_lettered or (has_baseline and are_named)
+def holds_events(title: str) -> bool:
+    return bool(_EVENT.fullmatch("".join(words(title))))
+
+
+def are_arms(names: Sequence[str]) -> bool:
+    """As `a` and `b` are, or `control` and `variant_2`. `seen` and `paid` are not."""
+    parts = [words(name) for name in names]
+    has_baseline = any(mentions(name, BASELINE) for name in names)
+    are_named = all(_is_lettered(one) or {*one} <= BASELINE | CHALLENGER for one in parts)
+    is_abbreviated = sorted(parts) == [["c"], ["t"]]
+    return all(map(_is_lettered, parts)) or (has_baseline and are_named) or is_abbreviated
+
+
+def may_name_an_arm(word: str) -> bool:
+    return word in BASELINE | CHALLENGER | {"t"} or bool(_LABEL.fullmatch(word))
+
+
+def baseline_among(arms: Sequence[str]) -> str | None:
+    plain = {arm.strip().casefold(): arm for arm in arms}
+    for pair in ("0 1", "0.0 1.0", "false true", "no yes", "c t", "off on"):
+        if plain.keys() == {*pair.split()} and len(arms) == 2:
+            return plain[pair.split()[0]]
+    exact = [arm for arm in arms if arm.strip().casefold() in BASELINE]
+    found = exact or [arm for arm in arms if mentions(arm, BASELINE | {"old"})]
+    return found[0] if len(found) == 1 else None
 
 
 def _is_lettered(parts: list[str]) -> bool:
-    return bool(parts and _LABEL.fullmatch(parts[-1])) and {*parts[:-1]} <= ARM | _CHALLENGER
+    return bool(parts and _LABEL.fullmatch(parts[-1])) and {*parts[:-1]} <= ARM | CHALLENGER
 
 
 def _subject(title: str) -> list[str]:

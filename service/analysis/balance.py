@@ -1,0 +1,64 @@
+"""Pearson's tests of whether the arms got the shares that random draws would give them."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.special import chdtrc
+
+from service.analysis.log import ARM, SIZE, STRATUM, Log
+
+Floats = NDArray[np.float64]
+
+FEWEST_EXPECTED = 5  # in a cell, for Pearson's test; rarer values are counted together
+MOST_CELLS = 2_000_000
+LEVEL = "level"
+
+
+def chance_of_split(counts: Floats, shares: Floats) -> float:
+    """The p-value of these counts, if the planned `shares` were the true ones."""
+    expected = counts.sum() * shares / shares.sum()
+    return float(chdtrc(len(counts) - 1, ((counts - expected) ** 2 / expected).sum()))
+
+
+def binned(values: pl.Series, bins: int) -> pl.Series:
+    """Numbers from 0, for bins of about equal size. Missing values have their own."""
+    sample = values.gather_every(len(values) // 50_000 + 1).drop_nulls().to_numpy()
+    edges = np.unique(sample)
+    if len(edges) > 2 * bins:
+        edges = np.unique(np.quantile(sample, np.arange(1, bins) / bins, method="lower"))
+    places = pl.Series(edges, dtype=values.dtype).search_sorted(values.fill_null(0), "left")
+    return (places + 1) * values.is_not_null().cast(pl.UInt32)
+
+
+def chance_of_balance(log: Log, levels: pl.Series) -> float:
+    """The p-value of how the arms fall on these levels, within the log's strata if it has any."""
+    within = [STRATUM] * log.has(STRATUM)
+    draws = log.randomised(levels.alias(LEVEL), *within)
+    count = (pl.col(SIZE).sum() if SIZE in draws.columns else pl.len()).cast(pl.Float64)
+    table = draws.group_by(LEVEL, ARM, *within).agg(n=count)
+    arms, n = table[ARM].to_numpy(), table["n"].to_numpy()
+    level = np.unique(table[LEVEL].fill_null(0).to_numpy(), return_inverse=True)[1]
+    strata = table[STRATUM].to_numpy() if within else np.zeros(len(table), int)
+
+    of_stratum = _summed(strata, arms, n)
+    shares = of_stratum / np.maximum(of_stratum.sum(axis=1, keepdims=True), 1)
+    of_arm, of_level = of_stratum.sum(axis=0), np.bincount(level, n)
+    is_common = of_level * np.median(of_arm[of_arm > 0]) / n.sum() >= FEWEST_EXPECTED
+    is_common &= np.cumsum(is_common) * len(of_arm) < MOST_CELLS
+    level = np.where(is_common, np.cumsum(is_common), 0)[level]
+
+    observed, expected = _summed(level, arms, n), np.zeros((level.max() + 1, len(of_arm)))
+    for arm, share in enumerate(shares.T):
+        expected[:, arm] = np.bincount(level, n * share[strata])
+    is_tested = expected >= FEWEST_EXPECTED / 2
+    freedom = is_tested.sum() - is_tested.any(axis=0).sum() - is_tested.any(axis=1).sum() + 1
+    if freedom < 1 or not is_tested.any():
+        return 1.0
+    statistic = ((observed - expected)[is_tested] ** 2 / expected[is_tested]).sum()
+    return float(chdtrc(freedom, statistic))
+
+
+def _summed(rows: NDArray[np.integer], columns: NDArray[np.integer], counts: Floats) -> Floats:
+    table = np.zeros((rows.max() + 1, columns.max() + 1))
+    np.add.at(table, (rows, columns), counts)
+    return table

@@ -1,0 +1,177 @@
+"""Signs that a log is broken. Each holds the decision back, and says what would settle it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from unicodedata import normalize
+
+import numpy as np
+import polars as pl
+
+from service.analysis.balance import binned, chance_of_balance, chance_of_split
+from service.analysis.estimation import Confidence, Measure
+from service.analysis.log import ARM, CLUSTER, SIZE, Log, Metric
+from service.analysis.verdicts import Verdict
+from service.experiments.model.names import whole_number
+from service.tabular import titles
+from service.tabular.header import bad_file, flag, listed
+
+# How often each check stops a sound log. Together they stay near one in a hundred.
+SPLIT_ALARM, MISSING_ALARM, ROWS_ALARM, BALANCE_ALARM = 0.001, 0.001, 0.001, 0.008
+BINS = 8
+LEAST_COVERAGE = 0.5
+NOTABLE_SKEW = 0.1  # of a difference's error; below it, a t-test's tails are near enough
+ARMS_SHOWN = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    """Each answer has its condition, and the flags to add to the command."""
+
+    code: str
+    detail: str
+    step: str
+    answers: Sequence[tuple[str, list[str]]] = ()
+
+
+def planned_shares(split: dict[str, float] | None, arms: list[str]) -> list[float]:
+    if split is None:
+        return [1.0] * len(arms)
+    if split.keys() != {*arms}:
+        raise bad_file(
+            f"--split must give a share to each of the arms {listed(arms)}, and no other"
+        )
+    return [split[arm] for arm in arms]
+
+
+def of_split(log: Log, split: dict[str, float] | None) -> Iterator[Hold]:
+    draws = log.randomised()
+    count = pl.col(SIZE).sum() if SIZE in draws.columns else pl.len()
+    found = dict(draws.group_by(ARM).agg(count).iter_rows())
+    counts = np.array([found.get(arm, 0) for arm in range(len(log.arms))], float)
+    chance = chance_of_split(counts, np.array(planned_shares(split, log.arms)))
+    if chance >= SPLIT_ALARM:
+        return
+    shown = log.arms[:ARMS_SHOWN]
+    shares = ", ".join(
+        f"{arm!r} has {count:,.0f} ({count / counts.sum():.1%})"
+        for arm, count in zip(shown, counts, strict=False)
+    )
+    planned = ",".join(f"{arm}=SHARE" for arm in log.arms)
+    yield Hold(
+        "uneven_split",
+        f"The split is not {'the planned one' if split else 'even'} ({_p(chance)}): {shares}. If an"
+        " arm has lost rows, the figures are wrong.",
+        "Find out why, since lost rows can make up an effect.",
+        [("If --split should give other planned shares", flag("split", planned))],
+    )
+
+
+def of_missing(log: Log) -> Iterator[Hold]:
+    metric = log.metrics[0]
+    values = log.rows[metric.key]
+    if values.has_nulls() and (chance := chance_of_balance(log, values.is_null())) < MISSING_ALARM:
+        yield Hold(
+            "uneven_missing",
+            f"Some arms lack {metric.name!r} more often than others ({_p(chance)}), so the rows"
+            " that have it are not alike.",
+            "Fill in the missing values.",
+            [("If they mean that nothing happened", flag("missing", "zero"))],
+        )
+
+
+def of_rows(log: Log) -> Iterator[Hold]:
+    """A rate for each row misleads if an arm changes how many rows its visitors have."""
+    if log.design != "clustered" or log.is_adaptive:
+        return
+    sizes = log.rows.group_by(CLUSTER, ARM).agg(log.visitors.alias("rows")).drop(CLUSTER)
+    measure = Measure(Log(sizes, log.arms, []), Metric("rows", "rows"))
+    chances = [measure.contrast(arm, 0).p_value for arm in range(1, len(log.arms))]
+    if any(chance * len(chances) < ROWS_ALARM for chance in chances):
+        yield Hold(
+            "uneven_rows",
+            f"Each {log.cluster_title!r} has more rows in some arms than in others. An arm can then"
+            " lead for a row and lose in all.",
+            "Give each of them one value.",
+            [
+                ("For a visitor's total", flag("repeats", "sum")),
+                ("For their best", flag("repeats", "max")),
+            ],
+        )
+
+
+def of_balance(log: Log) -> Iterator[Hold]:
+    for attribute in log.others:
+        values = log.rows[attribute.key]
+        is_amount = attribute.labels is None and not titles.may_hold_clusters(attribute.title)
+        chance = chance_of_balance(log, binned(values, BINS) if is_amount else values)
+        if chance * len(log.others) < BALANCE_ALARM:
+            title = attribute.title
+            yield Hold(
+                "unbalanced_column",
+                f"The arms differ in {title!r} ({_p(chance)}). If that comes from before the test,"
+                " an arm can lead overall and lose for every value of it.",
+                f"Say whether {title!r} comes from before the test.",
+                [
+                    ("If it does", flag("covariate", title)),
+                    ("If the arm can change it", flag("metric" if is_amount else "ignore", title)),
+                ],
+            )
+
+
+def of_overlap(verdict: Verdict, within: list[str]) -> Iterator[Hold]:
+    if within and verdict.rival is not None:
+        coverage = verdict.contrasts[verdict.rival].coverage
+        if coverage < LEAST_COVERAGE:
+            yield Hold(
+                "no_overlap",
+                f"Only {coverage:.0%} of the rows have values of {listed(within)} that the arms"
+                " share, so the arms' effect cannot be told from theirs.",
+                "Run the arms side by side, on visitors who are drawn at random.",
+            )
+
+
+def of_tail(log: Log, verdict: Verdict, confidence: Confidence) -> Iterator[Hold]:
+    """A small arm that has missed the rare large values looks both worse and surer than it is."""
+    if verdict.finding is None or verdict.rival is None:
+        return
+    contrast, metric = verdict.contrasts[verdict.rival], log.metrics[0]
+    own, other = contrast.arm.draws, contrast.other.draws
+    lopsidedness = (own**-2 - other**-2) / (1 / own + 1 / other) ** 1.5
+    if math.isinf(contrast.difference.freedom) or abs(lopsidedness) < 1e-3:
+        return
+    values, size = pl.col(metric.key), pl.col(SIZE) if log.has(SIZE) else pl.lit(1.0)
+    if log.has(SIZE) and not metric.is_binary:
+        return
+    rate = (values * size).sum() / size.sum()
+    of_values = (1 - 2 * rate) / (rate * (1 - rate)).sqrt() if log.has(SIZE) else values.skew()
+    skew = (log.rows.select(of_values).item() or 0) * lopsidedness
+    bar = replace(confidence, is_sequential=False).shared(len(log.arms) - 1).reach(math.inf, 1)
+    is_flattering = abs(skew) > NOTABLE_SKEW and skew * contrast.statistic < 0
+    # The first term of the Cornish-Fisher expansion of a t statistic.
+    if is_flattering and bar < abs(contrast.statistic) < bar + abs(skew) * (2 * bar**2 + 1) / 6:
+        yield Hold(
+            "long_tail",
+            f"{metric.name!r} has rare large values, and the smaller arm may have missed them by"
+            " chance. Its limits are then too narrow.",
+            "Get more visitors for the smaller arm, or cap the values with --high and"
+            " `--set reward.clip=true`.",
+        )
+
+
+def of_names(arms: list[str]) -> Iterator[Hold]:
+    alike = defaultdict(list)
+    for name in arms:
+        plain = " ".join(normalize("NFKC", name).casefold().split()).rstrip(".")
+        alike[whole_number(plain) or plain].append(name)
+    if spellings := [name for group in alike.values() if len(group) > 1 for name in group]:
+        yield Hold(
+            "similar_arms",
+            f"The names {listed(spellings)} look alike, and were taken as different arms.",
+            "Spell them the same, or list the arms with --definition if they do differ.",
+        )
+
+
+def _p(chance: float) -> str:
+    return "p < 0.0001" if chance < 1e-4 else f"p = {chance:.2g}"

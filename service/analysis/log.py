@@ -1,0 +1,79 @@
+"""A log in memory, in one form for all the shapes that a file can have."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import polars as pl
+
+# Columns of `Log.rows`. Those from the file go by their places, so no title can clash with these.
+ROW = "row"  # its place in the file's frame, by which an error finds its line
+ARM = "arm"  # its place in `Log.arms`
+UNIT = "unit"  # a key that the rows of one id share
+CLUSTER = "cluster"  # a number from 0, where rows are not independent
+SIZE = "size"  # the visitors that a row stands for, in a summary
+WEIGHT = "weight"  # the inverse of the arm's chance, in an export
+STRATUM = "stratum"  # a number from 0; arms are compared within each
+DAY, HOUR = "day", "hour"  # numbers from 0, in the order of time
+
+Design = Literal["independent", "clustered", "paired", "crossed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    """Its column has each row's value, or a summary's mean. Null is missing."""
+
+    name: str
+    key: str
+    is_binary: bool = False
+
+    @property
+    def squares(self) -> str:
+        """A summary's column of squared deviations from its mean. NaN is unknown."""
+        return f"{self.key} squares"
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute:
+    """A column that is no outcome. With `labels`, it holds their places, and else numbers."""
+
+    title: str
+    key: str
+    labels: list[str] | None = None
+
+
+@dataclass(slots=True)
+class Log:
+    """The first metric decides.
+
+    Attributes:
+        design: `clustered`: each cluster has one arm. `paired`: each has several arms once, as when
+            models answer the same questions. `crossed`: its rows were given arms one by one.
+        notes: What was read and assumed, in sentences.
+    """
+
+    rows: pl.DataFrame
+    arms: list[str]
+    metrics: list[Metric]
+    covariates: list[Attribute] = field(default_factory=list)
+    segments: list[Attribute] = field(default_factory=list)
+    others: list[Attribute] = field(default_factory=list)
+    days: Attribute | None = None
+    design: Design = "independent"
+    cluster_title: str | None = None
+    is_adaptive: bool = False  # an export of pfws's own, whose shares and end followed the data
+    notes: list[str] = field(default_factory=list)
+
+    def has(self, column: str) -> bool:
+        return column in self.rows.columns
+
+    @property
+    def visitors(self) -> pl.Expr:
+        """Counts them in a group of rows."""
+        return (pl.col(SIZE).sum() if self.has(SIZE) else pl.len()).cast(pl.Float64)
+
+    def randomised(self, *columns: str | pl.Series) -> pl.DataFrame:
+        """The arm and these columns, with a row for each draw: a cluster counts once."""
+        if self.design != "clustered":
+            return self.rows.select(ARM, *columns, *[SIZE] * self.has(SIZE))
+        rows = self.rows.select(ARM, CLUSTER, *columns)
+        return rows.unique([CLUSTER, ARM], keep="first").drop(CLUSTER)

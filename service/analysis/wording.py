@@ -1,0 +1,184 @@
+"""A log's conclusion, in words."""
+
+import math
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from service.analysis.checks import Hold
+from service.analysis.log import CLUSTER, SIZE, Log
+from service.analysis.request import Question
+from service.analysis.verdicts import Verdict
+from service.analysis.view import Effect
+from service.api import replies
+from service.tabular.header import listed
+from service.wording import counted, number
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """All that the conclusion speaks of. `lift` is the verdict's rival against its reference."""
+
+    log: Log
+    question: Question
+    verdict: Verdict
+    lift: Effect | None
+    visitors: int
+    holds: list[Hold]
+    holds_at_any_end: bool | None
+    metrics: list[replies.MetricResult]
+
+
+def conclusion_of(outcome: Outcome, command: Sequence[str]) -> replies.Conclusion:
+    finding = None if outcome.holds else outcome.verdict.finding
+    if outcome.holds:
+        text = ["There is no decision.", *(hold.detail for hold in outcome.holds)]
+    else:
+        text = [*(_claim(outcome) if finding else _no_claim(outcome)), *_on_metrics(outcome)]
+    return replies.Conclusion(
+        kind=finding or "inconclusive",
+        text=" ".join(text),
+        conditions=[*_conditions(outcome)],
+        next_step=_next_step(outcome, command),
+    )
+
+
+def _name(outcome: Outcome, *arms: int | None) -> str:
+    return listed([outcome.log.arms[arm] for arm in arms if arm is not None])
+
+
+def _baseline(outcome: Outcome) -> str:
+    return listed(outcome.question.baseline or [])
+
+
+def _confidence(outcome: Outcome) -> str:
+    return f"{100 * (1 - outcome.question.delta):.10g}% confidence"
+
+
+def _after(outcome: Outcome) -> str:
+    log = outcome.log
+    if not log.has(CLUSTER) or log.is_adaptive:
+        return (
+            f"after {counted(outcome.visitors, 'visitor' if log.metrics[0].is_binary else 'value')}"
+        )
+    clusters = counted(log.rows[CLUSTER].n_unique(), "value")
+    return f"after {counted(len(log.rows), 'row')} with {clusters} of {log.cluster_title!r}"
+
+
+def change(lift: replies.Difference) -> str:
+    """As a share of the other arm's value, where that is known well enough."""
+    is_relative = (
+        lift.relative is not None and (lift.relative_upper or 0) - (lift.relative_lower or 0) < 2
+    )
+    own = (lift.relative, lift.relative_lower, lift.relative_upper)
+    value, lower, upper = (
+        None if figure is None else _signed(100 * figure) + "%" if is_relative else _signed(figure)
+        for figure in (own if is_relative else (lift.value, lift.lower, lift.upper))
+    )
+    limits = f"from {lower} to {upper}" if lower and upper else "with too few data for limits"
+    chance = lift.p_value if isinstance(lift, Effect) else None
+    if chance is not None:
+        limits += "; p < 0.0001" if chance < 1e-4 else f"; p = {chance:.3g}"
+    return f"{value} ({limits})"
+
+
+def _signed(figure: float) -> str:
+    return f"{figure:+,.0f}" if abs(figure) >= 100 else f"{figure:+z.3g}"
+
+
+def _comparison(outcome: Outcome) -> Iterator[str]:
+    verdict = outcome.verdict
+    if outcome.lift is not None:
+        yield (
+            f"Against {_name(outcome, verdict.reference)}, {_name(outcome, verdict.rival)} changes"
+            f" {outcome.log.metrics[0].name!r} by {change(outcome.lift)}."
+        )
+
+
+def _claim(outcome: Outcome) -> Iterator[str]:
+    verdict, question = outcome.verdict, outcome.question
+    chosen, has_tolerance = (
+        _name(outcome, *verdict.action),
+        question.epsilon or question.relative_epsilon,
+    )
+    near = " by more than the tolerance" if has_tolerance and verdict.shortfall > 0 else ""
+    claim = {
+        "best": f"{chosen} is the best" + (", to within the tolerance" if near else ""),
+        "better": f"{chosen} is better than {_baseline(outcome)}",
+        "no_worse": f"{chosen} is no worse than {_baseline(outcome)} by more than the tolerance",
+        "keep_baseline": f"Nothing beats {chosen}{near}",
+    }[verdict.finding or "best"]
+    yield f"{claim}, with {_confidence(outcome)} if its conditions hold, {_after(outcome)}."
+    yield from _comparison(outcome)
+    if verdict.unbeaten:
+        yield f"It is not shown to beat {_name(outcome, *verdict.unbeaten)}."
+    if outcome.holds_at_any_end and not outcome.log.is_adaptive:
+        yield "This would stand even if the end had been chosen by looking at the results."
+    elif not outcome.holds_at_any_end:
+        yield "This would not stand if the end had been chosen by looking at the results."
+
+
+def _no_claim(outcome: Outcome) -> Iterator[str]:
+    verdict, baseline = outcome.verdict, _baseline(outcome)
+    subject = f"better than {baseline}" if baseline else "the best"
+    yield f"Nothing is shown to be {subject}, {_after(outcome)}."
+    if not baseline:
+        yield f"The lead is with {_name(outcome, *verdict.action)}."
+    yield from _comparison(outcome)
+    if not math.isfinite(verdict.shortfall):
+        yield "There are too few data to rule out any effect."
+        return
+    kept = verdict.contrasts.get(verdict.rival or 0)
+    value = kept.other.mean if kept and baseline else 0
+    share = f", or {100 * verdict.shortfall / value:.3g}%," if value > 0 else ""
+    over = baseline or _name(outcome, *verdict.action)
+    yield (
+        f"A gain of more than {number(verdict.shortfall)}{share} over {over} is ruled out, with"
+        f" {_confidence(outcome)}."
+    )
+
+
+def _on_metrics(outcome: Outcome) -> Iterator[str]:
+    moved = [
+        f"{metric.name!r} by {change(metric.lift)}"
+        for metric in outcome.metrics
+        if metric.lift and metric.lift.lower is not None and metric.lift.upper is not None
+        if metric.lift.lower > 0 or metric.lift.upper < 0
+    ]
+    if moved:
+        yield (
+            f"With no say in the decision, and each judged alone,"
+            f" {_name(outcome, outcome.verdict.rival)} also changes {', and '.join(moved[:3])}."
+        )
+
+
+def _conditions(outcome: Outcome) -> Iterator[str]:
+    log = outcome.log
+    yield "The arms were given at random, and no row was dropped for its outcome."
+    if log.has(CLUSTER):
+        each = "row" if log.cluster_title == "row" else f"value of {log.cluster_title!r}"
+        yield f"Each {each} is independent of the others."
+    else:
+        yield f"Each {'trial' if log.has(SIZE) else 'row'} is another visitor, drawn on their own."
+    if log.days is None and log.design != "paired" and not log.is_adaptive:
+        yield "The arms' shares did not change over time. The log has no times to check that by."
+    if not outcome.holds_at_any_end and not log.is_adaptive:
+        yield "The end was not chosen by looking at the results."
+    if len(log.metrics) > 1:
+        yield f"{log.metrics[0].name!r} was the outcome to decide by, before the results were seen."
+    if not log.metrics[0].is_binary:
+        yield "The log has its fair share of rare large values, since the limits are approximate."
+
+
+def _next_step(outcome: Outcome, command: Sequence[str]) -> str:
+    if outcome.holds:
+        hold = outcome.holds[0]
+        answers = (f"{when}, run: {shlex.join([*command, *flags])}" for when, flags in hold.answers)
+        return " ".join(["Do not ship yet.", hold.step, " | ".join(answers)]).strip()
+    chosen, baseline = _name(outcome, *outcome.verdict.action), _baseline(outcome)
+    if outcome.verdict.finding is not None:
+        return f"{'Keep' if outcome.verdict.finding == 'keep_baseline' else 'Ship'} {chosen}."
+    if not math.isfinite(outcome.verdict.shortfall):
+        return "Get more data, or for totals of amounts, their variances."
+    stay = f"Keep {baseline}" if baseline else f"Take {chosen}"
+    return f"{stay}, unless a smaller gain would matter. That would need a larger test."
