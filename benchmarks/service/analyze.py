@@ -1,131 +1,113 @@
-"""The time and memory of `pfws analyze`, on long logs of each shape."""
+"""`pfws analyze` against a pandas and SciPy script, from the command to the answer."""
 
 import argparse
-import contextlib
-import csv
-import io
-import random
+import json
+import math
+import os
+import subprocess
+import sys
 import tempfile
 import time
-import tracemalloc
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+import polars as pl
+
 from benchmarks.engine.runner import header, row
-from service import cli
 
-RANDOM = random.Random(0)
-EPOCH = 1_767_225_600
+# What an analyst would write: one row for each user, the split, and a t-test of each outcome.
+SCRIPT = """
+import sys
+import pandas as pd
+from scipy import stats
 
-
-def arm():
-    return RANDOM.choice(("control", "green"))
-
-
-def click(rate=0.1):
-    return int(RANDOM.random() < rate)
-
-
-def moment(number):
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(EPOCH + number))
-
-
-# Each log's header, its row of a given number, and the flags that it needs.
+path = sys.argv[1]
+log = pd.read_parquet(path) if path.endswith(".parquet") else pd.read_csv(path)
+if "user_id" in log:
+    log = log.drop_duplicates("user_id")
+control, new = (log[log.variant == arm] for arm in ("control", "new"))
+stats.chisquare([len(control), len(new)])
+tests = [stats.ttest_ind(new[y], control[y], equal_var=False) for y in ("converted", "revenue")]
+print(tests[1].confidence_interval().low)
+"""
 LOGS = {
-    "No ids": ("variant,bought", lambda n: f"{arm()},{click()}", ""),
-    "Numbered visitors": ("visitor,variant,bought", lambda n: f"{n},{'ab'[n % 2]},{click()}", ""),
-    "Long ids, times, true and false": (
-        "user_id,at,variant,bought",
-        lambda n: f"{RANDOM.getrandbits(128):032x},{moment(n)},{arm()},{bool(click())}",
-        "",
-    ),
-    "Quoted, with decimal commas": (
-        '"visitor";"variant";"revenue"',
-        lambda n: f'"v{n}";"{arm()}";{RANDOM.expovariate(0.1):.2f}'.replace(".", ","),
-        "",
-    ),
-    "10,000 visitors who come back": (
-        "visitor,variant,bought",
-        lambda n: f"v{(who := RANDOM.randrange(10_000))},{'ab'[who % 2]},{click(0.001)}",
-        "--repeats max",
-    ),
-    "The same, and the earliest counts": (
-        "visitor,at,variant,bought",
-        lambda n: f"v{(who := RANDOM.randrange(10_000))},{moment(n)},{'ab'[who % 2]},{click()}",
-        "--repeats first",
-    ),
-    "The same, by epoch milliseconds": (
-        "visitor,at,variant,bought",
-        lambda n: f"v{(who := RANDOM.randrange(10_000))},{EPOCH + n}123,{'ab'[who % 2]},{click()}",
-        "--repeats first",
-    ),
-    "A column for each of 6 arms": (
-        "question_id,a,b,c,d,e,f",
-        lambda n: ",".join(map(str, [n, *(click(0.5) for _ in range(6))])),
-        "",
-    ),
-    "Totals": (
-        "variant,views,clicks",
-        lambda n: f"{arm()},{RANDOM.randrange(500, 2000)},{RANDOM.randrange(99)}",
-        "--trials-column views",
-    ),
+    "An arm and two outcomes": [],
+    "With numbered users": ["user_id"],
+    "With users, times and countries": ["user_id", "timestamp", "country"],
 }
 
 
-def write(path, titles, line, rows):
-    with path.open("w") as file:
-        file.write(f"{titles}\n")
-        file.writelines(f"{line(number)}\n" for number in range(rows))
+def made_up(rows):
+    draw = np.random.default_rng(0)
+    converted = draw.random(rows) < 0.05
+    seconds = 1_767_225_600 + np.sort(draw.integers(0, 14 * 86_400, rows))
+    return pl.DataFrame(
+        {
+            "user_id": draw.permutation(rows),
+            "timestamp": pl.from_epoch(pl.Series(seconds)),
+            "country": pl.Series(["de", "fr", "gb", "us"]).gather(draw.integers(0, 4, rows)),
+            "variant": pl.Series(["control", "new"]).gather(draw.integers(0, 2, rows)),
+            "converted": converted.astype(int),
+            "revenue": (converted * draw.lognormal(3, 1, rows)).round(2),
+        }
+    )
 
 
-def read(path, titles):
-    with path.open(newline="") as file:
-        for _ in csv.reader(file, delimiter=";" if ";" in titles else ","):
-            pass
+def write(folder, rows):
+    log = made_up(rows)
+    for number, columns in enumerate(LOGS.values()):
+        own = log.select(*columns, "variant", "converted", "revenue")
+        own.write_csv(Path(folder, f"{number}.csv"), datetime_format="%Y-%m-%d %H:%M:%S")
+        own.write_parquet(Path(folder, f"{number}.parquet"))
 
 
-def analyze(path, flags):
-    with contextlib.redirect_stdout(io.StringIO()):
-        assert cli.run(["analyze", str(path), *flags.split()]) == 0
+def measured(*command):
+    """Its seconds by the clock and on the processors, its peak megabytes, and its output."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    busy = usage.ru_utime + usage.ru_stime
+    return time.perf_counter() - start, busy, usage.ru_maxrss / 1024, output
 
 
-def seconds(job, *arguments):
-    start = time.process_time()
-    job(*arguments)
-    return time.process_time() - start
-
-
-def peak_megabytes(path, flags):
-    tracemalloc.start()
-    analyze(path, flags)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return f"{peak / 1e6:.0f}"
+def compare(name, ours, theirs, passes):
+    """They take turns, so that a slow spell of the machine falls on both."""
+    runs = [(measured(*ours), measured(*theirs)) for _ in range(passes)]
+    seconds = [f"{median(run[0] for run in side):.2f}" for side in zip(*runs, strict=True)]
+    ratios = [f"{median(a[kind] / b[kind] for a, b in runs):.2f}" for kind in range(3)]
+    row(name, *seconds, *ratios)
+    return runs[0][0][-1], runs[0][1][-1]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--passes", type=int, default=5)
-    parser.add_argument("--only", default="", help="run the logs whose name contains this")
+    parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("--passes", type=int, default=3)
+    parser.add_argument("--earlier", help="another version's `pfws`, to compare on a small file")
+    parser.add_argument("--write", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    header("Log", "`csv`, s", "`analyze`, s", "Ratio", "MB, a quarter of the rows", "MB, all")
+    if args.write:
+        write(args.write, args.rows)
+        return
+    pfws = Path(sys.executable).with_name("pfws")
+    header("Log", "`analyze`, s", "The other, s", "Time", "Processor time", "Memory")
     with tempfile.TemporaryDirectory() as folder:
-        short, long = Path(folder, "short.csv"), Path(folder, "long.csv")
-        for name, (titles, line, flags) in LOGS.items():
-            if args.only not in name:
-                continue
-            write(short, titles, line, args.rows // 4)
-            write(long, titles, line, args.rows)
-            analyze(short, flags)  # the start-up
-            # They take turns, so that a slow spell of the machine falls on both.
-            passes = [
-                (seconds(read, long, titles), seconds(analyze, long, flags))
-                for _ in range(args.passes)
-            ]
-            medians = (f"{median(side):.2f}" for side in zip(*passes, strict=True))
-            ratio = median(ours / plain for plain, ours in passes)
-            row(name, *medians, f"{ratio:.1f}", *(peak_megabytes(p, flags) for p in (short, long)))
+        # In another process, since a child's peak memory starts at its parent's.
+        writer = [sys.executable, "-m", __spec__.name, "--rows", str(args.rows), "--write", folder]
+        subprocess.run(writer, check=True)
+        for number, name in enumerate(LOGS):
+            for format in ("CSV", "Parquet"):
+                path = Path(folder, f"{number}.{format.lower()}")
+                commands = [pfws, "analyze", path, "--json"], [sys.executable, "-c", SCRIPT, path]
+                view, lower = compare(f"{name}, {format}", *commands, args.passes)
+                own = json.loads(view)["metrics"][0]["lift"]["lower"]
+                assert math.isclose(own, float(lower), rel_tol=1e-6)
+    if args.earlier:
+        small = ["analyze", "examples/checkout.csv", "--trials-column", "visitors"]
+        compare("Two rows", [pfws, *small], [args.earlier, *small], 3 * args.passes)
 
 
 if __name__ == "__main__":

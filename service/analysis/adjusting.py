@@ -106,7 +106,7 @@ def _has_room(log: Log, levels: pl.Series) -> bool:
 def _draws(log: Log) -> float:
     if log.design == "clustered":
         return log.rows[CLUSTER].n_unique()
-    return float(log.rows.select(log.visitors).item())
+    return log.visitors
 
 
 def _cross(log: Log, levels: pl.Series) -> None:

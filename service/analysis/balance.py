@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from service.analysis.log import ARM, SIZE, STRATUM, Log
+from service.analysis.log import ARM, STRATUM, Log, visitors_in
 
 Floats = NDArray[np.float64]
 
@@ -33,9 +33,7 @@ def binned(values: pl.Series, bins: int) -> pl.Series:
 def chance_of_balance(log: Log, levels: pl.Series) -> float:
     """The p-value of how the arms fall on these levels, within the log's strata if it has any."""
     within = [STRATUM] * log.has(STRATUM)
-    draws = log.randomised(levels.alias(LEVEL), *within)
-    count = (pl.col(SIZE).sum() if SIZE in draws.columns else pl.len()).cast(pl.Float64)
-    table = draws.group_by(LEVEL, ARM, *within).agg(n=count)
+    table = visitors_in(log.randomised(levels.alias(LEVEL), *within), LEVEL, ARM, *within)
     arms, n = table[ARM].to_numpy(), table["n"].to_numpy()
     level = np.unique(table[LEVEL].fill_null(0).to_numpy(), return_inverse=True)[1]
     strata = table[STRATUM].to_numpy() if within else np.zeros(len(table), int)

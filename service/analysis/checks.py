@@ -11,7 +11,7 @@ import polars as pl
 
 from service.analysis.balance import binned, chance_of_balance, chance_of_split
 from service.analysis.estimation import Confidence, Measure
-from service.analysis.log import ARM, CLUSTER, SIZE, Log, Metric
+from service.analysis.log import ARM, CLUSTER, SIZE, Log, Metric, visitors_in
 from service.analysis.verdicts import Verdict
 from service.experiments.model.names import whole_number
 from service.tabular import titles
@@ -46,9 +46,7 @@ def planned_shares(split: dict[str, float] | None, arms: list[str]) -> list[floa
 
 
 def of_split(log: Log, split: dict[str, float] | None) -> Iterator[Hold]:
-    draws = log.randomised()
-    count = pl.col(SIZE).sum() if SIZE in draws.columns else pl.len()
-    found = dict(draws.group_by(ARM).agg(count).iter_rows())
+    found = dict(visitors_in(log.randomised(), ARM).iter_rows())
     counts = np.array([found.get(arm, 0) for arm in range(len(log.arms))], float)
     chance = chance_of_split(counts, np.array(planned_shares(split, log.arms)))
     if chance >= SPLIT_ALARM:
@@ -64,7 +62,7 @@ def of_split(log: Log, split: dict[str, float] | None) -> Iterator[Hold]:
         f"The split is not {'the planned one' if split else 'even'} ({_p(chance)}): {shares}. If an"
         " arm has lost rows, the figures are wrong.",
         "Find out why, since lost rows can make up an effect.",
-        [("If --split should give other planned shares", flag("split", planned))],
+        [("If other shares were planned, put them in --split, and", flag("split", planned))],
     )
 
 
@@ -77,7 +75,7 @@ def of_missing(log: Log) -> Iterator[Hold]:
             f"Some arms lack {metric.name!r} more often than others ({_p(chance)}), so the rows"
             " that have it are not alike.",
             "Fill in the missing values.",
-            [("If they mean that nothing happened", flag("missing", "zero"))],
+            [("If they mean that nothing happened,", flag("missing", "zero"))],
         )
 
 
@@ -85,8 +83,8 @@ def of_rows(log: Log) -> Iterator[Hold]:
     """A rate for each row misleads if an arm changes how many rows its visitors have."""
     if log.design != "clustered" or log.is_adaptive:
         return
-    sizes = log.rows.group_by(CLUSTER, ARM).agg(log.visitors.alias("rows")).drop(CLUSTER)
-    measure = Measure(Log(sizes, log.arms, []), Metric("rows", "rows"))
+    sizes = visitors_in(log.rows, CLUSTER, ARM).drop(CLUSTER)
+    measure = Measure(Log(sizes, log.arms, []), Metric("rows", "n"))
     chances = [measure.contrast(arm, 0).p_value for arm in range(1, len(log.arms))]
     if any(chance * len(chances) < ROWS_ALARM for chance in chances):
         yield Hold(
@@ -95,8 +93,8 @@ def of_rows(log: Log) -> Iterator[Hold]:
             " lead for a row and lose in all.",
             "Give each of them one value.",
             [
-                ("For a visitor's total", flag("repeats", "sum")),
-                ("For their best", flag("repeats", "max")),
+                ("For a visitor's total,", flag("repeats", "sum")),
+                ("For their best,", flag("repeats", "max")),
             ],
         )
 
@@ -114,8 +112,8 @@ def of_balance(log: Log) -> Iterator[Hold]:
                 " an arm can lead overall and lose for every value of it.",
                 f"Say whether {title!r} comes from before the test.",
                 [
-                    ("If it does", flag("covariate", title)),
-                    ("If the arm can change it", flag("metric" if is_amount else "ignore", title)),
+                    ("If it does,", flag("covariate", title)),
+                    ("If the arm can change it,", flag("metric" if is_amount else "ignore", title)),
                 ],
             )
 

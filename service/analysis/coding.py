@@ -10,13 +10,25 @@ from service.tabular.columns import Column
 from service.tabular.frames import Frame
 
 BLANK = "(blank)"
-HOUR_SECONDS, DAY_HOURS = 3_600, 24
+HOUR_SECONDS = 3_600
+LAST_HOUR = 3_000_000  # in the year 2312
+_PLAIN_NUMBER = re.compile(r"[0-9.eE+-]+")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _HOUR = re.compile(r"(?:^|[ T])\d{1,2}(?: ?[AaPp][Mm])?$")
 
 
 def categories(column: Column) -> pl.Expr:
     return pl.col(str(column.place)).cast(pl.String).cast(pl.Categorical)
+
+
+def rough_numbers(frame: Frame, column: Column) -> pl.Expr:
+    """Good enough to sort rows into bins, whatever their signs and marks. It refuses nothing."""
+    cells = pl.col(str(column.place))
+    if frame.is_text(column.place):
+        cells = frame.text(column.place)
+        if not all(map(_PLAIN_NUMBER.fullmatch, column.values)):
+            cells = cells.str.replace_all(",", ".").str.extract(r"(-?[0-9]+\.?[0-9]*)")
+    return cells.cast(pl.Float64, strict=False).fill_nan(None)
 
 
 def ids(frame: Frame, column: Column) -> pl.Expr:
@@ -43,15 +55,15 @@ def coded(
     labels = sorted({name for name in names if name is not None}, key=natural_order)
     place = {label: number for number, label in enumerate(labels)}
     places = [None if name is None else place[name] for name in names]
-    return _looked_up(cells, distinct, places), labels
+    return _looked_up(cells.to_physical(), distinct.to_physical(), places), labels
 
 
 def _looked_up(cells: pl.Series, distinct: pl.Series, values: Sequence[int | None]) -> pl.Series:
-    """`cells` and `distinct` are categorical."""
-    blank = int(np.max(distinct.to_physical().fill_null(0).to_numpy(), initial=0)) + 1
+    """For whole numbers from 0 that are not large, a table is quicker than hashing."""
+    blank = int(np.max(distinct.fill_null(0).to_numpy())) + 1
     table = pl.zeros(blank + 1, pl.UInt32, eager=True)
-    table.scatter(distinct.to_physical().fill_null(blank), pl.Series(values, dtype=pl.UInt32))
-    return table.gather(cells.to_physical().fill_null(blank)).alias(cells.name)
+    table.scatter(distinct.fill_null(blank), pl.Series(values, dtype=pl.UInt32))
+    return table.gather(cells.fill_null(blank) if cells.has_nulls() else cells).alias(cells.name)
 
 
 def natural_order(label: str) -> list[tuple[int, str]]:
@@ -61,14 +73,15 @@ def natural_order(label: str) -> list[tuple[int, str]]:
 
 
 def hours(frame: Frame, column: Column) -> pl.Expr:
-    """A time, cut off after its hour. Text is not read as a date, since 1/2 could be either."""
+    """Hours since 1970, or text cut off after its hour: 1/2 could be either of two dates."""
     cells, kind = pl.col(str(column.place)), frame.schema[str(column.place)]
-    if kind == pl.Datetime:
-        return cells.dt.replace_time_zone(None).dt.truncate("1h")
-    if column.has_moments and column.has_numbers:
-        per_hour = HOUR_SECONDS * 1000 ** int(np.log10(max(column.numbers)) // 3 - 3)
-        hour = (cells.cast(pl.Float64, strict=False) // per_hour).cast(pl.Int64, strict=False)
-        return pl.from_epoch(hour * HOUR_SECONDS)
+    if kind == pl.Datetime or (column.has_moments and column.has_numbers):
+        if kind == pl.Datetime:
+            hour = cells.dt.epoch("ms") // (1000 * HOUR_SECONDS)
+        else:  # seconds, or a thousand times as many, or a million
+            per_second: int = 1000 ** int(np.log10(max(column.numbers)) // 3 - 3)
+            hour = cells.cast(pl.Float64, strict=False) // (per_second * HOUR_SECONDS)
+        return pl.when(hour.is_between(0, LAST_HOUR)).then(hour).cast(pl.UInt32)
     text = cells.cast(pl.String)
     if all(map(_ISO.match, column.values)):
         return text.str.head(len("2027-01-31T14")).cast(pl.Categorical)
@@ -80,9 +93,12 @@ def periods(cut: pl.Series) -> tuple[pl.Series, pl.Series, list[str]]:
 
     They are in the order of time where the labels show it, and else in that of the file.
     """
-    distinct = cut.unique(maintain_order=True)
-    is_text = cut.dtype == pl.Categorical
-    texts = distinct.cast(pl.String) if is_text else distinct.dt.to_string("%Y-%m-%d %H")
+    if cut.dtype == pl.Categorical:
+        distinct = cut.unique(maintain_order=True)
+        texts = distinct.cast(pl.String)
+    else:
+        distinct = cut.unique()
+        texts = pl.from_epoch(distinct.cast(pl.Int64) * HOUR_SECONDS).dt.to_string("%Y-%m-%d %H")
     labels = [(text or "").strip() or BLANK for text in texts]
     ordered = list(dict.fromkeys(labels))
     if all(_ISO.match(label) or label == BLANK for label in labels):
@@ -90,12 +106,7 @@ def periods(cut: pl.Series) -> tuple[pl.Series, pl.Series, list[str]]:
     elif (numbers := pl.Series(ordered).cast(pl.Float64, strict=False)).null_count() <= 1:
         ordered = [ordered[place] for place in numbers.arg_sort()]
     hour_of = {label: number for number, label in enumerate(ordered)}
-    places = [hour_of[label] for label in labels]
-    hour = (
-        _looked_up(cut, distinct, places)
-        if is_text
-        else cut.replace_strict(distinct, places, return_dtype=pl.UInt32)
-    )
+    hour = _looked_up(cut.to_physical(), distinct.to_physical(), [hour_of[one] for one in labels])
     has_hours = all(_HOUR.search(label) and len(label) > 10 for label in ordered if label != BLANK)
     days = [_HOUR.sub("", label) if has_hours else label for label in ordered]
     day_of = {label: number for number, label in enumerate(dict.fromkeys(days))}

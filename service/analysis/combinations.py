@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from pfws_engine import InvalidInput, Problem
-from pfws_engine.hosting import Definition, Floats, describe_errors
+from pfws_engine.hosting import Definition, Mask, describe_errors
 from service.analysis.estimation import Confidence, Measure
 from service.analysis.request import Question
 from service.analysis.verdicts import Finding, Verdict
@@ -22,14 +22,16 @@ def declared_arms(definition: dict[str, Any]) -> list[str]:
 
 
 def problem_of(definition: dict[str, Any]) -> tuple[Problem, dict[str, Any]]:
-    """With its structure's fields. The reward's model is left out, since the log shows the spread."""
+    """With its structure's fields. The reward's model is left out: the log shows the spread."""
     try:
-        fields = {"id": "log"} | definition | {"reward": {"model": "gaussian", "sigma": 1}}
+        fields: dict[str, Any] = (
+            {"id": "log"} | definition | {"reward": {"model": "gaussian", "sigma": 1}}
+        )
         arms = [
             {key: arm[key] for key in arm if key != "sigma"} if isinstance(arm, dict) else arm
             for arm in fields["arms"]
         ]
-        checked = ExperimentDefinition(**fields | {"arms": arms})
+        checked = ExperimentDefinition.model_validate(fields | {"arms": arms})
         return Problem(checked), checked.structure.model_dump(exclude_defaults=True)
     except ValidationError as error:
         raise Invalid("invalid_definition", describe_errors(error.errors())) from None
@@ -57,8 +59,8 @@ class SeveralArms:
         best = self._problem.structure.best
         leader = best(np.nan_to_num(self._direction * means, nan=-UNLIMITED))
 
-        def shortfall(action: np.ndarray) -> float:
-            hostile: Floats = np.where(action, least, most)
+        def shortfall(action: Mask) -> float:
+            hostile = np.where(action, least, most)
             rival = best(hostile)
             gap = float(hostile[rival & ~action].sum() - hostile[action & ~rival].sum())
             return gap if gap < UNLIMITED / 2 else np.inf
@@ -79,5 +81,5 @@ class SeveralArms:
         return Verdict(finding, _places(leader), shortfall(baseline))
 
 
-def _places(action: np.ndarray) -> list[int]:
+def _places(action: Mask) -> list[int]:
     return [int(place) for place in np.flatnonzero(action)]

@@ -2,7 +2,7 @@
 
 One estimator serves every design. An arm's mean is that of its strata, each weighed by its share of
 the whole log. Its variance is Welch's for independent rows. For clusters it is the delta method's,
-with Bell and McCaffrey's correction, which gives the paired t-test where each cluster has both arms.
+with Bell and McCaffrey's correction, which is the paired t-test if each cluster has both arms.
 """
 
 import math
@@ -14,7 +14,7 @@ import polars as pl
 from scipy.special import ndtri, stdtr, stdtrit
 
 from service.analysis.balance import Floats
-from service.analysis.log import ARM, CLUSTER, SIZE, STRATUM, WEIGHT, Log, Metric
+from service.analysis.log import ARM, CLUSTER, SIZE, STRATUM, WEIGHT, Log, Metric, grouped
 
 FEWEST_CONSTANT = 10  # draws; fewer values that are all equal show nothing of the spread
 # The variances of the effects that the sequential limits bet on, in units of the outcome's.
@@ -217,7 +217,7 @@ def cells_of(rows: pl.DataFrame, metric: Metric, keys: list[str]) -> pl.DataFram
     values = pl.col(metric.key)
     if rows[metric.key].has_nulls():
         rows = rows.drop_nulls(metric.key)
-    count, squares = pl.len(), values.var(ddof=0) * pl.len()
+    count, squares = pl.len(), values.var(ddof=0) * pl.len().cast(pl.Float64)
     weight, mean = count, values.mean()
     for key in {SIZE, WEIGHT}.intersection(rows.columns):
         weight = pl.col(key).sum()
@@ -225,5 +225,4 @@ def cells_of(rows: pl.DataFrame, metric: Metric, keys: list[str]) -> pl.DataFram
     if SIZE in rows.columns:
         between = pl.col(SIZE) * (values - mean) ** 2
         count, squares = weight, pl.col(metric.squares).sum() + between.sum()
-    figures = {"count": count, "weight": weight, "mean": mean, "squares": squares}
-    return rows.group_by(keys).agg(**{name: own.cast(pl.Float64) for name, own in figures.items()})
+    return grouped(rows, keys, count=count, weight=weight, mean=mean, squares=squares)

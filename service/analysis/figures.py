@@ -7,8 +7,8 @@ import polars as pl
 
 from service.analysis import adjusting
 from service.analysis.estimation import Confidence, Contrast, Measure, cells_of
-from service.analysis.log import ARM, DAY, STRATUM, Attribute, Log, Metric
-from service.analysis.view import Effect, LogSegment, Period
+from service.analysis.log import ARM, DAY, STRATUM, Attribute, Log, Metric, visitors_in
+from service.analysis.view import Effect, Period
 from service.api import replies
 
 FEWEST_IN_A_SEGMENT = 20
@@ -55,7 +55,7 @@ class Figures:
         return Measure(log, metric, values)
 
     def lift(self, contrast: Contrast | None) -> Effect | None:
-        return contrast and effect_of(contrast, self._of_variants)
+        return None if contrast is None else effect_of(contrast, self._of_variants)
 
     def arms(self, contrasts: dict[int, Contrast]) -> list[replies.ArmEstimate]:
         confidence, found = self._confidence.shared(len(self._log.arms)), []
@@ -96,7 +96,7 @@ class Figures:
         lift = None if rival is None else arms[rival].lift
         return replies.MetricResult(name=metric.name, guarantee="conditional", lift=lift, arms=arms)
 
-    def segments(self, arm: int, reference: int) -> list[LogSegment]:
+    def segments(self, arm: int, reference: int) -> list[replies.Segment]:
         """Their limits hold together, so that no segment stands out by chance."""
         parts = [
             (attribute.title, value, part)
@@ -105,10 +105,10 @@ class Figures:
         ]
         confidence = self._of_variants.shared(len(parts))
         return [
-            LogSegment(
+            replies.Segment(
                 attribute=title,
                 value=value,
-                visitors=int(part.rows.select(part.visitors).item()),
+                visitors=part.visitors,
                 action=[self._log.arms[arm]],
                 lift=effect_of(
                     self._adjusted(part, part.metrics[0]).contrast(arm, reference), confidence
@@ -121,7 +121,7 @@ class Figures:
         """Rare values come last, together, with no name."""
         assert attribute.labels is not None
         log, key = self._log, attribute.key
-        sizes = log.rows.group_by(key).agg(n=log.visitors).sort("n", key, descending=[True, False])
+        sizes = visitors_in(log.rows, key).sort("n", key, descending=[True, False])
         common = sizes.filter(pl.col("n") >= FEWEST_IN_A_SEGMENT).head(MOST_SEGMENTS)[key].sort()
         chosen: list[tuple[str | None, pl.Expr]]
         chosen = [(attribute.labels[code], pl.col(key) == code) for code in common]

@@ -16,6 +16,7 @@ from service.tabular.columns import Column, Columns
 from service.tabular.frames import Frame
 from service.tabular.header import Doubt, bad_file, blank, flag, listed
 from service.tabular.names import ArmNames
+from service.tabular.numbers import DecimalMark
 from service.wording import counted
 
 MANY_BLANKS = 0.2  # of a column with no zeros, which may then stand for zeros
@@ -27,7 +28,7 @@ def load(shape: Shaped, request: Request, arms: ArmNames, reward: Reward) -> Log
     roles = roles_of(Columns(frame.header, frame.sample, layout, arms), request)
     if not arms.known and roles.arm.has_actions:
         arms = actions.ActionNames(None)
-    rows = frame.collect(*_read_columns(frame, roles))
+    rows = frame.collect(*_read_columns(frame, roles, layout.decimal))
     _refuse_mixed_kinds(rows, roles)
     codes, names = _arms(frame, roles.arm, rows[ARM], arms)
     numbers = [
@@ -82,7 +83,7 @@ def _is_whole(column: Column, roles: Roles) -> bool:
     return not roles.spreads and titles.counts_successes(column.title)
 
 
-def _read_columns(frame: Frame, roles: Roles) -> list[pl.Expr]:
+def _read_columns(frame: Frame, roles: Roles, decimal: DecimalMark | None) -> list[pl.Expr]:
     read = {ARM: coding.categories(roles.arm)}
     for column in (*roles.covariates, *roles.segments, *roles.kinds, *filter(None, [roles.event])):
         read[str(column.place)] = coding.categories(column)
@@ -90,10 +91,10 @@ def _read_columns(frame: Frame, roles: Roles) -> list[pl.Expr]:
         if titles.may_hold_clusters(column.title):
             read[str(column.place)] = coding.ids(frame, column)
         elif column.has_numbers and len(column.values) > 2:
-            read[str(column.place)] = frame.quick_numbers(column).fill_nan(None)
+            read[str(column.place)] = coding.rough_numbers(frame, column)
         else:
             read[str(column.place)] = coding.categories(column)
-    read |= {str(column.place): frame.quick_numbers(column) for column in _numeric(roles)}
+    read |= {str(column.place): frame.quick_numbers(column, decimal) for column in _numeric(roles)}
     if roles.unit:
         read[UNIT] = coding.ids(frame, roles.unit)
     if roles.cluster:
@@ -180,7 +181,7 @@ def _settle_blanks(log: Log, request: Request) -> None:
         may_be_zeros = blanks > MANY_BLANKS * len(values) and not (values == 0).any()
         if request.missing is None and may_be_zeros and metric is log.metrics[0]:
             raise Doubt(
-                f"{lack}, and is never 0. Does a blank mean that nothing happened, or is it unknown?",
+                f"{lack}, and is never 0. Is a blank a 0, or is it unknown?",
                 flag("missing", "zero"),
                 flag("missing", "drop"),
             )

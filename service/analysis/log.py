@@ -1,5 +1,6 @@
 """A log in memory, in one form for all the shapes that a file can have."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -67,9 +68,8 @@ class Log:
         return column in self.rows.columns
 
     @property
-    def visitors(self) -> pl.Expr:
-        """Counts them in a group of rows."""
-        return (pl.col(SIZE).sum() if self.has(SIZE) else pl.len()).cast(pl.Float64)
+    def visitors(self) -> int:
+        return int(self.rows[SIZE].sum()) if self.has(SIZE) else len(self.rows)
 
     def randomised(self, *columns: str | pl.Series) -> pl.DataFrame:
         """The arm and these columns, with a row for each draw: a cluster counts once."""
@@ -77,3 +77,14 @@ class Log:
             return self.rows.select(ARM, *columns, *[SIZE] * self.has(SIZE))
         rows = self.rows.select(ARM, CLUSTER, *columns)
         return rows.unique([CLUSTER, ARM], keep="first").drop(CLUSTER)
+
+
+def grouped(rows: pl.DataFrame, keys: Sequence[str], **figures: pl.Expr) -> pl.DataFrame:
+    """The streaming engine takes a fraction of the time and memory where groups are few."""
+    floats = {name: figure.cast(pl.Float64) for name, figure in figures.items()}
+    return rows.lazy().group_by(keys).agg(**floats).collect(engine="streaming")
+
+
+def visitors_in(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """The keys, and `n`."""
+    return grouped(rows, keys, n=pl.col(SIZE).sum() if SIZE in rows.columns else pl.len())

@@ -1,5 +1,6 @@
 """What each column of a log is for. It goes by flags, titles and first rows, never by results."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from service.analysis import exports
@@ -31,7 +32,7 @@ class Roles:
 
     @property
     def description(self) -> str:
-        columns = {
+        columns: dict[str, Iterable[Column | None]] = {
             "arms": [self.arm],
             "events": [self.event],
             "outcomes": self.metrics,
@@ -186,7 +187,7 @@ def _may_be_unbalanced(column: Column, roles: Roles) -> bool:
     title = column.title
     if titles.holds_what_was_shown(title) or titles.outcome_rank(title) is not None:
         return False
-    if not title or titles.is_row_number(title):
+    if not title or titles.is_row_number(title) or column.numbers_the_rows:
         return False
     if titles.may_hold_clusters(title):
         return True

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -49,7 +49,7 @@ def _besides_rewards(request: Request, frame: Frame) -> list[str]:
 def _filtered(frame: Frame, where: dict[str, list[str]]) -> Frame:
     for title, values in where.items():
         column = Columns(frame.header, frame.sample, _PLAIN, ArmNames(None)).titled(title)
-        frame = replace(frame, rows=frame.rows.filter(frame.text(column.place).is_in(values)))
+        frame = frame.only(frame.text(column.place).is_in(values))
         if not frame.sample.lines:
             raise bad_file(
                 f"no row has {listed(values)} in {title!r}, which has such values as"
@@ -97,7 +97,7 @@ def _from_columns(
     kept += [column for column in columns.free if titles.may_hold_clusters(column.title)]
     places = {arm: [column] for arm, column in of_arm.items()}
     long = _stacked(frame, places, [_PLAIN.reward_column], list(dict.fromkeys(kept)), not ids)
-    long = replace(long, rows=long.rows.filter(long.text(1) != ""))
+    long = long.only(long.text(1) != "")
     changes = {"arm_columns": None, "reward_column": _PLAIN.reward_column}
     layout = columns.layout.model_copy(
         update=changes | {"event_column": ids[0].title if ids else ROW}

@@ -3,7 +3,19 @@
 import polars as pl
 
 from service.analysis import summaries
-from service.analysis.log import ARM, CLUSTER, DAY, HOUR, ROW, SIZE, UNIT, WEIGHT, Attribute, Log
+from service.analysis.log import (
+    ARM,
+    CLUSTER,
+    DAY,
+    HOUR,
+    ROW,
+    SIZE,
+    UNIT,
+    WEIGHT,
+    Attribute,
+    Log,
+    grouped,
+)
 from service.analysis.request import Request
 from service.analysis.roles import Roles
 from service.tabular import cells, titles
@@ -118,7 +130,7 @@ def _is_arms_id(log: Log, attribute: Attribute) -> bool:
 
 def _tie(log: Log, key: str) -> float:
     """0 if two rows with one value share an arm as often as any two do, and 1 if they always do."""
-    counts = log.rows.drop_nulls(key).group_by(key, ARM).agg(n=pl.len().cast(pl.Float64))
+    counts = grouped(log.rows, [key, ARM], n=pl.len()).drop_nulls(key)
 
     def pairs(*keys: str) -> float:
         sizes = counts.group_by(keys or pl.lit(0)).agg(pl.col("n").sum())["n"]

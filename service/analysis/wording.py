@@ -9,10 +9,13 @@ from service.analysis.checks import Hold
 from service.analysis.log import CLUSTER, SIZE, Log
 from service.analysis.request import Question
 from service.analysis.verdicts import Verdict
-from service.analysis.view import Effect
+from service.analysis.view import Effect, has_useful_ratio
 from service.api import replies
+from service.tabular import titles
 from service.tabular.header import listed
 from service.wording import counted, number
+
+MOVES_SHOWN = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +70,7 @@ def _after(outcome: Outcome) -> str:
 
 def change(lift: replies.Difference) -> str:
     """As a share of the other arm's value, where that is known well enough."""
-    is_relative = (
-        lift.relative is not None and (lift.relative_upper or 0) - (lift.relative_lower or 0) < 2
-    )
+    is_relative = has_useful_ratio(lift)
     own = (lift.relative, lift.relative_lower, lift.relative_upper)
     value, lower, upper = (
         None if figure is None else _signed(100 * figure) + "%" if is_relative else _signed(figure)
@@ -128,7 +129,7 @@ def _no_claim(outcome: Outcome) -> Iterator[str]:
     if not math.isfinite(verdict.shortfall):
         yield "There are too few data to rule out any effect."
         return
-    kept = verdict.contrasts.get(verdict.rival or 0)
+    kept = None if verdict.rival is None else verdict.contrasts[verdict.rival]
     value = kept.other.mean if kept and baseline else 0
     share = f", or {100 * verdict.shortfall / value:.3g}%," if value > 0 else ""
     over = baseline or _name(outcome, *verdict.action)
@@ -138,17 +139,23 @@ def _no_claim(outcome: Outcome) -> Iterator[str]:
     )
 
 
+def _moves(outcome: Outcome) -> dict[str, replies.Difference]:
+    """The other metrics that have surely moved, with those that went the wrong way first."""
+    lifts = {metric.name: metric.lift for metric in outcome.metrics if metric.lift}
+    moved = [name for name, lift in lifts.items() if (lift.lower or 0) * (lift.upper or 0) > 0]
+    return {name: lifts[name] for name in sorted(moved, key=lambda n: not _is_harm(n, lifts[n]))}
+
+
+def _is_harm(name: str, lift: replies.Difference) -> bool:
+    return (titles.direction(name) or 0) * lift.value < 0
+
+
 def _on_metrics(outcome: Outcome) -> Iterator[str]:
-    moved = [
-        f"{metric.name!r} by {change(metric.lift)}"
-        for metric in outcome.metrics
-        if metric.lift and metric.lift.lower is not None and metric.lift.upper is not None
-        if metric.lift.lower > 0 or metric.lift.upper < 0
-    ]
-    if moved:
+    moves = [f"{name!r} by {change(lift)}" for name, lift in _moves(outcome).items()]
+    if moves:
         yield (
-            f"With no say in the decision, and each judged alone,"
-            f" {_name(outcome, outcome.verdict.rival)} also changes {', and '.join(moved[:3])}."
+            f"It also changes {', and '.join(moves[:MOVES_SHOWN])}. Such metrics are judged one by"
+            " one, and have no say in the decision."
         )
 
 
@@ -173,11 +180,16 @@ def _conditions(outcome: Outcome) -> Iterator[str]:
 def _next_step(outcome: Outcome, command: Sequence[str]) -> str:
     if outcome.holds:
         hold = outcome.holds[0]
-        answers = (f"{when}, run: {shlex.join([*command, *flags])}" for when, flags in hold.answers)
-        return " ".join(["Do not ship yet.", hold.step, " | ".join(answers)]).strip()
+        runs = (f"{when} run `{shlex.join([*command, *flags])}`." for when, flags in hold.answers)
+        return " ".join(["Do not ship yet.", hold.step, *runs])
     chosen, baseline = _name(outcome, *outcome.verdict.action), _baseline(outcome)
+    if outcome.verdict.finding == "keep_baseline":
+        return f"Keep {chosen}."
     if outcome.verdict.finding is not None:
-        return f"{'Keep' if outcome.verdict.finding == 'keep_baseline' else 'Ship'} {chosen}."
+        harms = [name for name, lift in _moves(outcome).items() if _is_harm(name, lift)]
+        is_about_it = harms and outcome.verdict.rival in outcome.verdict.action
+        caveat = f", if you accept its effect on {listed(harms)}" if is_about_it else ""
+        return f"Ship {chosen}{caveat}."
     if not math.isfinite(outcome.verdict.shortfall):
         return "Get more data, or for totals of amounts, their variances."
     stay = f"Keep {baseline}" if baseline else f"Take {chosen}"

@@ -211,8 +211,8 @@ def _in_one_line(command: list[str]) -> Iterator[None]:
 
         raise Failure(describe_errors(error.errors())) from None
     except Doubt as doubt:
-        runs = (shlex.join([*command, *flags]) for flags in doubt.answers[:ANSWERS_SHOWN])
-        raise Doubt(f"{doubt.detail.rstrip('.')}. Run: {'   or: '.join(runs)}") from None
+        runs = (f"`{shlex.join([*command, *flags])}`" for flags in doubt.answers[:ANSWERS_SHOWN])
+        raise Doubt(f"{doubt.detail.rstrip('.')}. Run {' or '.join(runs)}") from None
 
 
 def _show(view: "LogView") -> None:

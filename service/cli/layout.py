@@ -16,7 +16,7 @@ LogFile = Annotated[
     Path,
     typer.Argument(
         metavar="FILE",
-        help="CSV, Parquet, Excel or JSON Lines, by its name, and perhaps .gz; - is standard input.",
+        help="CSV, Parquet, Excel or JSON Lines, by its name, perhaps .gz; - is standard input.",
     ),
 ]
 EventColumn = Annotated[

@@ -57,6 +57,10 @@ def load_scenario(source: Source, means_file: Path | None, **flags: float | None
     except InvalidInput as error:
         hint = " (a CSV file's `sd` column)" if str(error).endswith("in sigmas") else ""
         raise Failure(f"{error}{hint}") from None
+    if request.definition.structure.kind == "path":
+        from service.cli.routes import ask_where_it_matters
+
+        ask_where_it_matters(source.definition, world.problem, request.means)
     return Scenario(world, request)
 
 

@@ -8,8 +8,9 @@ import typer
 
 from service.cli import files
 from service.cli.client import DEFAULT_URL, ApiKey, Client, Url
-from service.cli.output import Failure, Json, counted, say, show_json, show_table
+from service.cli.output import Failure, Json, say, show_json, show_table
 from service.limits import MAX_BATCH
+from service.wording import counted
 
 if TYPE_CHECKING:
     from service.api.replies import Unreached

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from service.analysis.view import Effect, LogView
+from service.analysis.view import Effect, LogView, has_useful_ratio
 from service.api import replies
 from service.wording import UNKNOWN, counted, number
 
@@ -131,13 +131,13 @@ def _table(
 def _lift(lift: replies.Difference | None) -> list[str]:
     if lift is None:
         return [""] * len(LIFT)
-    lower, upper = lift.relative_lower, lift.relative_upper
+    lower, upper, has_ratio = lift.relative_lower, lift.relative_upper, has_useful_ratio(lift)
     chance = lift.p_value if isinstance(lift, Effect) else None
     return [
         "+" * (lift.value > 0) + number(lift.value),
         _range(lift.lower, lift.upper),
-        "" if lift.relative is None else f"{lift.relative:+.1%}",
-        "" if lower is None or upper is None else f"{lower:+.1%} to {upper:+.1%}",
+        f"{lift.relative:+.1%}" if has_ratio else "",
+        f"{lower:+.1%} to {upper:+.1%}" if has_ratio else "",
         "" if chance is None else "< 0.0001" if chance < 1e-4 else f"{chance:.3g}",
     ]
 

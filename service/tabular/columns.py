@@ -92,6 +92,11 @@ class Column:
         return all(_MOMENT.search(cell) for cell in self.values)
 
     @property
+    def numbers_the_rows(self) -> bool:
+        runs = ([str(first + step) for step in range(len(self.cells))] for first in (0, 1))
+        return len(self.cells) > 3 and list(self.cells) in runs
+
+    @property
     def is_free_text(self) -> bool:
         return len(self.values) > max(MANY_VALUES, 0.9 * self.values.total())
 
@@ -331,7 +336,8 @@ class Columns:
         if not found:
             measures = [column for column in self.free if column.is_measure]
             found = [column for column in measures if not titles.is_earlier(column.title)]
-            found = [one for one in found if one not in self.possible_trials()] or found
+            unlikely = [*self.possible_trials(), *(one for one in found if one.numbers_the_rows)]
+            found = [column for column in found if column not in unlikely] or found
         return self.take(self.only(found, "the rewards", "reward_column"))
 
     def possible_trials(self) -> list[Column]:

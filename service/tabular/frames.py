@@ -29,6 +29,7 @@ BLOCK_ROWS = 50_000
 class Frame:
     header: Header
     rows: pl.LazyFrame
+    first_rows: Block | None = None  # if they are known without reading `rows`
 
     @cached_property
     def schema(self) -> pl.Schema:
@@ -36,6 +37,8 @@ class Frame:
 
     @cached_property
     def sample(self) -> Block:
+        if self.first_rows is not None:
+            return self.first_rows
         places = range(len(self.header.titles))
         first = self.collect(LINE, *map(self.text, places), most=SAMPLE_ROWS).fill_null("")
         lines, *columns = (column.to_list() for column in first)
@@ -52,6 +55,9 @@ class Frame:
         rows = self.rows if most is None else self.rows.head(most)
         return rows.select(columns).collect(engine="streaming")
 
+    def only(self, kept: pl.Expr) -> "Frame":
+        return Frame(self.header, self.rows.filter(kept))
+
     def watched(self, show: Callable[[int], None]) -> "Frame":
         """It tells `show` how many rows have been read, over all passes."""
         read = 0
@@ -61,10 +67,13 @@ class Frame:
             show(read := read + len(batch))
             return batch
 
-        pushed = dict.fromkeys(
-            ("predicate_pushdown", "projection_pushdown", "slice_pushdown"), True
+        rows = self.rows.map_batches(
+            count,
+            streamable=True,
+            projection_pushdown=True,
+            slice_pushdown=True,
+            validate_output_schema=False,
         )
-        rows = self.rows.map_batches(count, streamable=True, validate_output_schema=False, **pushed)
         return replace(self, rows=rows)
 
     def line_of(self, row: int) -> int:
@@ -84,7 +93,7 @@ class Frame:
             line, label = self.collect(LINE, pl.coalesce(labels), most=found[0] + 1).row(-1)
             raise sum_of_others(label, line)
 
-    def quick_numbers(self, column: Column) -> pl.Expr:
+    def quick_numbers(self, column: Column, decimal: DecimalMark | None) -> pl.Expr:
         """Null for a blank cell, and NaN for one that `numbers` must look at."""
         cells = pl.col(str(column.place))
         if not self.is_text(column.place):
@@ -93,6 +102,10 @@ class Frame:
         if all(cell.lower() in column.truths for cell in column.values):
             known = {cell: column.truths[cell.lower()] for cell in column.values}
             values = cells.replace_strict(known, default=None, return_dtype=pl.Float64)
+        elif decimal == "comma" or (decimal is None and self.header.separator == ";"):
+            has_no_point = ~cells.str.contains(".", literal=True)
+            values = pl.when(has_no_point).then(cells.str.replace(",", ".", literal=True))
+            values = values.cast(pl.Float64, strict=False)
         else:
             values = cells.cast(pl.Float64, strict=False)
         return pl.when(cells.is_not_null()).then(values.fill_null(math.nan)).name.keep()
@@ -101,10 +114,10 @@ class Frame:
         self, column: Column, quick: pl.Series, decimal: DecimalMark | None, whole: bool = False
     ) -> pl.Series:
         """The column's values, from what `quick_numbers` gave. Those that are missing are null."""
-        has_other_point = whole or decimal == "comma" or self.header.separator == ";"
-        if self.is_text(column.place) and (has_other_point or quick.is_nan().any()):
+        if self.is_text(column.place) and (whole or quick.is_nan().any()):
             quick = self._spelled_out(column, decimal, whole)
-        if (is_huge := quick.abs() > MAX_LOG_VALUE).any():
+        if not quick.is_between(-MAX_LOG_VALUE, MAX_LOG_VALUE).all():
+            is_huge = quick.abs() > MAX_LOG_VALUE
             raise bad_file(
                 f"the {column.title} is beyond ±{MAX_LOG_VALUE:g}; correct it",
                 self.line_of(is_huge.arg_true()[0]),
@@ -153,7 +166,7 @@ def read(
         raise bad_file(f"there are no rows below the header, which has {listed(header.titles)}")
     if _is_regular(table.head, header.separator):
         try:
-            return job(_scanned(source, header, sample.lines[0]))
+            return job(_scanned(source, header, sample))
         except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
             pass  # Polars names no line, and refuses what spreadsheets take, such as `5" screen`
     return job(_row_by_row(table, header, sample))
@@ -175,7 +188,8 @@ def _is_regular(head: str, separator: str) -> bool:
     return separator != " " and separator.isascii() and not has_oddity
 
 
-def _scanned(source: bytes | Path, header: Header, first_line: int) -> Frame:
+def _scanned(source: bytes | Path, header: Header, sample: Block) -> Frame:
+    first_line = sample.lines[0]
     names = [str(place) for place in range(len(header.titles))]
     rows = pl.scan_csv(
         source,
@@ -189,15 +203,12 @@ def _scanned(source: bytes | Path, header: Header, first_line: int) -> Frame:
         glob=False,
     )
     breaks = pl.sum_horizontal(pl.col(names).str.count_matches("\n", literal=True)).cast(pl.Int64)
-    is_blank = pl.all_horizontal(pl.col(names).str.strip_chars_start().fill_null("") == "")
-    # Files pasted together repeat their header.
-    is_header = pl.all_horizontal(
-        pl.col(name).str.ends_with(title).fill_null(False)
-        for name, title in zip(names, header.titles, strict=True)
-        if title
-    )
+    is_blank = pl.all_horizontal(pl.col(names).is_null())
+    # Files pasted together repeat their header. Two titles tell, and more would slow every row.
+    titled = [(name, title) for name, title in zip(names, header.titles, strict=True) if title]
+    is_header = pl.all_horizontal(pl.col(name).eq_missing(title) for name, title in titled[-2:])
     lines = ((breaks + 1).cum_sum() - breaks + first_line - 1).alias(LINE)
-    return Frame(header, rows.with_columns(lines).filter(~is_blank & ~is_header))
+    return Frame(header, rows.with_columns(lines).filter(~is_blank & ~is_header), sample)
 
 
 def _row_by_row(table: Table, header: Header, sample: Block) -> Frame:
@@ -219,9 +230,8 @@ def _typed(source: bytes | Path, format: Format) -> Frame:
     columns = dict(_flattened(rows.collect_schema(), pl.nth))
     if len(columns) < 2:
         raise bad_file("a log needs two columns or more")
-    lines = pl.int_range(1, pl.len() + 1).alias(LINE)
     named = (column.alias(str(place)) for place, column in enumerate(columns.values()))
-    return frame_of(list(columns), rows.select(lines, *named))
+    return frame_of(list(columns), rows.select(named).with_row_index(LINE, offset=1))
 
 
 def _flattened(

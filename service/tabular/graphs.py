@@ -1,9 +1,11 @@
 """Arms from a GraphML or GML file: one for each edge."""
 
 import io
+import re
 import warnings
 from dataclasses import dataclass
 from typing import Any, Literal
+from xml.etree import ElementTree
 
 import networkx as nx
 
@@ -11,6 +13,7 @@ from service.tabular.arms import Guesses, edge_names
 from service.tabular.header import bad_file
 
 Format = Literal["GraphML", "GML"]
+_STRING_OR_POWER = re.compile(r'"[^"]*"|#.*|(?<![\w.])([0-9]+)([eE][+-]?[0-9]+)')
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,14 +62,36 @@ def _graph(data: bytes, format: Format) -> "nx.Graph[Any]":
     try:
         with warnings.catch_warnings(action="ignore"):  # of ports and the like, which arms lack
             if format == "GraphML":
-                graph = nx.read_graphml(io.BytesIO(data))
+                graph = nx.read_graphml(io.BytesIO(_flattened(data)))
             else:
-                graph = nx.parse_gml(data.decode("utf-8-sig"), label="id")
+                graph = nx.parse_gml(_with_points(data.decode("utf-8-sig")), label="id")
     # NetworkX lets a malformed file raise whatever its parsing trips over.
     except Exception as error:
         reason = " ".join(str(error).split())[:200]
         raise bad_file(f"it cannot be read as {format}: {reason}") from None
     return graph
+
+
+def _flattened(graphml: bytes) -> bytes:
+    """NetworkX would pass over the edges of a graph within a node, and any second graph."""
+    root = ElementTree.fromstring(graphml)
+    graphs = root.findall("{*}graph")
+    if len(graphs) > 1:
+        raise ValueError(f"it has {len(graphs)} graphs; keep one")
+    for top in graphs:
+        for nested in top.findall(".//{*}graph"):
+            for edge in nested.findall("{*}edge"):
+                if default := nested.get("edgedefault"):
+                    edge.attrib.setdefault("directed", str(default == "directed").lower())
+            for part in [*nested.findall("{*}node"), *nested.findall("{*}edge")]:
+                nested.remove(part)
+                top.append(part)
+    return bytes(ElementTree.tostring(root))
+
+
+def _with_points(gml: str) -> str:
+    """NetworkX would read `1e-05` as 1, followed by an attribute `e` of -5."""
+    return _STRING_OR_POWER.sub(lambda one: f"{one[1]}.0{one[2]}" if one[1] else one[0], gml)
 
 
 def _node_names(graph: "nx.Graph[Any]", format: Format) -> dict[Any, str]:
