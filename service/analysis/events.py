@@ -22,8 +22,7 @@ def per_unit(log: Log, roles: Roles, request: Request) -> None:
         raise bad_file(f"a log may have {MOST_EVENTS} kinds of event; choose some with --where")
     amounts = [metric.key for metric in log.metrics]
     had = {name: Metric(name, f"event {code}") for code, name in enumerate(names)}
-    # Later events often lack the arm, and the visitor's attributes are those on arrival.
-    rows = log.rows.with_columns(codes, pl.col(ARM).fill_null(pl.col(ARM).min().over(UNIT)))
+    rows = log.rows.with_columns(codes)
     log.rows = rows.group_by(UNIT, ARM, maintain_order=True).agg(
         pl.exclude(key, *amounts).first(),
         *(pl.col(amount).sum() for amount in amounts),

@@ -40,6 +40,8 @@ def load(shape: Shaped, request: Request, arms: ArmNames, reward: Reward) -> Log
     log.is_adaptive = exports.is_adaptive(frame)
     log.notes += filter(None, [shape.note, roles.description])
     _add_attributes(log, roles)
+    if roles.event:  # later events often lack the arm
+        log.rows = log.rows.with_columns(pl.col(ARM).fill_null(pl.col(ARM).min().over(UNIT)))
     _drop_rows_without_arms(log)
     if roles.unit and log.rows[UNIT].has_nulls():
         if not roles.count:
@@ -181,7 +183,7 @@ def _settle_blanks(log: Log, request: Request) -> None:
         may_be_zeros = blanks > MANY_BLANKS * len(values) and not (values == 0).any()
         if request.missing is None and may_be_zeros and metric is log.metrics[0]:
             raise Doubt(
-                f"{lack}, and is never 0. Is a blank a 0, or is it unknown?",
+                f"{lack}, and is never 0. Say whether a blank is a 0, or unknown",
                 flag("missing", "zero"),
                 flag("missing", "drop"),
             )

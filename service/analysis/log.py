@@ -33,7 +33,7 @@ class Metric:
         return f"{self.key} squares"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Attribute:
     """A column that is no outcome. With `labels`, it holds their places, and else numbers."""
 

@@ -97,15 +97,14 @@ def _from_columns(
     kept += [column for column in columns.free if titles.may_hold_clusters(column.title)]
     places = {arm: [column] for arm, column in of_arm.items()}
     long = _stacked(frame, places, [_PLAIN.reward_column], list(dict.fromkeys(kept)), not ids)
-    long = long.only(long.text(1) != "")
+    cells, long = len(long.collect(LINE)), long.only(long.text(1) != "")
     changes = {"arm_columns": None, "reward_column": _PLAIN.reward_column}
     layout = columns.layout.model_copy(
         update=changes | {"event_column": ids[0].title if ids else ROW}
     )
-    note = (
-        f"Each of {len(of_arm):,} arms has a column of rewards. A blank cell is an arm that the"
-        " round lacked, and not a 0."
-    )
+    note = f"Each of {len(of_arm):,} arms has a column of rewards."
+    if len(long.collect(LINE)) < cells:
+        note += " A blank cell is an arm that the round lacked, and not a 0."
     return Shaped(long, layout, note, [column.title for column in of_arm.values()])
 
 

@@ -12,8 +12,8 @@ from service.limits import MAX_TRIALS
 from service.tabular import titles
 from service.tabular.columns import Column
 from service.tabular.frames import Frame
-from service.tabular.header import bad_file, bad_total
-from service.tabular.layout import EXPORTED_TRIALS, Repeats
+from service.tabular.header import Doubt, bad_file, bad_total, flag
+from service.tabular.layout import EXPORTED_TRIALS, NO_COLUMN, Repeats
 from service.wording import counted
 
 RUNNING_GROWTH = 1.5  # from an arm's first total to its last; steady traffic shows less
@@ -37,7 +37,8 @@ def read(log: Log, roles: Roles, frame: Frame, repeats: Repeats | None, reward: 
         log.metrics = [replace(log.metrics[0], is_binary=bool(is_binary))]
         log.notes.append("Each row counts the visitors who had one value of the outcome.")
         return
-    if log.has(UNIT):
+    _refuse_unclear_counts(log, roles)
+    if log.has(UNIT) and repeats is None:
         log.rows = log.rows.unique(pl.exclude(ROW), keep="first", maintain_order=True)
     if repeats in ("max", "first") or (repeats is None and _are_running(log, roles)):
         _keep_one_for_each_arm(log, repeats or "max")
@@ -91,6 +92,19 @@ def _are_tallies(log: Log, roles: Roles) -> bool:
     has_each_once = log.rows.n_unique(keys) < log.rows.n_unique([*keys, outcome]) == len(log.rows)
     are_shared = 3 * log.rows[outcome].n_unique() <= 2 * len(log.rows)
     return has_each_once and are_shared
+
+
+def _refuse_unclear_counts(log: Log, roles: Roles) -> None:
+    """Beside an outcome of 0 or 1, an `n` or a `total` could be anything about one visitor."""
+    assert roles.count is not None
+    is_vague = titles.ends_with(roles.count.title, titles.FREQUENCY | {"total", "size"})
+    is_binary = log.rows[log.metrics[0].key].is_in([0.0, 1.0]).all()
+    if is_vague and is_binary and not roles.is_count_named and not roles.spreads:
+        raise Doubt(
+            f"each row could be one visitor, or a total of {roles.count.title!r} trials",
+            flag("trials-column", NO_COLUMN),
+            flag("trials-column", roles.count.title),
+        )
 
 
 def _are_running(log: Log, roles: Roles) -> bool:

@@ -191,6 +191,6 @@ def _next_step(outcome: Outcome, command: Sequence[str]) -> str:
         caveat = f", if you accept its effect on {listed(harms)}" if is_about_it else ""
         return f"Ship {chosen}{caveat}."
     if not math.isfinite(outcome.verdict.shortfall):
-        return "Get more data, or for totals of amounts, their variances."
+        return "Get more data. If the rows are totals, give --trials-column, or their variances."
     stay = f"Keep {baseline}" if baseline else f"Take {chosen}"
     return f"{stay}, unless a smaller gain would matter. That would need a larger test."

@@ -37,6 +37,6 @@ def _ask_for_direction(definition: dict[str, Any], problem: Problem, scores: Flo
         raise Failure(f"there would be far more routes if links went both ways; {remedy}") from None
     if scores[two_way].sum() > scores[one_way].sum():
         raise Failure(
-            f"the best route is {quoted(problem.served(one_way))}, but another is better if links go"
-            f" both ways; {remedy}"
+            f"the best route is {quoted(problem.served(one_way))}, but another is better if links"
+            f" go both ways; {remedy}"
         )

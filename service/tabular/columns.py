@@ -133,7 +133,12 @@ def separators_of(layout: Layout) -> Sequence[str]:
 
 
 def header_among(candidates: Sequence[Header], layout: Layout, arms: ArmNames) -> Header:
-    fields = ("event_column", "trials_column", "at_column", "arm_column", "reward_column")
+    fields = ["event_column", "trials_column", "at_column", "arm_column", "reward_column"]
+    likely = _likely_header(candidates)
+    of_events = likely and any(map(titles.holds_events, likely.titles))
+    if likely and of_events and layout.named("reward_column"):
+        candidates = [likely]  # the reward may be an event's name, which rows below also have
+        fields.pop()
     given = [title for field in fields if (title := layout.named(field)) not in (None, NO_COLUMN)]
     named = [*filter(None, given), *_arm_titles(layout)]
     usual = [*named, layout.arm_column, layout.reward_column]
@@ -151,13 +156,18 @@ def header_among(candidates: Sequence[Header], layout: Layout, arms: ArmNames) -
         if not with_named:
             raise lacking(candidates, named, REMEDY)
         return with_named[0]
-    by_separator = groupby(candidates, key=lambda header: header.separator)
-    if found := [one for _, rows in by_separator if (one := _first_full(list(rows)))]:
-        return max(found, key=lambda one: one[1])[0]
+    if likely:
+        return likely
     raise bad_file(
         "found no header: a log needs a row of titles above two columns or more. If it has one,"
         " name its columns with --arm-column and --reward-column, or --arm-columns"
     )
+
+
+def _likely_header(candidates: Sequence[Header]) -> Header | None:
+    by_separator = groupby(candidates, key=lambda header: header.separator)
+    found = [one for _, rows in by_separator if (one := _first_full(list(rows)))]
+    return max(found, key=lambda one: one[1])[0] if found else None
 
 
 def _first_full(rows: Sequence[Header]) -> tuple[Header, tuple[bool, int, float]] | None:
@@ -332,7 +342,8 @@ class Columns:
             return self.given_reward
         if self.layout.named("reward_column"):
             return self.claim(self.layout.reward_column)
-        found = self.outcomes()[: 1 if may_choose else None]
+        found = [column for column in self.outcomes() if column not in self.possible_trials()]
+        found = found[: 1 if may_choose else None]
         if not found:
             measures = [column for column in self.free if column.is_measure]
             found = [column for column in measures if not titles.is_earlier(column.title)]
@@ -347,13 +358,11 @@ class Columns:
         counts = [
             column
             for column in self.free
-            if column.is_measure
-            and not column.is_binary
-            and titles.outcome_rank(column.title) is None
-            and not titles.is_earlier(column.title)
+            if column.is_measure and not column.is_binary and titles.is_count(column.title)
         ]
-        people = [one for one in counts if titles.ends_with(one.title, titles.PEOPLE)]
-        return people or [one for one in counts if titles.ends_with(one.title, titles.TRIALS)]
+        return [
+            column for column in counts if titles.ends_with(column.title, titles.PEOPLE)
+        ] or counts
 
     def ids(self, arm: Column | None) -> tuple[list[Column], list[Column]]:
         """The columns that may tell rounds apart, and those with too few values to be sure.

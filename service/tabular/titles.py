@@ -52,10 +52,17 @@ _ATTRIBUTE = _words(
 )
 PEOPLE = _words(
     "trials visitors users sent n count total size samples observations obs recipients delivered"
-    " participants customers subjects reach freq frequency"
+    " participants customers subjects reach freq frequency players members people"
 )
 TRIALS = PEOPLE | _words("views pageviews impressions visits sessions exposures attempts traffic")
 FREQUENCY = _words("n count freq frequency")
+EXPOSURE = _words(
+    "view views pageview impression exposure exposed assigned assignment visit enrol enroll shown"
+)
+_OF_A_COUNT = EXPOSURE | _words(
+    "num number no of unique distinct daily new sample group user visitor session page email emails"
+    " ad"
+)
 RUNNING = _words("cumulative cumul cum running")
 RATE = _words("rate ctr cvr")
 MEAN = _words("mean avg average")
@@ -67,9 +74,6 @@ SPREAD = dict.fromkeys(("variance", "var"), 1) | dict.fromkeys(
 BASELINE = _words("control ctrl baseline original holdout placebo")
 CHALLENGER = _words(
     "treatment treated variant variation test new challenger exposed experiment exp"
-)
-EXPOSURE = _words(
-    "view views pageview impression exposure exposed assigned assignment visit enrol enroll shown"
 )
 _LESS_IS_BETTER = _words(
     "latency delay loss error errors failed failure failures bounce bounced churn churned refund"
@@ -96,7 +100,7 @@ _SHOWN = ARM | _words("page design layout banner creative ad offer")
 _NAMING = _words("id name key")
 _OF_A_TEST = _words("test ab abtest a b experiment exp split study assigned is in")
 _TASK = _words("question task prompt problem item example query")
-_KIND = re.compile(r"(experiment|metric)(id|name|key)?|test(id|name)")
+_KIND = re.compile(r"(experiment|metric)(id|name|key)?|test(id|name)|event(name|type)")
 _EVENT = re.compile(r"(event|action|activity)(name|type)?")
 _LABEL = re.compile(r"[a-j]|[0-9]+")
 
@@ -167,6 +171,11 @@ def outcome_rank(title: str) -> int | None:
         return _USAGE
     telling = own if own <= _OF_AN_OUTCOME.union(*OUTCOMES) else own - _VAGUE
     return next((rank for rank, kind in enumerate(OUTCOMES) if telling & kind), None)
+
+
+def is_count(title: str) -> bool:
+    """As `unique_visitors` is. A `household_size` or a `cart_total` counts no trials."""
+    return ends_with(title, TRIALS) and {*words(title)} <= TRIALS | RUNNING | _OF_A_COUNT
 
 
 def is_goal(title: str) -> bool:

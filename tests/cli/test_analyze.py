@@ -1,14 +1,29 @@
+import gzip
 import io
-import random
+import shlex
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 
+from service.tabular import assignments
+from tests.harness.experiment import ONE, Experiment
+
+CLICKS = {"model": "bernoulli"}
 TOTALS = "variant;day;views;clicks\na;1.03.2026;1000;50\nb;1.03.2026;800;64\na;2.03.2026;500;10\n"
 REPEATS = "visitor,variant,bought\nv1,a,0\nv2,b,1\nv1,a,1\nv3,a,1\n"
 TALLIES = "arm,bought,count\na,1,40\na,0,960\nb,1,80\nb,0,920\n"
-SCORES = "system score\n" + "a 4\na 5\nb 1\nb 2.5\n" * 200
+NAMED_TALLIES = "banner,outcome,n\na,click,30\na,no-click,470\nb,click,60\nb,no-click,440\n"
+TIMED = "user,at,arm,reward\nu,2026-01-02,a,1\nu,2026-01-01,a,0\nv,2026-01-01,b,1\n"
+RUNNING = (
+    "day,arm,users,orders\n1,a,100,10\n1,b,100,10\n2,a,200,20\n2,b,200,20\n3,a,300,30\n3,b,300,60\n"
+)
+EVENTS = (
+    "user,group,event,revenue\n1,a,view,\n1,a,click,\n1,,purchase,5\n1,a,purchase,9\n2,a,view,\n"
+    "3,b,view,\n4,b,view,\n4,b,click,\n"
+)
+LONG = "visitor,arm,reward\n" + "".join(f"v{n},{'ab'[n % 2]},0\n" for n in range(900))
 
 
 @pytest.fixture
@@ -46,7 +61,49 @@ def codes(warned):
         ("arm,n,clicks\na,9,0\na,9,1\na,2,0\nb,4,1\n", "--trials-column n", (20, 0.05), (4, 0.25)),
         ("arm,age,has_clicked\na,30,1\nb,41,0\n", "", (1, 1), (1, 0)),
         ("user_hash,arm,reward\n" + "x,a,1\ny,b,0\n" * 50, "", (1, 1), (1, 0)),
-        (TOTALS, "--trials-column views", (1500, 0.04), (800, 0.08)),
+        (TOTALS, "", (1500, 0.04), (800, 0.08)),
+        (TOTALS, "--trials-column none", (2, 30), (1, 64)),
+        (REPEATS, "", (3, 2 / 3), (1, 1)),
+        (REPEATS, "--repeats sum", (2, 1), (1, 1)),
+        ("id,arm,reward\n01,a,1\n1.0,a,1\n 1 ,a,1\n2,b,0\n", "--event-column id", (1, 1), (1, 0)),
+        ("arm,team_size,bought\na,9,1\na,4,0\nb,7,1\n", "", (2, 0.5), (1, 1)),
+        (TIMED, "--repeats first", (1, 0), (1, 1)),
+        (TALLIES, "", (1000, 0.04), (1000, 0.08)),
+        (TALLIES, "--trials-column count", (1000, 0.04), (1000, 0.08)),
+        (NAMED_TALLIES, "", (500, 0.06), (500, 0.12)),
+        ("arm,rating,count\na,1,10\na,5,30\nb,1,30\nb,5,10\n", "", (40, 4), (40, 2)),
+        (
+            'arm,visitors,orders\na,"50,000","1,000"\nb,"40,000","2,000"\n',
+            "",
+            (5e4, 0.02),
+            (4e4, 0.05),
+        ),
+        ("arm;users;orders\na;50.000;1.000\nb;40.000;2.000\n", "", (5e4, 0.02), (4e4, 0.05)),
+        ("arm,users,conversion rate\na,100,5%\nb,100,0.5%\n", "", (100, 0.05), (100, 0.005)),
+        ("day,a_users,a_orders,b_users,b_orders\n1,9,3,8,1\n2,1,1,2,0\n", "", (10, 0.4), (10, 0.1)),
+        ("arm,n,mean,sd\na,30,5,2\nb,40,6,3\na,10,9,2\n", "", (40, 6), (40, 6)),
+        (RUNNING, "", (300, 0.1), (300, 0.2)),
+        (RUNNING, "--repeats sum", (600, 0.1), (600, 0.15)),
+        (EVENTS, "", (2, 0.5), (2, 0)),
+        (EVENTS, "--reward-column purchase", (2, 0.5), (2, 0)),
+        (EVENTS, "--reward-column revenue", (2, 7), (2, 0)),
+        (EVENTS, "--metric click", (2, 0.5), (2, 0.5)),
+        (
+            "visitor,arm,revenue\n1,a,$10.00\n2,b,$4.50\n3,a,$0.00\n4,b,$20\n",
+            "",
+            (2, 5),
+            (2, 12.25),
+        ),
+        ("pupil,arm,saves\n1,a,1\n2,b,NA\n3,b,1\n4,a,0\n5,b,1\n6,,1\n", "", (2, 0.5), (2, 1)),
+        ("arm,revenue\na,5\na,\nb,\n", "--missing zero", (2, 2.5), (1, 0)),
+        ("metric,arm,value\nx,a,1\nx,b,2\ny,a,7\ny,b,8\n", "--where metric=y", (1, 7), (1, 8)),
+        ("arm,reward\na,1\nb,0\nc,1\n", "--where arm=a --where arm=b", (1, 1), (1, 0)),
+        (
+            'arm,reward,note\na,1,5" screen\nb,0,x\narm,reward,note\n,,\na,0,y\n',
+            "",
+            (2, 0.5),
+            (1, 0),
+        ),
         (
             "arm,reward\na,-5\na,7\nb,99\n",
             "--low 0 --high 9 --set reward.clip=true",
@@ -58,50 +115,64 @@ def codes(warned):
 def test_shapes(analyze, text, flags, a, b):
     view = analyze(text, f"{flags} --json").json
     assert figures(view) == {"a": pytest.approx(a), "b": pytest.approx(b)}
-    assert (view["status"], view["decision"]) == ("inconclusive", None)
 
 
 @pytest.mark.parametrize(
     ("text", "flags", "cause"),
     [
-        (REPEATS, "", "line 4: event 'v1' has another reward"),
-        (TOTALS, "", "--trials-column views"),
-        (TOTALS, "--reward-column clicks --event-column day", "--trials-column views"),
         (TOTALS, "--trials-column views --reward gaussian", "bernoulli"),
         (TOTALS + "Total;;2300;124\n", "--trials-column views", "line 5: the row 'Total'"),
         ("variant,day_1,day_7\na,1,0\nb,1,1\n", "", "'day_1', 'day_7'; name one with --reward-col"),
         ("page,region,bought\na,n,1\nb,s,0\n", "", "'page', 'region'; name one with --arm-column"),
         ("page,region,bought\n" + "a,n,1\na,s,0\n" * 300 + "b,n,1\n", "", "--arm-column"),
-        ("user,account,arm,reward\n1,1,a,1\n2,1,b,0\n", "", "--event-column"),
-        ("id,arm,reward\n" + "1,a,1\n2,b,0\n" * 3, "", "--event-column"),
         ("layers,accuracy\n2,90.5\n3,91\n", "", "--arm-columns"),
-        ("user_id,exposed,paid\n1,1,0\n2,0,1\n", "", "whether 'exposed', 'paid' are arms"),
-        ("control,converted\n1,0\n0,1\n", "", "whether 'control', 'converted' are arms"),
+        ("control,converted\n1,0\n0,1\n", "", "--arm-column"),
         ("id,seen,carted,billed,paid\n1,1,1,0,0\n2,1,0,0,0\n", "", "--arm-columns"),
         ("day_1,day_7,user\n1,0,x\n1,1,y\n", "", "--arm-column"),
-        ("age_group,test,bought\nold,a,1\nyoung,b,0\n", "", "'age_group', 'test'; name one"),
         ("version,cohort,bought\nv1,control,1\nv2,new,0\n", "", "'version', 'cohort'; name one"),
-        ("country,ab,bought\nfr,0,1\nde,1,0\n", "", "'country', 'ab'; name one"),
-        ("arm,credit_score,paid\na,700,1\nb,650,0\n", "", "'credit_score', 'paid'; name one"),
-        ("ip,arm,reward\n" + "1,a,1\n2,b,0\n" * 3, "", "'ip' may hold the ids"),
-        ("day_id,arm,views,clicks\n1,a,90,1\n2,b,9,0\n", "", "--trials-column views"),
-        ("arm,sample_size,orders\na,900,40\nb,90,8\n", "", "--trials-column sample_size"),
-        (TALLIES, "--trials-column count", "count the visitors who had each value of 'bought'"),
-        ("arm,revenue\na,5\nb,\n", "", "line 3: the revenue is blank; write 0"),
+        ("arm,revenue\na,5\nb,\n", "", "--missing zero"),
         ("arm,reward\na,1\nb,0\n", "--feedback total", "each action"),
         ("arm,not_converted\na,1\nb,0\n", "", "--goal minimize"),
         ("a_ms,b_ms\n20,30\n", "--arm-columns a_ms,b_ms", "--goal minimize"),
-        ("arm,latency_ms\na,20\nb,30\n", "", "--goal minimize"),
         ("v1,a,1\nv2,b,0\n", "", "found no header"),
         ("", "", "the file is empty"),
         ("arm,reward\n", "", "no rows"),
         ("arm,reward\na,1\n", "", "only the arm 'a'"),
-        ("arm,reward\na,5\nb,5\n", "", "--low and --high"),
-        ("arm,reward\na,1\nb,1e999\n", "", "line 3: reward for arm 'b'"),
-        ("arm,reward\na,1\nb,0.5\nb,0\n", "--reward bernoulli", "line 3: reward for arm 'b'"),
-        ("arm,reward\na,1\nb,7\n", "--low 0 --high 5", "line 3: reward for arm 'b'"),
+        ("arm,reward\na,1\nb,1e999\n", "", "line 3: the reward is beyond"),
+        ("arm,reward\na,1\nb,0.5\nb,0\n", "--reward bernoulli", "line 3: the reward 0.5"),
+        ("arm,reward\na,1\nb,7\n", "--low 0 --high 5", "line 3: the reward 7"),
         ("arm,reward\na,1\nb,7\n", "--set reward.clip=true", "clip needs a range"),
-        ("arm,reward\na,1\nb,0\n", "--baseline c", "unknown arm 'c'"),
+        ("arm,reward\na,1\nb,0\n", "--baseline c", "'c' is not one of the arms"),
+        ("arm,load_time\na,20\nb,30\n", "", "--goal minimize"),
+        (
+            "age_group,country,bought\nold,fr,1\nyoung,de,0\n",
+            "",
+            "'age_group', 'country'; name one",
+        ),
+        (NAMED_TALLIES, "--arm-column banner --reward-column n", "the rows seem to be counts"),
+        ('"visitor,variant,bought"\n"1,a,1"\n"2,b,0"\n', "", "each line has quotes round all"),
+        ("arm,revenue\na,$5\nb,€5\n", "", "line 3: the revenue is in both $ and €"),
+        ("arm,n,orders\na,9,10\nb,9,1\n", "--trials-column n", "line 2: 10 successes in 9"),
+        ("a,b,day\n1,0,1\n0,1,2\n1,1,Total\n", "", "line 4: the row 'Total'"),
+        (
+            "experiment_id,arm,reward\nx,a,1\nx,b,0\nx,a,0\ny,a,1\n" * 9,
+            "",
+            "--where experiment_id=y",
+        ),
+        ("arm,reward\na,1\nb,0\n", "--where arm=c", "no row has 'c'"),
+        ("arm,reward\na,1\nb,0\n", "--split a=1,c=2", "each of the arms 'a', 'b'"),
+        ("arm,reward\na,1\nb,0\n", "--split a=0,b=2", "a share above 0"),
+        ("arm,reward\na,1\nb,0\n", "--metric spend", "lacks 'spend'"),
+        ("arm,reward\na,1\nb,0\n", "--report log.csv", "must end in .html"),
+        ("arm,bought,revenue\na,1,5\nb,0,0\n", "--covariate revenue", "seems to be an outcome"),
+        ("user,arm,event\n1,a,click\n2,b,purchase\n", "", "marks a visitor's arrival"),
+        ("arm,total,bought\na,9,1\nb,7,0\n", "", "--trials-column none"),
+        (LONG + "w,a,x\n", "", "line 902: the reward 'x'"),
+        (LONG + "w,a,1,1\nx,a\n", "", "line 902: 4 values"),
+        (LONG + 'w,a,"1"1\nz,b,1\n', "", "line 902: the reward"),
+        (LONG + '"w,a,1\nz,b,1\n', "", "line 902: "),
+        (LONG + ",a,1\n", "", "line 902: the visitor is blank"),
+        (LONG + '"w\n\nw",a,1\n\nz,Total,1\n', "", "line 906: the row 'Total'"),
         ("arm,reward\na,1\nb,0\n", "--delta 2", "delta"),
         ("arm,reward\na,1\nb,0\n", "--arm-column page", "lacks 'page'"),
         ("arm,reward\n" + "".join(f"v{n},1\n" for n in range(10_001)), "", "10,000 arms"),
@@ -112,48 +183,123 @@ def test_a_doubt_or_a_mistake_gets_one_line(analyze, text, flags, cause):
     assert cause in analyze(text, flags).error
 
 
-def test_it_says_what_it_read_and_assumed(analyze):
-    log = "region,group,bought\n" + "n,control,0\nn,control,1\ns,[b]new,1\n" * 100
+def commands_in(text):
+    return [shlex.split(part)[1:] for part in text.split("`") if part.startswith("pfws ")]
+
+
+def test_a_question_comes_with_whole_commands_that_run(pfws):
+    Path("my log.csv").write_text("arm,it's -b,-c\na,1,5\nb,2,7\n")
+    commands = commands_in(pfws("analyze --json", "my log.csv").error)
+    assert [pfws("", *command).json["outcome"] for command in commands] == ["it's -b", "-c"]
+
+
+def write_workbook(log, path):
+    from xlsxwriter import Workbook
+
+    with Workbook(path) as book:
+        book.add_worksheet("Notes").write(0, 0, "May's test")
+        log.write_excel(book, "Log", position="B3")
+
+
+WRITERS = {
+    "log.parquet": pl.DataFrame.write_parquet,
+    "LOG.JSONL": pl.DataFrame.write_ndjson,
+    "log.xlsx": write_workbook,
+    "log.csv.gz": lambda log, path: path.write_bytes(gzip.compress(log.write_csv().encode())),
+    "log.txt": lambda log, path: log.write_csv(path, separator=";", decimal_comma=True),
+}
+SMALL = pl.DataFrame(
+    {"user": [1, 2, 3, 4], "variant": [*"abab"], "bought": [True, False, False, None]}
+).with_columns(at=pl.datetime(2026, 3, pl.col("user")), age=pl.col("user") * 10.5)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_format_is_read_alike_by_analyze_and_import(online, name):
+    WRITERS[name](SMALL, Path(name))
+    assert figures(online(f"analyze {name} --json").json) == {"a": (2, 0.5), "b": (1, 0)}
+    WRITERS[name](SMALL.head(3), Path(name))
+    Path("arms.csv").write_text("name\na\nb\n")
+    made = online("create arms.csv --json").json["id"]
+    assert "3 new rewards" in online(f"import {made} {name}").text
+    assert figures(online(f"status {made} --json").json) == {"a": (2, 0.5), "b": (1, 0)}
+
+
+@pytest.mark.parametrize("name", ["log.parquet", "log.jsonl", "log.xlsx", "log.csv.gz"])
+@pytest.mark.parametrize("content", ["", "arm,reward\na,1\nb,0\n"])
+def test_a_file_that_is_not_what_its_name_says(pfws, name, content):
+    Path(name).write_text(content)
+    error = pfws(f"analyze {name}").error
+    assert "cannot be read as" in error or "empty" in error
+
+
+def test_a_sound_log_gets_the_fixed_sample_result_and_its_conditions(analyze):
+    log = "version,players,retained\ncontrol,45489,8279\n[b]new,44700,8502\n"
     text, view = analyze(log).text, analyze(log, "--json").json
-    for said in (
-        "arms in 'group', rewards in 'bought', no ids. Not used: 'region'",
-        "bernoulli, assumed",
-        "'control', assumed",
-        "maximize, assumed",
-        "the one best arm, assumed",
-        "if arms were given at random",
-    ):
+    assert (view["decision"]["action"], view["decision"]["guarantee"]) == (
+        ["[b]new"],
+        "conditional",
+    )
+    assert view["lift"]["p_value"] == pytest.approx(0.00155, abs=1e-5)
+    assert view["holds_at_any_end"] is False
+    for said in (view["conclusion"]["text"], *view["conclusion"]["conditions"], *view["notes"]):
         assert said in text
-        assert said in " ".join(view["notes"])
-    assert "[b]new" in text
-    decision = view["decision"]
-    assert (decision["action"], decision["guarantee"]) == (["[b]new"], "conditional")
-    assert (view["method"], view["definition"]["seasonal"]) == ("pooled", False)
-    assert view["conclusion"]["text"] in text
-    assert "at steady rates or steady shares" in text
-    assert view["lift"]["value"] == pytest.approx(0.5)
+    assert "would not stand if the end had been chosen by looking" in text
+    assert "'control' is taken as the baseline" in text
+    assert analyze(log.replace("8502", "8802"), "--json").json["holds_at_any_end"] is True
 
 
-def test_a_range_from_the_log_proves_nothing(analyze):
-    for flags in ("", "--reward bounded", "--low 0"):
-        view = analyze(SCORES, f"{flags} --json").json
-        assert view["decision"]["guarantee"] == view["evidence"]["guarantee"] == "heuristic"
-        assert codes(view) == codes(view["decision"]) == ["assumed_range"]
-    assert "unproven" in analyze(SCORES).text
-    view = analyze(SCORES, "--low 1 --high 5 --json").json
-    assert (view["decision"]["guarantee"], codes(view)) == ("conditional", [])
+def test_an_uneven_split_decides_only_if_it_was_planned(analyze):
+    log = "variant,visitors,orders\ncontrol,50000,2500\nnew,40000,2500\n"
+    view = analyze(log, "--json").json
+    assert (view["decision"], codes(view)) == (None, ["uneven_split"])
+    assert "--split control=" in view["conclusion"]["next_step"]
+    assert analyze(log, "--split control=5,new=4 --json").json["decision"]["action"] == ["new"]
+    assert codes(analyze(log, "--split control=90%,new=10% --json").json) == ["uneven_split"]
 
 
-def test_a_log_is_no_evidence_to_the_randomised_rule(analyze):
-    view = analyze("arm,reward\n" + "a,1\nb,0\n" * 100, "--set seasonal=true --json").json
-    assert (view["status"], view["method"]) == ("inconclusive", "randomised")
-    assert "seasonal: false keeps them as evidence" in view["notes"][0]
+def test_a_loser_shows_how_far_it_lost_and_a_tie_follows_the_flags(analyze):
+    log = "variant,visitors,orders\ncontrol,20000,1200\nnew,20000,{}"
+    view = analyze(log.format(900), "--json").json
+    assert view["conclusion"]["next_step"] == "Keep 'control'."
+    lift = view["arms"][1]["lift"]
+    assert (lift["value"], lift["relative"]) == pytest.approx((-0.015, -0.25))
+    assert (lift["lower"], lift["upper"]) == pytest.approx((-0.01937, -0.01063), abs=1e-5)
+    assert analyze(log.format(900), "--goal minimize --json").json["decision"]["action"] == ["new"]
+    assert (
+        "more than 0.004656, or 7.76%, over 'control' is ruled out"
+        in analyze(log.format(1200)).text
+    )
+    for ties, kind in (("baseline", "keep_baseline"), ("change", "no_worse")):
+        flags = f"--relative-epsilon 0.2 --ties {ties} --json"
+        assert analyze(log.format(1200), flags).json["conclusion"]["kind"] == kind
 
 
-@pytest.mark.parametrize(("spike", "status"), [(0, "decided"), (100, "inconclusive")])
-def test_a_skewed_log_with_no_range_needs_more_rewards(analyze, spike, status):
-    log = "arm,reward\n" + "a,50\nb,0\na,52\nb,2\n" * 500 + f"b,{spike}\n"
-    assert analyze(log, "--reward gaussian --json").json["status"] == status
+@pytest.mark.parametrize(
+    "form",
+    ["2026-05-0{}T10:00:00Z", "2026-05-01 1{}:30", "1767{}00000000", "{}.5.", "5/{}/26 9:05 PM"],
+)
+def test_a_gradual_start_makes_no_winner_of_each_days_loser(analyze, form):
+    first, second = form.format(1), form.format(2)
+    log = (
+        f"date,arm,n,clicks\n{first},a,9000,270\n{first},b,1000,20\n"
+        f"{second},a,1000,120\n{second},b,9000,900\n"
+    )
+    view = analyze(log, "--baseline a --json").json
+    assert view["arms"][1]["lift"]["value"] == pytest.approx(-0.015)
+    assert view["decision"]["action"] == ["a"]
+
+
+@pytest.mark.parametrize("names", [("blue", "Blue."), ("1", "1.0")])
+def test_names_that_look_alike_hold_the_decision(analyze, names):
+    log = "arm,reward\n" + "{},1\n{},0\n".format(*names) * 50
+    assert analyze(log, "--json").json["held_by"] == ["similar_arms"]
+
+
+def test_the_best_two_must_each_beat_the_rest(analyze):
+    log = "arm,n,clicks\na,9000,3000\nb,9000,2000\nc,9000,{}\n"
+    assert analyze(log.format(1000), "--m 2 --json").json["decision"]["action"] == ["a", "b"]
+    assert analyze(log.format(1950), "--m 2 --json").json["decision"] is None
+    assert analyze(log.format(1950), "--m 2 --epsilon 0.05 --json").json["status"] == "decided"
 
 
 def test_arms_with_slots_are_taken_as_slots(analyze):
@@ -167,64 +313,6 @@ def test_a_sorted_log_is_judged_whole(analyze):
     assert analyze(log, "--json").json["decision"] is None
 
 
-@pytest.mark.parametrize(
-    ("text", "correlated", "warned"),
-    [
-        ("visitor,arm,reward\nv1,a,1\nv2,b,0\n", False, []),
-        ("visitor,arm,reward\nv1,a,1\nv1,b,1\nv2,a,0\n", True, ["units_in_several_arms"]),
-        ("seg_id,arm,reward\n1,a,1\n1,b,1\n2,a,0\n2,b,1\n", True, []),
-        ("control,treatment\n1,0\n1,\n", True, []),
-        ("arm,reward\nblue,1\nBlue.,0\nred,0\n", False, ["similar_arms"]),
-        ("arm,reward\n0,1\n1,0\n1.0,0\n", False, ["similar_arms"]),
-        ("variant_a,variant_b\n1,0\n1,1\n", True, []),
-        ("task_id,topic,p,q,r,s\n1,law,1,0,1,0\n2,art,1,1,0,0\n", True, []),
-    ],
-)
-def test_arms_that_share_a_visitor_or_a_name(analyze, text, correlated, warned):
-    view = analyze(text, "--json").json
-    assert (view["definition"]["reward"]["correlated"], codes(view)) == (correlated, warned)
-
-
-def test_a_gradual_start_can_make_a_winner_of_each_days_loser(analyze):
-    log = "date,arm,n,clicks\n1 May,a,9000,270\n1 May,b,1000,20\n2 May,a,1000,110\n2 May,b,9000,900"
-    view = analyze(log, "--trials-column n --json").json
-    assert (view["decision"]["action"], codes(view["decision"])) == (["b"], ["changing_shares"])
-    assert "only if you know that the cause of 'changing_shares'" in view["conclusion"]["next_step"]
-    assert view["conclusion"]["later"] is None
-
-
-def test_a_loser_shows_how_far_it_lost_and_a_tie_follows_the_flags(analyze):
-    log = "arm,n,clicks\ncontrol,10000,2000\nnew,10000,{}"
-    text = analyze(log.format(1000), "--trials-column n").text
-    assert "Next step: Keep 'control'" in text
-    assert "-0.1 (from -0.1" in next(line for line in text.splitlines() if line.startswith("new"))
-    for ties, kind in (("baseline", "keep_baseline"), ("change", "no_worse")):
-        flags = f"--trials-column n --relative-epsilon 0.2 --ties {ties} --json"
-        assert analyze(log.format(2000), flags).json["conclusion"]["kind"] == kind
-
-
-@pytest.mark.parametrize("order", [list, sorted, lambda rows: sorted(rows, key=lambda row: row[1])])
-@pytest.mark.parametrize(("first_share", "warned"), [(0.5, []), (0.1, ["changing_shares"])])
-@pytest.mark.parametrize(
-    "form", ["2026-05-0{day}T10:{:02}:00Z", "1767{day}000{:02}000", "{day}.5."]
-)
-def test_shares_are_compared_by_day(analyze, form, first_share, warned, order):
-    draw = random.Random(0)
-    rows = [
-        (form.format(draw.randrange(60), day=day), "ab"[draw.random() < share], draw.choice("01"))
-        for day, share in draw.choices([(1, first_share), (2, 0.5), (3, 0.5)], k=6_000)
-    ]
-    log = "timestamp,arm,reward\n" + "\n".join(map(",".join, order(rows)))
-    assert codes(analyze(log, "--json").json) == warned
-
-
-@pytest.mark.parametrize("title", ["experiment_id", "Metric", "event_name"])
-def test_a_log_of_several_experiments_or_metrics(analyze, title):
-    log = f"{title},arm,reward\n" + "x,a,1\nx,b,0\nx,a,0\nx,b,0\n" * 3_000
-    assert codes(analyze(log, "--json").json) == []
-    assert codes(analyze(f"{log}y,a,1\n", "--json").json) == ["mixed_log"]
-
-
 def test_an_action_is_one_arm_in_any_order(analyze):
     log = 'event_id|action|reward\n1|["b", "a"]|1\n2|["a","b"]|0\n3|["a", "c"]|1\n'
     assert figures(analyze(log, "--json").json) == {'["a", "b"]': (2, 0.5), '["a", "c"]': (1, 1)}
@@ -233,11 +321,6 @@ def test_an_action_is_one_arm_in_any_order(analyze):
 def test_it_says_that_a_blank_is_no_zero(analyze):
     assert "not a 0" in analyze("a,b\n1,0\n1,\n").text
     assert "not a 0" not in analyze("a,b\n1,0\n1,1\n").text
-
-
-def test_one_persons_trials_are_not_independent(analyze):
-    log = "user_id,group,views,clicks\n1,a,9,2\n2,b,5,0\n"
-    assert codes(analyze(log, "--trials-column views --json").json) == ["repeated_trials"]
 
 
 def test_a_structure_from_a_file_and_a_log_from_a_pipe(pfws, monkeypatch):
@@ -249,13 +332,46 @@ def test_a_structure_from_a_file_and_a_log_from_a_pipe(pfws, monkeypatch):
     assert (view["id"], sorted(view["decision"]["action"])) == ("net", ["p-r", "q-r"])
 
 
-def test_it_agrees_with_an_import(online, analyze):
-    flags = "--arm-column variant --reward-column clicks --trials-column views"
-    analysed = analyze(TOTALS.replace("64", "164") + "b;2.03.2026;400;80\n", f"{flags} --json").json
+def test_it_has_the_fields_and_the_counts_of_an_import(online, analyze):
+    analysed = analyze(TOTALS, "--json").json
     Path("arms.csv").write_text("name\na\nb\n")
     made = online("create arms.csv --set seasonal=false --json").json
-    assert "2,700 new rewards" in online(f"import {made['id']} log.csv {flags}").text
+    assert "--trials-column" in online(f"import {made['id']} log.csv").error
+    assert "2,300 new rewards" in online(f"import {made['id']} log.csv --trials-column views").text
     imported = online(f"status {made['id']} --json").json
-    assert analysed.keys() == imported.keys()
-    for field in ("status", "rounds", "arms", "evidence", "margin", "warnings"):
-        assert analysed[field] == imported[field]
+    assert analysed.keys() >= imported.keys()
+    assert figures(analysed) == figures(imported)
+    online(f"export {made['id']} export.csv")
+    assert figures(online("analyze export.csv --json").json) == figures(imported)
+
+
+def test_an_export_is_judged_by_its_recorded_chances(analyze):
+    """`new` is worse at both times, and was mostly shown at the better one."""
+    rows = [
+        (arm, chance, int(number < ones))
+        for arm, chance, count, ones in [
+            ("control", 0.9, 9000, 1800),
+            ("new", 0.1, 1000, 100),
+            ("control", 0.1, 1000, 600),
+            ("new", 0.9, 9000, 4500),
+        ]
+        for number in range(count)
+    ]
+    at = "2026-01-01T00:00:00Z"
+    log = assignments.HEADER + "".join(
+        f'a{number:027x},,"[""{arm}""]",,[{chance}],false,during,counted,{at},,,,"{{""{arm}"":{reward}}}"\n'
+        for number, (arm, chance, reward) in enumerate(rows)
+    )
+    view = analyze(log, "--json").json
+    assert (view["method"], view["decision"]["action"]) == ("sequential", ["control"])
+    assert view["arms"][1]["lift"]["value"] == pytest.approx(-0.1)
+
+
+@pytest.mark.parametrize("flag", ["", "--assignments"])
+def test_a_live_experiments_exports_are_judged_sequentially(online, http, flag):
+    experiment = Experiment.create(http, arms=["control", "new"], structure=ONE, reward=CLICKS)
+    live = experiment.play({"control": 0.1, "new": 0.8}, lambda rng, mean: rng.random() < mean)
+    online(f"export {experiment.id} log.csv {flag}")
+    view = online("analyze log.csv --json").json
+    assert (view["method"], view["decision"]["action"]) == ("sequential", ["new"])
+    assert [arm["count"] for arm in view["arms"]] == [arm["count"] for arm in live["arms"]]

@@ -112,3 +112,21 @@ def test_costs_are_read_only_on_request(pfws):
     cut = pfws(f"simulate {line} --costs --set max_cost=300 --runs 1 --json").json
     assert cut["undecided"] == 1
     assert 200 < cut["mean_spent"] <= 300
+
+
+@pytest.mark.parametrize("command", ["plan", "create"])
+def test_a_total_is_no_arm(pfws, command):
+    Path("sheet.csv").write_text("name,mean,sd\nplain,12,4\nbold,14,4\nTotal,26,8\n")
+    assert "line 4: the row 'Total'" in pfws(f"{command} sheet.csv --reward gaussian").error
+
+
+def test_a_route_asks_for_its_goal_and_direction_only_where_they_matter(pfws):
+    links = "source,target,mean\ns,p,1\ns,q,9\nq,p,{}\np,t,9\nq,t,1\n"
+    line = "plan links.csv --structure path --source s --target t --sigma 1 --json"
+    Path("links.csv").write_text(links.format(1))
+    assert "--goal minimize" in pfws(line).error
+    line += " --goal minimize"
+    assert "--no-directed" in pfws(line).error
+    assert pfws(f"{line} --no-directed").json["best_action"] == ["s-p", "q-p", "q-t"]
+    Path("links.csv").write_text(links.format(20).replace("p,t,9", "p,t,5"))
+    assert pfws(line).json["best_action"] == ["s-p", "p-t"]

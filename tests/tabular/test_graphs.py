@@ -39,3 +39,26 @@ def test_gml_labels_name_nodes_if_they_differ(label, name):
 def test_a_bad_graph_is_refused(format, data):
     with pytest.raises(Invalid, match=f"cannot be read as {format}|no edges"):
         parse_network(data, format)
+
+
+@pytest.mark.parametrize(
+    ("text", "weight"), [("1e-05", 1e-5), ("-2E+3", -2000), ("1.5e-05", 1.5e-5)]
+)
+def test_gml_reads_powers_of_ten_but_not_in_names(text, weight):
+    gml = GML.format("1e5").replace("target 1", f"target 1 weight {text}")
+    assert parse_network(gml.encode(), "GML").guesses().means == {"Köln-1e5": weight}
+
+
+@pytest.mark.parametrize("kind", ["", 'yfiles.foldertype="group"'])
+def test_graphml_keeps_the_edges_of_nested_graphs(kind):
+    inner = '<node id="s"><graph><node id="t"/><edge source="t" target="p"/></graph></node>'
+    nested = f"""<node id="g" {kind}><graph edgedefault="directed"><node id="r"/>{inner}
+        <edge source="p" target="r"><data key="w">5</data></edge></graph></node>"""
+    text = GRAPHML.replace('<node id="q"/>', f'<node id="q"/>{nested}')
+    means = parse_network(text.encode(), "GraphML").guesses().means
+    assert means == {"p-r": 5, "t-p": 1, "q-p": 3, "q-p (2)": 1}
+
+
+def test_a_second_graph_is_not_passed_over():
+    with pytest.raises(Invalid, match="2 graphs"):
+        parse_network(GRAPHML.replace("</graphml>", "<graph/></graphml>").encode(), "GraphML")

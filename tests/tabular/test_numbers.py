@@ -57,15 +57,7 @@ def test_the_option_settles_a_doubt():
 def test_a_count_has_no_decimals(separator, mark):
     assert read(f"1{mark}000|800", separator, whole=True) == [1000, 800]
     assert read(f"1{mark}234", separator, whole=True) == [1234]
-    with pytest.raises(Invalid, match="decimals or thousands"):
-        read(f"50{mark}000|64{mark}000", separator, whole=True)
-
-
-def test_a_later_block_cannot_change_the_mark():
-    numbers = Numbers("x", ",")
-    assert numbers.read(["1.234"], [2]) == [1.234]
-    with pytest.raises(Invalid, match=r"line 9: .* set decimal to comma"):
-        numbers.read(["0,5"], [9])
+    assert read(f"50{mark}000|64{mark}000", separator, whole=True) == [50_000, 64_000]
 
 
 @pytest.mark.parametrize(

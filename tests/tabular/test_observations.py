@@ -62,3 +62,36 @@ def test_a_name_matches_however_its_accents_are_stored():
     for arms in ([joined], [joined, split]):
         (report,), _ = parse(data, Layout(), arms)
         assert report.rewards == {arms[-1]: 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "layout", "last_id"),
+    [
+        ("arm,reward\na,1\nb,0\n", {}, "96e1b43f7ac43718c82052a6-2"),
+        (
+            "Note,arm,reward,at,Day\n x ,a,1.5,2026-01-01,é\n,b,-2,,2\n",
+            {},
+            "ccd91b98af0be7c0eb356c2a-2",
+        ),
+        ("a;b;topic\n1;;law\n;;x\n0,5;1;art\n", {}, "a272430252bd5ffc1c065b29-2"),
+        (
+            "day,arm,reward,n\n1,a,3,10\n1,b,0,0\n2,b,4,8\n",
+            {"trials_column": "n"},
+            "bddbd3b6a16bc24c31bd483b-2",
+        ),
+        ("arm,reward\na,yes\nb,FALSE\n", {"first_line": 9}, "9fe9a41ec5699a5abe32b55c-2"),
+        (
+            "page,bought,z,y\na,1,q,r\n",
+            {"arm_column": "page", "reward_column": "bought"},
+            "e1ad3bbaac21e28a102d4fa3-1",
+        ),
+    ],
+)
+def test_rows_without_ids_keep_the_ids_that_are_stored_for_them(text, layout, last_id):
+    assert list(read(text, **layout))[-1] == last_id
+
+
+def test_an_import_finds_columns_as_an_analysis_does_but_asks_among_outcomes():
+    assert read("user,variant,age,bought\nu,a,30,1\n") == {"u": {"a": 1}}
+    with pytest.raises(Invalid, match="'bought', 'revenue'; name one with --reward-column"):
+        read("user,variant,bought,revenue\nu,a,1,9.5\n")

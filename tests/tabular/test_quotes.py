@@ -13,11 +13,11 @@ from service.tabular.table import SEPARATORS, Table
 
 
 def read(text):
-    table = Table(io.BytesIO(text.encode()))
+    table = Table(text.encode())
     header = first_with(table.candidates(SEPARATORS), ["arm", "reward"])
     used = {header.place(title): title for title in ("arm", "reward")}
     block = table.whole(header, used, 100)
-    return {title: block.texts(place) for place, title in used.items()}
+    return {title: block.columns[place] for place, title in used.items()}
 
 
 @pytest.mark.parametrize("separator", SEPARATORS)

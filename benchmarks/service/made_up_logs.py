@@ -1,0 +1,92 @@
+"""Logs in which no variant is better than the control. Each takes a generator and a size."""
+
+import numpy as np
+import polars as pl
+
+from service.analysis.request import Request
+from service.analysis.results import analyse
+from service.tabular.frames import LINE, frame_of
+from service.tabular.names import ArmNames
+
+
+def judged(log, **request):
+    """What `pfws analyze` gives for a file of this data frame."""
+    frame = frame_of(log.columns, log.with_row_index(LINE, offset=1).lazy())
+    return analyse(frame, Request(**request), ArmNames(None), ["pfws", "analyze", "log.csv"])
+
+
+def log_of(is_new, **columns):
+    return pl.DataFrame({"variant": np.where(is_new, "new", "control"), **columns})
+
+
+def flips(draw, chances, size=None):
+    return (draw.random(size or len(chances)) < chances).astype(int)
+
+
+def clicks(draw, size):
+    """With the columns that the checks look at."""
+    return log_of(
+        flips(draw, 0.5, size),
+        user_id=draw.permutation(size),
+        date=np.datetime64("2026-03-01") + draw.integers(0, 14, size),
+        country=draw.choice(["de", "fr", "gb", "us", "nz"], size, p=[0.3, 0.3, 0.2, 0.19, 0.01]),
+        age=draw.integers(18, 80, size),
+        converted=flips(draw, 0.1, size),
+    ), {}
+
+
+def four_arms(draw, size):
+    arms = draw.choice(["control", "b", "c", "d"], size)
+    return pl.DataFrame({"variant": arms, "converted": flips(draw, 0.1, size)}), {}
+
+
+def skewed_revenue(draw, size):
+    revenue = flips(draw, 0.05, size) * draw.lognormal(3, 1.2, size)
+    return log_of(flips(draw, 0.1, size), revenue=revenue), {"split": {"control": 9, "new": 1}}
+
+
+def with_covariates(draw, size):
+    past, device = draw.gamma(2, 10, size), draw.integers(0, 3, size)
+    revenue = 0.7 * past + 5 * device + draw.gamma(2, 5, size)
+    devices = np.array(["phone", "tablet", "desk"])[device]
+    log = log_of(flips(draw, 0.5, size), past_spend=past, device=devices, revenue=revenue)
+    return log, {"covariates": ("past_spend", "device")}
+
+
+def lost_non_buyers(draw, size):
+    is_new, converted = flips(draw, 0.5, size), flips(draw, 0.3, size)
+    is_lost = is_new & (1 - converted) & flips(draw, 0.1, size)
+    return log_of(is_new, converted=converted).filter(is_lost == 0), {}
+
+
+def _two_groups(draw, size):
+    """The variant is 10% worse in each, and has more of the group that buys more."""
+    group = flips(draw, 0.5, size)
+    is_new = flips(draw, 0.3 + 0.4 * group)
+    return group, is_new, flips(draw, (0.1 + 0.2 * group) * (1 - 0.1 * is_new))
+
+
+def unlike_countries(draw, size):
+    group, is_new, converted = _two_groups(draw, size)
+    return log_of(is_new, country=np.where(group, "us", "in"), converted=converted), {}
+
+
+def unlike_countries_named(draw, size):
+    return unlike_countries(draw, size)[0], {"covariates": ("country",)}
+
+
+def gradual_start(draw, size):
+    group, is_new, converted = _two_groups(draw, size)
+    return log_of(is_new, date=np.datetime64("2026-03-01") + group, converted=converted), {}
+
+
+def by_account(draw, size, accounts=40):
+    sizes = draw.lognormal(0, 0.7, accounts)
+    account = draw.choice(accounts, size, p=sizes / sizes.sum())
+    is_new, rates = draw.permutation(accounts) % 2, draw.beta(2, 4, accounts)
+    ids = {"user_id": draw.permutation(size), "account_id": account}
+    return log_of(is_new[account], **ids, converted=flips(draw, rates[account])), {}
+
+
+SOUND = (clicks, four_arms, skewed_revenue, with_covariates)
+BROKEN = (lost_non_buyers, unlike_countries, unlike_countries_named, gradual_start, by_account)
