@@ -32,7 +32,9 @@ def of_covariates(log):
 
 def of_clusters(log):
     model = smf.ols("converted ~ variant", log.to_pandas())
-    fit = model.fit(cov_type="cluster", cov_kwds={"groups": log["account_id"]}, use_t=True)
+    fit = model.fit(
+        cov_type="cluster", cov_kwds={"groups": log["account_id"].to_numpy()}, use_t=True
+    )
     return fit.conf_int().loc["variant[T.new]"]
 
 
@@ -40,7 +42,7 @@ def agreement(size):
     header("Log", "Limits", "The other's", "Largest gap, of the width")
     cases = {
         "Clicks": (made_up.clicks, of_clicks),
-        "Revenue": (made_up.skewed_revenue, of_revenue),
+        "Revenue": (made_up.revenue, of_revenue),
         "Covariates": (made_up.with_covariates, of_covariates),
         "400 clusters": (lambda *given: made_up.by_account(*given, accounts=400), of_clusters),
     }

@@ -40,16 +40,21 @@ def four_arms(draw, size):
     return pl.DataFrame({"variant": arms, "converted": flips(draw, 0.1, size)}), {}
 
 
-def skewed_revenue(draw, size):
-    revenue = flips(draw, 0.05, size) * draw.lognormal(3, 1.2, size)
-    return log_of(flips(draw, 0.1, size), revenue=revenue), {"split": {"control": 9, "new": 1}}
+def revenue(draw, size):
+    amounts = flips(draw, 0.05, size) * draw.lognormal(3, 1.2, size)
+    return log_of(flips(draw, 0.5, size), revenue=amounts), {}
+
+
+def revenue_at_a_tenth(draw, size):
+    amounts = revenue(draw, size)[0]["revenue"]
+    return log_of(flips(draw, 0.1, size), revenue=amounts), {"split": {"control": 9, "new": 1}}
 
 
 def with_covariates(draw, size):
     past, device = draw.gamma(2, 10, size), draw.integers(0, 3, size)
-    revenue = 0.7 * past + 5 * device + draw.gamma(2, 5, size)
+    amounts = 0.7 * past + 5 * device + draw.gamma(2, 5, size)
     devices = np.array(["phone", "tablet", "desk"])[device]
-    log = log_of(flips(draw, 0.5, size), past_spend=past, device=devices, revenue=revenue)
+    log = log_of(flips(draw, 0.5, size), past_spend=past, device=devices, revenue=amounts)
     return log, {"covariates": ("past_spend", "device")}
 
 
@@ -88,5 +93,5 @@ def by_account(draw, size, accounts=40):
     return log_of(is_new[account], **ids, converted=flips(draw, rates[account])), {}
 
 
-SOUND = (clicks, four_arms, skewed_revenue, with_covariates)
+SOUND = (clicks, four_arms, revenue, revenue_at_a_tenth, with_covariates)
 BROKEN = (lost_non_buyers, unlike_countries, unlike_countries_named, gradual_start, by_account)

@@ -1,27 +1,23 @@
 """Signs that a log is broken. Each holds the decision back, and says what would settle it."""
 
-import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from unicodedata import normalize
+from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from service.analysis.balance import binned, chance_of_balance, chance_of_split
-from service.analysis.estimation import Confidence, Measure
-from service.analysis.log import ARM, CLUSTER, SIZE, Log, Metric, visitors_in
+from service.analysis.estimation import Measure
+from service.analysis.log import ARM, CLUSTER, Attribute, Log, Metric, visitors_in
 from service.analysis.verdicts import Verdict
-from service.experiments.model.names import whole_number
 from service.tabular import titles
 from service.tabular.header import bad_file, flag, listed
 
 # How often each check stops a sound log. Together they stay near one in a hundred.
 SPLIT_ALARM, MISSING_ALARM, ROWS_ALARM, BALANCE_ALARM = 0.001, 0.001, 0.001, 0.008
+SPLIT_DOUBT = 0.05  # too common to stop a log for, but a small one can show no more of a loss
+NEARLY_ALL = 0.95  # of an arm's visitors saw its page, since some are always misrouted
 BINS = 8
 LEAST_COVERAGE = 0.5
-NOTABLE_SKEW = 0.1  # of a difference's error; below it, a t-test's tails are near enough
 ARMS_SHOWN = 6
 
 
@@ -50,6 +46,10 @@ def of_split(log: Log, split: dict[str, float] | None) -> Iterator[Hold]:
     counts = np.array([found.get(arm, 0) for arm in range(len(log.arms))], float)
     chance = chance_of_split(counts, np.array(planned_shares(split, log.arms)))
     if chance >= SPLIT_ALARM:
+        if chance < SPLIT_DOUBT:
+            log.conditions.append(
+                f"The split is somewhat off ({_p(chance)}) by chance, and not loss."
+            )
         return
     shown = log.arms[:ARMS_SHOWN]
     shares = ", ".join(
@@ -104,7 +104,7 @@ def of_balance(log: Log) -> Iterator[Hold]:
         values = log.rows[attribute.key]
         is_amount = attribute.labels is None and not titles.may_hold_clusters(attribute.title)
         chance = chance_of_balance(log, binned(values, BINS) if is_amount else values)
-        if chance * len(log.others) < BALANCE_ALARM:
+        if chance * len(log.others) < BALANCE_ALARM and not _repeats_the_arm(log, attribute):
             title = attribute.title
             yield Hold(
                 "unbalanced_column",
@@ -114,8 +114,16 @@ def of_balance(log: Log) -> Iterator[Hold]:
                 [
                     ("If it does,", flag("covariate", title)),
                     ("If the arm can change it,", flag("metric" if is_amount else "ignore", title)),
+                    ("If arms were drawn for its values,", flag("cluster-column", title)),
                 ],
             )
+
+
+def _repeats_the_arm(log: Log, attribute: Attribute) -> bool:
+    if not titles.holds_what_was_shown(attribute.title):
+        return False
+    commonest = visitors_in(log.rows, attribute.key, ARM).group_by(ARM).agg(pl.col("n").max())
+    return commonest["n"].sum() >= NEARLY_ALL * log.visitors
 
 
 def of_overlap(verdict: Verdict, within: list[str]) -> Iterator[Hold]:
@@ -128,47 +136,6 @@ def of_overlap(verdict: Verdict, within: list[str]) -> Iterator[Hold]:
                 " share, so the arms' effect cannot be told from theirs.",
                 "Run the arms side by side, on visitors who are drawn at random.",
             )
-
-
-def of_tail(log: Log, verdict: Verdict, confidence: Confidence) -> Iterator[Hold]:
-    """A small arm that has missed the rare large values looks both worse and surer than it is."""
-    if verdict.finding is None or verdict.rival is None:
-        return
-    contrast, metric = verdict.contrasts[verdict.rival], log.metrics[0]
-    own, other = contrast.arm.draws, contrast.other.draws
-    lopsidedness = (own**-2 - other**-2) / (1 / own + 1 / other) ** 1.5
-    if math.isinf(contrast.difference.freedom) or abs(lopsidedness) < 1e-3:
-        return
-    values, size = pl.col(metric.key), pl.col(SIZE) if log.has(SIZE) else pl.lit(1.0)
-    if log.has(SIZE) and not metric.is_binary:
-        return
-    rate = (values * size).sum() / size.sum()
-    of_values = (1 - 2 * rate) / (rate * (1 - rate)).sqrt() if log.has(SIZE) else values.skew()
-    skew = (log.rows.select(of_values).item() or 0) * lopsidedness
-    bar = replace(confidence, is_sequential=False).shared(len(log.arms) - 1).reach(math.inf, 1)
-    is_flattering = abs(skew) > NOTABLE_SKEW and skew * contrast.statistic < 0
-    # The first term of the Cornish-Fisher expansion of a t statistic.
-    if is_flattering and bar < abs(contrast.statistic) < bar + abs(skew) * (2 * bar**2 + 1) / 6:
-        yield Hold(
-            "long_tail",
-            f"{metric.name!r} has rare large values, and the smaller arm may have missed them by"
-            " chance. Its limits are then too narrow.",
-            "Get more visitors for the smaller arm, or cap the values with --high and"
-            " `--set reward.clip=true`.",
-        )
-
-
-def of_names(arms: list[str]) -> Iterator[Hold]:
-    alike = defaultdict(list)
-    for name in arms:
-        plain = " ".join(normalize("NFKC", name).casefold().split()).rstrip(".")
-        alike[whole_number(plain) or plain].append(name)
-    if spellings := [name for group in alike.values() if len(group) > 1 for name in group]:
-        yield Hold(
-            "similar_arms",
-            f"The names {listed(spellings)} look alike, and were taken as different arms.",
-            "Spell them the same, or list the arms with --definition if they do differ.",
-        )
 
 
 def _p(chance: float) -> str:

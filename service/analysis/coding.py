@@ -72,6 +72,15 @@ def natural_order(label: str) -> list[tuple[int, str]]:
     return [(int(part), "") if place % 2 else (-1, part) for place, part in enumerate(parts)]
 
 
+def is_exact(times: Column) -> bool:
+    return times.has_moments and (times.has_numbers or all(map(_ISO.match, times.values)))
+
+
+def dates(column: Column) -> pl.Expr:
+    text = pl.col(str(column.place)).cast(pl.String)
+    return text.str.replace(r"[ T][0-9]+:.*", "").cast(pl.Categorical)
+
+
 def hours(frame: Frame, column: Column) -> pl.Expr:
     """Hours since 1970, or text cut off after its hour: 1/2 could be either of two dates."""
     cells, kind = pl.col(str(column.place)), frame.schema[str(column.place)]

@@ -17,6 +17,8 @@ from service.analysis.balance import Floats
 from service.analysis.log import ARM, CLUSTER, SIZE, STRATUM, WEIGHT, Log, Metric, grouped
 
 FEWEST_CONSTANT = 10  # draws; fewer values that are all equal show nothing of the spread
+NOTABLE_SKEW = 0.1  # of a difference's error; below it, a t-test's tails are near enough
+LEAST_LOPSIDED = 1e-3  # below it, no outcome is skewed enough to be worth measuring
 # The variances of the effects that the sequential limits bet on, in units of the outcome's.
 PRIORS = np.array([1, 1e-2, 1e-4, 1e-6])
 
@@ -53,12 +55,23 @@ class Estimate:
     freedom: float
     draws: float  # that are independent
     scores: Floats | None = None  # each cluster's part in the error
+    skew: float = 0.0  # of the error
+
+    def reaches(self, confidence: Confidence) -> tuple[float, float]:
+        """Downward and upward, in standard errors.
+
+        A small arm that has missed the rare large values looks both worse and surer than it is. The
+        first term of the t statistic's Cornish-Fisher expansion widens the limit on that side.
+        """
+        reach = confidence.reach(self.freedom, self.draws)
+        wider = reach + abs(self.skew) * (2 * reach**2 + 1) / 6
+        return (reach, wider) if self.skew > 0 else (wider, reach)
 
     def limits(self, confidence: Confidence) -> tuple[float, float]:
         if math.isnan(self.variance) or (not self.variance and self.draws < FEWEST_CONSTANT):
             return -math.inf, math.inf
-        reach = confidence.reach(self.freedom, self.draws) * math.sqrt(self.variance)
-        return self.centre - reach, self.centre + reach
+        down, up = (reach * math.sqrt(self.variance) for reach in self.reaches(confidence))
+        return self.centre - down, self.centre + up
 
 
 UNKNOWN = Estimate(math.nan, math.nan, math.nan, math.nan, 0)
@@ -71,6 +84,7 @@ class Contrast:
     arm: Estimate
     other: Estimate
     coverage: float
+    skew: float = 0.0
 
     @cached_property
     def covariance(self) -> float:
@@ -88,7 +102,8 @@ class Contrast:
         draws, freedom = min(one.draws for one in both), min(one.freedom for one in both)
         if apart and not self.covariance and freedom < math.inf:  # Satterthwaite's
             freedom = 1 / sum((one.variance / apart) ** 2 / one.freedom for one in both)
-        return Estimate(value, self.arm.centre - self.other.centre, variance, freedom, draws)
+        centre = self.arm.centre - self.other.centre
+        return Estimate(value, centre, variance, freedom, draws, skew=self.skew)
 
     @property
     def statistic(self) -> float:
@@ -101,21 +116,25 @@ class Contrast:
         own = self.difference
         if not own.variance:
             return 0.0 if own.draws >= FEWEST_CONSTANT else math.nan
-        return 2 * float(stdtr(own.freedom, -abs(own.centre) / math.sqrt(own.variance)))
+        t, skew = abs(own.centre) / math.sqrt(own.variance), abs(own.skew)
+        if own.skew * own.centre < 0:  # the inverse of `reaches`
+            t = max(math.sqrt(max(9 + 12 * skew * t - 2 * skew**2, 0)) - 3, 0) / (2 * skew)
+        return 2 * float(stdtr(own.freedom, -t))
 
     def relative_limits(self, confidence: Confidence) -> tuple[float, float] | None:
         """Fieller's, which hold 0 just when the difference's do. None if the base may be 0."""
         own, top, base = self.difference, self.arm, self.other
         if math.isinf(own.limits(confidence)[0]):
             return None
-        squared = confidence.reach(own.freedom, own.draws) ** 2
-        a = base.centre**2 - squared * base.variance
-        b = top.centre * base.centre - squared * self.covariance
-        c = top.centre**2 - squared * top.variance
-        if base.centre <= 0 or a <= 0:
-            return None
-        root = math.sqrt(max(b * b - a * c, 0))
-        return (b - root) / a - 1, (b + root) / a - 1
+        limits = []
+        for side, reach in zip((-1, 1), own.reaches(confidence), strict=True):
+            a = base.centre**2 - reach**2 * base.variance
+            b = top.centre * base.centre - reach**2 * self.covariance
+            c = top.centre**2 - reach**2 * top.variance
+            if base.centre <= 0 or a <= 0:
+                return None
+            limits.append((b + side * math.sqrt(max(b * b - a * c, 0))) / a - 1)
+        return limits[0], limits[1]
 
 
 class Sample:
@@ -188,6 +207,10 @@ class Measure:
         self.clusters = 0
         if log.has(CLUSTER):
             self.clusters = int(np.max(cells[CLUSTER].to_numpy(), initial=0)) + 1
+        self._is_rate = metric.is_binary
+        self._values = (
+            cells["mean"] if self.clusters else None if log.has(SIZE) else rows[metric.key]
+        )
         self.inflation = adjusted[1] if adjusted else 1.0
         self.is_plain_rate = metric.is_binary and keys == [ARM] and not adjusted
         of_arm = cells.partition_by(ARM, as_dict=True)
@@ -210,7 +233,25 @@ class Measure:
     def contrast(self, arm: int, other: int) -> Contrast:
         shares, coverage = self.shares(arm, other)
         first, second = (self.samples[one].estimate(shares) for one in (arm, other))
-        return Contrast(first, second, coverage)
+        return Contrast(first, second, coverage, self._skew_between(first.draws, second.draws))
+
+    def _skew_between(self, own: float, other: float) -> float:
+        """If the arms are alike. Between arms of one size, the skews cancel."""
+        if self.is_plain_rate or not own or not other:
+            return 0.0
+        lopsidedness: float = (own**-2 - other**-2) / (1 / own + 1 / other) ** 1.5
+        skew = self._skew * lopsidedness if abs(lopsidedness) > LEAST_LOPSIDED else 0.0
+        return skew if abs(skew) > NOTABLE_SKEW else 0.0
+
+    @cached_property
+    def _skew(self) -> float:
+        """Of one draw. A summary shows none, unless it is of clicks."""
+        if self._values is not None:
+            return self._values.skew() or 0.0
+        rate = self.of(0).mean
+        return (
+            (1 - 2 * rate) / math.sqrt(rate * (1 - rate)) if self._is_rate and 0 < rate < 1 else 0.0
+        )
 
 
 def cells_of(rows: pl.DataFrame, metric: Metric, keys: list[str]) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from service.analysis import adjusting
+from service.analysis.coding import BLANK
 from service.analysis.estimation import Confidence, Contrast, Measure, cells_of
 from service.analysis.log import ARM, DAY, STRATUM, Attribute, Log, Metric, visitors_in
 from service.analysis.view import Effect, Period
@@ -137,4 +138,5 @@ class Figures:
         cells = cells_of(log.rows, log.metrics[0], [DAY, ARM]).sort(ARM)
         for day, arm, mean in cells.select(DAY, ARM, "mean").iter_rows():
             means[day][log.arms[arm]] = mean
-        return [Period(label=label, means=own) for label, own in zip(labels, means, strict=True)]
+        days = zip(labels, means, strict=True)
+        return [Period(label=label, means=own) for label, own in days if own and label != BLANK]

@@ -1,6 +1,7 @@
 """From a file's frame to a `Log`. A clean file is read once."""
 
 from dataclasses import replace
+from unicodedata import normalize
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from service.analysis.request import Request, Reward
 from service.analysis.roles import Roles, roles_of
 from service.analysis.shapes import Shaped
 from service.errors import Invalid
+from service.experiments.model.names import plain_spelling
 from service.limits import MAX_LOG_ARMS
 from service.tabular import actions, titles
 from service.tabular.columns import Column, Columns
@@ -92,6 +94,8 @@ def _read_columns(frame: Frame, roles: Roles, decimal: DecimalMark | None) -> li
     for column in roles.others:
         if titles.may_hold_clusters(column.title):
             read[str(column.place)] = coding.ids(frame, column)
+        elif column.has_moments and not column.has_numbers:
+            read[str(column.place)] = coding.dates(column)
         elif column.has_numbers and len(column.values) > 2:
             read[str(column.place)] = coding.rough_numbers(frame, column)
         else:
@@ -143,10 +147,27 @@ def _arms(
         raise bad_file(f"a log may have {MAX_LOG_ARMS:,} arms; check --arm-column")
     if arms.known:
         return pl.Series(ARM, map(arms.known.index, names), pl.UInt32).gather(codes), arms.known
+    codes, names = _by_commonest_spelling(codes, names)
     if len(names) < 2:
         found = f"only the arm {listed(names)}" if names else "no arm"
         raise bad_file(f"{column.title!r} has {found}, so there is nothing to compare")
     return codes, names
+
+
+def _by_commonest_spelling(codes: pl.Series, names: list[str]) -> tuple[pl.Series, list[str]]:
+    """`Control` and `control.` are one arm, and so are 1 and 1.0."""
+    plain = [" ".join(normalize("NFKC", name).casefold().split()).rstrip(".") for name in names]
+    plain = list(map(plain_spelling, plain))
+    if len(set(plain)) == len(names):
+        return codes, names
+    commonest: dict[str, str] = {}
+    for code, _ in sorted(
+        codes.drop_nulls().value_counts().rows(), key=lambda one: (-one[1], one[0])
+    ):
+        commonest.setdefault(plain[code], names[code])
+    kept = sorted(commonest.values(), key=coding.natural_order)
+    places = pl.Series(ARM, [kept.index(commonest[key]) for key in plain], pl.UInt32)
+    return places.gather(codes), kept
 
 
 def _add_attributes(log: Log, roles: Roles) -> None:

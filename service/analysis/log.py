@@ -50,6 +50,7 @@ class Log:
         design: `clustered`: each cluster has one arm. `paired`: each has several arms once, as when
             models answer the same questions. `crossed`: its rows were given arms one by one.
         notes: What was read and assumed, in sentences.
+        conditions: What a conclusion rests on, besides those of every log.
     """
 
     rows: pl.DataFrame
@@ -63,6 +64,7 @@ class Log:
     cluster_title: str | None = None
     is_adaptive: bool = False  # an export of pfws's own, whose shares and end followed the data
     notes: list[str] = field(default_factory=list)
+    conditions: list[str] = field(default_factory=list)
 
     def has(self, column: str) -> bool:
         return column in self.rows.columns

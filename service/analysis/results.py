@@ -36,7 +36,7 @@ def analyse(frame: Frame, request: Request, arms: ArmNames, command: Sequence[st
     judge, structure = _judge(log, figures.adjusted, question, request.definition)
     verdict = judge(confidence)
 
-    holds = [] if arms.known else [*checks.of_names(log.arms)]
+    holds: list[checks.Hold] = []
     is_drawn = log.design != "paired" and not log.is_adaptive
     if request.split or (is_drawn and structure["kind"] == "top_m"):
         holds += checks.of_split(log, request.split)
@@ -44,7 +44,6 @@ def analyse(frame: Frame, request: Request, arms: ArmNames, command: Sequence[st
     holds += checks.of_rows(log)
     holds += checks.of_balance(log) if is_drawn else ()
     holds += checks.of_overlap(verdict, adjustment.within)
-    holds += checks.of_tail(log, verdict, confidence)
     log.notes += adjustment.notes
 
     holds_at_any_end = None

@@ -101,6 +101,7 @@ def _unit(columns: Columns, arm: Column) -> Column | None:
 
 def _time(columns: Columns) -> Column | None:
     found = [one for one in columns.free if titles.holds_entry_times(one.title) and one.values]
+    found += [one for one in columns.free if titles.holds_joining_times(one.title) and one.is_full]
     # A `time` of 3.2 is a duration.
     found = [one for one in found if titles.words(one.title) != ["time"] or one.has_moments]
     if not found:
@@ -183,11 +184,13 @@ def _refuse_counts_as_rewards(columns: Columns, reward: Column) -> None:
 
 
 def _may_be_unbalanced(column: Column, roles: Roles) -> bool:
-    """Not what plainly follows from the arm, nor a summary's other sums, nor free text."""
+    """Not what is plainly an outcome, nor a summary's other sums, nor free text."""
     title = column.title
-    if titles.holds_what_was_shown(title) or titles.outcome_rank(title) is not None:
-        return False
     if not title or titles.is_row_number(title) or column.numbers_the_rows:
+        return False
+    if column.is_full and column.has_moments:
+        return True  # a `purchase_date` would have blanks
+    if titles.outcome_rank(title) is not None:
         return False
     if titles.may_hold_clusters(title):
         return True

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import product
 
 import polars as pl
 
@@ -17,6 +18,7 @@ from service.tabular.layout import EXPORTED_TRIALS, NO_COLUMN, Repeats
 from service.wording import counted
 
 RUNNING_GROWTH = 1.5  # from an arm's first total to its last; steady traffic shows less
+GLITCHES = 0.1  # the share of running totals that may fall, as when late data are corrected
 ROWS_OF_A_PERIOD = 10  # for each arm; with more, a row is likelier one visitor's than a day's
 ROUNDING = 0.02  # relative; what a click's variance may differ by from its mean's
 
@@ -40,8 +42,14 @@ def read(log: Log, roles: Roles, frame: Frame, repeats: Repeats | None, reward: 
     _refuse_unclear_counts(log, roles)
     if log.has(UNIT) and repeats is None:
         log.rows = log.rows.unique(pl.exclude(ROW), keep="first", maintain_order=True)
-    if repeats in ("max", "first") or (repeats is None and _are_running(log, roles)):
-        _keep_one_for_each_arm(log, repeats or "max")
+    if repeats is None and (keys := _keys_of_running_totals(log, roles)):
+        _keep_one(log, keys, "max")
+        log.notes.append(
+            "The counts keep growing, so the rows are taken as running totals, and the last counts."
+            " If each row has other visitors, give `--repeats sum`."
+        )
+    elif repeats in ("max", "first"):
+        _keep_one(log, _keys(log) + [UNIT] * log.has(UNIT), repeats)
     if roles.spreads:
         log.metrics = [_from_means(log, one, roles.spreads[one], frame) for one in roles.metrics]
         return
@@ -91,7 +99,8 @@ def _are_tallies(log: Log, roles: Roles) -> bool:
     keys, outcome = _keys(log) + [one for one in (HOUR, UNIT) if log.has(one)], log.metrics[0].key
     has_each_once = log.rows.n_unique(keys) < log.rows.n_unique([*keys, outcome]) == len(log.rows)
     are_shared = 3 * log.rows[outcome].n_unique() <= 2 * len(log.rows)
-    return has_each_once and are_shared
+    is_success = titles.is_goal(roles.metrics[0].title) and not roles.metrics[0].is_binary
+    return has_each_once and are_shared and not is_success
 
 
 def _refuse_unclear_counts(log: Log, roles: Roles) -> None:
@@ -107,33 +116,30 @@ def _refuse_unclear_counts(log: Log, roles: Roles) -> None:
         )
 
 
-def _are_running(log: Log, roles: Roles) -> bool:
+def _keys_of_running_totals(log: Log, roles: Roles) -> list[str] | None:
     """Adding up running totals would count each visitor many times. The reverse only loses some."""
     assert roles.count is not None
     is_said = titles.mentions(roles.count.title, titles.RUNNING)
     if log.has(UNIT) and not is_said:
-        return False
+        return None
     is_sum = not roles.spreads and not titles.mentions(log.metrics[0].name, titles.RATE)
     steps = [pl.col(key).diff() for key in [SIZE] + [log.metrics[0].key] * is_sum]
     fewest, growth = (2, 1.0) if roles.spreads or is_said else (3, RUNNING_GROWTH)
     orders = [log.rows, log.rows.reverse()] + ([log.rows.sort(HOUR)] if log.has(HOUR) else [])
     is_growing = pl.all_horizontal(
-        *((step >= 0).all() for step in steps),
+        *((step < 0).mean() <= GLITCHES for step in steps),
         pl.len() >= fewest,
         pl.col(SIZE).last() > growth * pl.col(SIZE).first(),
     )
-    return any(rows.group_by(_keys(log)).agg(grows=is_growing)["grows"].all() for rows in orders)
+    for keys, rows in product(([ARM], _keys(log)), orders):
+        if rows.group_by(keys).agg(grows=is_growing)["grows"].all():
+            return keys
+    return None
 
 
-def _keep_one_for_each_arm(log: Log, rule: Repeats) -> None:
-    keys = _keys(log) + [UNIT] * log.has(UNIT)
+def _keep_one(log: Log, keys: list[str], rule: Repeats) -> None:
     rows = log.rows.sort(SIZE, maintain_order=True) if rule == "max" else log.rows.reverse()
     log.rows, log.days = rows.unique(keys, keep="last").drop(HOUR, strict=False).sort(ROW), None
-    if rule == "max":
-        log.notes.append(
-            "The counts only grow, so the rows are taken as running totals, and the last counts."
-            " If each row has other visitors, give `--repeats sum`."
-        )
 
 
 def _from_means(log: Log, column: Column, spread: Column, frame: Frame) -> Metric:

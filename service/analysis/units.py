@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from service.analysis import summaries
+from service.analysis import coding, summaries
 from service.analysis.log import (
     ARM,
     CLUSTER,
@@ -14,7 +14,7 @@ from service.analysis.log import (
     WEIGHT,
     Attribute,
     Log,
-    grouped,
+    visitors_in,
 )
 from service.analysis.request import Request
 from service.analysis.roles import Roles
@@ -25,9 +25,8 @@ from service.tabular.layout import NO_COLUMN, Repeats
 from service.wording import counted
 
 NAMED_CLUSTER = "named cluster"
-# How far two rows with one value must be from sharing an arm by chance, towards always doing so.
-# An id's few strays do not make its rows independent, but a country's lopsided shares are no sign.
-TIED_BY_AN_ID, TIED_BY_A_LABEL = 0.5, 0.999
+LEAST_TIE = 0.5  # a few strays do not make a cluster's rows independent
+PROBED_ROWS = 10_000  # nearly always enough to show that a column does not fix the arm
 
 
 def merge_repeats(log: Log, roles: Roles, frame: Frame, rule: Repeats | None) -> None:
@@ -69,7 +68,7 @@ def _has_repeats(ids: pl.Series) -> bool:
 
 
 def _by_time(rows: pl.DataFrame, roles: Roles, frame: Frame) -> pl.DataFrame:
-    if roles.time is None or not roles.time.has_moments:
+    if roles.time is None or not coding.is_exact(roles.time):
         return rows
     lines, texts = frame.collect(LINE, frame.text(roles.time.place).fill_null(""))[rows[ROW]]
     return rows[pl.Series(cells.times(texts.to_list(), lines.to_list())).arg_sort()]
@@ -92,45 +91,46 @@ def find_clusters(log: Log, roles: Roles, request: Request, frame: Frame) -> Non
         _cluster_by(log, UNIT, roles.unit.title)
     elif log.has(WEIGHT) or summaries.may_be_of_persons(log, roles):
         _cluster_by(log, ROW, "row")
-    # A page's id or a headline merely repeats the arm.
-    log.others = [one for one in log.others if not _is_arms_id(log, one)]
 
 
 def _is_cluster(log: Log, title: str) -> bool:
     if log.has(SIZE):
-        return titles.is_person(title) or titles.is_task_id(title)
+        return titles.names_a_group(title) or titles.is_task_id(title)
     return _has_repeats(log.rows[UNIT])
 
 
 def _coarsest_that_fixes_arms(log: Log) -> Attribute | None:
     found: dict[Attribute, int] = {}
     for attribute in log.others:
-        is_id = titles.may_hold_clusters(attribute.title)
-        if not is_id and (log.has(SIZE) or len(attribute.labels or ()) < 2 * len(log.arms)):
+        is_id, values = titles.may_hold_clusters(attribute.title), log.rows[attribute.key]
+        if is_id and not log.has(SIZE) and not _has_repeats(values.drop_nulls()):
             continue
-        ids = log.rows[attribute.key].drop_nulls()
-        if (is_id and not _has_repeats(ids)) or _is_arms_id(log, attribute):
+        if not is_id and (log.has(SIZE) or _are_mixed(log.rows.head(PROBED_ROWS), attribute.key)):
             continue
-        if _tie(log, attribute.key) > (TIED_BY_AN_ID if is_id else TIED_BY_A_LABEL):
-            found[attribute] = ids.n_unique()
-        elif titles.is_person(attribute.title) and not log.has(UNIT):
-            found[attribute] = len(log.rows)  # one person's rows are alike under any arms
+        counts = visitors_in(log.rows, attribute.key, ARM).drop_nulls(attribute.key)
+        clusters = counts[attribute.key].n_unique()
+        # With one value for each arm, only a title tells a shop from the arm's own id or page.
+        is_many = titles.names_a_group(attribute.title) or (
+            2 * len(log.arms) <= clusters and (is_id or 2 * clusters <= len(log.rows))
+        )
+        is_fixed = _mostly_have_one_arm(clusters, len(counts)) if is_id else clusters == len(counts)
+        if is_many and is_fixed and _tie(counts, attribute.key) > LEAST_TIE:
+            found[attribute] = clusters
     return min(found, key=found.__getitem__, default=None)
 
 
-def _is_arms_id(log: Log, attribute: Attribute) -> bool:
-    if not titles.is_id(attribute.title) or titles.names_a_group(attribute.title):
-        return False
-    return (
-        log.rows.n_unique([ARM, attribute.key])
-        == log.rows[attribute.key].n_unique()
-        == len(log.arms)
-    )
+def _are_mixed(rows: pl.DataFrame, key: str) -> bool:
+    rows = rows.select(key, ARM).drop_nulls()
+    return rows.n_unique() > rows[key].n_unique() or bool((rows[key] % 1 != 0).any())
 
 
-def _tie(log: Log, key: str) -> float:
+def _mostly_have_one_arm(clusters: int, draws: int) -> bool:
+    """`draws` counts a cluster once for each of its arms."""
+    return 2 * (draws - clusters) < clusters
+
+
+def _tie(counts: pl.DataFrame, key: str) -> float:
     """0 if two rows with one value share an arm as often as any two do, and 1 if they always do."""
-    counts = grouped(log.rows, [key, ARM], n=pl.len()).drop_nulls(key)
 
     def pairs(*keys: str) -> float:
         sizes = counts.group_by(keys or pl.lit(0)).agg(pl.col("n").sum())["n"]
@@ -147,7 +147,7 @@ def _cluster_by(log: Log, key: str, title: str) -> None:
     log.rows = log.rows.with_columns((keys.rank("dense") - 1).alias(CLUSTER))
     clusters, draws = log.rows[CLUSTER].n_unique(), log.rows.n_unique([CLUSTER, ARM])
     log.cluster_title = title
-    if 2 * (draws - clusters) < clusters:
+    if _mostly_have_one_arm(clusters, draws):
         log.design = "clustered"
         if draws > clusters:
             log.notes.append(

@@ -162,6 +162,7 @@ def _on_metrics(outcome: Outcome) -> Iterator[str]:
 def _conditions(outcome: Outcome) -> Iterator[str]:
     log = outcome.log
     yield "The arms were given at random, and no row was dropped for its outcome."
+    yield from log.conditions
     if log.has(CLUSTER):
         each = "row" if log.cluster_title == "row" else f"value of {log.cluster_title!r}"
         yield f"Each {each} is independent of the others."

@@ -8,8 +8,8 @@ from service.api import replies
 from service.wording import UNKNOWN, counted, number
 
 RARE = "(rare ones)"
-LIFT = ("Difference", "Its limits", "Relative", "Relative limits", "p")
-TEXT = ("Arm", "Segment", "Slot", "Leader", "Runner-up", "Phase", "")
+LIFT = ("Difference", "Relative", "p")
+NUMERIC = ("Count", "Visitors", "Mean", "Served", "Holdout", "p")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class Table:
 
     @property
     def numeric(self) -> list[str]:
-        return [header for header in self.headers if header not in TEXT]
+        return [header for header in self.headers if header in NUMERIC]
 
 
 def of_log(view: LogView) -> Iterator[Table]:
@@ -71,13 +71,13 @@ def _of_arms(view: replies.ExperimentResults, title: str) -> Table:
     chosen = view.decision.action if view.decision else ()
     rows = [
         (
-            [arm.name, f"{arm.count:,}", number(arm.mean), _range(arm.lower, arm.upper)],
+            [arm.name, f"{arm.count:,}", number(arm.mean)],
             arm.lift,
             "retired" if arm.retired_at else "chosen" * (arm.name in chosen),
         )
         for arm in view.arms
     ]
-    return _table(title, ["Arm", "Count", "Mean", "Limits"], rows)
+    return _table(title, ["Arm", "Count", "Mean"], rows)
 
 
 def _of_metrics(view: replies.ExperimentResults) -> Iterator[Table]:
@@ -131,16 +131,17 @@ def _table(
 def _lift(lift: replies.Difference | None) -> list[str]:
     if lift is None:
         return [""] * len(LIFT)
-    lower, upper, has_ratio = lift.relative_lower, lift.relative_upper, has_useful_ratio(lift)
+    limits = "no limits yet"
+    if lift.lower is not None and lift.upper is not None:
+        limits = f"{number(lift.lower)} to {number(lift.upper)}"
+    relative = ""
+    if has_useful_ratio(lift):
+        relative = (
+            f"{lift.relative:+.1%} ({lift.relative_lower:+.1%} to {lift.relative_upper:+.1%})"
+        )
     chance = lift.p_value if isinstance(lift, Effect) else None
     return [
-        "+" * (lift.value > 0) + number(lift.value),
-        _range(lift.lower, lift.upper),
-        f"{lift.relative:+.1%}" if has_ratio else "",
-        f"{lower:+.1%} to {upper:+.1%}" if has_ratio else "",
+        f"{'+' * (lift.value > 0)}{number(lift.value)} ({limits})",
+        relative,
         "" if chance is None else "< 0.0001" if chance < 1e-4 else f"{chance:.3g}",
     ]
-
-
-def _range(lower: float | None, upper: float | None) -> str:
-    return UNKNOWN if lower is None or upper is None else f"{number(lower)} to {number(upper)}"

@@ -35,7 +35,7 @@ MANY_COLUMNS = 4  # of zeros and ones for each task, which are then arms and not
 FEW_VALUES = 5  # numbers that could stand for arms
 PLAIN_SIGN = 3  # of arms; a weaker one counts only where no other column could hold them
 MANY_VALUES = 100
-_MOMENT = re.compile(r"\d[-/:.]\d")
+_MOMENT = re.compile(r"\d:\d\d|\d[-/.]\d\d?[-/.]")
 _ANSWERS = (("y", "n"), ("t", "f"), ("success", "failure"), ("pass", "fail"), ("win", "loss"))
 
 
@@ -88,13 +88,21 @@ class Column:
     def has_moments(self) -> bool:
         """Times of day or dates, and not a day's number or a duration."""
         if self.has_numbers:
-            return min(self.numbers) >= cells.EPOCH_RANGE[0]
-        return all(_MOMENT.search(cell) for cell in self.values)
+            return min(self.numbers, default=0) >= cells.EPOCH_RANGE[0]
+        return bool(self.values) and all(_MOMENT.search(cell) for cell in self.values)
 
     @property
     def numbers_the_rows(self) -> bool:
         runs = ([str(first + step) for step in range(len(self.cells))] for first in (0, 1))
         return len(self.cells) > 3 and list(self.cells) in runs
+
+    @property
+    def is_full(self) -> bool:
+        return self.values.total() == len(self.cells)
+
+    @property
+    def names_each_row(self) -> bool:
+        return len(self.values) == len(self.cells) > 2 * FEW_VALUES
 
     @property
     def is_free_text(self) -> bool:
@@ -300,6 +308,7 @@ class Columns:
         if strongest < PLAIN_SIGN:
             # An age group or a country would be judged as readily as the variants.
             found += [one for one in self.free if one not in found and _could_hold_arms(one)]
+            found = [column for column in found if not column.names_each_row] or found
         elif all(_is_renaming(found[0], other) for other in found[1:]):
             found = found[:1]
         if len(found) == 1 and not signs[found[0]] and titles.is_earlier(found[0].title):
@@ -395,11 +404,11 @@ class Columns:
         return found[0]
 
 
-def precedence(title: str) -> tuple[int, int]:
+def precedence(title: str) -> tuple[int, bool, int]:
     """Of two outcomes of one kind, such as `retention_1` and `retention_7`, the later decides."""
     rank = titles.outcome_rank(title)
     numbers = [int(word) for word in titles.words(title) if word.isdecimal() and len(word) < 9]
-    return len(titles.OUTCOMES) if rank is None else rank, -max(numbers, default=0)
+    return len(titles.OUTCOMES) if rank is None else rank, bool(numbers), -max(numbers, default=0)
 
 
 def ambiguous(what: str, found: Sequence[Column], field: str, otherwise: str = "") -> Invalid:
@@ -417,8 +426,8 @@ def _could_hold_arms(column: Column) -> bool:
     )
     is_repeated = 2 * len(column.values) <= column.values.total()
     is_candidate = column.is_label or (is_coded and is_repeated and not is_count)
-    is_event = titles.holds_events(column.title)
-    return is_candidate and not is_event and titles.outcome_rank(column.title) is None
+    is_kind = titles.holds_events(column.title) or titles.holds_kinds(column.title)
+    return is_candidate and not is_kind and titles.outcome_rank(column.title) is None
 
 
 def _is_renaming(first: Column, second: Column) -> bool:

@@ -42,10 +42,11 @@ def sheet_as_csv(source: bytes | Path, sheet: str | None) -> tuple[bytes, str]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         if sheet is not None and sheet not in book.sheet_names:
             raise bad_file(f"it has no sheet {sheet!r}, but {listed(book.sheet_names)}")
-        sheets = map(book.get_sheet_by_name, book.sheet_names if sheet is None else [sheet])
+        names = book.sheet_names if sheet is None else [sheet]
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
         found = next((one for one in sheets if one.width > 1 and one.height > 1), None)
         if found is None:
-            raise bad_file(f"found no table in {listed([sheet] if sheet else book.sheet_names)}")
+            raise bad_file(f"found no table in {listed(names)}")
         rows = found.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise unreadable("Excel", error) from None

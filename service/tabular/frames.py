@@ -2,12 +2,14 @@
 
 import math
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
 import polars as pl
 
 from service.limits import MAX_LOG_VALUE
@@ -23,6 +25,7 @@ Result = TypeVar("Result")
 
 LINE = "line"
 BLOCK_ROWS = 50_000
+_STRING_OR_NAN = re.compile(rb'("(?:[^"\\]|\\.)*+")|NaN')
 
 
 @dataclass(frozen=True)
@@ -222,16 +225,28 @@ def _row_by_row(table: Table, header: Header, sample: Block) -> Frame:
 
 
 def _typed(source: bytes | Path, format: Format) -> Frame:
-    if format == "Parquet":
-        rows = pl.scan_parquet(source, glob=False)
-    else:
-        data = source if isinstance(source, bytes) else source.read_bytes()
-        rows = pl.read_ndjson(data.removeprefix(b"\xef\xbb\xbf"), infer_schema_length=None).lazy()
+    rows = pl.scan_parquet(source, glob=False) if format == "Parquet" else _json_lines(source)
     columns = dict(_flattened(rows.collect_schema(), pl.nth))
     if len(columns) < 2:
         raise bad_file("a log needs two columns or more")
     named = (column.alias(str(place)) for place, column in enumerate(columns.values()))
     return frame_of(list(columns), rows.select(named).with_row_index(LINE, offset=1))
+
+
+def _json_lines(source: bytes | Path) -> pl.LazyFrame:
+    data = (source if isinstance(source, bytes) else source.read_bytes()).removeprefix(BOM_UTF8)
+    if b"NaN" in data:  # as Python writes a missing number
+        data = _STRING_OR_NAN.sub(lambda found: found[1] or b"null", data)
+    try:
+        return pl.read_ndjson(data, infer_schema_length=None).lazy()
+    except pl.exceptions.ComputeError:
+        for line, text in enumerate(data.split(b"\n"), start=1):  # Polars names none
+            try:
+                msgspec.json.decode(text.strip() or b"{}", type=dict)
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+                detail = f"it cannot be read as JSON Lines, with one object a line: {error}"
+                raise bad_file(detail, line) from None
+        raise
 
 
 def _flattened(

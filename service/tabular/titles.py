@@ -86,6 +86,7 @@ _CALENDAR = _words(
     "at date datetime timestamp ts time dt hour day weekday dow week month year period"
 )
 _OF_AN_ENTRY = EXPOSURE | _words("first start since of the event created entry session utc test")
+_OF_JOINING = _words("signup sign up install registration reg join joined cohort send sent")
 _PERSON = re.compile(
     r"(user|visitor|player|customer|client|member|account|person|participant|subject|patient|unit"
     r"|cookie|email|device(?=.*id)|anonymous(?=.*id)|distinct(?=.*id)|u(?=id))(pseudo)?"
@@ -96,7 +97,7 @@ _GROUPING = _words(
     "cluster company organisation organization org team workspace tenant household family school"
     " class classroom store shop village clinic hospital market geo"
 )
-_SHOWN = ARM | _words("page design layout banner creative ad offer")
+_SHOWN = ARM | _words("page design layout banner creative ad offer headline campaign")
 _NAMING = _words("id name key")
 _OF_A_TEST = _words("test ab abtest a b experiment exp split study assigned is in")
 _TASK = _words("question task prompt problem item example query")
@@ -153,8 +154,9 @@ def names_a_test(title: str) -> bool:
 
 
 def holds_what_was_shown(title: str) -> bool:
-    """As `landing_page` does, which follows from the arm."""
-    return not _SHOWN.isdisjoint(_subject(title)[-1:]) and not is_earlier(title)
+    """As a `landing_page` or a `campaign_id` may. An `age_group` cannot."""
+    is_of_visitor = mentions(title, _ATTRIBUTE | _EARLIER) or names_a_group(title)
+    return (is_id(title) or mentions(title, _SHOWN)) and not is_of_visitor
 
 
 def is_earlier(title: str) -> bool:
@@ -221,6 +223,11 @@ def is_dated(title: str) -> bool:
 def holds_entry_times(title: str) -> bool:
     """As `date` and `assigned_at` do. A `purchase_date` comes from after the draw."""
     return mentions(title, _CALENDAR) and {*words(title)} <= _CALENDAR | _OF_AN_ENTRY
+
+
+def holds_joining_times(title: str) -> bool:
+    """A `signup_date` is when the visitor entered, if every visitor has one."""
+    return is_dated(title) and {*words(title)} <= _CALENDAR | _OF_JOINING
 
 
 def holds_kinds(title: str) -> bool:

@@ -45,6 +45,21 @@ def test_an_unbalanced_column_is_asked_about_and_then_compared_within(draw):
         assert view.arms[1].lift.relative_lower < -0.1 < view.arms[1].lift.relative_upper
 
 
+@pytest.mark.parametrize("title", ["age_group", "app_version", "country_id", "store", "last_seen"])
+def test_no_title_hides_an_unbalanced_column(draw, title):
+    group = flips(draw, 0.5, 4_000)
+    values = np.where(group, "2026-01-01 10:00", "2026-01-02 11:00")
+    log = log_of(flips(draw, 0.1 + 0.8 * group), **{title: values}, bought=flips(draw, group / 2))
+    assert judged(log).held_by == ["unbalanced_column"]
+
+
+def test_running_totals_may_have_a_glitch_and_other_labels():
+    users = np.repeat([100 * day for day in (*range(1, 20), 18, 21)], 2)
+    weekday = [f"d{row // 2 % 7}" for row in range(42)]
+    log = log_of([0, 1] * 21, rota=weekday, users=users, orders=users // 10)
+    assert [arm.count for arm in judged(log).arms] == [2_100, 2_100]
+
+
 def test_an_unbalanced_number_need_not_act_in_a_straight_line(draw):
     age = draw.uniform(-1, 1, 30_000)
     log = log_of(
@@ -94,4 +109,12 @@ def test_a_small_arm_that_missed_the_large_orders():
     control = [0.0] * 4_400 + [20.0] * 90 + [500.0] * 10
     log = log_of([0] * 4_500 + [1] * 500, revenue=control + [0.0] * 483 + [20.0] * 17)
     view = judged(log, split={"control": 9, "new": 1})
-    assert (view.arms[1].lift.p_value < 0.05, view.held_by) == (True, ["long_tail"])
+    welch = stats.ttest_ind(log["revenue"][4_500:], control, equal_var=False)
+    lift = view.arms[1].lift
+    assert (welch.pvalue < 0.05, view.decision, lift.lower) == (
+        True,
+        None,
+        pytest.approx(welch.confidence_interval().low),
+    )
+    exact = judged(log, split={"control": 9, "new": 1}, definition={"delta": lift.p_value})
+    assert exact.arms[1].lift.upper == pytest.approx(0, abs=1e-9)

@@ -66,6 +66,16 @@ def test_clusters_of_one_size_get_the_test_of_their_means(draw, title, given):
     assert not view.held_by
 
 
+def test_totals_of_shops_that_each_had_one_arm(draw):
+    orders = draw.integers(50, 300, 12)
+    test = stats.ttest_ind(orders[1::2] / 1_000, orders[::2] / 1_000, equal_var=False)
+    for title in ("store", "store_id"):
+        shops = {title: [f"s{number}" for number in range(12)]}
+        assert_same(
+            judged(log_of([0, 1] * 6, **shops, users=[1_000] * 12, orders=orders)).lift, test
+        )
+
+
 def test_one_persons_trials_are_not_independent(draw):
     rates = draw.beta(1, 4, 200)
     log = log_of(np.arange(200) % 2, views=[50] * 200, clicks=draw.binomial(50, rates))

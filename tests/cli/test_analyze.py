@@ -67,6 +67,7 @@ def codes(warned):
         (REPEATS, "--repeats sum", (2, 1), (1, 1)),
         ("id,arm,reward\n01,a,1\n1.0,a,1\n 1 ,a,1\n2,b,0\n", "--event-column id", (1, 1), (1, 0)),
         ("arm,team_size,bought\na,9,1\na,4,0\nb,7,1\n", "", (2, 0.5), (1, 1)),
+        ("arm,reward\nA,1\na,0\na.,1\na,1\nb,0\n", "", (4, 0.75), (1, 0)),
         (TIMED, "--repeats first", (1, 0), (1, 1)),
         (TALLIES, "", (1000, 0.04), (1000, 0.08)),
         (TALLIES, "--trials-column count", (1000, 0.04), (1000, 0.08)),
@@ -232,6 +233,15 @@ def test_a_file_that_is_not_what_its_name_says(pfws, name, content):
     assert "cannot be read as" in error or "empty" in error
 
 
+def test_json_lines_may_nest_and_lack_values_and_a_bad_one_is_named(pfws):
+    lines = '{"model": "NaN", "eval": {"score": 2}}\n{"model": "b", "eval": {"score": NaN}}\n'
+    lines += '{"model": "b", "eval": {"score": 0}, "tags": ["x"]}\n'
+    Path("log.jsonl").write_text(lines)
+    assert figures(pfws("analyze log.jsonl --json").json) == {"NaN": (1, 2), "b": (1, 0)}
+    Path("log.jsonl").write_text(lines + '{"model": "b",}\n')
+    assert "line 4: it cannot be read as JSON Lines" in pfws("analyze log.jsonl").error
+
+
 def test_a_sound_log_gets_the_fixed_sample_result_and_its_conditions(analyze):
     log = "version,players,retained\ncontrol,45489,8279\n[b]new,44700,8502\n"
     text, view = analyze(log).text, analyze(log, "--json").json
@@ -287,12 +297,6 @@ def test_a_gradual_start_makes_no_winner_of_each_days_loser(analyze, form):
     view = analyze(log, "--baseline a --json").json
     assert view["arms"][1]["lift"]["value"] == pytest.approx(-0.015)
     assert view["decision"]["action"] == ["a"]
-
-
-@pytest.mark.parametrize("names", [("blue", "Blue."), ("1", "1.0")])
-def test_names_that_look_alike_hold_the_decision(analyze, names):
-    log = "arm,reward\n" + "{},1\n{},0\n".format(*names) * 50
-    assert analyze(log, "--json").json["held_by"] == ["similar_arms"]
 
 
 def test_the_best_two_must_each_beat_the_rest(analyze):

@@ -137,7 +137,7 @@ def test_an_export_imports_again(online, name):
     Path("log.txt").write_text("system score segment\na -0.5 1\nb -2 1\na -1.5 2\n")
     columns = "--arm-column system --reward-column score --event-column segment --separator space"
     assert "3 new rewards" in online(f"import {name} log.txt {columns}").text
-    assert "lacks 'event_id'" in online(f"import {name} log.txt").error
+    assert "lacks 'job'" in online(f"import {name} log.txt --event-column job").error
 
     assert online(f"export {name} out.csv").text == ""
     assert Path("out.csv").read_bytes().decode() == online(f"export {name}").text

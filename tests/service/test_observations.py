@@ -59,7 +59,7 @@ def test_the_user_names_the_columns_and_the_separator(create):
     experiment = create()
     layout = {"event_column": "segment", "arm_column": "system", "reward_column": "score"}
     content = "system score segment\na 0.5 1\nb -1.25 1\nc 3 2\n"
-    assert "'event_id'" in refused(experiment.upload(content), 422, "invalid_csv")
+    assert "'job'" in refused(experiment.upload(content, event_column="job"), 422, "invalid_csv")
     ok(experiment.upload(content, separator="space", **layout))
     assert experiment.events() == [{"a": 0.5, "b": -1.25}, {"c": 3}]
 
