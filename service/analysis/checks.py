@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from service.analysis.balance import binned, chance_of_balance, chance_of_split
 from service.analysis.estimation import Measure

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from pfws_engine import InvalidInput, Problem
-from pfws_engine.hosting import Definition, Mask, describe_errors
+from pfws_engine.hosting import Definition, Floats, Mask, describe_errors
 from service.analysis.estimation import Confidence, Measure
 from service.analysis.request import Question
 from service.analysis.verdicts import Finding, Verdict
@@ -55,7 +55,9 @@ class SeveralArms:
         confidence = confidence.shared(len(self._estimates))
         means = np.array([estimate.mean for estimate in self._estimates])
         limits = self._direction * np.array([one.limits(confidence) for one in self._estimates])
-        least, most = np.sort(limits.clip(-UNLIMITED, UNLIMITED)).T
+        limits = limits.clip(-UNLIMITED, UNLIMITED)
+        least: Floats = limits.min(axis=1)
+        most: Floats = limits.max(axis=1)
         best = self._problem.structure.best
         leader = best(np.nan_to_num(self._direction * means, nan=-UNLIMITED))
 

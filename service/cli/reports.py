@@ -89,14 +89,13 @@ def show_list(page: ExperimentPage) -> None:
     )
 
 
-def show_experiment(view: View, is_stored: bool = True) -> None:
-    """If it `is_stored`, other commands can reach it by its id."""
+def show_experiment(view: View) -> None:
     say(f"{view.id}: {view.status}", "bold")
     if view.description:
         say(view.description)
     say()
     show_conclusion(view.conclusion)
-    if is_stored and view.conclusion.mended_definition:
+    if view.conclusion.mended_definition:
         say(f"`pfws status {view.id} --mended` prints the mended copy, for `pfws create`.", "dim")
     if view.serve or view.warnings or view.notes:
         say()

@@ -28,8 +28,9 @@ class Page(HTMLParser):
 
 
 def test_a_logs_report_has_its_tables_and_charts_and_keeps_text_as_text(pfws):
+    arms = "control", MARKUP
     rows = [
-        f"2026-03-0{1 + n % 3},{['control', MARKUP][n % 2]},{MARKUP}{n % 5},{int(n % 4 == 1)},{n % 7}"
+        f"2026-03-0{1 + n % 3},{arms[n % 2]},{MARKUP}{n % 5},{int(n % 4 == 1)},{n % 7}"
         for n in range(600)
     ]
     Path("log.csv").write_text("\n".join([f"date,variant,{MARKUP},bought,revenue", *rows]))

@@ -60,12 +60,12 @@ def store(work: LockedWorkspace, by_round: Sequence[tuple[Observation, Sequence[
     index = work.problem.index
     arms, successes, trials = np.array([(index[t.arm], t.successes, t.trials) for t in new]).T
     rounds = int(trials.sum())
-    count(work, moments_of_totals(len(index), arms, successes, trials), rounds)
+    count(work, _moments_of(len(index), arms, successes, trials), rounds)
     work.record.intake = replace(work.record.intake, has_trials=True)
     return rounds
 
 
-def moments_of_totals(size: int, arms: Ints, successes: Floats, trials: Floats) -> Moments:
+def _moments_of(size: int, arms: Ints, successes: Floats, trials: Floats) -> Moments:
     """For `size` arms, from arrays with an item for each total."""
     count, ones = (np.bincount(arms, values, size).astype(float) for values in (trials, successes))
     mean = ones / np.maximum(count, 1)
