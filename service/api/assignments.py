@@ -183,7 +183,9 @@ async def create_assignments(
     **guarded("client", errors=(404, 409, 422)),
 )
 async def withdraw_assignment(
-    id: ExperimentId, assignment_id: Annotated[UnitText, Path()], request: Request
+    id: ExperimentId,
+    assignment_id: Annotated[UnitText, Path(description="Copy it from a reply of `/next`.")],
+    request: Request,
 ) -> None:
     """Take back an assignment, unless its rewards have counted. Its unit can then get a new one."""
     runtime_of(request).repertoire.require(assignment_id, "the assignment's id")

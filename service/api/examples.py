@@ -15,9 +15,14 @@ _DEFINITION = {
     "metric": "signup",
 }
 _MEANS = {"control": 0.10, "green": 0.13}
-_ROUNDS_FILE = 'event_id,action,reward\n1,"[""control""]",0\n2,"[""green""]",1\n'
+# Dated, since undated rows could be the live visitors again, and would get a warning for it.
+_ROUNDS_FILE = """\
+event_id,action,reward,at
+1,"[""control""]",0,2025-11-03T09:00:00Z
+2,"[""green""]",1,2025-11-03T09:05:00Z
+"""
 
-PARAMETERS = {"id": ID, "unit": UNIT, "assignment_id": ASSIGNMENT_ID}
+PARAMETERS = {"id": ID, "unit": UNIT}  # no assignment's id could be known beforehand
 
 # By operation.
 REQUESTS: dict[str, Any] = {
@@ -127,6 +132,7 @@ REPLIES: dict[str, Any] = {
         **_SUMMARY,
         "conclusion": _SO_FAR,
         "visitors": 4_083,
+        "received": {"rewards": 468, "metrics": {}},
         "shortfall": {"leader": 0.008, "baseline": 0.068},
         "arms": [_ARMS[0], {**_ARMS[1], "lift": _LIFT}],
         "fallback": ["control"],

@@ -45,6 +45,7 @@ class Listing(BaseModel):
     )
     status: Status | None = None
     warnings: bool | None = Field(None, description="Only those with warnings, or with none.")
+    only: listing.Trouble | None = Field(None, description="Only those that are in this state.")
     limit: int = Field(100, ge=1, le=limits.MAX_PAGE)
     cursor: str | None = Field(None, pattern=ID_PATTERN, description="A page's `next_cursor`.")
     before: str | None = Field(None, pattern=ID_PATTERN, description="A page's `previous_cursor`.")
@@ -84,13 +85,16 @@ async def create_experiment(
 @router.get("", **guarded("reader", errors=(422,)))
 async def list_experiments(query: Annotated[Listing, Query()], request: Request) -> ExperimentPage:
     """In the order of their ids."""
-    wanted = listing.Wanted(caller_of(request).prefix, query.q, query.status, query.warnings)
+    wanted = listing.Wanted(
+        caller_of(request).prefix, query.q, query.status, query.warnings, query.only
+    )
     found = await runtime_of(request).database.read(
         listing.page, wanted, query.cursor, query.before, query.limit
     )
     return ExperimentPage(
         experiments=[views.summary_of(summary) for summary in found.summaries],
         damaged=found.damaged,
+        offset=found.offset,
         next_cursor=found.next_after,
         previous_cursor=found.previous_before,
         counts=Counts(all=found.by_status.total(), warnings=found.with_warnings, **found.by_status),
@@ -105,14 +109,14 @@ async def get_experiment(id: ExperimentId, request: Request) -> ExperimentView:
 
 @router.get("/{id}/history", **guarded("reader", errors=(404, 422)))
 async def get_history(id: ExperimentId, request: Request) -> History:
-    """Evidence and allocation over time: at most 200 points, and fewer for over 200 arms."""
+    """Evidence, shares, means and lifts over time: 200 points, or fewer for over 200 arms."""
     runtime = runtime_of(request)
     experiment, folded, journal = await runtime.catalog.with_journal(id)
     record = await asyncio.to_thread(folding.up_to_date, experiment, folded, journal, time.time())
     most = min(MOST_POINTS, MOST_ALLOCATIONS // experiment.problem.size)
     points = await runtime.database.read(history.thinned, record.uid, most - 1)
     if record.assessment.rounds > folded.charted_rounds:
-        points.append(latest_point(record))
+        points.append(await asyncio.to_thread(latest_point, experiment, record))
     return views.history_of(experiment.problem, points)
 
 

@@ -1,16 +1,17 @@
 """The console, the API reference, and the files that they load."""
 
 import hashlib
+import json
 from importlib.resources import files
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse
+from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
 from starlette.datastructures import Headers
 from starlette.staticfiles import NotModifiedResponse, StaticFiles
 
-from service.api import problems
-from service.api.guard import GuardedRoute, guarded, identify
+from service.api import examples, problems
+from service.api.guard import GuardedRoute, caller_of, guarded, identify
 from service.errors import NotFound, Unauthenticated
 from service.storage.keys import Role
 
@@ -38,7 +39,10 @@ router = APIRouter(include_in_schema=False, route_class=GuardedRoute)
 
 @router.get("/openapi.json", **guarded("client", "reader"))
 async def get_openapi_document(request: Request) -> Response:
-    return JSONResponse(request.app.openapi())
+    """A team's key reaches only ids with its prefix, so the examples get that too."""
+    own_id = caller_of(request).prefix + examples.ID
+    text = json.dumps(request.app.openapi(), separators=(",", ":")).replace(examples.ID, own_id)
+    return Response(text, media_type="application/json")
 
 
 @shells.get("/")

@@ -203,6 +203,13 @@ class Shortfall(BaseModel):
     baseline: float | None
 
 
+class Received(BaseModel):
+    """The values that were taken in, those that an open window still holds included."""
+
+    rewards: int = 0
+    metrics: dict[str, int] = Field(default={}, description="Guardrails' too, by name.")
+
+
 class ArmEstimate(BaseModel):
     """With probability 1 - δ, every arm's interval holds its mean at every time."""
 
@@ -345,6 +352,7 @@ class ExperimentResults(ExperimentSummary):
 
     conclusion: Conclusion
     visitors: int = Field(description="All who were enrolled, and not removed.")
+    received: Received = Received()
     shortfall: Shortfall
     arms: list[ArmEstimate]
     leader_value: float | None = Field(default=None, description="Its estimate, by all rewards.")
@@ -387,6 +395,7 @@ class ExperimentPage(BaseModel):
     damaged: list[str] = Field(
         default=[], description="The ids on this page whose stored data cannot be read."
     )
+    offset: int = Field(default=0, description="How many are on the pages before this one.")
     next_cursor: str | None = Field(description="Give it as `cursor` for the next page.")
     previous_cursor: str | None = Field(
         default=None, description="Give it as `before` for the previous page."
@@ -404,6 +413,9 @@ class HistoryPoint(BaseModel):
     allocation: dict[str, float] = Field(description="Each arm's share of the rounds until then.")
     means: dict[str, float] = Field(
         default={}, description="Each arm's plain mean since the point before, if it had rewards."
+    )
+    lifts: dict[str, Difference] = Field(
+        default={}, description="With at most 12 arms: each one's `lift` as it stood then."
     )
 
 

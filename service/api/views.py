@@ -53,7 +53,7 @@ def summary_of(record: Summary) -> replies.ExperimentSummary:
         pending=record.pending,
         void=record.void,
         method=assessment.method,
-        held_by=[] if record.decision else list(assessment.held_by),
+        held_by=list(record.held_by),
         accepted=list(record.accepted),
         leader=list(assessment.leader) if assessment.rounds else None,
         challenger=None if assessment.challenger is None else list(assessment.challenger),
@@ -95,6 +95,7 @@ def view_of(
         definition=as_amended(experiment.definition, record),
         conclusion=replies.Conclusion.model_validate(conclusion_of(figures, warnings, now)),
         visitors=record.intake.assigned - record.intake.removed,
+        received=_received(experiment, record),
         shortfall=replies.Shortfall(
             leader=figures.leader_shortfall, baseline=figures.baseline_shortfall
         ),
@@ -117,6 +118,16 @@ def view_of(
         unused_arms=list(problem.unused_arms),
         notes=list(notes_of(experiment, record)),
         ignored=dict(record.intake.ignored),
+    )
+
+
+def _received(experiment: Experiment, record: Record) -> replies.Received:
+    return replies.Received(
+        rewards=record.intake.accepted,
+        metrics={
+            name: record.measures.arrivals.get(metric.key, {}).get("counted", 0)
+            for name, metric in experiment.other_metrics.items()
+        },
     )
 
 
@@ -153,6 +164,11 @@ def history_of(problem: Problem, points: list[Point]) -> replies.History:
                     )
                 },
                 means=_means_between(problem, before, point),
+                lifts={
+                    name: replies.Difference.model_validate(lift)
+                    for name, lift in point.lifts.items()
+                    if point.baseline == problem.baseline
+                },
             )
             for before, point in pairwise([None, *points])
             if point and point.rounds

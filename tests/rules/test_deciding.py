@@ -105,7 +105,7 @@ def test_history_has_the_counts_of_the_state_that_was_assessed(create_large):
     analysis = experiment.analysis()
     experiment.answer(experiment.batch(30), lambda _: 0.0)
     experiment.apply(analysis)
-    for point in (*experiment.points, latest_point(experiment.record)):
+    for point in (*experiment.points, latest_point(experiment.experiment, experiment.record)):
         assert (point.rounds, sum(point.counts)) == (30, 60)
 
 

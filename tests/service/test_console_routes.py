@@ -4,7 +4,8 @@ from itertools import pairwise
 
 import pytest
 
-from tests.harness.experiment import ONE, edges, new_id, ok, refused
+from tests.harness.experiment import CLICKS, ONE, edges, new_id, ok, refused
+from tests.harness.holds import held
 from tests.harness.server import eventually
 
 
@@ -36,6 +37,7 @@ def test_pages_lead_both_ways_and_count_all(create, http):
         pages.append(listed(http, q=mark, limit=2, cursor=cursor))
     assert list(map(ids_of, pages)) == [ids[:2], ids[2:4], ids[4:]]
     assert {page["counts"]["all"] for page in pages} == {5}
+    assert [page["offset"] for page in pages] == [0, 2, 4]
     assert pages[0]["previous_cursor"] is None
     for earlier, later in pairwise(pages):
         assert listed(http, q=mark, limit=2, before=later["previous_cursor"]) == earlier
@@ -56,6 +58,53 @@ def test_warnings_are_filtered_and_counted(create, http):
     others = {"decided": 0, "inconclusive": 0}
     assert page["counts"] == {"all": 2, "running": 1, "paused": 1, "warnings": 1, **others}
     assert ids_of(listed(http, q=mark, warnings=False)) == [sound.id]
+
+
+def test_switched_off_and_held_experiments_are_filtered(create, http):
+    mark = new_id()
+    off, _ = create(description=mark), create(description=mark)
+    ok(http.patch(off.path, json={"serve": ["a", "b"]}))
+    waiting = held(http, description=mark)
+    ok(held(http, description=mark).accept("correlation"))
+    for only, ids in {"switched_off": [off.id], "held": [waiting.id], "damaged": []}.items():
+        page = listed(http, q=mark, only=only)
+        assert (ids_of(page), page["counts"]["all"]) == (ids, len(ids))
+
+
+def test_the_view_counts_the_values_that_a_window_still_holds(create, http):
+    metrics = [{"name": name, "reward": CLICKS} for name in ("refund", "call")]
+    window = {"seconds": 3_600, "default_reward": 0}
+    experiment, unit = (
+        create(structure=ONE, window=window, metric="paid", metrics=metrics),
+        new_id(),
+    )
+    experiment.next(unit=unit)
+    events = [{"unit": unit, "metric": name} for name in ("paid", "refund")]
+    ok(http.post("/events", json={"events": events}))
+    view = experiment.view()
+    assert view["rounds"] == 0
+    assert view["received"] == {"rewards": 1, "metrics": {"refund": 1, "call": 0}}
+
+
+def test_history_keeps_each_lift_as_it_stood_while_that_is_still_true(create, http):
+    experiment, seen = create(structure=ONE, baseline=["a"], seed=1), []
+
+    def lifts():
+        return [point["lifts"] for point in ok(http.get(f"{experiment.path}/history"))["points"]]
+
+    for batch in range(3):
+        units = [f"{experiment.id} {batch} {number}" for number in range(30)]
+        experiment.answer(experiment.batch(units=units), lambda arm: 0.1 * (arm == "b"))
+        eventually(lambda: len(lifts()) > len(seen))
+        seen.append({name: lift for name, lift in experiment.arms("lift").items() if lift})
+    assert lifts() == seen
+    assert seen[-1]["b"]["lower"] < seen[-1]["b"]["value"] == pytest.approx(0.1)
+
+    ok(http.post("/units/remove", json={"units": units[:1]}))
+    assert lifts()[:2] == seen[:2]
+    assert seen[2] not in lifts()
+    ok(experiment.retire("a", baseline=["c"]))
+    assert lifts()[:2] == [{}, {}]
 
 
 def test_the_view_says_what_visitors_get_without_an_assignment(create, http):

@@ -65,6 +65,8 @@ def test_the_list_names_a_damaged_experiment_and_shows_the_others(server, create
     assert (first["experiments"], first["damaged"], first["next_cursor"]) == ([], ["0"], "0")
     whole = ok(server.http.get("/experiments"))
     assert (whole["damaged"], whole["experiments"][0]["id"]) == (["0"], healthy.id)
+    only = ok(server.http.get("/experiments?only=damaged"))
+    assert (only["damaged"], only["experiments"], only["counts"]["all"]) == (["0"], [], 1)
 
 
 def test_upkeep_does_not_keep_returning_to_a_damaged_experiment(server, create):

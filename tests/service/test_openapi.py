@@ -72,6 +72,7 @@ def test_each_example_of_a_request_works_as_it_stands(http):
     # A 200 can also say that the reward was ignored.
     for name in ("send_feedback", "send_feedback_batch", "send_events", "read_arms_file"):
         assert replies[name].json() == shown(name)
+    assert replies["import_observations"].json()["warnings"] == []
     for name in ("export_observations", "export_assignments"):
         assert replies[name].text.splitlines()[0] == shown(name).splitlines()[0]
 

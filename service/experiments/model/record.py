@@ -65,7 +65,7 @@ class Decision:
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """What the history keeps of a snapshot."""
+    """What the history keeps of a snapshot. Its `lifts` are by arm, over its `baseline`."""
 
     at: float
     rounds: int
@@ -75,6 +75,8 @@ class Point:
     leader: tuple[str, ...]
     counts: list[int]
     totals: list[float] | None = None
+    baseline: tuple[str, ...] | None = None
+    lifts: dict[str, Difference] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +150,11 @@ class Summary:
     def assessment(self) -> Assessment:
         """The last one, with the service's own holds, and less those that were accepted."""
         return self.snapshot.with_holds.accepting(self.accepted)
+
+    @property
+    def held_by(self) -> tuple[str, ...]:
+        """The codes that hold its decision back."""
+        return () if self.decision else self.assessment.held_by
 
     @property
     def answer(self) -> tuple[str, ...]:

@@ -3,13 +3,16 @@
 import operator
 from dataclasses import replace
 
+from service.experiments.model.experiment import Experiment
 from service.experiments.model.record import Point, Record
 from service.experiments.model.visit import Visit
+from service.experiments.results.figures import Figures
 from service.experiments.workspace import LockedWorkspace
 
 # Points lie ever further apart, so their number grows with the logarithm of the rounds.
 GROWTH = 1.04
 LEAST_STEP = 5  # rounds
+MOST_ARMS_WITH_LIFTS = 12  # since those are worked out under the experiment's lock
 
 
 def add_point_if_due(work: LockedWorkspace) -> None:
@@ -19,12 +22,15 @@ def add_point_if_due(work: LockedWorkspace) -> None:
 
 
 def add_point(work: LockedWorkspace) -> None:
-    work.points.append(latest_point(work.record))
+    work.points.append(latest_point(work.experiment, work.record))
     work.record.charted_rounds = work.points[-1].rounds
 
 
 def take_out(work: LockedWorkspace, visits: list[Visit]) -> None:
-    """Take counted visits out of the points' sums. What each look made of its data stays."""
+    """Take counted visits out of the points' sums.
+
+    What each look made of its data stays, but for the lifts, which cannot be worked out again.
+    """
     if not visits:
         return
     problem, waiting = work.problem, sorted(visits, key=lambda visit: -(visit.counted_at or 0))
@@ -39,15 +45,15 @@ def take_out(work: LockedWorkspace, visits: list[Visit]) -> None:
                     totals[arm] += reward
         left = [max(count, 0) for count in map(operator.sub, point.counts, counts)]
         sums = point.totals and list(map(operator.sub, point.totals, totals))
-        points.append(
-            replace(point, rounds=max(point.rounds - rounds, 0), counts=left, totals=sums)
-        )
+        kept, lifts = max(point.rounds - rounds, 0), {} if rounds else point.lifts
+        points.append(replace(point, rounds=kept, counts=left, totals=sums, lifts=lifts))
     work.points, work.replaces_history = points, True
     work.record.charted_rounds = points[-1].rounds if points else 0
 
 
-def latest_point(record: Record) -> Point:
-    assessment = record.assessment
+def latest_point(experiment: Experiment, record: Record) -> Point:
+    assessment, problem = record.assessment, experiment.problem
+    has_lifts = problem.size <= MOST_ARMS_WITH_LIFTS and assessment.rounds == record.state.rounds
     return Point(
         at=record.snapshot.at,
         rounds=assessment.rounds,
@@ -57,4 +63,6 @@ def latest_point(record: Record) -> Point:
         leader=assessment.leader,
         counts=record.snapshot.counts,
         totals=record.snapshot.totals,
+        baseline=problem.baseline if has_lifts else None,
+        lifts=Figures(experiment, record).arm_lifts if has_lifts else {},
     )
