@@ -106,9 +106,7 @@ function start() {
 
 function explain(refusal, wasShown) {
   if (refusal.code !== "unknown_experiment") return `The service refused: ${refusal.message}`;
-  return wasShown
-    ? "This experiment has been deleted."
-    : "There is no such experiment, or your key cannot see it.";
+  return wasShown ? "This experiment has been deleted." : "There is no such experiment, or your key cannot see it.";
 }
 
 history.scrollRestoration = "manual"; // the browser would do it before the rows have come

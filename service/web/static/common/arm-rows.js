@@ -38,7 +38,11 @@ export function armRows(rows, kind, redraw, { baseline, hasCosts, extra }) {
       if (baseline === "one") for (const other of rows) other.isBaseline = false;
       row.isBaseline = target.checked;
     }
-    return html("td", { class: "tick" }, checkbox(row, "isBaseline", { oninput, "aria-label": `Arm ${place} is in the baseline` }));
+    return html(
+      "td",
+      { class: "tick" },
+      checkbox(row, "isBaseline", { oninput, "aria-label": `Arm ${place} is in the baseline` }),
+    );
   }
 
   function line(row, index) {
@@ -46,7 +50,11 @@ export function armRows(rows, kind, redraw, { baseline, hasCosts, extra }) {
       const label = `${capitalized(column)} of arm ${index + 1}`;
       return html("td", {}, input(row, column, { "aria-label": label, maxlength: 200, required: isFilled(row, kind) }));
     };
-    const costBox = numberInput(row, "cost", { "aria-label": `Cost of arm ${index + 1}`, min: 0, required: isFilled(row, kind) });
+    const costBox = numberInput(row, "cost", {
+      "aria-label": `Cost of arm ${index + 1}`,
+      min: 0,
+      required: isFilled(row, kind),
+    });
     function remove() {
       rows.splice(index, 1);
       redraw();
@@ -74,7 +82,18 @@ export function armRows(rows, kind, redraw, { baseline, hasCosts, extra }) {
     html(
       "table",
       { "aria-label": "Arms" },
-      html("thead", {}, html("tr", {}, ["Arm", ...columns.slice(1).map(capitalized)].map(heading), hasCosts && heading("Cost"), baseline && heading("Baseline"), html("td", {}))),
+      html(
+        "thead",
+        {},
+        html(
+          "tr",
+          {},
+          ["Arm", ...columns.slice(1).map(capitalized)].map(heading),
+          hasCosts && heading("Cost"),
+          baseline && heading("Baseline"),
+          html("td", {}),
+        ),
+      ),
       html("tbody", {}, rows.slice(0, MOST_ROWS).map(line)),
     ),
     rows.length > MOST_ROWS && note(`The file’s other ${count(rows.length - MOST_ROWS)} arms are included too.`),

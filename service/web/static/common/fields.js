@@ -15,8 +15,7 @@ export const input = (state, key, attributes) =>
 export const numberInput = (state, key, attributes) =>
   input(state, key, { type: "number", dir: null, step: "any", ...attributes });
 
-export const textArea = (state, key, attributes) =>
-  html("textarea", { ...attributes, ...bound(state, key) });
+export const textArea = (state, key, attributes) => html("textarea", { ...attributes, ...bound(state, key) });
 
 /** `options` are `[value, label]`. */
 export const select = (state, key, options, attributes) =>

@@ -19,7 +19,11 @@ export const compact = formatter({ notation: "compact", maximumSignificantDigits
 export const roughly = figure({ maximumSignificantDigits: 2 });
 export const amount = figure({ maximumSignificantDigits: 3 });
 export const exact = figure({ maximumSignificantDigits: 15 });
-export const cost = figure({ maximumSignificantDigits: 6, maximumFractionDigits: 2, roundingPriority: "morePrecision" });
+export const cost = figure({
+  maximumSignificantDigits: 6,
+  maximumFractionDigits: 2,
+  roundingPriority: "morePrecision",
+});
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 /** Without the noise that binary fractions add, which would otherwise be rounded outward. */
@@ -42,8 +46,7 @@ export function confidence(delta) {
   return `${exact((100 * (scale - Math.ceil(delta * scale - 1e-6))) / scale)}%`;
 }
 
-export const moment = (time) =>
-  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export function duration(seconds, format = amount) {
   const units = Object.entries({ day: 86_400, hour: 3_600, minute: 60 });
@@ -59,4 +62,8 @@ export const spaced = (code) => code.replaceAll("_", " ");
 
 /** Without case or accents, so that istanbul finds İstanbul. */
 export const folded = (text) =>
-  text.normalize("NFKD").toLowerCase().replaceAll("ı", "i").replace(/\p{Mn}/gu, "");
+  text
+    .normalize("NFKD")
+    .toLowerCase()
+    .replaceAll("ı", "i")
+    .replace(/\p{Mn}/gu, "");

@@ -44,7 +44,11 @@ export function action(names, most = MOST_NAMED) {
   const rest = names.length > most ? [`${count(names.length - most)} more`] : [];
   const plus = () => html("span", { class: "plus" }, " + ");
   const parts = [...names.slice(0, most).map(name), ...rest];
-  return html("strong", {}, parts.map((part, index) => [index > 0 && plus(), part]));
+  return html(
+    "strong",
+    {},
+    parts.map((part, index) => [index > 0 && plus(), part]),
+  );
 }
 
 /** The names as chips, with all but the first `most` folded away. */
@@ -58,8 +62,7 @@ export function chips(names, role, most = 12) {
   const rest = names.slice(most);
   return [
     list(names.slice(0, most)),
-    rest.length > 0 &&
-      html("details", {}, html("summary", {}, `${count(rest.length)} more`), list(rest)),
+    rest.length > 0 && html("details", {}, html("summary", {}, `${count(rest.length)} more`), list(rest)),
   ];
 }
 
@@ -91,7 +94,9 @@ export function toneOf(summary) {
   if (["held", "confirming"].includes(conclusion_kind)) return "doubtful";
   if (!decision) return status === "running" && !serve ? "live" : "idle";
   const isOverruled = accepted.length > 0;
-  return graveWarnings(summary).length || isOverruled || serve || decision.guarantee === "heuristic" ? "doubtful" : "sound";
+  return graveWarnings(summary).length || isOverruled || serve || decision.guarantee === "heuristic"
+    ? "doubtful"
+    : "sound";
 }
 
 /** Buttons of which one is pressed. `options` are `[value, label]`. */
@@ -99,9 +104,7 @@ export const tabs = (label, options, chosen, choose) =>
   html(
     "div",
     { class: "tabs", role: "group", "aria-label": label },
-    options.map(([value, text]) =>
-      button(text, () => choose(value), { "aria-pressed": `${value === chosen}` }),
-    ),
+    options.map(([value, text]) => button(text, () => choose(value), { "aria-pressed": `${value === chosen}` })),
   );
 
 /** Decoration for a number that is also written out. */
@@ -118,8 +121,7 @@ export function whisker({ mean, lower, upper }, [low, high], ...backdrop) {
   const at = (value) => percent(Math.min(Math.max((value - low) / (high - low), 0), 1));
   const [from, to] = [lower ?? -Infinity, upper ?? Infinity];
   const isKnown = lower != null && upper != null;
-  const cap = (value) =>
-    value >= low && value <= high && svg("line", { x1: at(value), x2: at(value), y1: 5, y2: 15 });
+  const cap = (value) => value >= low && value <= high && svg("line", { x1: at(value), x2: at(value), y1: 5, y2: 15 });
   return svg(
     "svg",
     { class: "whisker", "aria-hidden": "true" },
@@ -156,8 +158,20 @@ export function table(key, headings, rows) {
   return html(
     "table",
     { class: "facts", "aria-labelledby": `${key}-title` },
-    html("thead", {}, html("tr", {}, headings.map((heading) => html("th", { scope: "col" }, heading)))),
-    html("tbody", {}, rows.map((row) => html("tr", { "data-key": row.key }, row.cells.map(cell)))),
+    html(
+      "thead",
+      {},
+      html(
+        "tr",
+        {},
+        headings.map((heading) => html("th", { scope: "col" }, heading)),
+      ),
+    ),
+    html(
+      "tbody",
+      {},
+      rows.map((row) => html("tr", { "data-key": row.key }, row.cells.map(cell))),
+    ),
   );
 }
 

@@ -17,8 +17,7 @@ function formats(decimals, factor, suffix, signDisplay) {
         : formatter({ ...digits, signDisplay, roundingMode });
     return (number) => (number == null ? UNKNOWN : format(tidy(factor * number)) + suffix);
   });
-  const range = ({ lower, upper }) =>
-    lower == null && upper == null ? UNKNOWN : `${down(lower)} to ${up(upper)}`;
+  const range = ({ lower, upper }) => (lower == null && upper == null ? UNKNOWN : `${down(lower)} to ${up(upper)}`);
   return [near, range];
 }
 

@@ -58,7 +58,10 @@ const guardrailOf = ({ metric, goal, tolerance }) => ({
 });
 
 function fromForm(draft) {
-  const baseline = armsOf(draft.arms.filter((arm) => arm.isBaseline), draft.kind).map((arm) => arm.name);
+  const baseline = armsOf(
+    draft.arms.filter((arm) => arm.isBaseline),
+    draft.kind,
+  ).map((arm) => arm.name);
   const seconds = numberOf(draft.windowHours, HOUR);
   return {
     id: draft.id.trim() || undefined,

@@ -65,11 +65,17 @@ export function planResult(plan, { sampler, guardrails }) {
     (what) => plan[`${sampler === "uniform" ? "uniform" : "expected"}_${what}`],
   );
   const [own, even] = cost == null ? [rounds, plan.uniform_rounds] : [cost, plan.uniform_cost];
-  const length = rounds != null && `About ${roughly(rounds)} rounds${days == null ? "" : `, or ${duration(days * DAY, roughly)}`}`;
+  const length =
+    rounds != null && `About ${roughly(rounds)} rounds${days == null ? "" : `, or ${duration(days * DAY, roughly)}`}`;
   return html(
     "div",
     { class: "plan", "data-key": "plan" },
-    html("p", { class: "value" }, length || "No length can be given", cost != null && `, at a cost of ${roughly(cost)}`),
+    html(
+      "p",
+      { class: "value" },
+      length || "No length can be given",
+      cost != null && `, at a cost of ${roughly(cost)}`,
+    ),
     length
       ? note(
           ["That is if your guesses are right, and ", action(plan.best_action), " is the best. "],

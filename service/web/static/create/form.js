@@ -39,7 +39,11 @@ function comparing(draft, redraw) {
     "comparing",
     "What to compare",
     row(
-      field("Id", input(draft, "id", { pattern, placeholder: draft.spareId, autocapitalize: "off" }), "Letters, digits and . _ - ~. Your code uses it."),
+      field(
+        "Id",
+        input(draft, "id", { pattern, placeholder: draft.spareId, autocapitalize: "off" }),
+        "Letters, digits and . _ - ~. Your code uses it.",
+      ),
       field("Description", input(draft, "description", { maxlength: 2000 })),
     ),
     row(
@@ -51,9 +55,18 @@ function comparing(draft, redraw) {
         field("Links go", select(draft, "links", LINKS)),
       ],
     ),
-    armRows(draft.arms, draft.kind, redraw, { baseline: draft.kind === "one" ? "one" : "many", hasCosts: draft.hasCosts }),
-    note("An arm is one variant. The baseline is what you have today: the lift is measured against it, and it is served during a pause."),
-    field("Each try has a cost", checkbox(draft, "hasCosts"), "Such as the price of a call to a model. The test then aims for the least spend, and not the fewest rounds."),
+    armRows(draft.arms, draft.kind, redraw, {
+      baseline: draft.kind === "one" ? "one" : "many",
+      hasCosts: draft.hasCosts,
+    }),
+    note(
+      "An arm is one variant. The baseline is what you have today: the lift is measured against it, and it is served during a pause.",
+    ),
+    field(
+      "Each try has a cost",
+      checkbox(draft, "hasCosts"),
+      "Such as the price of a call to a model. The test then aims for the least spend, and not the fewest rounds.",
+    ),
   );
 }
 
@@ -64,7 +77,11 @@ function measuring(draft) {
     "measuring",
     "What to measure",
     row(
-      field("The outcome", model, draft.model === "gaussian" && "Not for revenue, or anything with rare huge values: give those a cap."),
+      field(
+        "The outcome",
+        model,
+        draft.model === "gaussian" && "Not for revenue, or anything with rare huge values: give those a cap.",
+      ),
       field("Goal", select(draft, "goal", GOALS)),
       draft.kind !== "one" && field("Outcomes in a visit", select(draft, "feedback", FEEDBACKS)),
     ),
@@ -74,14 +91,32 @@ function measuring(draft) {
         field("Highest value", numberInput(draft, "high", { required: true })),
       ),
     draft.model === "bounded" &&
-      field("Cap the values", checkbox(draft, "clip"), "One beyond the range then counts as its nearer end, and is not refused."),
+      field(
+        "Cap the values",
+        checkbox(draft, "clip"),
+        "One beyond the range then counts as its nearer end, and is not refused.",
+      ),
     draft.model === "gaussian" &&
-      row(field("Standard deviation", numberInput(draft, "sigma", { min: 0 }), "If blank, the guarantee is only approximate, and each arm needs many rewards. A cap is proven, and often quicker.")),
+      row(
+        field(
+          "Standard deviation",
+          numberInput(draft, "sigma", { min: 0 }),
+          "If blank, the guarantee is only approximate, and each arm needs many rewards. A cap is proven, and often quicker.",
+        ),
+      ),
     row(
-      field("Window, in hours", numberInput(draft, "windowHours", { min: 0 }), "How long to wait for an outcome. If blank, your code must report every one."),
+      field(
+        "Window, in hours",
+        numberInput(draft, "windowHours", { min: 0 }),
+        "How long to wait for an outcome. If blank, your code must report every one.",
+      ),
       draft.windowHours > 0 && [
         field("Silence counts as", numberInput(draft, "silence", { required: true })),
-        field("Event", input(draft, "metric", { placeholder: "purchase" }), "Optional: for outcomes that another system sends."),
+        field(
+          "Event",
+          input(draft, "metric", { placeholder: "purchase" }),
+          "Optional: for outcomes that another system sends.",
+        ),
       ],
     ),
   );
@@ -94,7 +129,11 @@ export function toleranceFields(state, canBeRelative) {
   const isRelative = state.toleranceKind === "relative";
   const label = isRelative ? "Tolerance, in %" : state.model === "bernoulli" ? "Tolerance, in points" : "Tolerance";
   return [
-    field(label, numberInput(state, "epsilon", { min: 0 }), "A difference too small to matter. Without one, a tie never ends."),
+    field(
+      label,
+      numberInput(state, "epsilon", { min: 0 }),
+      "A difference too small to matter. Without one, a tie never ends.",
+    ),
     (canBeRelative || isRelative) && field("Given as", select(state, "toleranceKind", TOLERANCES)),
   ];
 }
@@ -107,9 +146,22 @@ const stopping = (draft) =>
       field("Confidence, in %", numberInput(draft, "confidence", { min: 50, max: 99.9999, required: true })),
       toleranceFields(draft, hasBaseline(draft)),
       hasBaseline(draft) && draft.epsilon > 0 && field("In a tie", select(draft, "ties", TIES)),
-      field("Budget, in rounds", numberInput(draft, "budget", { min: 1, step: 1 }), "Optional. A round is one visitor."),
-      draft.hasCosts && field("Budget for costs", numberInput(draft, "maxCost", { min: 0 }), "Optional. In the unit of the arms’ costs."),
-      field("Shortest run, in days", numberInput(draft, "days", { min: 0, max: 366 }), "Optional. A week sees every weekday."),
+      field(
+        "Budget, in rounds",
+        numberInput(draft, "budget", { min: 1, step: 1 }),
+        "Optional. A round is one visitor.",
+      ),
+      draft.hasCosts &&
+        field(
+          "Budget for costs",
+          numberInput(draft, "maxCost", { min: 0 }),
+          "Optional. In the unit of the arms’ costs.",
+        ),
+      field(
+        "Shortest run, in days",
+        numberInput(draft, "days", { min: 0, max: 366 }),
+        "Optional. A week sees every weekday.",
+      ),
     ),
   );
 
@@ -124,13 +176,21 @@ function protecting(draft, redraw) {
       field(`Metric of guardrail ${index + 1}`, input(one, "metric", { required: true, placeholder: "refund" })),
       field("Its goal", select(one, "goal", GOALS)),
       field("May worsen by, in points", numberInput(one, "tolerance", { min: 0, required: true })),
-      button("Remove", edit(() => guardrails.splice(index, 1)), { class: "beside" }),
+      button(
+        "Remove",
+        edit(() => guardrails.splice(index, 1)),
+        { class: "beside" },
+      ),
     );
   return card(
     "protecting",
     "How to limit the risk",
     row(
-      field("Traffic, in %", numberInput(draft, "traffic", { min: 0, max: 100, required: true }), "The others get the baseline. You can raise it later."),
+      field(
+        "Traffic, in %",
+        numberInput(draft, "traffic", { min: 0, max: 100, required: true }),
+        "The others get the baseline. You can raise it later.",
+      ),
       field(
         "Holdout, in %",
         numberInput(draft, "holdout", { min: 0, max: 99 }),
@@ -141,8 +201,14 @@ function protecting(draft, redraw) {
     html(
       "div",
       { class: "presets" },
-      guardrails.length < MOST_GUARDRAILS && button("Add a guardrail", edit(() => guardrails.push({ goal: "minimize" }))),
-      note("A yes-or-no metric, such as refunds. It needs a baseline. A variant that harms it is dropped, and a winner must be within its tolerance."),
+      guardrails.length < MOST_GUARDRAILS &&
+        button(
+          "Add a guardrail",
+          edit(() => guardrails.push({ goal: "minimize" })),
+        ),
+      note(
+        "A yes-or-no metric, such as refunds. It needs a baseline. A variant that harms it is dropped, and a winner must be within its tolerance.",
+      ),
     ),
   );
 }

@@ -54,8 +54,14 @@ export function creationScreen() {
       { class: "toolbar" },
       fileButton("Load a file", ".json,.csv,.tsv,.txt", (file) => loadingFile.run(() => loadFile(draft, file))),
       draft.json === null
-        ? button("Edit as JSON", setJson(() => asJson(definitionOf(draft))))
-        : button("Discard the JSON", setJson(() => null)),
+        ? button(
+            "Edit as JSON",
+            setJson(() => asJson(definitionOf(draft))),
+          )
+        : button(
+            "Discard the JSON",
+            setJson(() => null),
+          ),
     );
   }
 
@@ -121,7 +127,8 @@ export function creationScreen() {
         backToList(),
         html("h1", {}, "New experiment"),
         mayCreate && source(),
-        mayCreate && html("p", { class: "description" }, "Fill in the form, or load a CSV file of arms or a JSON definition."),
+        mayCreate &&
+          html("p", { class: "description" }, "Fill in the form, or load a CSV file of arms or a JSON definition."),
       ),
       page.isLoading && loading(),
       data && (mayCreate ? form() : html("p", { class: "card empty" }, "Only an admin can create an experiment.")),

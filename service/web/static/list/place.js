@@ -6,8 +6,7 @@ import { kept } from "../shell/storage.js";
 const place = kept("pfws.place");
 const lastPlace = () => JSON.parse(place.get()) ?? { hash: "#/" };
 
-export const backToList = () =>
-  html("a", { class: "back", href: lastPlace().hash }, "← All experiments");
+export const backToList = () => html("a", { class: "back", href: lastPlace().hash }, "← All experiments");
 
 /** Call it as the list at `hash` is left, while its rows are still there. */
 export function keepPlace(hash) {
@@ -20,5 +19,8 @@ export function returnToPlace(hash) {
   if (last.hash !== hash) return;
   scrollTo(0, last.scroll ?? 0);
   const rows = [...document.querySelectorAll(".experiments li")];
-  rows.find((row) => row.dataset.key === last.id)?.querySelector("a").focus({ preventScroll: true });
+  rows
+    .find((row) => row.dataset.key === last.id)
+    ?.querySelector("a")
+    .focus({ preventScroll: true });
 }

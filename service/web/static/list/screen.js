@@ -16,8 +16,8 @@ const linkTo = (fields) => `#/?${queryOf(fields)}`.replace(/\?$/, "");
 let lastCounts = null; // shown while the next filter loads, so that the tabs stay still
 
 export function listScreen(query) {
-  const [q, status, warnings, cursor, before] = ["q", "status", "warnings", "cursor", "before"].map(
-    (name) => query.get(name),
+  const [q, status, warnings, cursor, before] = ["q", "status", "warnings", "cursor", "before"].map((name) =>
+    query.get(name),
   );
   const filter = { q, status, warnings };
   const here = linkTo({ ...filter, cursor, before });
@@ -126,8 +126,5 @@ const welcome = (me) =>
     me.role === "admin"
       ? html("p", {}, html("a", { href: "#/new" }, "Create the first one"), ", from a form or a file.")
       : html("p", {}, "They will appear here once an admin creates them."),
-    note(
-      "To watch some run on simulated traffic, start the service with ",
-      html("code", {}, "pfws serve --demo"),
-    ),
+    note("To watch some run on simulated traffic, start the service with ", html("code", {}, "pfws serve --demo")),
   );

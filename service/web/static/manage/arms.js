@@ -15,7 +15,12 @@ const BASELINE_PICKER = "The new baseline";
 const actionsIn = (text = "") =>
   text
     .split("\n")
-    .map((line) => line.split(" + ").map((name) => name.trim()).filter(Boolean))
+    .map((line) =>
+      line
+        .split(" + ")
+        .map((name) => name.trim())
+        .filter(Boolean),
+    )
     .filter((names) => names.length);
 
 export function addArms(context) {
@@ -28,7 +33,10 @@ export function addArms(context) {
   ].filter(Boolean);
   const hasCosts = context.view.spent != null;
   const added = () => armsOf(draft.arms, structure.kind, hasCosts);
-  const addedNames = () => added().map((arm) => arm.name).filter(Boolean);
+  const addedNames = () =>
+    added()
+      .map((arm) => arm.name)
+      .filter(Boolean);
 
   function submit() {
     const body = { arms: added(), ...(newBaseline.size && { baseline: [...newBaseline] }) };
@@ -54,11 +62,14 @@ export function addArms(context) {
       lists.map(([key, label]) =>
         field(label, textArea(draft, key, { rows: 3 }), "One on each line, such as: news + video"),
       ),
-      baseline && added().some(mayOutgrow) && [
-        picker(BASELINE_PICKER, [...new Set([...liveNames(context), ...addedNames()])], newBaseline),
-        note("Leave it blank if the old baseline is still a whole action."),
-      ],
-      note("The data so far stays, and so do visitors’ assignments. The decision takes longer. An arm can be retired, but never removed."),
+      baseline &&
+        added().some(mayOutgrow) && [
+          picker(BASELINE_PICKER, [...new Set([...liveNames(context), ...addedNames()])], newBaseline),
+          note("Leave it blank if the old baseline is still a whole action."),
+        ],
+      note(
+        "The data so far stays, and so do visitors’ assignments. The decision takes longer. An arm can be retired, but never removed.",
+      ),
     ],
     verb: "Add",
     isReady: () => added().length > 0 || actionsIn(draft.actions).length > 0,
@@ -66,8 +77,7 @@ export function addArms(context) {
   });
 }
 
-const liveNames = ({ standing }) =>
-  standing.arms.filter(({ role }) => role !== "retired").map((arm) => arm.name);
+const liveNames = ({ standing }) => standing.arms.filter(({ role }) => role !== "retired").map((arm) => arm.name);
 
 export function retireArms(context) {
   const { baseline, structure } = context.view.definition;
@@ -85,10 +95,19 @@ export function retireArms(context) {
     draw: () => [
       picker("Arms to retire", liveNames(context), retiring),
       losesBaseline() &&
-        picker(BASELINE_PICKER, liveNames(context).filter((name) => !retiring.has(name)), newBaseline, {
-          onlyOne: isOneOfMany(structure),
-        }),
-      html("p", { class: "caveat" }, "Nobody will be served them again, and they can never come back. Their data stays."),
+        picker(
+          BASELINE_PICKER,
+          liveNames(context).filter((name) => !retiring.has(name)),
+          newBaseline,
+          {
+            onlyOne: isOneOfMany(structure),
+          },
+        ),
+      html(
+        "p",
+        { class: "caveat" },
+        "Nobody will be served them again, and they can never come back. Their data stays.",
+      ),
     ],
     verb: "Retire for good",
     isFinal: true,

@@ -61,7 +61,9 @@ ${report}
 
 function javaScript(facts) {
   const { id, url, needsKey, isTotal, metric, value, advice } = facts;
-  const rewards = isTotal ? `reward: ${value}` : `rewards: Object.fromEntries(served.action.map((arm) => [arm, ${value}]))`;
+  const rewards = isTotal
+    ? `reward: ${value}`
+    : `rewards: Object.fromEntries(served.action.map((arm) => [arm, ${value}]))`;
   const report = metric
     ? `const event = { unit, metric: ${quoted(metric)}, value: ${value}, event_id: "order-5" };
 await pfws("/events", { events: [event]${teamsField(facts, "teams")} });`

@@ -28,7 +28,11 @@ export const COMMANDS = {
     applies: (view) => view.definition.baseline && (canGoOn(view) || hasHoldoutLeft(view)),
   },
   tolerance: { label: "Change tolerance…", run: setTolerance, applies: isUndecided },
-  baseline: { label: "Set a baseline…", run: setBaseline, applies: (view) => isUndecided(view) && !view.definition.baseline },
+  baseline: {
+    label: "Set a baseline…",
+    run: setBaseline,
+    applies: (view) => isUndecided(view) && !view.definition.baseline,
+  },
   addMetric: { label: "Add a metric…", run: addMetric, applies: canGoOn },
   mend: { label: "Open the mended copy", run: mend, applies: ({ conclusion }) => conclusion.mended_definition },
   addArms: { label: "Add arms…", run: addArms, applies: canGoOn },
@@ -38,7 +42,12 @@ export const COMMANDS = {
   exportRewards: { label: "Export rewards", run: exportFile("observations"), forReaders: true },
   exportAssignments: { label: "Export assignments", run: exportFile("assignments"), forReaders: true },
   accept: { label: "Decide in spite of the hold…", run: accept, applies: isHeld, isFinal: true },
-  skipConfirming: { label: "Decide without confirming…", run: skipConfirming, applies: awaitsGuardrails, isFinal: true },
+  skipConfirming: {
+    label: "Decide without confirming…",
+    run: skipConfirming,
+    applies: awaitsGuardrails,
+    isFinal: true,
+  },
   overruleDrop: {
     label: "Bring dropped arms back…",
     run: overruleDrop,

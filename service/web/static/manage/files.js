@@ -79,7 +79,9 @@ export async function importFile({ view, page }) {
         "An import cannot be undone, and may decide the experiment. Import only randomised data from before it began.",
       ),
       view.method === "randomised" &&
-        note("Once the randomised rule has rounds of its own to go by, imported rewards are shown, but are no evidence."),
+        note(
+          "Once the randomised rule has rounds of its own to go by, imported rewards are shown, but are no evidence.",
+        ),
     ],
     verb: "Import",
     isReady: () => file !== null,

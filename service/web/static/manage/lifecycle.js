@@ -88,7 +88,11 @@ export function stop(context) {
   openDialog({
     title: `Stop ${view.id} for good?`,
     draw: () => [
-      says("It ends with no winner, unless its last rewards are enough to decide. Everyone then gets ", action(view.fallback), "."),
+      says(
+        "It ends with no winner, unless its last rewards are enough to decide. Everyone then gets ",
+        action(view.fallback),
+        ".",
+      ),
       says("It can never go on again. Its data stays."),
     ],
     verb: "Stop for good",
@@ -102,7 +106,11 @@ export function endHoldout(context) {
   openDialog({
     title: "End the holdout for good?",
     draw: () => [
-      says("Everyone then gets ", action(view.fallback), ". Nothing will measure the lift or watch the guardrails any more."),
+      says(
+        "Everyone then gets ",
+        action(view.fallback),
+        ". Nothing will measure the lift or watch the guardrails any more.",
+      ),
       voidsWindows(view, "the time from now on"),
     ],
     verb: "End the holdout",
@@ -123,7 +131,9 @@ export function remove({ view }) {
   openDialog({
     title: `Delete ${view.id}?`,
     draw: () => [
-      says(`Its ${plural(view.rounds, "round")} and its result go with it, for good. Code that still asks for it will get an error.`),
+      says(
+        `Its ${plural(view.rounds, "round")} and its result go with it, for good. Code that still asks for it will get an error.`,
+      ),
       field("Type its id to confirm", input(typed, "id", { spellcheck: "false", autocapitalize: "off" })),
     ],
     verb: "Delete for good",

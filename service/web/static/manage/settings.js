@@ -15,12 +15,27 @@ const amend = (context, fields, done) => change(context, "PATCH", "", fields, do
 export function setBudget(context) {
   const { definition, rounds, spent } = context.view;
   const budgets = [
-    { key: "max_rounds", label: "Budget, in rounds", used: rounds, soFar: `${count(rounds)} have counted`, min: 1, step: 1 },
-    spent != null && { key: "max_cost", label: "Budget for costs", used: spent, soFar: `${cost(spent)} is spent`, min: 0 },
+    {
+      key: "max_rounds",
+      label: "Budget, in rounds",
+      used: rounds,
+      soFar: `${count(rounds)} have counted`,
+      min: 1,
+      step: 1,
+    },
+    spent != null && {
+      key: "max_cost",
+      label: "Budget for costs",
+      used: spent,
+      soFar: `${cost(spent)} is spent`,
+      min: 0,
+    },
   ].filter(Boolean);
   const typed = Object.fromEntries(budgets.map(({ key }) => [key, `${definition[key] ?? ""}`]));
   const changes = () =>
-    budgets.map(({ key }) => [key, numberOf(typed[key]) ?? null]).filter(([key, to]) => to !== (definition[key] ?? null));
+    budgets
+      .map(({ key }) => [key, numberOf(typed[key]) ?? null])
+      .filter(([key, to]) => to !== (definition[key] ?? null));
   openDialog({
     title: "Change the budget",
     draw: () => [
@@ -55,7 +70,11 @@ export function setTraffic(context) {
 export function setTolerance(context) {
   const { epsilon, relative_epsilon, baseline, reward } = context.view.definition;
   const size = relative_epsilon ? 100 * relative_epsilon : epsilon / factorOf(reward.model);
-  const typed = { model: reward.model, epsilon: `${tidy(size) || ""}`, toleranceKind: relative_epsilon ? "relative" : "absolute" };
+  const typed = {
+    model: reward.model,
+    epsilon: `${tidy(size) || ""}`,
+    toleranceKind: relative_epsilon ? "relative" : "absolute",
+  };
   const wanted = () => {
     const set = toleranceFrom(typed);
     return { epsilon: set.epsilon ?? 0, relative_epsilon: set.relative_epsilon ?? null };
@@ -108,7 +127,10 @@ export function addMetric(context) {
         field("Event", input(typed, "event"), "If blank, its name."),
       ),
       row(
-        field("Its values", select(typed, "model", Object.entries({ bernoulli: "Yes or no", bounded: "Amounts, added up" }))),
+        field(
+          "Its values",
+          select(typed, "model", Object.entries({ bernoulli: "Yes or no", bounded: "Amounts, added up" })),
+        ),
         typed.model === "bounded" && field("Cap for a visitor", numberInput(typed, "cap", { min: 0, required: true })),
         field("Goal", select(typed, "goal", GOALS)),
       ),
@@ -126,19 +148,26 @@ export function switchOff(context) {
   const chosen = new Set(baseline ?? view.fallback);
   const live = standing.arms.filter(isInPlay);
   const presets = Object.entries({ "The baseline": baseline, "The decision": view.decision?.action });
-  const preset = (redraw) => ([label, names]) =>
-    names &&
-    button(label, () => {
-      chosen.clear();
-      for (const name of names) chosen.add(name);
-      redraw();
-    });
+  const preset =
+    (redraw) =>
+    ([label, names]) =>
+      names &&
+      button(label, () => {
+        chosen.clear();
+        for (const name of names) chosen.add(name);
+        redraw();
+      });
   openDialog({
     title: "Switch the experiment off",
     draw: (redraw) => [
       html("p", {}, "From now on everyone gets the same, and nothing is measured, until you switch it back on."),
       view.decision && html("div", { class: "presets" }, presets.map(preset(redraw))),
-      picker("What everyone gets", live.map((arm) => arm.name), chosen, { onlyOne: isOneOfMany(structure) }),
+      picker(
+        "What everyone gets",
+        live.map((arm) => arm.name),
+        chosen,
+        { onlyOne: isOneOfMany(structure) },
+      ),
       voidsWindows(view, "the time switched off"),
     ],
     verb: "Switch off",
@@ -159,7 +188,8 @@ export function switchOn(context) {
     title: "Switch the experiment back on?",
     draw: () => [
       html("p", {}, outcome),
-      isHarmed && html("p", { class: "caveat" }, "A guardrail was harmed. It will not switch the experiment off a second time."),
+      isHarmed &&
+        html("p", { class: "caveat" }, "A guardrail was harmed. It will not switch the experiment off a second time."),
     ],
     verb: "Switch on",
     submit: () => amend(context, { serve: null }, "Switched on."),

@@ -28,14 +28,24 @@ export function answerPanel(context) {
       copyButton("Copy answer", () => asText(view)),
     ),
     html("div", {}, hasSeveralArms(view) && chips(view.decision.action, "leader")),
-    html("ul", { class: "conditions", "aria-label": "Conditions" }, conditions.map((one) => html("li", {}, one))),
+    html(
+      "ul",
+      { class: "conditions", "aria-label": "Conditions" },
+      conditions.map((one) => html("li", {}, one)),
+    ),
     html(
       "div",
       { class: "situation" },
       part("next-step", "Next step", html("p", {}, next_step), commandButton("mend", context)),
       part("serving", "What visitors get now", html("p", {}, whatVisitorsGet(view, standing))),
     ),
-    html("dl", { class: "figures" }, view.decision ? decided(view, standing) : undecided(view), spend(view), losses(view)),
+    html(
+      "dl",
+      { class: "figures" },
+      view.decision ? decided(view, standing) : undecided(view),
+      spend(view),
+      losses(view),
+    ),
     later && part("later", LATER, html("p", {}, later)),
   );
 }
@@ -150,7 +160,13 @@ export function warningsPanel(context) {
     html(
       "li",
       {},
-      html("strong", {}, capitalized(spaced(code)), !is_note && held_by.includes(code) && ", which holds the decision", ". "),
+      html(
+        "strong",
+        {},
+        capitalized(spaced(code)),
+        !is_note && held_by.includes(code) && ", which holds the decision",
+        ". ",
+      ),
       detail,
     );
   const [grave, notes] = [false, true].map((isNote) => warnings.filter(({ is_note }) => is_note === isNote).map(item));

@@ -65,7 +65,8 @@ const legend = (view, { isTotal, better, measure }) => [
   isTotal && `An arm has no ${measure} of its own here: its figures are those of the best action that holds it. `,
   `A ${better} ${measure} is better. With ${about(view)}${confidence(view.definition.delta)} confidence, `,
   "all the intervals hold at once, if the test’s assumptions do. They may still overlap at the stop.",
-  view.rounds > view.decision?.rounds && ` They include ${plural(view.rounds - view.decision.rounds, "round")} since the decision.`,
+  view.rounds > view.decision?.rounds &&
+    ` They include ${plural(view.rounds - view.decision.rounds, "round")} since the decision.`,
 ];
 
 function about({ decision, evidence, method, definition }) {
@@ -113,7 +114,11 @@ function header(sort, scale, hasLifts, standing, choose) {
     "tr",
     {},
     sortable("name", "Arm", 1),
-    sortable("mean", standing.isTotal ? `Best ${standing.measure}` : capitalized(standing.measure), -standing.direction),
+    sortable(
+      "mean",
+      standing.isTotal ? `Best ${standing.measure}` : capitalized(standing.measure),
+      -standing.direction,
+    ),
     html("th", { scope: "col", class: "interval" }, "Interval"),
     html("td", { class: "plot", "aria-hidden": "true" }, html("div", { class: "spread" }, ends)),
     hasLifts && html("th", { scope: "col", class: "versus" }, "Against the baseline"),

@@ -5,7 +5,11 @@ import { badge, card, name, note, remark, table } from "../common/parts.js";
 import { relativeOf, tolerance, unitsFor } from "../common/units.js";
 import { isVariantAhead } from "./standing.js";
 
-const VERDICTS = { safe: ["good", "Within tolerance"], harmed: ["alarm", "Harmed"], unknown: ["idle", "Not known yet"] };
+const VERDICTS = {
+  safe: ["good", "Within tolerance"],
+  harmed: ["alarm", "Harmed"],
+  unknown: ["idle", "Not known yet"],
+};
 export const CONDITIONS = {
   conditional: "only if values go missing at random",
   asymptotic: "by a normal approximation",
@@ -28,7 +32,14 @@ export function metricPanels({ view }) {
       const limit = spec.tolerance
         ? `It may ${spec.goal === "minimize" ? "rise" : "fall"} by ${tolerance(spec.reward, spec.tolerance)}. `
         : "It has no tolerance, and so only watches for harm. ";
-      return panel(`guardrail-${index}`, ["Guardrail: ", name(result.metric)], view, spec, { ...result, lift: result.difference }, limit);
+      return panel(
+        `guardrail-${index}`,
+        ["Guardrail: ", name(result.metric)],
+        view,
+        spec,
+        { ...result, lift: result.difference },
+        limit,
+      );
     }),
     view.metrics.map((result, index) => {
       const spec = metrics.find((metric) => metric.name === result.name);
@@ -49,7 +60,12 @@ function panel(key, title, view, { reward }, { arms, lift, verdict, guarantee },
       ...(verdict ? [[verdictBadge(arm.verdict), arm.dropped && [" ", badge("idle", "Dropped")]]] : []),
     ],
   });
-  const headings = ["Arm", reward.model === "bernoulli" ? "Rate" : "Mean", "Against the baseline", ...(verdict ? ["Verdict"] : [])];
+  const headings = [
+    "Arm",
+    reward.model === "bernoulli" ? "Rate" : "Mean",
+    "Against the baseline",
+    ...(verdict ? ["Verdict"] : []),
+  ];
   const overall = unitsFor(reward, lift);
   return card(
     key,

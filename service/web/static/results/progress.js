@@ -23,8 +23,7 @@ export function progressPanel({ view, points, choices: { axis = "rounds" }, choo
         ]
       : html("p", { class: "placeholder" }, "The curve starts once every arm has enough rewards."),
     note(
-      statistic != null &&
-        `The evidence is ${amount(statistic)}, and ${barName} is ${amount(threshold)}. `,
+      statistic != null && `The evidence is ${amount(statistic)}, and ${barName} is ${amount(threshold)}. `,
       "Progress can fall as well as rise.",
       leadChanges(points).length > 0 && " Triangles mark where the lead had changed.",
     ),
@@ -75,8 +74,7 @@ function chart(points, { start, end, ticks, label, valueOf }, width) {
     svg("text", { x: LEFT - 7, y: y(fraction) + 4, "text-anchor": "end" }, progress(fraction)),
   ];
   const anchor = (at) => (at <= LEFT ? "start" : at > right - 16 ? "end" : "middle");
-  const tick = (value) =>
-    svg("text", { x: x(value), y: HEIGHT - 4, "text-anchor": anchor(x(value)) }, label(value));
+  const tick = (value) => svg("text", { x: x(value), y: HEIGHT - 4, "text-anchor": anchor(x(value)) }, label(value));
   const change = (point) =>
     svg(
       "path",

@@ -31,9 +31,7 @@ function whileEnrolling({ conclusion, leader, definition }, { arms }) {
   const { traffic, holdout, baseline, structure } = definition;
   const live = arms.filter(isInPlay);
   const names =
-    live.length > MOST_NAMED
-      ? `the ${count(live.length)} arms below`
-      : listed(live.map((arm) => action([arm.name])));
+    live.length > MOST_NAMED ? `the ${count(live.length)} arms below` : listed(live.map((arm) => action([arm.name])));
   const choices =
     conclusion.kind === "confirming"
       ? ["between ", action(leader), " and ", action(baseline)]

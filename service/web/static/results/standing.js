@@ -15,8 +15,7 @@ export const isTesting = ({ status, serve }) => status === "running" && !serve;
 export const isHeld = ({ held_by, ended_by }) => held_by.length > 0 && ended_by !== "hand";
 
 /** Whether new visitors are being sent into the test. */
-export const isEnrolling = (view) =>
-  isTesting(view) && view.places_left !== 0 && view.definition.traffic > 0;
+export const isEnrolling = (view) => isTesting(view) && view.places_left !== 0 && view.definition.traffic > 0;
 
 /** The arms that a guardrail keeps from visitors. They count as retired, but can come back. */
 export const droppedArms = ({ guardrails }) => [
@@ -41,8 +40,7 @@ export function isVariantAhead({ decision, leader, definition: { baseline } }) {
 }
 
 /** Whether rounding could explain this gap between values of the size of the leader's. */
-export const isTie = (gap, view) =>
-  gap != null && Math.abs(gap) <= ROUNDING * Math.abs(view.leader_value ?? 0);
+export const isTie = (gap, view) => gap != null && Math.abs(gap) <= ROUNDING * Math.abs(view.leader_value ?? 0);
 
 /** An action that is known to have the leader's value, or null. */
 function equalOf(view) {

@@ -18,8 +18,7 @@ signOut.onclick = () => {
 // Back can revive a page with the key that was forgotten on another.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
-export const needsKey = (error) =>
-  error instanceof Refusal && (error.status === 401 || error.code === "forbidden");
+export const needsKey = (error) => error instanceof Refusal && (error.status === 401 || error.code === "forbidden");
 
 /** The caller's `role`, `team` and `key_id`. */
 export async function identity() {

@@ -46,8 +46,7 @@ export const isSendable = (secret) => !/\p{Cc}/u.test(secret);
 /** A header holds bytes, and the service reads a key as UTF-8. */
 export const keyAsHeader = () => String.fromCharCode(...new TextEncoder().encode(key.get()));
 
-export const queryOf = (fields) =>
-  new URLSearchParams(Object.entries(fields).filter(([, value]) => value));
+export const queryOf = (fields) => new URLSearchParams(Object.entries(fields).filter(([, value]) => value));
 
 async function call(path, { type, ...options }, read) {
   const headers = new Headers(type && { "Content-Type": type });

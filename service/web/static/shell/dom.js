@@ -6,11 +6,9 @@ const CALLBACKS = ["onclick", "oninput", "onchange", "onsubmit", "draw"];
 const FIELD_STATE = ["value", "checked"]; // their attributes give only the first state
 const SET_BY_USER = ["open"];
 
-export const html = (tag, attributes, ...children) =>
-  filled(document.createElement(tag), attributes, children);
+export const html = (tag, attributes, ...children) => filled(document.createElement(tag), attributes, children);
 
-export const svg = (tag, attributes, ...children) =>
-  filled(document.createElementNS(SVG, tag), attributes, children);
+export const svg = (tag, attributes, ...children) => filled(document.createElementNS(SVG, tag), attributes, children);
 
 /** A box that `draw(width)` fills once its width is known, so that text keeps its size. */
 export const measured = (draw) => html("div", { class: "measured", draw });

@@ -26,8 +26,7 @@ export function newTask(redraw) {
       redraw();
     },
     complaint: () =>
-      task.failure &&
-      html("p", { class: "complaint", role: "alert", "data-key": "complaint" }, task.failure),
+      task.failure && html("p", { class: "complaint", role: "alert", "data-key": "complaint" }, task.failure),
   };
   return task;
 }

@@ -43,8 +43,7 @@ function arc(start, end, bend) {
     x: (start.x + end.x) / 2 + (end.y - start.y) * scale,
     y: (start.y + end.y) / 2 - (end.x - start.x) * scale,
   };
-  const blend = (t, axis) =>
-    (1 - t) ** 2 * start[axis] + 2 * t * (1 - t) * control[axis] + t ** 2 * end[axis];
+  const blend = (t, axis) => (1 - t) ** 2 * start[axis] + 2 * t * (1 - t) * control[axis] + t ** 2 * end[axis];
   return {
     path: `M${start.x},${start.y}Q${control.x},${control.y} ${end.x},${end.y}`,
     at: (t) => ({ x: blend(t, "x"), y: blend(t, "y") }),

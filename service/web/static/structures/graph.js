@@ -96,7 +96,11 @@ function labels({ units, isTotal }, { names, neighbours }, edges, places, onLead
   const isLabelled = (name) => hasRoom || (onLeader.size <= MOST_NODE_LABELS && onLeader.has(name));
   const nodeLabel = (name, node) =>
     isLabelled(name) &&
-    label.forNode(name, places[node], [...neighbours[node]].map((other) => places[other]));
+    label.forNode(
+      name,
+      places[node],
+      [...neighbours[node]].map((other) => places[other]),
+    );
   const contenders = edges.filter((edge) => isContender(edge) && edge.mean != null && !isTotal);
   // Its two ends name an edge, unless another edge has the same ends.
   const edgeLabel = ({ name, mean, curve, role }) =>

@@ -76,8 +76,8 @@ function levelled(points) {
     return points.map(([x, y]) => [x * cos - y * sin, x * sin + y * cos]);
   };
   const heightOf = (option) => extent(option.map(([, y]) => y));
-  return Array.from({ length: 90 }, (_, step) => turned((Math.PI * step) / 90)).reduce(
-    (best, option) => (heightOf(option) < heightOf(best) ? option : best),
+  return Array.from({ length: 90 }, (_, step) => turned((Math.PI * step) / 90)).reduce((best, option) =>
+    heightOf(option) < heightOf(best) ? option : best,
   );
 }
 

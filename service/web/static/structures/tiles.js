@@ -68,9 +68,7 @@ export function actionList(standing, { actions }) {
       : (["leader", "challenger"].find((role) => isSameAction([...standing[role]], arms)) ?? "other");
   // With one reward for an action, the view has no figure for each.
   const valueOf = (arms) => (standing.isTotal ? undefined : sumOf(arms, standing));
-  const ranked = actions
-    .map((arms) => ({ arms, role: roleOf(arms), mean: valueOf(arms) }))
-    .sort(bestFirst(standing));
+  const ranked = actions.map((arms) => ({ arms, role: roleOf(arms), mean: valueOf(arms) })).sort(bestFirst(standing));
   const shown = foremost(ranked, MOST_ACTIONS, standing);
   return scroller(
     "Actions",
