@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TYPESCRIPT := clients/typescript
+CONSOLE := service/web
 # The tests start many processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint lock typescript
+.PHONY: run test lint lint-console lock typescript
 
 run: .venv/runtime
 	$(BIN)/pfws serve $(ARGS)
@@ -12,11 +13,14 @@ run: .venv/runtime
 test: .venv/development typescript
 	$(BIN)/pytest -n 2 $(ARGS)
 
-lint: .venv/development typescript
+lint: .venv/development typescript $(if $(shell command -v npm),lint-console)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+lint-console: $(CONSOLE)/node_modules/.package-lock.json
+	cd $(CONSOLE) && npm run --silent lint
 
 # Building it checks its types. Without npm, its tests are skipped.
 typescript: $(if $(shell command -v npm),$(TYPESCRIPT)/dist/index.js)
@@ -38,8 +42,8 @@ $(BIN)/pip:
 		--editable clients/python
 	touch $@ .venv/runtime
 
-$(TYPESCRIPT)/node_modules/.package-lock.json: $(TYPESCRIPT)/package-lock.json
-	cd $(TYPESCRIPT) && npm ci --ignore-scripts --no-audit --no-fund
+%/node_modules/.package-lock.json: %/package-lock.json
+	cd $* && npm ci --ignore-scripts --no-audit --no-fund
 
 $(TYPESCRIPT)/dist/index.js: $(TYPESCRIPT)/node_modules/.package-lock.json \
 		$(TYPESCRIPT)/tsconfig.json $(wildcard $(TYPESCRIPT)/src/*.ts)

@@ -1,7 +1,7 @@
 // The console: picks a screen by the URL's hash, and keeps it up to date.
 //
 // A screen is `{ title, load(), draw(data, page) }`, where `data` is null until it has loaded, and
-// `page` is `{ me, isLoading, redraw(), reload() }`. It may also have
+// `page` is `{ me, isLoading, refusal, redraw(), reload() }`. It may also have
 // `onShown(data, page)`, for the first data, and `onLeave()`.
 
 import { note } from "./common/parts.js";
@@ -16,6 +16,7 @@ import { html, render } from "./shell/dom.js";
 import { showNotice } from "./shell/notice.js";
 import { poll } from "./shell/poll.js";
 import { unlessSelected } from "./shell/selection.js";
+import { release, steadily } from "./shell/steady.js";
 
 const root = document.getElementById("page");
 let leave = () => {};
@@ -43,16 +44,21 @@ const nowhere = {
 function start() {
   leave();
   const screen = screenAt(location.hash);
-  const page = { me: null, isLoading: true, redraw, reload };
+  const page = { me: null, isLoading: true, refusal: null, redraw, reload };
   const update = unlessSelected(root, show);
   let [data, shownAt, stopPolling] = [null, null, () => {}];
+  let isAskedFor = true; // whether the reader is waiting for the next data
+
+  const draw = () => render(root, screen.draw(data, page));
 
   function redraw() {
-    render(root, screen.draw(data, page));
+    release(root);
+    draw();
   }
 
   function reload() {
     stopPolling();
+    isAskedFor = true;
     const load = async () => {
       page.me = await identity();
       return screen.load();
@@ -62,14 +68,16 @@ function start() {
       if (JSON.stringify(loaded) === JSON.stringify(data)) shownAt = new Date();
       else if (data) update(loaded);
       else show(loaded);
+      isAskedFor = false;
     };
     stopPolling = poll(load, onLoad, fail, () => showNotice(`The service is slow to answer.${age()}`));
   }
 
   function show(loaded) {
     const isFirst = shownAt === null;
-    [data, shownAt, page.isLoading] = [loaded, new Date(), false];
-    redraw();
+    [data, shownAt, page.isLoading, page.refusal] = [loaded, new Date(), false, null];
+    if (isAskedFor) redraw();
+    else steadily(root, draw);
     if (isFirst) screen.onShown?.(data, page);
   }
 
@@ -81,7 +89,7 @@ function start() {
       askForKey(root, error, start);
     } else if (error instanceof Refusal) {
       update.cancel();
-      [data, page.isLoading] = [null, false];
+      [data, page.isLoading, page.refusal] = [null, false, error];
       redraw();
       showNotice(explain(error, shownAt !== null));
     } else {

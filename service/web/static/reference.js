@@ -1,7 +1,7 @@
 // The API reference: Swagger UI, over the service's own OpenAPI document.
 
 import { askForKey, identity, needsKey } from "./shell/access.js";
-import { Refusal, get, key, keyAsHeader } from "./shell/api.js";
+import { get, key, keyAsHeader, Refusal, serviceUrl } from "./shell/api.js";
 import { showNotice } from "./shell/notice.js";
 
 const PLACEHOLDER = "YOUR_KEY";
@@ -24,11 +24,12 @@ function followColorScheme() {
 
 function show(spec) {
   root.replaceChildren();
+  document.title = "API reference · pfws";
   showNotice(null);
   const swagger = SwaggerUIBundle({
     domNode: document.getElementById("swagger"),
     // "Try it out" must keep a proxy's prefix.
-    spec: { ...spec, servers: [{ url: new URL(".", location).href.replace(/\/$/, "") }] },
+    spec: { ...spec, servers: [{ url: serviceUrl() }] },
     validatorUrl: null,
     deepLinking: true,
     tryItOutEnabled: true,
@@ -46,7 +47,7 @@ function followInPlace(event) {
   if (!target?.startsWith("#/")) return;
   event.preventDefault();
   const operation = document.getElementById(`operations${target.slice(1).replaceAll("/", "-")}`);
-  const heading = operation?.querySelector(".opblock-summary-control");
+  const heading = /** @type {HTMLElement} */ (operation?.querySelector(".opblock-summary-control"));
   if (heading?.ariaExpanded === "false") heading.click();
   heading?.focus();
   operation?.scrollIntoView();

@@ -2,7 +2,9 @@
 
 import { send } from "../shell/api.js";
 import { html } from "../shell/dom.js";
-import { checkbox, input, numberInput, numberOf } from "./fields.js";
+import { parseJson } from "../shell/json.js";
+import { faultNote, faultOf } from "./faults.js";
+import { checkbox, input, numberOf, positiveInput } from "./fields.js";
 import { capitalized, count } from "./format.js";
 import { button, note } from "./parts.js";
 
@@ -11,89 +13,129 @@ const ENDS = ["source", "target"];
 const COLUMNS = { slots: ["slot"], path: ENDS, spanning_tree: ENDS, matching: ENDS };
 
 const columnsOf = (kind) => ["name", ...(COLUMNS[kind] ?? [])];
-const isFilled = (row, kind) => columnsOf(kind).some((column) => row[column]?.trim());
+const isFilled = (row, kind) => [...columnsOf(kind), "payload"].some((column) => row[column]?.trim());
 
 export const blankArm = () => ({ name: "" });
 
-/** `{ arms, means }`. The service reads it, so that a file means the same here as to `pfws create`. */
-export const readArmsFile = (file) => send("POST", "files/arms", file);
+/** `{ rows, means }`. The service reads it, so that a file means the same here as to `pfws create`. */
+export async function readArmsFile(file) {
+  const { arms, means } = await send("POST", "files/arms", file);
+  return { rows: arms.map((arm) => ({ ...arm, payload: JSON.stringify(arm.payload) })), means };
+}
 
-/** The rows as a definition has them. What a file gave besides the columns stays. */
-export const armsOf = (rows, kind, hasCosts) =>
+/** Undefined if the text is blank, or is not JSON. */
+function payloadOf(text) {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The rows as a definition has them. A `sigma` has no column, and comes only from a file. */
+export const armsOf = (rows, kind, { hasCosts = false, hasPayloads = false, hasSigmas = false } = {}) =>
   rows
     .filter((row) => isFilled(row, kind))
-    .map(({ payload, sigma, ...row }) => ({
+    .map((row) => ({
       ...Object.fromEntries(columnsOf(kind).map((column) => [column, row[column]?.trim() ?? ""])),
-      payload,
-      sigma,
+      slot: kind === "slots" ? (row.slot?.trim() ?? "") : undefined,
+      payload: hasPayloads ? payloadOf(row.payload) : undefined,
+      sigma: hasSigmas ? row.sigma : undefined,
       cost: hasCosts ? numberOf(row.cost) : undefined,
     }));
 
-/** `baseline` adds a column to tick it in, for `one` arm or `many`. */
-export function armRows(rows, kind, redraw, { baseline, hasCosts, extra }) {
-  const columns = columnsOf(kind);
+const cell = (control, attributes = {}) => html("td", attributes, control, faultNote(faultOf(control)));
 
-  function baselineBox(row, place) {
+/**
+ * @param {object[]} rows
+ * @param {string} kind The structure's.
+ * @param {() => void} redraw
+ * @param {object} options
+ * @param {boolean} options.hasCosts
+ * @param {boolean} options.hasPayloads
+ * @param {boolean} [options.hasBaseline] Adds a column to tick it in.
+ * @param {number} [options.fewest] How many rows must be filled.
+ * @param {string[]} [options.taken] The names that other arms have.
+ * @param {string} [options.fault] What is wrong with the arms as a whole. It needs `hasBaseline`.
+ * @param {Node} [options.extra] Goes beside the button that adds a row.
+ */
+export function armRows(rows, kind, redraw, options) {
+  const { hasCosts, hasPayloads, hasBaseline, fewest = 0, taken = [], fault, extra } = options;
+  const columns = columnsOf(kind);
+  const lacksArms = rows.filter((row) => isFilled(row, kind)).length < fewest;
+  const names = new Set(taken);
+
+  function nameFault(row, index) {
+    const name = row.name.trim();
+    if (!name) return lacksArms && index < fewest && "Name this arm. A test compares at least two.";
+    if (names.has(name)) return "Another arm has this name.";
+    names.add(name);
+    return null;
+  }
+
+  function baselineBox(row, index) {
+    const isRival = (other) => kind === "one" || (kind === "slots" && other.slot?.trim() === row.slot?.trim());
     function oninput({ target }) {
-      if (baseline === "one") for (const other of rows) other.isBaseline = false;
+      for (const other of rows.filter(isRival)) other.isBaseline = false;
       row.isBaseline = target.checked;
     }
-    return html(
-      "td",
-      { class: "tick" },
-      checkbox(row, "isBaseline", { oninput, "aria-label": `Arm ${place} is in the baseline` }),
-    );
+    const attributes = { oninput, fault: index === 0 && fault, "aria-label": `Arm ${index + 1} is in the baseline` };
+    return html("td", { class: "tick" }, checkbox(row, "isBaseline", attributes));
+  }
+
+  function payloadLine(row, index) {
+    const isBroken = row.payload?.trim() && payloadOf(row.payload) === undefined;
+    const control = input(row, "payload", {
+      class: "json",
+      placeholder: 'Payload, such as {"color": "green"}',
+      "aria-label": `Payload of arm ${index + 1}`,
+      fault: isBroken && 'Write it as JSON, such as {"color": "green"}, or "text" in quotes.',
+    });
+    return html("tr", { class: "payload" }, cell(control, { colspan: columns.length + Number(hasCosts) }));
   }
 
   function line(row, index) {
-    const cell = (column) => {
-      const label = `${capitalized(column)} of arm ${index + 1}`;
-      return html("td", {}, input(row, column, { "aria-label": label, maxlength: 200, required: isFilled(row, kind) }));
-    };
-    const costBox = numberInput(row, "cost", {
-      "aria-label": `Cost of arm ${index + 1}`,
-      min: 0,
+    const about = (column) => ({
+      "aria-label": `${capitalized(column)} of arm ${index + 1}`,
       required: isFilled(row, kind),
     });
+    const textCell = (column) =>
+      cell(input(row, column, { ...about(column), maxlength: 200, fault: column === "name" && nameFault(row, index) }));
     function remove() {
       rows.splice(index, 1);
+      if (rows.length < fewest) rows.push(blankArm());
       redraw();
     }
-    return html(
-      "tr",
-      {},
-      columns.map(cell),
-      hasCosts && html("td", { class: "cost" }, costBox),
-      baseline && baselineBox(row, index + 1),
-      html("td", { class: "tick" }, button("×", remove, { class: "quiet", "aria-label": `Remove arm ${index + 1}` })),
-    );
+    const removal = button("×", remove, { class: "quiet", "aria-label": `Remove arm ${index + 1}` });
+    return [
+      html(
+        "tr",
+        { class: "arm" },
+        columns.map(textCell),
+        hasCosts && cell(positiveInput(row, "cost", about("cost")), { class: "cost" }),
+        hasBaseline && baselineBox(row, index),
+        html("td", { class: "tick" }, removal),
+      ),
+      hasPayloads && payloadLine(row, index),
+    ];
   }
 
   function add({ target }) {
     rows.push({ ...blankArm(), slot: rows.at(-1)?.slot });
     redraw();
-    target.closest(".rows").querySelector("tbody tr:last-child input").focus();
+    [...target.closest(".rows").querySelectorAll(".arm")].at(-1).querySelector("input").focus();
   }
 
-  const heading = (label) => html("th", { scope: "col" }, label);
+  const headings = ["Arm", ...columns.slice(1).map(capitalized), hasCosts && "Cost", hasBaseline && "Baseline"];
+  const heading = (label) => label && html("th", { scope: "col" }, label);
   return html(
     "div",
     { class: "rows", "data-key": "arm rows" },
+    fault && faultNote(fault),
     html(
       "table",
-      { "aria-label": "Arms" },
-      html(
-        "thead",
-        {},
-        html(
-          "tr",
-          {},
-          ["Arm", ...columns.slice(1).map(capitalized)].map(heading),
-          hasCosts && heading("Cost"),
-          baseline && heading("Baseline"),
-          html("td", {}),
-        ),
-      ),
+      { "aria-label": "Arms", "data-key": "table" },
+      html("thead", {}, html("tr", {}, headings.map(heading), html("td", {}))),
       html("tbody", {}, rows.slice(0, MOST_ROWS).map(line)),
     ),
     rows.length > MOST_ROWS && note(`The file’s other ${count(rows.length - MOST_ROWS)} arms are included too.`),

@@ -1,12 +1,16 @@
 // Form fields. Each shows and sets `state[key]`, and the form around it redraws on input.
 
 import { html } from "../shell/dom.js";
-import { tidy } from "./format.js";
-import { name } from "./parts.js";
+import { faultNote, faultOf } from "./faults.js";
+import { exact, tidy } from "./format.js";
+
+let fieldsDrawn = 0; // for their notes' ids
 
 const bound = (state, key) => ({
   value: `${state[key] ?? ""}`,
-  oninput: (event) => (state[key] = event.target.value),
+  oninput({ target }) {
+    state[key] = target.value;
+  },
 });
 
 export const input = (state, key, attributes) =>
@@ -14,6 +18,15 @@ export const input = (state, key, attributes) =>
 
 export const numberInput = (state, key, attributes) =>
   input(state, key, { type: "number", dir: null, step: "any", ...attributes });
+
+/** For a number above 0, which no attribute can ask for. */
+export function positiveInput(state, key, attributes = {}) {
+  const { max = Infinity, required, fault } = attributes;
+  const number = numberOf(state[key]);
+  const isUnfit = number === undefined ? required : number <= 0 || number > max;
+  const rule = `Enter a number above 0${max < Infinity ? `, up to ${exact(max)}` : ""}.`;
+  return numberInput(state, key, { ...attributes, fault: isUnfit ? rule : fault });
+}
 
 export const textArea = (state, key, attributes) => html("textarea", { ...attributes, ...bound(state, key) });
 
@@ -29,21 +42,26 @@ export const checkbox = (state, key, attributes) =>
   html("input", {
     type: "checkbox",
     checked: Boolean(state[key]),
-    oninput: (event) => (state[key] = event.target.checked),
+    oninput({ target }) {
+      state[key] = target.checked;
+    },
     ...attributes,
   });
 
-/** A control with its label, and a hint that is read after it. */
+/** A control with its label, any fault, and a hint. */
 export function field(label, control, hint) {
-  const id = `hint-${label.replace(/\W+/g, "-")}`;
-  if (hint) control.setAttribute("aria-describedby", id);
-  const text = html("span", {}, label);
+  fieldsDrawn += 1;
+  const [faultId, hintId] = [`fault-${fieldsDrawn}`, `hint-${fieldsDrawn}`];
+  const notes = [!control.validity.valid && faultId, hint && hintId].filter(Boolean);
+  if (notes.length) control.setAttribute("aria-describedby", notes.join(" "));
+  const text = html("bdi", {}, label); // it can be an arm's name
   const isBox = control.type === "checkbox";
   return html(
     "div",
     { class: isBox ? "field box" : "field", "data-key": label },
     html("label", {}, isBox ? [control, text] : [text, control]),
-    hint && html("p", { class: "note", id }, hint),
+    faultNote(faultOf(control), faultId),
+    hint && html("p", { class: "note", id: hintId }, hint),
   );
 }
 
@@ -58,26 +76,6 @@ export function fileButton(label, accept, onFile) {
   }
   const control = html("input", { type: "file", class: "unseen", accept, onchange });
   return html("label", { class: "button file", "data-key": "file" }, label, control);
-}
-
-/** Ticks some of the `names`, in the set `chosen`. */
-export function picker(legend, names, chosen, { onlyOne = false } = {}) {
-  function option(text) {
-    function oninput({ target }) {
-      if (onlyOne) chosen.clear();
-      if (target.checked) chosen.add(text);
-      else chosen.delete(text);
-    }
-    const kind = onlyOne ? { type: "radio", name: legend } : { type: "checkbox" };
-    const box = html("input", { ...kind, checked: chosen.has(text), oninput });
-    return html("label", { "data-key": text }, box, name(text));
-  }
-  return html(
-    "fieldset",
-    { class: "picker", "data-key": legend },
-    html("legend", {}, legend),
-    html("div", {}, names.map(option)),
-  );
 }
 
 /** A field's text as a number, times `factor`. A blank one is undefined, which JSON leaves out. */

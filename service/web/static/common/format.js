@@ -57,6 +57,9 @@ export function duration(seconds, format = amount) {
 
 export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+/** The service's messages start in lower case. A field's name, as in `delta: …`, stays so. */
+export const asSentence = (text) => (/^[a-z]+ /.test(text) ? capitalized(text) : text);
+
 /** A code such as `near_tie`, as words. */
 export const spaced = (code) => code.replaceAll("_", " ");
 

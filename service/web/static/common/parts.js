@@ -13,6 +13,8 @@ const MOST_NAMED = 8;
 
 const percent = (fraction) => `${(100 * fraction).toFixed(2)}%`;
 export const note = (...children) => html("p", { class: "note" }, children);
+export const caveat = (...children) => html("p", { class: "caveat" }, children);
+export const placeholder = (text) => html("p", { class: "placeholder" }, text);
 export const remark = (text) => html("span", { class: "note remark" }, text);
 
 export const card = (key, title, ...children) =>
@@ -67,6 +69,10 @@ export function chips(names, role, most = 12) {
 }
 
 export const badge = (kind, ...content) => html("span", { class: `badge ${kind}` }, content);
+
+export const tag = (text, attributes = {}) => [" ", html("span", { class: "tag", ...attributes }, text)];
+
+export const baselineTag = () => tag("Baseline", { class: "tag other" });
 
 /** Without the notes, which have no bearing on the decision. */
 export const graveWarnings = ({ warnings }) => warnings.filter(({ is_note }) => !is_note);
@@ -174,6 +180,9 @@ export function table(key, headings, rows) {
     ),
   );
 }
+
+/** Code or JSON. It can scroll, and so must be reachable by keyboard. */
+export const listing = (label, text) => html("pre", { tabindex: 0, role: "group", "aria-label": label }, text);
 
 /** A region that scrolls by itself, and so must be reachable by keyboard. */
 export const scroller = (label, ...children) =>

@@ -1,6 +1,6 @@
 // A reward's figures in its own units: rates as percentages, and their differences as points.
 
-import { UNKNOWN, exact, exactShare, figure, formatter, tidy } from "./format.js";
+import { exact, exactShare, figure, formatter, tidy, UNKNOWN } from "./format.js";
 
 const MOST_DECIMALS = 8;
 const WIDEST_RATIO = 2; // between a relative lift's limits; past this, it says next to nothing

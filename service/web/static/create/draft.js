@@ -1,12 +1,22 @@
 // What has been typed for a new experiment, and the definition that it makes.
 
-import { armsOf, blankArm, readArmsFile } from "../common/arm-rows.js";
+import { armsOf, blankArm } from "../common/arm-rows.js";
 import { numberOf } from "../common/fields.js";
 import { tidy } from "../common/format.js";
+import { factorOf, HOUR, metricFrom, toleranceFrom } from "../common/measures.js";
+import { asJson, parseJson } from "../shell/json.js";
+import { kept } from "../shell/storage.js";
 
-const [HOUR, DAY] = [3_600, 86_400];
+const DAY = 24 * HOUR;
+const saved = kept("pfws.draft");
 
-/** With `json`, that text is the definition, and the form's fields rest. */
+/** With no prototype, since an arm can have any name. */
+export const newGuesses = (means = {}) => ({ means: Object.assign(Object.create(null), means) });
+
+/**
+ * What only the user can know is left blank: the window, a cap, and the smallest lift that matters.
+ * With `json`, that text is the definition, and the form's fields rest.
+ */
 export const newDraft = (team) => ({
   json: null,
   id: team ? `${team}.` : "",
@@ -16,64 +26,92 @@ export const newDraft = (team) => ({
   m: "2",
   links: "one way",
   arms: [{ name: "control", isBaseline: true }, blankArm()],
+  hasCosts: false,
+  hasPayloads: false,
   model: "bernoulli",
+  low: "0",
   goal: "maximize",
   feedback: "total",
-  windowHours: "1",
+  reports: "some",
   silence: "0",
+  aggregate: "sum",
   confidence: "95",
-  toleranceKind: "absolute",
+  toleranceKind: "relative",
   ties: "baseline",
+  days: "7",
   traffic: "100",
   guardrails: [],
-  guesses: { means: Object.create(null) },
+  metrics: [],
+  attributes: [],
+  guesses: newGuesses(),
 });
 
-/** What turns a typed figure into a reward. Rates are typed as percentages. */
-export const factorOf = (model = "bernoulli") => (model === "bernoulli" ? 0.01 : 1);
+export function savedDraft(team) {
+  const draft = { ...newDraft(team), ...JSON.parse(saved.get()) };
+  return { ...draft, guesses: { ...draft.guesses, ...newGuesses(draft.guesses.means) } };
+}
 
-/** One of a definition's two fields for a tolerance, or neither if none is typed. */
-export const toleranceFrom = ({ epsilon, toleranceKind, model }) =>
-  toleranceKind === "relative"
-    ? { relative_epsilon: numberOf(epsilon, 0.01) || undefined }
-    : { epsilon: numberOf(epsilon, factorOf(model)) };
+/** So that it outlasts a reload. Null forgets it. */
+export const saveDraft = (draft) => saved.set(draft && JSON.stringify(draft));
 
-function structureOf({ kind, m, source, target, links }) {
+/** Goes to the form with a definition to check, edit and create. What was typed stays under it. */
+export function openDraft(definition, team) {
+  saveDraft({ ...savedDraft(team), json: asJson(definition), guesses: newGuesses() });
+  location.hash = "#/new";
+}
+
+export const hasWindow = ({ reports }) => reports === "some";
+
+export const baselineOf = ({ arms, kind }) =>
+  armsOf(
+    arms.filter((arm) => arm.isBaseline),
+    kind,
+  ).map((arm) => arm.name);
+
+export function structureOf({ kind, m, source, target, links }) {
   if (kind === "one") return { kind: "top_m", m: 1 };
   if (kind === "top_m") return { kind, m: numberOf(m) };
   if (kind !== "path") return { kind };
   return { kind, source: source?.trim(), target: target?.trim(), directed: links === "one way" };
 }
 
-function rewardOf({ model, low, high, clip, sigma }) {
-  if (model === "bounded") return { model, low: numberOf(low), high: numberOf(high), clip };
+function rewardOf({ model, low, high, sigma }) {
+  if (model === "bounded") return { model, low: numberOf(low), high: numberOf(high), clip: true };
   return model === "gaussian" ? { model, sigma: numberOf(sigma) } : { model };
 }
 
-const guardrailOf = ({ metric, goal, tolerance }) => ({
-  metric: metric?.trim(),
-  reward: { model: "bernoulli" },
-  goal,
-  tolerance: numberOf(tolerance, 0.01),
-});
+function outcomesOf(draft) {
+  if (!hasWindow(draft)) return {};
+  const isRate = draft.model === "bernoulli";
+  const metric = draft.metric?.trim() || undefined;
+  const window = {
+    seconds: numberOf(draft.windowHours, HOUR),
+    default_reward: numberOf(draft.silence),
+    aggregate: metric && !isRate ? draft.aggregate : undefined,
+  };
+  return { window, metric };
+}
+
+function guardrailFrom(typed, draft) {
+  const { name, ...metric } = metricFrom(typed, hasWindow(draft));
+  return { metric: name, ...metric, tolerance: numberOf(typed.tolerance, factorOf(typed.model)) };
+}
+
+const ifAny = (items) => (items.length ? items : undefined);
 
 function fromForm(draft) {
-  const baseline = armsOf(
-    draft.arms.filter((arm) => arm.isBaseline),
-    draft.kind,
-  ).map((arm) => arm.name);
-  const seconds = numberOf(draft.windowHours, HOUR);
+  const baseline = baselineOf(draft);
+  const attributes = ifAny(draft.attributes.map(({ name, kind }) => [name.trim(), kind]));
   return {
     id: draft.id.trim() || undefined,
     description: draft.description?.trim() || undefined,
     structure: structureOf(draft),
-    arms: armsOf(draft.arms, draft.kind, draft.hasCosts),
-    baseline: baseline.length ? baseline : null,
+    arms: armsOf(draft.arms, draft.kind, { ...draft, hasSigmas: draft.model === "gaussian" }),
+    baseline: ifAny(baseline) ?? null,
     reward: rewardOf(draft),
     goal: draft.goal,
     feedback: draft.kind === "one" ? undefined : draft.feedback,
-    window: seconds && { seconds, default_reward: numberOf(draft.silence) },
-    metric: (seconds && draft.metric?.trim()) || undefined,
+    ...outcomesOf(draft),
     delta: tidy((100 - draft.confidence) / 100),
     ...toleranceFrom(draft),
     ties: baseline.length && draft.epsilon > 0 ? draft.ties : undefined,
@@ -82,69 +120,25 @@ function fromForm(draft) {
     min_duration_seconds: numberOf(draft.days, DAY),
     traffic: numberOf(draft.traffic, 0.01),
     holdout: numberOf(draft.holdout, 0.01) || undefined,
-    guardrails: draft.guardrails.length ? draft.guardrails.map(guardrailOf) : undefined,
+    guardrails: ifAny(draft.guardrails.map((typed) => guardrailFrom(typed, draft))),
+    metrics: ifAny(draft.metrics.map((typed) => metricFrom(typed, hasWindow(draft)))),
+    attributes: attributes && Object.fromEntries(attributes),
   };
 }
 
-/** Throws if the JSON is not an object. The service checks all the rest. */
+/** Throws if the JSON is not an object. */
 export function definitionOf(draft) {
-  const definition = draft.json === null ? fromForm(draft) : parsed(draft.json);
+  const definition = draft.json === null ? fromForm(draft) : parseDefinition(draft.json);
   return { ...definition, id: definition.id ?? draft.spareId };
 }
 
-function parsed(text) {
+export function parseDefinition(text) {
   let value;
   try {
-    value = JSON.parse(text);
+    value = parseJson(text);
   } catch (error) {
     throw new Error(`That is not JSON: ${error.message}`);
   }
   if (value?.constructor !== Object) throw new Error("A definition is a JSON object, in braces.");
   return value;
-}
-
-export const asJson = (definition) => JSON.stringify(definition, null, 2);
-
-/** A JSON definition or plan, or a CSV file of arms, as `pfws create` takes them. */
-export async function loadFile(draft, file) {
-  const isJson = /\.json$/i.test(file.name) || (await file.slice(0, 256).text()).trim().startsWith("{");
-  if (isJson) {
-    const content = parsed(await file.text());
-    const definition = content.definition ?? content;
-    draft.json = asJson(definition);
-    draft.guesses = guessesOf(content, definition.reward?.model);
-  } else {
-    const { arms, means } = await readArmsFile(file);
-    Object.assign(draft, { json: null, arms, kind: kindFor(arms, draft.kind), hasCosts: arms.some((arm) => arm.cost) });
-    if (Object.values(means).some((mean) => Math.abs(mean) > 1) && draft.model === "bernoulli") {
-      setModel(draft, "gaussian");
-    }
-    draft.guesses = guessesOf({ means }, draft.model);
-  }
-}
-
-/** A window suits conversions, of which only the ones are reported. */
-export function setModel(draft, model) {
-  if ((model === "bernoulli") !== (draft.model === "bernoulli")) {
-    draft.windowHours = model === "bernoulli" ? "1" : "";
-    draft.epsilon = ""; // its unit has changed
-  }
-  draft.model = model;
-}
-
-function kindFor([arm], chosen) {
-  if (arm.slot) return "slots";
-  if (arm.source) return ["path", "matching"].includes(chosen) ? chosen : "spanning_tree";
-  return chosen === "top_m" ? chosen : "one";
-}
-
-function guessesOf({ means, intercept, sigmas, visitors_per_day }, model) {
-  const typed = (value) => (typeof value === "number" ? `${tidy(value / factorOf(model))}` : "");
-  const entries = Object.entries(means ?? {}).map(([name, mean]) => [name, typed(mean)]);
-  return {
-    means: Object.assign(Object.create(null), Object.fromEntries(entries)),
-    intercept: typed(intercept),
-    sigma: typed(sigmas),
-    visitors: `${visitors_per_day ?? ""}`,
-  };
 }

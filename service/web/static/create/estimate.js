@@ -1,10 +1,10 @@
 // An estimate of a new experiment's length, from guesses of its means.
 
-import { field, numberInput, numberOf, row } from "../common/fields.js";
+import { field, numberInput, numberOf, positiveInput, row } from "../common/fields.js";
 import { duration, roughly } from "../common/format.js";
-import { action, name, note } from "../common/parts.js";
+import { factorOf } from "../common/measures.js";
+import { action, caveat, note } from "../common/parts.js";
 import { html } from "../shell/dom.js";
-import { factorOf } from "./draft.js";
 
 const MOST_ARMS = 500; // that a plan takes
 const DAY = 86_400;
@@ -20,6 +20,8 @@ export const canEstimate = (definition) => namesOf(definition).length <= MOST_AR
 const needsSigma = ({ reward, arms }) =>
   reward?.model === "bounded" || (reward?.model === "gaussian" && !reward.sigma && !arms?.[0]?.sigma);
 
+const hasAttributes = ({ attributes }) => Object.keys(attributes ?? {}).length > 0;
+
 export function planRequest(definition, guesses) {
   const factor = factorOf(definition.reward?.model);
   const isTotal = definition.feedback === "total";
@@ -29,6 +31,7 @@ export function planRequest(definition, guesses) {
     means: Object.fromEntries(namesOf(definition).map((arm) => [arm, meanOf(arm)])),
     intercept: isTotal ? numberOf(guesses.intercept, factor) : undefined,
     sigmas: needsSigma(definition) ? numberOf(guesses.sigma) : undefined,
+    explained: hasAttributes(definition) ? numberOf(guesses.explained, 0.01) : undefined,
     visitors_per_day: numberOf(guesses.visitors),
   };
 }
@@ -38,18 +41,24 @@ export function guessFields(definition, guesses) {
   const isRate = (definition.reward?.model ?? "bernoulli") === "bernoulli";
   const isTotal = definition.feedback === "total";
   const [mean, effect] = isRate ? ["rate, in %", "points"] : ["mean", "the outcome’s units"];
-  const guess = (arm) =>
-    html(
-      "label",
-      { class: "field", "data-key": arm },
-      name(arm),
-      numberInput(guesses.means, arm, { placeholder: isTotal && "0" }),
-    );
+  const { low: min, high: max } = isRate ? { low: 0, high: 100 } : definition.reward;
+  const level = { min, max, required: true };
+  const guess = (arm) => field(arm, numberInput(guesses.means, arm, isTotal ? { placeholder: "0" } : level));
   return [
     row(
-      field("Visitors a day", numberInput(guesses, "visitors", { min: 0 }), "To give the length in days."),
-      isTotal && field(`Today’s ${mean}`, numberInput(guesses, "intercept")),
-      needsSigma(definition) && field("Expected standard deviation", numberInput(guesses, "sigma", { min: 0 })),
+      field("Visitors a day", positiveInput(guesses, "visitors"), "To give the length in days."),
+      isTotal && field(`Today’s ${mean}`, numberInput(guesses, "intercept", level)),
+      needsSigma(definition) &&
+        field(
+          "Expected standard deviation",
+          positiveInput(guesses, "sigma", { required: definition.reward.model === "gaussian" }),
+        ),
+      hasAttributes(definition) &&
+        field(
+          "What the attributes explain, in %",
+          numberInput(guesses, "explained", { min: 0, max: 99 }),
+          "Of the outcome’s variance. If blank, nothing.",
+        ),
     ),
     html(
       "fieldset",
@@ -60,7 +69,27 @@ export function guessFields(definition, guesses) {
   ];
 }
 
-export function planResult(plan, { sampler, guardrails }) {
+/** The service's refusals of guesses name its own fields, and give rates as fractions. */
+export function inFormWords(error) {
+  if (error.message.startsWith("means")) {
+    error.message = "By these guesses, some choice would be outside the outcome’s range.";
+  } else if (error.message.startsWith("explained")) {
+    error.message = "Attributes cannot shorten this kind of test. Leave what they explain blank.";
+  }
+  throw error;
+}
+
+function whyNoLength({ allocation }) {
+  const cause = allocation ? "the test would take too long to work out" : "the best choices tie";
+  return `By these guesses ${cause}. Raise the smallest lift that matters, or guess a wider gap.`;
+}
+
+/** The service gives its advice in the API's names. */
+const budgetWarning = (text) =>
+  text.replace(/Raise max_\w+ or epsilon/, "Raise the budget or the smallest lift that matters");
+
+export function planResult(plan, definition) {
+  const { sampler, guardrails } = definition;
   const [rounds, days, cost] = ["rounds", "days", "cost"].map(
     (what) => plan[`${sampler === "uniform" ? "uniform" : "expected"}_${what}`],
   );
@@ -83,7 +112,7 @@ export function planResult(plan, { sampler, guardrails }) {
           even > 1.1 * own && ` An even split would ${cost == null ? "take" : "cost"} about ${roughly(even)}.`,
           guardrails?.length > 0 && " Confirming a winner’s guardrails can take longer.",
         )
-      : html("p", {}, plan.explanation),
-    length && plan.budget_warning && html("p", { class: "caveat" }, plan.budget_warning),
+      : html("p", {}, whyNoLength(plan)),
+    length && plan.budget_warning && caveat(budgetWarning(plan.budget_warning)),
   );
 }

@@ -20,7 +20,7 @@ export function returnToPlace(hash) {
   scrollTo(0, last.scroll ?? 0);
   const rows = [...document.querySelectorAll(".experiments li")];
   rows
-    .find((row) => row.dataset.key === last.id)
+    .find((row) => row.getAttribute("data-key") === last.id)
     ?.querySelector("a")
     .focus({ preventScroll: true });
 }

@@ -2,6 +2,7 @@
 
 import { capitalized, plural, progress, spaced } from "../common/format.js";
 import { action, badges, bar, graveWarnings, note, toneOf } from "../common/parts.js";
+import { deleteDamagedButton } from "../manage/lifecycle.js";
 import { isMeasurable } from "../results/standing.js";
 import { html } from "../shell/dom.js";
 
@@ -52,10 +53,11 @@ export function experimentRow(summary) {
   );
 }
 
-export const damagedRow = (id) =>
+export const damagedRow = (id, me) =>
   html(
     "li",
     { "data-key": id },
     html("h2", {}, link(id)),
     html("p", { class: "complaint" }, "It is damaged: its stored data cannot be read."),
+    me.role === "admin" && html("div", {}, deleteDamagedButton(id)),
   );

@@ -1,12 +1,11 @@
 // Adding and retiring arms.
 
 import { armRows, armsOf, blankArm, readArmsFile } from "../common/arm-rows.js";
-import { field, fileButton, picker, textArea } from "../common/fields.js";
+import { field, fileButton, textArea } from "../common/fields.js";
 import { plural } from "../common/format.js";
-import { note } from "../common/parts.js";
-import { isOneOfMany } from "../results/standing.js";
+import { caveat, note } from "../common/parts.js";
+import { isWholeAction, picker } from "../common/picker.js";
 import { openDialog } from "../shell/dialog.js";
-import { html } from "../shell/dom.js";
 import { change } from "./change.js";
 
 const BASELINE_PICKER = "The new baseline";
@@ -31,12 +30,11 @@ export function addArms(context) {
     structure.kind === "explicit" && ["actions", "New actions"],
     exploration?.kind === "explicit" && ["exploration_actions", "New actions to explore"],
   ].filter(Boolean);
-  const hasCosts = context.view.spent != null;
-  const added = () => armsOf(draft.arms, structure.kind, hasCosts);
-  const addedNames = () =>
-    added()
-      .map((arm) => arm.name)
-      .filter(Boolean);
+  const columns = { hasCosts: context.view.spent != null, hasPayloads: true, hasSigmas: true };
+  const added = () => armsOf(draft.arms, structure.kind, columns);
+  const taken = context.view.arms.map((arm) => arm.name);
+  const lacksPayload = () =>
+    liveArms(context).every((arm) => arm.payload != null) && added().some((arm) => arm.payload == null);
 
   function submit() {
     const body = { arms: added(), ...(newBaseline.size && { baseline: [...newBaseline] }) };
@@ -54,17 +52,21 @@ export function addArms(context) {
     isWide: true,
     draw: (redraw, task) => [
       armRows(draft.arms, structure.kind, redraw, {
-        hasCosts,
+        ...columns,
+        taken,
         extra: fileButton("Load a CSV file", ".csv,.tsv,.txt", (file) =>
-          task.run(async () => (draft.arms = (await readArmsFile(file)).arms)),
+          task.run(async () => {
+            draft.arms = (await readArmsFile(file)).rows;
+          }),
         ),
       }),
+      lacksPayload() && caveat("Every other arm has a payload, which your code may rely on."),
       lists.map(([key, label]) =>
         field(label, textArea(draft, key, { rows: 3 }), "One on each line, such as: news + video"),
       ),
       baseline &&
         added().some(mayOutgrow) && [
-          picker(BASELINE_PICKER, [...new Set([...liveNames(context), ...addedNames()])], newBaseline),
+          picker(BASELINE_PICKER, [...liveArms(context), ...added().filter((arm) => arm.name)], newBaseline, structure),
           note("Leave it blank if the old baseline is still a whole action."),
         ],
       note(
@@ -77,12 +79,13 @@ export function addArms(context) {
   });
 }
 
-const liveNames = ({ standing }) => standing.arms.filter(({ role }) => role !== "retired").map((arm) => arm.name);
+const liveArms = ({ standing }) => standing.arms.filter(({ role }) => role !== "retired");
 
 export function retireArms(context) {
   const { baseline, structure } = context.view.definition;
   const [retiring, newBaseline] = [new Set(), new Set(baseline)];
   const losesBaseline = () => baseline?.some((name) => retiring.has(name));
+  const keptArms = () => liveArms(context).filter((arm) => !retiring.has(arm.name));
   const keptBaseline = () => [...newBaseline].filter((name) => !retiring.has(name));
 
   function submit() {
@@ -93,25 +96,13 @@ export function retireArms(context) {
   openDialog({
     title: "Retire arms for good",
     draw: () => [
-      picker("Arms to retire", liveNames(context), retiring),
-      losesBaseline() &&
-        picker(
-          BASELINE_PICKER,
-          liveNames(context).filter((name) => !retiring.has(name)),
-          newBaseline,
-          {
-            onlyOne: isOneOfMany(structure),
-          },
-        ),
-      html(
-        "p",
-        { class: "caveat" },
-        "Nobody will be served them again, and they can never come back. Their data stays.",
-      ),
+      picker("Arms to retire", liveArms(context), retiring),
+      losesBaseline() && picker(BASELINE_PICKER, keptArms(), newBaseline, structure),
+      caveat("Nobody will be served them again, and they can never come back. Their data stays."),
     ],
     verb: "Retire for good",
     isFinal: true,
-    isReady: () => retiring.size > 0 && (!losesBaseline() || keptBaseline().length > 0),
+    isReady: () => retiring.size > 0 && (!losesBaseline() || isWholeAction(keptArms(), newBaseline, structure)),
     submit,
   });
 }

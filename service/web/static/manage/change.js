@@ -1,9 +1,9 @@
 // Sending a change to an experiment, and showing what came of it.
 
 import { duration, plural } from "../common/format.js";
+import { caveat } from "../common/parts.js";
 import { isTesting } from "../results/standing.js";
 import { send } from "../shell/api.js";
-import { html } from "../shell/dom.js";
 import { showToast } from "../shell/toast.js";
 
 /** `done` is the message, or a function that makes it from the new view. */
@@ -21,5 +21,5 @@ export function voidsWindows(view, cause) {
   if (borne === window.seconds) return null;
   const rule = `If ${cause} covers ${borne ? `more than ${duration(borne)}` : "any part"} of a window, that window is void`;
   const text = `The experiment has ${plural(view.pending, "open window")}. ${rule}, and its rewards will never count.`;
-  return html("p", { class: "caveat" }, text);
+  return caveat(text);
 }

@@ -3,6 +3,7 @@
 import { droppedArms, isHeld, isOpen } from "../results/standing.js";
 import { addArms, retireArms } from "./arms.js";
 import { showCode } from "./code.js";
+import { duplicate, preview, showDefinition } from "./definition.js";
 import { exportFile, importFile } from "./files.js";
 import { accept, endHoldout, mend, overruleDrop, pause, remove, resume, skipConfirming, stop } from "./lifecycle.js";
 import { addMetric, setBaseline, setBudget, setTolerance, setTraffic, switchOff, switchOn } from "./settings.js";
@@ -38,6 +39,10 @@ export const COMMANDS = {
   addArms: { label: "Add arms…", run: addArms, applies: canGoOn },
   retireArms: { label: "Retire arms…", run: retireArms },
   code: { label: "Show the code", run: showCode },
+  preview: { label: "Preview a variant…", run: preview },
+  definition: { label: "Show the definition", run: showDefinition, forReaders: true },
+  duplicate: { label: "Duplicate", run: duplicate, applies: isOpen },
+  runAgain: { label: "Run it again", run: duplicate, applies: (view) => !isOpen(view) },
   import: { label: "Import rewards…", run: importFile, applies: canGoOn },
   exportRewards: { label: "Export rewards", run: exportFile("observations"), forReaders: true },
   exportAssignments: { label: "Export assignments", run: exportFile("assignments"), forReaders: true },

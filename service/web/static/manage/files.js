@@ -2,23 +2,20 @@
 
 import { field, fileButton, input, row, select } from "../common/fields.js";
 import { capitalized, count, plural, spaced } from "../common/format.js";
-import { name, note } from "../common/parts.js";
+import { caveat, name, note } from "../common/parts.js";
 import { get, getFile, queryOf, send } from "../shell/api.js";
 import { openDialog } from "../shell/dialog.js";
 import { html } from "../shell/dom.js";
+import { download } from "../shell/download.js";
 import { showToast } from "../shell/toast.js";
 
-const KEPT_MS = 60_000; // for the browser to start saving
 const NOT_FOR_A_WHOLE_FILE = ["first_line"];
 
-/** A link could not send the key, so the page fetches the file and then offers it. */
 export const exportFile = (kind) =>
-  async function download({ view }) {
+  async function run({ view }) {
     showToast("Exporting…", { stays: true });
     try {
-      const href = URL.createObjectURL(await getFile(`experiments/${view.id}/${kind}`));
-      html("a", { href, download: `${view.id}-${kind}.csv` }).click();
-      setTimeout(() => URL.revokeObjectURL(href), KEPT_MS);
+      download(`${view.id}-${kind}.csv`, await getFile(`experiments/${view.id}/${kind}`));
       showToast(null);
     } catch (error) {
       showToast(`Nothing was exported. ${capitalized(error.message)}`);
@@ -73,9 +70,7 @@ export async function importFile({ view, page }) {
           html("summary", {}, "Columns and format"),
           row(options.map((option) => optionField(option, layout))),
         ),
-      html(
-        "p",
-        { class: "caveat" },
+      caveat(
         "An import cannot be undone, and may decide the experiment. Import only randomised data from before it began.",
       ),
       view.method === "randomised" &&
@@ -95,7 +90,7 @@ function showReceipt({ accepted, duplicates, ignored, warnings, status }) {
     draw: () => [
       html("p", {}, `The experiment is ${status}.`),
       duplicates + ignored > 0 && note(`Already there: ${count(duplicates)}. Ignored: ${count(ignored)}.`),
-      warnings.map(({ detail }) => html("p", { class: "caveat" }, detail)),
+      warnings.map(({ detail }) => caveat(detail)),
     ],
   });
 }

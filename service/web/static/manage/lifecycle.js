@@ -2,8 +2,8 @@
 
 import { checkbox, field, input } from "../common/fields.js";
 import { plural } from "../common/format.js";
-import { action, codesInWords, listed, name } from "../common/parts.js";
-import { openDraft } from "../create/screen.js";
+import { action, button, codesInWords, listed, name } from "../common/parts.js";
+import { openDraft } from "../create/draft.js";
 import { backToList } from "../list/place.js";
 import { droppedArms } from "../results/standing.js";
 import { send } from "../shell/api.js";
@@ -80,7 +80,7 @@ export function overruleDrop(context) {
   ]);
 }
 
-export const mend = ({ view }) => openDraft(view.conclusion.mended_definition);
+export const mend = ({ view, page }) => openDraft(view.conclusion.mended_definition, page.me.team);
 
 export function stop(context) {
   const { view } = context;
@@ -119,26 +119,29 @@ export function endHoldout(context) {
   });
 }
 
-export function remove({ view }) {
+export const remove = ({ view }) => confirmDeletion(view.id, plural(view.rounds, "round"));
+
+export const deleteDamagedButton = (id) =>
+  button("Delete…", () => confirmDeletion(id, "rounds"), { "aria-label": `Delete ${id}…` });
+
+function confirmDeletion(id, rounds) {
   const typed = { id: "" };
   async function submit() {
-    await send("DELETE", `experiments/${view.id}`).catch((error) => {
+    await send("DELETE", `experiments/${id}`).catch((error) => {
       if (error.code !== "unknown_experiment") throw error; // an earlier try got through
     });
-    location.replace(backToList().hash);
-    showToast(`Deleted ${view.id}.`);
+    if (location.hash.startsWith(`#/experiments/${id}`)) location.replace(backToList().hash);
+    showToast(`Deleted ${id}.`);
   }
   openDialog({
-    title: `Delete ${view.id}?`,
+    title: `Delete ${id}?`,
     draw: () => [
-      says(
-        `Its ${plural(view.rounds, "round")} and its result go with it, for good. Code that still asks for it will get an error.`,
-      ),
+      says(`Its ${rounds} and its result go with it, for good. Code that still asks for it will get an error.`),
       field("Type its id to confirm", input(typed, "id", { spellcheck: "false", autocapitalize: "off" })),
     ],
     verb: "Delete for good",
     isFinal: true,
-    isReady: () => typed.id.trim() === view.id,
+    isReady: () => typed.id.trim() === id,
     submit,
   });
 }

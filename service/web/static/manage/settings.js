@@ -1,11 +1,11 @@
 // The budget, the share of traffic, the tolerance, a first baseline, more metrics, and the off switch.
 
-import { field, input, numberInput, numberOf, picker, row, select } from "../common/fields.js";
+import { field, numberInput, numberOf, positiveInput, row } from "../common/fields.js";
 import { cost, count, tidy } from "../common/format.js";
-import { action, button, note } from "../common/parts.js";
-import { factorOf, toleranceFrom } from "../create/draft.js";
-import { GOALS, toleranceFields } from "../create/form.js";
-import { isInPlay, isOneOfMany } from "../results/standing.js";
+import { blankMetric, factorOf, metricFields, metricFrom, toleranceFields, toleranceFrom } from "../common/measures.js";
+import { action, button, caveat, note } from "../common/parts.js";
+import { isWholeAction, picker } from "../common/picker.js";
+import { isInPlay } from "../results/standing.js";
 import { openDialog } from "../shell/dialog.js";
 import { html } from "../shell/dom.js";
 import { change, voidsWindows } from "./change.js";
@@ -20,15 +20,14 @@ export function setBudget(context) {
       label: "Budget, in rounds",
       used: rounds,
       soFar: `${count(rounds)} have counted`,
-      min: 1,
-      step: 1,
+      control: (typed) => numberInput(typed, "max_rounds", { min: 1, max: 1e15, step: 1 }),
     },
     spent != null && {
       key: "max_cost",
       label: "Budget for costs",
       used: spent,
       soFar: `${cost(spent)} is spent`,
-      min: 0,
+      control: (typed) => positiveInput(typed, "max_cost"),
     },
   ].filter(Boolean);
   const typed = Object.fromEntries(budgets.map(({ key }) => [key, `${definition[key] ?? ""}`]));
@@ -39,12 +38,12 @@ export function setBudget(context) {
   openDialog({
     title: "Change the budget",
     draw: () => [
-      budgets.map(({ key, label, soFar, min, step = "any" }) =>
-        field(label, numberInput(typed, key, { min, step }), `So far ${soFar}. Leave it blank for no limit.`),
+      budgets.map(({ label, soFar, control }) =>
+        field(label, control(typed), `So far ${soFar}. Leave it blank for no limit.`),
       ),
       note("A change of budget does not weaken the guarantee."),
       budgets.some(({ key, used }) => numberOf(typed[key]) <= used) &&
-        html("p", { class: "caveat" }, "That much is spent, so the test will stand ended until you raise it."),
+        caveat("That much is spent, so the test will stand ended until you raise it."),
     ],
     verb: "Save",
     isReady: () => changes().length > 0,
@@ -92,53 +91,31 @@ export function setTolerance(context) {
 
 export function setBaseline(context) {
   const chosen = new Set();
-  const names = context.standing.arms.filter(isInPlay).map((arm) => arm.name);
+  const [arms, { structure }] = [context.standing.arms.filter(isInPlay), context.view.definition];
   openDialog({
     title: "Set a baseline",
     draw: () => [
-      picker("What you have today", names, chosen, { onlyOne: isOneOfMany(context.view.definition.structure) }),
+      picker("What you have today", arms, chosen, structure),
       note("The data are kept. Later it can be replaced only as arms are added or retired."),
     ],
     verb: "Save",
-    isReady: () => chosen.size > 0,
+    isReady: () => isWholeAction(arms, chosen, structure),
     submit: () => amend(context, { baseline: [...chosen] }, "Baseline set."),
   });
 }
 
 export function addMetric(context) {
-  const typed = { model: "bernoulli", goal: "maximize" };
-  const hasWindow = () => context.view.definition.window || numberOf(typed.hours) > 0;
-  function metric() {
-    const isAmount = typed.model === "bounded";
-    return {
-      name: typed.name.trim(),
-      event: typed.event?.trim() || undefined,
-      reward: isAmount ? { model: "bounded", low: 0, high: numberOf(typed.cap), clip: true } : { model: "bernoulli" },
-      aggregate: hasWindow() ? (isAmount ? "sum" : "max") : undefined,
-      goal: typed.goal,
-      window_seconds: numberOf(typed.hours, 3_600) || undefined,
-    };
-  }
+  const { window } = context.view.definition;
+  const [typed, taken] = [blankMetric("maximize"), Object.keys(context.view.received.metrics)];
   openDialog({
     title: "Add a metric",
+    isWide: true,
     draw: () => [
-      row(
-        field("Name", input(typed, "name", { required: true, placeholder: "revenue" })),
-        field("Event", input(typed, "event"), "If blank, its name."),
-      ),
-      row(
-        field(
-          "Its values",
-          select(typed, "model", Object.entries({ bernoulli: "Yes or no", bounded: "Amounts, added up" })),
-        ),
-        typed.model === "bounded" && field("Cap for a visitor", numberInput(typed, "cap", { min: 0, required: true })),
-        field("Goal", select(typed, "goal", GOALS)),
-      ),
-      field("Window, in hours", numberInput(typed, "hours", { min: 0 }), "If blank, the experiment’s."),
+      metricFields(typed, Boolean(window), taken.includes(typed.name.trim()) && "Another metric has this name."),
       note("It counts from now on, and has no say in the decision."),
     ],
     verb: "Add",
-    submit: () => amend(context, { metrics: [metric()] }, "Metric added."),
+    submit: () => amend(context, { metrics: [metricFrom(typed, Boolean(window))] }, "Metric added."),
   });
 }
 
@@ -162,16 +139,11 @@ export function switchOff(context) {
     draw: (redraw) => [
       html("p", {}, "From now on everyone gets the same, and nothing is measured, until you switch it back on."),
       view.decision && html("div", { class: "presets" }, presets.map(preset(redraw))),
-      picker(
-        "What everyone gets",
-        live.map((arm) => arm.name),
-        chosen,
-        { onlyOne: isOneOfMany(structure) },
-      ),
+      picker("What everyone gets", live, chosen, structure),
       voidsWindows(view, "the time switched off"),
     ],
     verb: "Switch off",
-    isReady: () => chosen.size > 0,
+    isReady: () => isWholeAction(live, chosen, structure),
     submit: () => amend(context, { serve: [...chosen] }, "Switched off."),
   });
 }
@@ -188,8 +160,7 @@ export function switchOn(context) {
     title: "Switch the experiment back on?",
     draw: () => [
       html("p", {}, outcome),
-      isHarmed &&
-        html("p", { class: "caveat" }, "A guardrail was harmed. It will not switch the experiment off a second time."),
+      isHarmed && caveat("A guardrail was harmed. It will not switch the experiment off a second time."),
     ],
     verb: "Switch on",
     submit: () => amend(context, { serve: null }, "Switched on."),

@@ -45,8 +45,8 @@ function closeMenu() {
   const menu = document.querySelector(".menu[open]");
   if (!menu) return;
   if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
-  menu.open = false;
+  menu.removeAttribute("open");
 }
 
-addEventListener("click", ({ target }) => target.closest?.(".menu") || closeMenu());
+addEventListener("click", ({ target }) => (target instanceof Element && target.closest(".menu")) || closeMenu());
 addEventListener("keydown", ({ key }) => key === "Escape" && closeMenu());

@@ -1,7 +1,7 @@
 // What happened to the experiment, newest first, and who asked for it.
 
 import { capitalized, cost, count, exact, exactShare, moment, plural, spaced } from "../common/format.js";
-import { action, button, card, codesInWords, listed, name, note, scroller } from "../common/parts.js";
+import { action, button, card, codesInWords, listed, name, note, placeholder, scroller } from "../common/parts.js";
 import { get } from "../shell/api.js";
 import { html } from "../shell/dom.js";
 
@@ -72,9 +72,7 @@ export function activityPanel({ activity: { items, hasOlder }, choices, page }) 
   return card(
     "activity",
     "Activity",
-    items.length
-      ? scroller("Log", html("ol", {}, items.map(entry)))
-      : html("p", { class: "placeholder" }, "Nothing has been logged."),
+    items.length ? scroller("Log", html("ol", {}, items.map(entry))) : placeholder("Nothing has been logged."),
     hasOlder && (choices.showsOlder ? note("GET /activity has the older ones.") : button("Show older", showOlder)),
   );
 }

@@ -1,15 +1,16 @@
 // The top of the page: the conclusion, its figures, what visitors get, and warnings.
 // The service words the result and the advice. This page adds none of its own.
 
-import { UNKNOWN, capitalized, compact, cost, count, moment, progress, roughly, spaced } from "../common/format.js";
+import { capitalized, compact, cost, count, moment, progress, roughly, spaced, UNKNOWN } from "../common/format.js";
 import { card, chips } from "../common/parts.js";
-import { unitsFor } from "../common/units.js";
+import { relativeOf, unitsFor } from "../common/units.js";
 import { commandButton } from "../manage/toolbar.js";
 import { serviceNow } from "../shell/api.js";
 import { copyButton } from "../shell/clipboard.js";
 import { html } from "../shell/dom.js";
+import { guardrailStates } from "./metrics.js";
 import { whatVisitorsGet } from "./situation.js";
-import { isMeasurable, isOpen, isSameAction, isTesting, isVariantAhead, valueName } from "./standing.js";
+import { isMeasurable, isOpen, isSameAction, isTesting, valueName } from "./standing.js";
 
 const OVERDUE_MS = 60_000; // a guess may run a little late
 const LATER = "Since the decision";
@@ -36,8 +37,15 @@ export function answerPanel(context) {
     html(
       "div",
       { class: "situation" },
-      part("next-step", "Next step", html("p", {}, next_step), commandButton("mend", context)),
+      part(
+        "next-step",
+        "Next step",
+        html("p", {}, next_step),
+        commandButton("mend", context),
+        hasNearTie(view) && commandButton("tolerance", context),
+      ),
       part("serving", "What visitors get now", html("p", {}, whatVisitorsGet(view, standing))),
+      view.guardrails.length > 0 && part("guardrails", "Guardrails", guardrailStates(view)),
     ),
     html(
       "dl",
@@ -49,6 +57,8 @@ export function answerPanel(context) {
     later && part("later", LATER, html("p", {}, later)),
   );
 }
+
+const hasNearTie = ({ warnings }) => warnings.some(({ code }) => code === "near_tie");
 
 /** The conclusion may shorten such a decision's names, or give a route by its nodes. */
 const hasSeveralArms = ({ decision }) => decision?.action.length > 1;
@@ -76,22 +86,33 @@ const figure = (label, value, remark) =>
   );
 
 /** None of the decision's figures changes afterwards. */
-function decided({ decision, definition, rounds }, standing) {
+function decided(view, standing) {
+  const { decision, definition, rounds } = view;
   const { action, value, baseline } = decision;
   const lift = baseline && isSameAction(action, baseline) ? null : decision.lift;
   const units = unitsFor(definition.reward, lift, value);
   const measure = `estimated ${valueName(action, standing)}`;
   const late = rounds - decision.rounds;
+  const relative = lift && relativeOf(lift);
   return [
     figure("Decision", units.value(value), measure),
     lift &&
       value != null && [
         figure("Baseline", units.value(value - lift.value), measure),
-        figure(standing.direction > 0 ? "Lift" : "Change", units.gap(lift.value), units.range(lift)),
+        figure(standing.direction > 0 ? "Lift" : "Change", units.gap(lift.value), [
+          units.range(lift),
+          relative && `, or as a share ${relative.range}`,
+        ]),
       ],
+    visitorsIn(view),
     figure("Rounds", count(decision.rounds), late > 0 ? `and ${count(late)} since` : "to decide"),
   ];
 }
+
+/** Imported rounds have no visitors. */
+const visitorsIn = ({ visitors, rounds, holdout }) =>
+  (visitors > 0 || rounds === 0) &&
+  figure("Visitors", count(visitors), holdout ? "enrolled, with the holdout" : "enrolled");
 
 function undecided(view) {
   const { evidence, definition } = view;
@@ -101,6 +122,7 @@ function undecided(view) {
     isMeasurable(evidence)
       ? figure("Progress to the stop", progress(evidence.progress), "not a probability")
       : figure("Progress to the stop", UNKNOWN, "some arms need more rewards"),
+    visitorsIn(view),
     figure("Rounds", count(view.rounds), budget ? `of a budget of ${count(budget)}` : "counted"),
     isSeeking && isOpen(view) && figure("Rounds left", ...roundsLeft(view)),
     isSeeking && isTesting(view) && figure("Likely end", ...likelyEnd(view)),
@@ -109,10 +131,10 @@ function undecided(view) {
   ];
 }
 
-/** The conclusion gives the baseline's, or else the leader's. A hold voids both. */
+/** Without a baseline, the conclusion has it. A hold voids it. */
 function shortfall(view) {
   const most = view.shortfall.leader;
-  if (most == null || view.held_by.length || !isVariantAhead(view)) return null;
+  if (view.held_by.length || !view.definition.baseline) return null;
   const size = unitsFor(view.definition.reward, { value: most }).gap(most).replace("+", "");
   return figure("Leader’s shortfall", size, "at most, behind the best");
 }
@@ -130,9 +152,10 @@ function likelyEnd({ outlook: { ends_at, earliest_at, rounds_per_day, budget_war
   const earliest = isHeldBack && `not before ${moment(earliest_at)}`;
   if (!ends_at) return [UNKNOWN, earliest || "needs traffic and a clear gap"];
   const end = new Date(ends_at);
-  if (now - end > OVERDUE_MS) return [UNKNOWN, "traffic has slowed or stopped"];
+  if (now.getTime() - end.getTime() > OVERDUE_MS) return [UNKNOWN, "traffic has slowed or stopped"];
   const isToday = end.toDateString() === now.toDateString();
   const year = end.getFullYear() === now.getFullYear() ? undefined : "numeric";
+  /** @type {Intl.DateTimeFormatOptions} */
   const style = isToday ? { timeStyle: "short" } : { month: "short", day: "numeric", year };
   const pace = `at ${compact(rounds_per_day)} rounds a day${budget_warning ? ", past the budget" : ""}`;
   return [`around ${end.toLocaleString(undefined, style)}`, ends_at === earliest_at ? earliest || pace : pace];

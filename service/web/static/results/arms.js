@@ -1,42 +1,53 @@
 // Each arm's mean, interval and traffic, as a table to sort and filter.
 
 import { capitalized, confidence, cost, count, folded, moment, plural, share } from "../common/format.js";
-import { button, card, name, note, whisker } from "../common/parts.js";
+import { baselineTag, button, card, name, note, tag, whisker } from "../common/parts.js";
 import { html } from "../shell/dom.js";
 import { liftCell } from "./metrics.js";
-import { bestFirst, ordered } from "./standing.js";
+import { hasOnePick, ordered } from "./standing.js";
 
 const FIRST_ROWS = 25;
 const MORE_ROWS = 500;
-const ROLE_ORDER = ["leader", "challenger", "other", "unused", "retired"];
 const alphabet = new Intl.Collator(undefined, { numeric: true });
 
-export function armsPanel({ view, standing, choices, choose }) {
+export function armsPanel({ view, standing, choices, choose, orders }) {
   const { filter = "", sort = null, rows = FIRST_ROWS } = choices;
   const wanted = folded(filter.trim());
   const matches = (arm) =>
     [arm.name, arm.slot, arm.source, arm.target].some((text) => text && folded(text).includes(wanted));
-  const found = standing.arms.filter(matches).sort(orderOf(sort, standing));
+  const sorted = sort ? standing.inSteadyOrder("column", standing.arms.toSorted(orderOf(sort))) : standing.ranked;
+  const found = sorted.filter(matches);
   const shown = found.slice(0, rows);
   const hidden = found.length - shown.length;
   const scale = scaleOf(standing.arms);
-  const hasLifts = standing.arms.some((arm) => arm.lift);
+  const hasLifts = Boolean(view.definition.baseline) && hasOnePick(view.definition.structure);
 
   function showMore() {
     choose({ rows: rows + MORE_ROWS });
-    document.querySelectorAll(".arms tbody tr")[rows]?.focus(); // to read on from there
+    const next = /** @type {HTMLElement} */ (document.querySelectorAll(".arms tbody tr")[rows]);
+    next?.focus(); // to read on from there
+  }
+
+  function sortBy(wanted) {
+    orders.forget();
+    choose({ sort: wanted });
   }
 
   return card(
     "arms",
     "Arms",
-    html("input", {
-      type: "search",
-      placeholder: "Filter arms",
-      "aria-label": "Filter arms",
-      value: filter,
-      oninput: (event) => choose({ filter: event.target.value }),
-    }),
+    html(
+      "div",
+      { class: "tools" },
+      button("Sort again", () => sortBy(sort), { disabled: !orders.isOutdated(sort ? "column" : "rank") }),
+      html("input", {
+        type: "search",
+        placeholder: "Filter arms",
+        "aria-label": "Filter arms",
+        value: filter,
+        oninput: (event) => choose({ filter: event.target.value }),
+      }),
+    ),
     html(
       "p",
       { class: "note scale" },
@@ -45,7 +56,7 @@ export function armsPanel({ view, standing, choices, choose }) {
     html(
       "table",
       { "aria-labelledby": "arms-title" },
-      html("thead", {}, header(sort, scale, hasLifts, standing, choose)),
+      html("thead", {}, header(sort, scale, hasLifts, standing, sortBy)),
       html(
         "tbody",
         {},
@@ -64,9 +75,9 @@ export function armsPanel({ view, standing, choices, choose }) {
 const legend = (view, { isTotal, better, measure }) => [
   isTotal && `An arm has no ${measure} of its own here: its figures are those of the best action that holds it. `,
   `A ${better} ${measure} is better. With ${about(view)}${confidence(view.definition.delta)} confidence, `,
-  "all the intervals hold at once, if the test’s assumptions do. They may still overlap at the stop.",
+  "all the intervals hold at once, if the test’s assumptions do. They may still overlap at the stop: a difference is tested directly, and has a narrower range than they suggest.",
   view.rounds > view.decision?.rounds &&
-    ` They include ${plural(view.rounds - view.decision.rounds, "round")} since the decision.`,
+    ` They include ${plural(view.rounds - view.decision.rounds, "round")} since the decision, and so differ from the answer’s figures, which never change.`,
 ];
 
 function about({ decision, evidence, method, definition }) {
@@ -75,12 +86,8 @@ function about({ decision, evidence, method, definition }) {
   return guarantee === "asymptotic" || isApproximate ? "about " : "";
 }
 
-function orderOf(sort, standing) {
-  if (sort?.field === "name") return (a, b) => sort.sign * alphabet.compare(a.name, b.name);
-  if (sort) return ordered((arm) => arm[sort.field], sort.sign);
-  const [byRole, byMean] = [ordered((arm) => ROLE_ORDER.indexOf(arm.role), 1), bestFirst(standing)];
-  return (a, b) => byRole(a, b) || byMean(a, b);
-}
+const orderOf = ({ field, sign }) =>
+  field === "name" ? (a, b) => sign * alphabet.compare(a.name, b.name) : ordered((arm) => arm[field], sign);
 
 /** A rarely played arm has a vast interval, which must not squeeze the others into dots. */
 function scaleOf(arms) {
@@ -98,7 +105,7 @@ function scaleOf(arms) {
   return high > low ? [low, high] : [low - (Math.abs(low) || 1), high + (Math.abs(high) || 1)];
 }
 
-function header(sort, scale, hasLifts, standing, choose) {
+function header(sort, scale, hasLifts, standing, sortBy) {
   function sortable(field, label, firstSign) {
     const sign = sort?.field === field ? sort.sign : null;
     // A third click goes back to the leader first.
@@ -106,7 +113,7 @@ function header(sort, scale, hasLifts, standing, choose) {
     return html(
       "th",
       { scope: "col", class: field, "aria-sort": sign && (sign > 0 ? "ascending" : "descending") },
-      button(label, () => choose({ sort: next })),
+      button(label, () => sortBy(next)),
     );
   }
   const ends = (scale ?? []).map((end) => html("span", {}, standing.units.value(end)));
@@ -128,7 +135,7 @@ function header(sort, scale, hasLifts, standing, choose) {
 }
 
 function row(arm, scale, hasLifts, { definition }, { labels, units }) {
-  const tag = (text, since) => [" ", html("span", { class: "tag", title: since && moment(since) }, text)];
+  const since = (time) => ({ title: time && moment(time) });
   return html(
     "tr",
     { class: arm.role, "data-key": arm.name, tabindex: -1 },
@@ -136,8 +143,10 @@ function row(arm, scale, hasLifts, { definition }, { labels, units }) {
       "th",
       { scope: "row", class: "name" },
       name(arm.name),
-      labels[arm.role] && tag(arm.isDropped ? "Dropped" : labels[arm.role], arm.retired_at),
-      arm.added_at && tag("Added later", arm.added_at),
+      arm.isBaseline && baselineTag(),
+      labels[arm.role] && tag(arm.isDropped ? "Dropped" : labels[arm.role], since(arm.retired_at)),
+      arm.added_at && tag("Added later", since(arm.added_at)),
+      arm.source && html("span", { class: "note" }, " from ", name(arm.source), " to ", name(arm.target)),
       arm.cost && html("span", { class: "note cost" }, ` costs ${cost(arm.cost)}`),
     ),
     html("td", { class: "mean" }, units.value(arm.mean)),

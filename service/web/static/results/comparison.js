@@ -1,34 +1,37 @@
 // The leader against its closest challenger, and against the baseline.
+// The cards stay while the lead changes, since the page would jump if they came and went.
 
 import { plural } from "../common/format.js";
-import { card, chips, gapPlot, note } from "../common/parts.js";
+import { card, chips, gapPlot, note, placeholder } from "../common/parts.js";
 import { relativeOf, unitsFor } from "../common/units.js";
 import { html } from "../shell/dom.js";
-import { isSameAction, isTie, valueName } from "./standing.js";
+import { isOneOfMany, isSameAction, isTie, valueName } from "./standing.js";
 
 export function marginPanel({ view, standing }) {
-  return (
-    standing.lead !== "unknown" &&
-    view.challenger &&
-    !isSameAction(view.challenger, view.definition.baseline ?? []) &&
-    card(
-      "margin",
-      "Against the closest challenger",
-      comparison(view, standing, "challenger", view.challenger, view.margin),
-    )
-  );
+  const { baseline, structure } = view.definition;
+  if (baseline && isOneOfMany(structure) && view.arms.length === 2) return null;
+  const content = () => {
+    if (standing.lead === "unknown" || !view.challenger) return placeholder("There is no challenger yet.");
+    if (isShownAsLift(view)) return placeholder("One of the two is the baseline, so their difference is the lift.");
+    return comparison(view, standing, "challenger", view.challenger, view.margin);
+  };
+  return card("margin", "Against the closest challenger", content());
 }
 
-/** One lift stands for a decision, and the conclusion has it. */
+/** Whether the page has the leader's margin elsewhere. One comparison is to have one range. */
+const isShownAsLift = ({ leader, challenger, definition: { baseline, structure } }) =>
+  baseline && (isSameAction(challenger, baseline) || (isOneOfMany(structure) && isSameAction(leader, baseline)));
+
+/** With one pick the table of arms has each lift, and a decision's is in the answer. */
 export function liftPanel({ view, standing }) {
-  const { baseline } = view.definition;
-  return (
-    standing.lead !== "unknown" &&
-    !view.decision &&
-    baseline &&
-    !isSameAction(view.leader, baseline) &&
-    card("lift", "Against the baseline", comparison(view, standing, "baseline", baseline, view.lift))
-  );
+  const { baseline, structure } = view.definition;
+  if (!baseline || view.decision || isOneOfMany(structure)) return null;
+  const content = () => {
+    if (standing.lead === "unknown") return placeholder("There is no leader yet.");
+    if (isSameAction(view.leader, baseline)) return placeholder("The baseline leads.");
+    return comparison(view, standing, "baseline", baseline, view.lift);
+  };
+  return card("lift", "Against the baseline", content());
 }
 
 function comparison(view, standing, rivalName, rival, difference) {

@@ -22,12 +22,18 @@ export function holdoutPanel({ view: { holdout, guardrails, definition } }) {
   return card(
     "holdout",
     "Holdout",
-    table("holdout", ["Measure", "Served", "Held out", "Difference", "Verdict"], rows.filter(Boolean)),
+    table("holdout", ["Measure", "Served", "Held out", "Adjusted difference", "Verdict"], rows.filter(Boolean)),
     note(
       `${exactShare(holdout.share)} of enrolled visitors ${holdout.active ? "get" : "got"} `,
       action(baseline),
       ". During the test, the difference is what testing cost or earned, and not the winner’s lift.",
-      guardrails.length > 0 && " These rows blend all served traffic, in which a rare arm’s harm can hide.",
+      holdout.after &&
+        " Since the decision, it is the winner’s lift again, but on new visitors, so its range is not the answer’s.",
+      guardrails.length > 0 &&
+        " These rows blend all served traffic, in which a rare arm’s harm can hide. A guardrail’s own table compares arms, with other ranges.",
+    ),
+    note(
+      "Served and held out are plain averages. The difference compares them at the same times, and leaves out the first few rounds, so it is not quite the one less the other.",
     ),
   );
 }

@@ -1,8 +1,9 @@
 // The other metrics and the guardrails, by arm.
 
-import { count } from "../common/format.js";
-import { badge, card, name, note, remark, table } from "../common/parts.js";
+import { capitalized, count } from "../common/format.js";
+import { badge, baselineTag, card, listed, name, note, remark, table } from "../common/parts.js";
 import { relativeOf, tolerance, unitsFor } from "../common/units.js";
+import { html } from "../shell/dom.js";
 import { isVariantAhead } from "./standing.js";
 
 const VERDICTS = {
@@ -22,6 +23,34 @@ export function liftCell(reward, lift) {
   if (!lift) return null;
   const [units, relative] = [unitsFor(reward, lift), relativeOf(lift)];
   return [units.gap(lift.value), relative && ` (${relative.gap})`, " ", remark(units.range(lift))];
+}
+
+/** Whom the service's verdicts and overall lifts are about. */
+function subjectOf(view) {
+  if (!isVariantAhead(view)) return "the baseline’s rival";
+  return view.decision ? "the decision" : "the leader";
+}
+
+/** Each guardrail's verdict in a line, for the top of the page. */
+export function guardrailStates(view) {
+  function state({ metric, verdict, arms }) {
+    const { tolerance: allowed } = view.definition.guardrails.find((spec) => spec.metric === metric);
+    const harmful = arms.filter((arm) => arm.verdict === "harmed");
+    const culprit = (arm) => [name(arm.name), arm.dropped && " (dropped)"];
+    return html(
+      "li",
+      { "data-key": metric },
+      [name(metric), " "],
+      verdict === "unknown" && !allowed ? badge("idle", "No harm proven") : verdictBadge(verdict),
+      html(
+        "span",
+        { class: "note" },
+        view.leader && ` for ${subjectOf(view)}`,
+        harmful.length > 0 && [". Harmed by ", listed(harmful.map(culprit))],
+      ),
+    );
+  }
+  return html("ul", { class: "states" }, view.guardrails.map(state));
 }
 
 export function metricPanels({ view }) {
@@ -54,7 +83,7 @@ function panel(key, title, view, { reward }, { arms, lift, verdict, guarantee },
   const row = (arm) => ({
     key: arm.name,
     cells: [
-      name(arm.name),
+      [name(arm.name), view.definition.baseline?.includes(arm.name) && baselineTag()],
       [units.value(arm.mean), " ", remark(`of ${count(arm.count)}`)],
       liftCell(reward, arm.lift),
       ...(verdict ? [[verdictBadge(arm.verdict), arm.dropped && [" ", badge("idle", "Dropped")]]] : []),
@@ -70,14 +99,17 @@ function panel(key, title, view, { reward }, { arms, lift, verdict, guarantee },
   return card(
     key,
     title,
-    isVariantAhead(view) &&
-      (verdict || lift) &&
+    view.definition.baseline &&
       note(
-        `The ${view.decision ? "decision" : "leader"}, against the baseline: `,
-        lift && `${overall.gap(lift.value)} (${overall.range(lift)}) `,
+        `${capitalized(subjectOf(view))}, against the baseline: `,
+        lift ? `${overall.gap(lift.value)} (${overall.range(lift)}) ` : "unknown ",
         verdictBadge(verdict),
       ),
     arms.length > 0 && table(key, headings, arms.map(row)),
-    note(about, CONDITIONS[guarantee] && `The ranges hold ${CONDITIONS[guarantee]}.`),
+    note(
+      about,
+      CONDITIONS[guarantee] && `The ranges hold ${CONDITIONS[guarantee]}. `,
+      view.decision && "These figures go on counting, and so can differ from the answer’s.",
+    ),
   );
 }

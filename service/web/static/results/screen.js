@@ -3,6 +3,7 @@
 import { badges, loading, toneOf } from "../common/parts.js";
 import { backToList } from "../list/place.js";
 import { showCode } from "../manage/code.js";
+import { deleteDamagedButton } from "../manage/lifecycle.js";
 import { toolbar } from "../manage/toolbar.js";
 import { get } from "../shell/api.js";
 import { html } from "../shell/dom.js";
@@ -10,18 +11,24 @@ import { structurePanel } from "../structures/panel.js";
 import { activityPanel, loadActivity } from "./activity.js";
 import { answerPanel, warningsPanel } from "./answer.js";
 import { armsPanel } from "./arms.js";
+import { arrivalsPanel, isJustStarted } from "./arrivals.js";
+import { firstAxis } from "./chart.js";
 import { liftPanel, marginPanel } from "./comparison.js";
 import { holdoutPanel } from "./holdout.js";
 import { metricPanels } from "./metrics.js";
+import { newOrders } from "./order.js";
 import { progressPanel } from "./progress.js";
+import { segmentPanels } from "./segments.js";
 import { setupPanel } from "./setup.js";
 import { slotsPanel } from "./slots.js";
 import { isOneOfMany, standingOf } from "./standing.js";
 import { trafficPanel } from "./traffic.js";
+import { liftTrendPanel, ratesPanel } from "./trends.js";
 
 /** `isNew` opens the code that calls it. */
 export function resultsScreen(id, isNew) {
   const choices = {}; // what the reader has picked: sort order, filter, axis
+  const orders = newOrders();
   let charted = { of: null, points: [] };
 
   async function load() {
@@ -42,7 +49,17 @@ export function resultsScreen(id, isNew) {
       page.redraw();
     };
     const view = data?.view;
-    const context = data && { ...data, standing: standingOf(view), choices, choose, page };
+    // These go by the first data, so that they never change by themselves.
+    choices.axis ??= data && firstAxis(data);
+    choices.showsArrivals ??= view && isJustStarted(view);
+    const context = data && {
+      ...data,
+      standing: standingOf(view, orders.inSteadyOrder),
+      orders,
+      choices,
+      choose,
+      page,
+    };
     return html(
       "article",
       {
@@ -60,6 +77,7 @@ export function resultsScreen(id, isNew) {
         view?.description && html("p", { class: "description", dir: "auto" }, view.description),
       ),
       page.isLoading && loading(),
+      page.refusal?.code === "experiment_damaged" && damaged(id, page),
       context && panels(context),
     );
   }
@@ -73,21 +91,31 @@ export function resultsScreen(id, isNew) {
   return { title: id, load, draw, onShown };
 }
 
+const damaged = (id, { me }) =>
+  html(
+    "section",
+    { class: "card empty", "data-key": "damaged" },
+    html("p", {}, "It is damaged: its stored data cannot be read. Restore a backup, or delete it."),
+    me.role === "admin" && deleteDamagedButton(id),
+  );
+
 function panels(context) {
   const columns = (key, ...cards) =>
-    cards.some(Boolean) && html("div", { class: `columns ${key}`, "data-key": key }, cards);
+    cards.flat(2).some(Boolean) && html("div", { class: `columns ${key}`, "data-key": key }, cards);
   // A choice of one arm has no shape that the table of arms does not show.
   const isPlain = isOneOfMany(context.view.definition.structure);
-  const traffic = trafficPanel(context);
+  const [arms, traffic] = [armsPanel(context), trafficPanel(context)];
   return [
     answerPanel(context),
     warningsPanel(context),
-    slotsPanel(context),
-    metricPanels(context),
+    context.choices.showsArrivals && arrivalsPanel(context),
+    isPlain ? arms : slotsPanel(context),
+    columns("trends", ratesPanel(context), liftTrendPanel(context)),
+    columns("measures", metricPanels(context), segmentPanels(context)),
     holdoutPanel(context),
     columns("evidence", isPlain ? traffic : structurePanel(context), progressPanel(context)),
     columns("comparisons", liftPanel(context), marginPanel(context)),
-    armsPanel(context),
+    !isPlain && arms,
     columns(
       "background",
       html("div", { class: "stack" }, !isPlain && traffic, activityPanel(context)),

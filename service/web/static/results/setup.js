@@ -1,8 +1,9 @@
 // What the experiment was asked, in words.
 
-import { capitalized, confidence, cost, count, duration, exact, exactShare, moment, plural } from "../common/format.js";
-import { action, card, chips, name, note } from "../common/parts.js";
+import { capitalized, confidence, cost, duration, exact, exactShare, moment, plural } from "../common/format.js";
+import { action, card, chips, listed, name, note } from "../common/parts.js";
 import { toleranceOf } from "../common/units.js";
+import { commandButton } from "../manage/toolbar.js";
 import { html } from "../shell/dom.js";
 import { isFactorial } from "./standing.js";
 
@@ -17,9 +18,11 @@ const METHODS = {
   pooled: "Pooled: the means must stay put",
 };
 
-export function setupPanel({ view, standing }) {
+export function setupPanel(context) {
+  const { view, standing } = context;
   const { delta, window, ...definition } = view.definition;
   const { guarantee } = view.decision ?? view.evidence;
+  const attributes = Object.entries(definition.attributes);
   const facts = {
     Goal: `${capitalized(definition.goal)}: ${standing.better} is better`,
     Baseline: definition.baseline && action(definition.baseline),
@@ -38,7 +41,7 @@ export function setupPanel({ view, standing }) {
     Budget: definition.max_rounds && plural(definition.max_rounds, "round"),
     "Budget for costs": definition.max_cost && cost(definition.max_cost),
     Traffic: `${exactShare(definition.traffic)} of new visitors`,
-    Visitors: `${count(view.visitors)} enrolled`,
+    Attributes: attributes.length > 0 && listed(attributes.map(([attribute, kind]) => [name(attribute), ` (${kind})`])),
     Note: view.notes.join(" "),
     Created: moment(view.created_at),
     "Unused arms": view.unused_arms.length > 0 && [
@@ -49,7 +52,7 @@ export function setupPanel({ view, standing }) {
   const entries = Object.entries(facts)
     .filter(([, fact]) => fact)
     .map(([term, fact]) => html("div", { "data-key": term }, html("dt", {}, term), html("dd", {}, fact)));
-  return card("setup", "Setup", html("dl", {}, entries));
+  return card("setup", "Setup", html("dl", {}, entries), commandButton("definition", context, { isAdvised: false }));
 }
 
 function feedbackOf(definition) {

@@ -10,7 +10,6 @@ export function slotsPanel({ view }) {
   const gain = tolerance ? `gain more than ${tolerance}` : "do better";
   return (
     view.slots.length > 0 &&
-    view.rounds > 0 &&
     card(
       "slots",
       "Each slot",
@@ -22,6 +21,8 @@ export function slotsPanel({ view }) {
       note(
         `A slot is settled once no other variant could ${gain} in it. `,
         !view.decision && tolerance && "Gains add up, so all can be settled before the test is. ",
+        view.definition.baseline &&
+          "These ranges must hold for any two variants, and so differ from those against the baseline. ",
         graveWarnings(view).length > 0 && "The warnings apply here too.",
       ),
     )

@@ -3,6 +3,7 @@
 import { unitsOf } from "../common/units.js";
 
 const ROUNDING = 1e-9;
+const ROLE_ORDER = ["leader", "challenger", "other", "unused", "retired"];
 
 /** Without a statistic, a progress of 0 means only that the test cannot be run yet. */
 export const isMeasurable = ({ statistic, progress }) => statistic != null || progress > 0;
@@ -24,11 +25,13 @@ export const droppedArms = ({ guardrails }) => [
 
 export const isOneOfMany = ({ kind, m }) => kind === "top_m" && m === 1;
 
+/** In all, or in each slot. Each arm then has a lift of its own. */
+export const hasOnePick = (structure) =>
+  isOneOfMany(structure) ||
+  (structure.kind === "slots" && Object.values(structure.picks).every((picks) => picks === 1));
+
 export const isFactorial = ({ feedback, interactions, structure }) =>
-  feedback === "total" &&
-  !interactions &&
-  structure.kind === "slots" &&
-  Object.values(structure.picks).every((picks) => picks === 1);
+  feedback === "total" && !interactions && structure.kind === "slots" && hasOnePick(structure);
 
 export const isSameAction = (first, second) =>
   first.length === second.length && new Set([...first, ...second]).size === first.length;
@@ -74,12 +77,14 @@ function labelsOf(view, lead) {
   return { leader, challenger, unused: "Unused", retired: "Retired" };
 }
 
-export function standingOf(view) {
+/** `inSteadyOrder` is the page's own, from order.js. */
+export function standingOf(view, inSteadyOrder) {
   const { lead, rival } = leadOf(view);
   const leader = new Set(lead === "unknown" ? [] : (view.decision?.action ?? view.leader));
   const challenger = new Set(rival);
   const unused = new Set(view.unused_arms);
   const dropped = new Set(droppedArms(view));
+  const baseline = new Set(view.definition.baseline);
   const direction = view.definition.goal === "minimize" ? -1 : 1;
 
   function roleOf({ name, retired_at }) {
@@ -93,19 +98,24 @@ export function standingOf(view) {
     ...view.definition.arms[index],
     ...estimate,
     role: roleOf(estimate),
+    isBaseline: baseline.has(estimate.name),
     isDropped: dropped.has(estimate.name),
   }));
+  const [byRole, byMean] = [ordered((arm) => ROLE_ORDER.indexOf(arm.role), 1), bestFirst({ direction })];
+  const ranking = arms.toSorted((first, second) => byRole(first, second) || byMean(first, second));
   const isRate = view.definition.reward.model === "bernoulli";
   return {
     lead,
     rival,
     arms,
+    ranked: inSteadyOrder("rank", ranking),
+    inSteadyOrder,
     byName: new Map(arms.map((arm) => [arm.name, arm])),
     leader,
     challenger,
     direction,
     better: direction > 0 ? "higher" : "lower",
-    isTotal: view.definition.feedback === "total",
+    isTotal: view.definition.feedback === "total" && !isOneOfMany(view.definition.structure),
     measure: isRate ? "rate" : "mean",
     units: unitsOf(view.definition.reward, finestGap(arms)),
     labels: labelsOf(view, lead),
@@ -128,10 +138,10 @@ export function valueName(action, { isTotal, measure }) {
   return measure === "rate" ? "summed rate" : "total";
 }
 
-/** Compares by `valueOf`, rising if `sign` is 1 and falling if −1, with unknown values last. */
-export const ordered = (valueOf, sign) => (first, second) => {
-  const [a, b] = [valueOf(first), valueOf(second)];
-  return a == null || b == null ? (a == null) - (b == null) : sign * (a - b);
+/** Compares by `figureOf`, rising if `sign` is 1 and falling if −1, with unknown values last. */
+export const ordered = (figureOf, sign) => (first, second) => {
+  const [a, b] = [figureOf(first), figureOf(second)];
+  return a == null || b == null ? Number(a == null) - Number(b == null) : sign * (a - b);
 };
 
 export const bestFirst = (standing) => ordered((item) => item.mean, -standing.direction);

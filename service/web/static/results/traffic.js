@@ -1,20 +1,19 @@
 // Where traffic goes: the busiest arms' shares of the rounds, and how they moved.
 
-import { html, svg } from "../shell/dom.js";
 import { plural, share } from "../common/format.js";
-import { card, name, note } from "../common/parts.js";
+import { card, name, note, placeholder } from "../common/parts.js";
+import { html, svg } from "../shell/dom.js";
+import { periodsOf, shareIn } from "./periods.js";
 import { isEnrolling, ordered } from "./standing.js";
 
 const MOST_ARMS = 10;
-const MOST_PERIODS = 16;
-const SHORTEST_PERIOD = 20; // rounds; shorter ones show only noise
 const isLong = (arm) => arm.name.length > 30;
 
 export function trafficPanel({ view, points, standing }) {
   const [periods, isLive] = [periodsOf(points), isEnrolling(view)];
-  const busiest = standing.arms
-    .filter((arm) => arm.count > 0)
-    .sort(ordered((arm) => arm.allocation, -1))
+  const byShare = standing.arms.filter((arm) => arm.role !== "unused").sort(ordered((arm) => arm.allocation, -1));
+  const busiest = standing
+    .inSteadyOrder("traffic", byShare)
     .slice(0, MOST_ARMS)
     .map((arm) => ({ ...arm, shares: periods.map((period) => shareIn(period, arm.name)) }));
   const peak = Math.max(...busiest.flatMap((arm) => arm.shares), 1e-9);
@@ -33,16 +32,16 @@ export function trafficPanel({ view, points, standing }) {
   return card(
     "traffic",
     isLive ? "Where traffic goes" : "Where traffic went",
-    busiest.length
+    view.rounds > 0
       ? html(
           "table",
           { "aria-labelledby": "traffic-title", class: busiest.some(isLong) && "long-names" },
           html("thead", {}, html("tr", {}, headings.map(heading))),
           html("tbody", {}, busiest.map(row)),
         )
-      : html("p", { class: "placeholder" }, "No rounds have counted yet."),
+      : placeholder("No rounds have counted yet."),
     note(
-      busiest.length > 0 && [
+      view.rounds > 0 && [
         "The share of the test’s rounds with a reward for each arm. ",
         others > 0 && `The table of arms has the other ${plural(others, "arm")}. `,
       ],
@@ -56,25 +55,6 @@ function policy(view) {
   if (view.definition.sampler === "uniform") return "The uniform sampler plays the least sampled arms first.";
   const aim = view.spent == null ? "the ranking is in doubt" : "it settles the most doubt for its cost";
   return `Traffic goes where ${aim}, so a busy arm need not be a good one.`;
-}
-
-/** Pairs of history points that split the run into stretches of similar length. */
-function periodsOf(points) {
-  if (!points.length) return [];
-  const last = points.at(-1);
-  const least = Math.max(last.rounds / MOST_PERIODS, SHORTEST_PERIOD);
-  const marks = [{ rounds: 0 }];
-  for (const point of points) {
-    const isApart = Math.min(point.rounds - marks.at(-1).rounds, last.rounds - point.rounds) >= least;
-    if (isApart || point === last) marks.push(point);
-  }
-  return marks.slice(1).map((to, index) => ({ from: marks[index], to }));
-}
-
-function shareIn({ from, to }, arm) {
-  const played = ({ rounds, allocation }) => (rounds ? Math.round(rounds * (allocation[arm] ?? 0)) : 0);
-  // A round's rewards can come in parts, and so count in a later period than the round does.
-  return Math.min(Math.max((played(to) - played(from)) / (to.rounds - from.rounds), 0), 1);
 }
 
 function skyline(periods, shares, peak) {

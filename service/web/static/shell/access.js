@@ -1,17 +1,25 @@
 // Asking for a key, learning what it may do, and forgetting it.
 
-import { Refusal, get, isSendable, key } from "./api.js";
+import { get, isSendable, key, Refusal } from "./api.js";
 import { html, render } from "./dom.js";
+import { forgetAll, kept } from "./storage.js";
 
 const COMPLAINTS = {
   invalid_key: "That key is unknown, or has been revoked.",
   forbidden: "That is a client key, which cannot read results. Use a reader or an admin key.",
 };
 const [signOut, label] = ["sign-out", "identity"].map((id) => document.getElementById(id));
+const lastCaller = kept("pfws.caller");
 let me = null;
 
+/** The next key may be another team's, and must find no draft, count, search or id of this one's. */
+function forgetCaller() {
+  if (lastCaller.get()) history.replaceState(null, "", location.pathname);
+  forgetAll();
+}
+
 signOut.onclick = () => {
-  key.set(null);
+  forgetCaller();
   location.reload();
 };
 
@@ -28,6 +36,7 @@ export async function identity() {
 
 function become(caller) {
   me = caller;
+  if (caller) lastCaller.set(JSON.stringify(caller));
   signOut.hidden = !key.get();
   render(label, me?.key_id && [me.role, me.team].filter(Boolean).join(" · "));
 }
@@ -40,8 +49,9 @@ function faultOf(secret) {
 /** Replace all of `root` with the form, and call `retry` once it has a key. */
 export function askForKey(root, refusal, retry) {
   // A client key stays, since it is good for the API reference.
-  if (refusal.status === 401) key.set(null);
+  if (refusal.status === 401) forgetCaller();
   become(null);
+  document.title = "pfws";
 
   function onsubmit(event) {
     event.preventDefault();

@@ -1,5 +1,6 @@
 // Calls the public API. URLs are relative, so that a proxy may add a prefix.
 
+import { parseJson } from "./json.js";
 import { kept } from "./storage.js";
 
 const PATIENCE_MS = { read: 20_000, change: 180_000 }; // a large plan or import takes a minute
@@ -48,11 +49,11 @@ export const keyAsHeader = () => String.fromCharCode(...new TextEncoder().encode
 
 export const queryOf = (fields) => new URLSearchParams(Object.entries(fields).filter(([, value]) => value));
 
-async function call(path, { type, ...options }, read) {
-  const headers = new Headers(type && { "Content-Type": type });
+async function call(path, options, read) {
+  const headers = new Headers(options.headers);
   // Not Authorization, which a proxy in front may want for its own password.
   if (key.get() && isSendable(key.get())) headers.set("X-API-Key", keyAsHeader());
-  const reply = await fetch(path, { headers, ...options }).catch(fail);
+  const reply = await fetch(path, { ...options, headers }).catch(fail);
   noteClock(reply);
   if (reply.ok) return read(reply).catch((error) => fail(error, reply));
   const isProblem = reply.headers.get("Content-Type") === "application/problem+json";
@@ -61,22 +62,43 @@ async function call(path, { type, ...options }, read) {
   throw isFinal ? new Refusal(reply.status, problem) : new Outage(reply);
 }
 
-/** A reply that is whole but is not JSON, such as a sign-in page, is a proxy's. */
+/**
+ * A reply that is whole but is not JSON, such as a sign-in page, is a proxy's.
+ * @returns {never}
+ */
 function fail(error, reply) {
   throw new Outage(error instanceof SyntaxError ? reply : null);
 }
 
-const json = async (reply) => (reply.status === 204 ? null : reply.json());
+const json = async (reply) => (reply.status === 204 ? null : parseJson(await reply.text()));
 
 export const get = (path) => call(path, { signal: AbortSignal.timeout(PATIENCE_MS.read) }, json);
 
 export const getFile = (path) => call(path, {}, (reply) => reply.blob());
 
-/** `body` is a CSV file, or anything that JSON can hold. */
-export function send(method, path, body) {
-  const content =
-    body instanceof Blob
-      ? { body, type: "text/csv" }
-      : { body: JSON.stringify(body), type: body && "application/json" };
-  return call(path, { method, ...content, signal: AbortSignal.timeout(PATIENCE_MS.change) }, json);
+let sending = new AbortController();
+
+/** Breaks off what is being sent. What the service has already got, it may still act on. */
+export function cancelSending() {
+  sending.abort();
+  sending = new AbortController();
 }
+
+/** `body` is a CSV file, or anything that JSON can hold. */
+function requestOf(method, body) {
+  const isFile = body instanceof Blob;
+  return {
+    method,
+    body: isFile ? body : JSON.stringify(body),
+    headers: body && { "Content-Type": isFile ? "text/csv" : "application/json" },
+    signal: AbortSignal.any([sending.signal, AbortSignal.timeout(PATIENCE_MS.change)]),
+  };
+}
+
+export const send = (method, path, body) => call(path, requestOf(method, body), json);
+
+export const sendForStatus = (method, path, body) =>
+  call(path, requestOf(method, body), (reply) => json(reply).then(() => reply.status));
+
+/** The service's address, with any prefix that a proxy adds. */
+export const serviceUrl = () => new URL(".", location.href).href.replace(/\/$/, "");

@@ -5,13 +5,23 @@ import { newTask } from "./task.js";
 
 const UNANSWERED = "The change may have been made all the same. It is safe to try again.";
 
-export const closeDialog = () => document.querySelector("dialog[open]")?.close();
+export function closeDialog() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
 
 /**
- * `draw(redraw, task)` gives the content, and is called again after each input. With `submit`, a
- * button named `verb` calls it, and the dialog closes unless that fails. `failure` is an earlier try's.
+ * @param {object} options
+ * @param {string} options.title
+ * @param {(redraw: () => void, task: any) => any} options.draw Gives the content, again after each input.
+ * @param {string} [options.verb] Names the button that calls `submit`.
+ * @param {() => Promise<any>} [options.submit] The dialog closes unless it fails.
+ * @param {boolean} [options.staysOpen] After `submit` too, which then changes nothing.
+ * @param {() => boolean} [options.isReady] Whether it can be submitted.
+ * @param {boolean} [options.isFinal] Whether that cannot be undone.
+ * @param {boolean} [options.isWide]
+ * @param {Error} [options.failure] An earlier try's.
  */
-export function openDialog({ title, draw, verb, submit, isFinal, isWide, failure, isReady = () => true }) {
+export function openDialog({ title, draw, verb, submit, staysOpen, isFinal, isWide, failure, isReady = () => true }) {
   closeDialog();
   const dialog = html("dialog", { class: isWide ? "own wide" : "own", "aria-labelledby": "dialog-title" });
   const redraw = () => render(dialog, form());
@@ -19,7 +29,14 @@ export function openDialog({ title, draw, verb, submit, isFinal, isWide, failure
 
   function onsubmit(event) {
     event.preventDefault();
-    if (isReady()) task.run(() => submit().then(() => dialog.close()), UNANSWERED);
+    if (!submit || !isReady()) return;
+    if (staysOpen) task.run(submit);
+    else task.run(() => submit().then(() => dialog.close()), UNANSWERED);
+  }
+
+  function cancel() {
+    task.cancel();
+    dialog.close();
   }
 
   const form = () =>
@@ -32,7 +49,7 @@ export function openDialog({ title, draw, verb, submit, isFinal, isWide, failure
       html(
         "div",
         { class: "buttons", "data-key": "buttons" },
-        html("button", { type: "button", onclick: () => dialog.close() }, submit ? "Cancel" : "Close"),
+        html("button", { type: "button", class: "cancel", onclick: cancel }, submit && !staysOpen ? "Cancel" : "Close"),
         submit &&
           html(
             "button",
@@ -42,6 +59,7 @@ export function openDialog({ title, draw, verb, submit, isFinal, isWide, failure
       ),
     );
 
+  dialog.oncancel = cancel;
   dialog.onclose = () => dialog.remove();
   document.body.append(dialog);
   redraw();

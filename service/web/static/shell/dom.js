@@ -1,10 +1,11 @@
 // Builds elements, and updates the page in place so that scroll, focus and typed text survive.
 // A string only ever becomes a text node or an attribute's value.
+// A field's `fault` is no attribute: it is a message, which keeps the field's form from being sent.
 
 const SVG = "http://www.w3.org/2000/svg";
 const CALLBACKS = ["onclick", "oninput", "onchange", "onsubmit", "draw"];
 const FIELD_STATE = ["value", "checked"]; // their attributes give only the first state
-const SET_BY_USER = ["open"];
+const SET_ELSEWHERE = ["open", "data-tried", "style"]; // by the user, faults.js and steady.js
 
 export const html = (tag, attributes, ...children) => filled(document.createElement(tag), attributes, children);
 
@@ -36,10 +37,16 @@ function filled(element, attributes, children) {
   for (const node of nodesOf(children)) element.append(node);
   for (const [name, value] of Object.entries(attributes)) {
     if (CALLBACKS.includes(name) || FIELD_STATE.includes(name)) element[name] = value;
+    else if (name === "fault") setFault(element, value);
     else if (!isAbsent(value)) element.setAttribute(name, value === true ? "" : value);
   }
   element.controlled = FIELD_STATE.filter((name) => name in attributes);
   return element;
+}
+
+function setFault(control, fault) {
+  control.fault = fault || "";
+  control.setCustomValidity(control.fault);
 }
 
 function patchChildren(parent, wanted) {
@@ -67,12 +74,13 @@ function patched(old, fresh) {
   }
   const state = fresh.controlled.map((name) => [name, fresh[name]]); // before its options leave
   for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name) && !SET_BY_USER.includes(name)) old.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && !SET_ELSEWHERE.includes(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
   for (const name of CALLBACKS) if (old[name] || fresh[name]) old[name] = fresh[name];
+  if (old.fault || fresh.fault) setFault(old, fresh.fault);
   if (!fresh.draw) patchChildren(old, [...fresh.childNodes]);
   for (const [name, value] of state) if (old[name] !== value) old[name] = value;
   return old;

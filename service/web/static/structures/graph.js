@@ -1,7 +1,7 @@
 // Draws arms as the edges of a graph.
 
 import { plural } from "../common/format.js";
-import { scroller } from "../common/parts.js";
+import { note, scroller } from "../common/parts.js";
 import { isContender } from "../results/standing.js";
 import { measured, svg } from "../shell/dom.js";
 import { curvesOf } from "./curves.js";
@@ -11,7 +11,8 @@ import { networkOf } from "./network.js";
 const PAINT_ORDER = ["retired", "unused", "other", "challenger", "leader"];
 const CROWDED = 80; // edges
 const MOST_EDGE_LABELS = 24;
-const MOST_NODE_LABELS = 60; // unless they have a column to themselves
+const MANY_NODES = 60;
+const MOST_NODE_LABELS = 120; // unless they have a column to themselves
 
 /** Returns a function that draws an experiment's graph with this layout. */
 export function graph(layout) {
@@ -46,17 +47,21 @@ function drawing(standing, network, width, { height, places }, isDirected) {
         class: `node ${onLeader.has(name) ? "leader" : "other"}`,
         cx: places[index].x,
         cy: places[index].y,
-        r: names.length > MOST_NODE_LABELS ? 2.5 : 5.5,
+        r: names.length > MANY_NODES ? 2.5 : 5.5,
       },
       svg("title", {}, name),
     );
   const size = `${plural(names.length, "node")} and ${plural(edges.length, "edge")}`;
-  return svg(
+  const label = labeller(width, places);
+  const hasRoom = (nodes) => nodes.size <= MOST_NODE_LABELS || places[0].labelSide;
+  const named = [new Set(names), onLeader].find(hasRoom) ?? new Set();
+  const texts = labels(standing, network, edges, places, named, label);
+  const picture = svg(
     "svg",
     {
       class: isCrowded ? "graph crowded" : "graph",
       width,
-      height,
+      height: Math.max(height, label.bottom()),
       role: "img",
       "aria-label": `A graph of ${size}. The table of arms lists each edge and its standing.`,
     },
@@ -70,8 +75,13 @@ function drawing(standing, network, width, { height, places }, isDirected) {
       ),
     ),
     svg("g", {}, names.map(node)),
-    svg("g", {}, labels(standing, network, edges, places, onLeader, labeller(width, height, places))),
+    svg("g", {}, texts),
   );
+  const unnamed = names.length - named.size;
+  return [
+    unnamed > 0 && note(`There is no room to name ${plural(unnamed, "node")}. The table of arms has each link’s ends.`),
+    picture,
+  ];
 }
 
 function line(edge, { units }) {
@@ -91,11 +101,9 @@ function arrow({ at, length }) {
   return svg("path", { class: "arrow", d: "M6,0L-5,5V-5z", transform });
 }
 
-function labels({ units, isTotal }, { names, neighbours }, edges, places, onLeader, label) {
-  const hasRoom = names.length <= MOST_NODE_LABELS || places[0].labelSide;
-  const isLabelled = (name) => hasRoom || (onLeader.size <= MOST_NODE_LABELS && onLeader.has(name));
+function labels({ units, isTotal }, { names, neighbours }, edges, places, named, label) {
   const nodeLabel = (name, node) =>
-    isLabelled(name) &&
+    named.has(name) &&
     label.forNode(
       name,
       places[node],

@@ -1,33 +1,60 @@
-// Places text on a drawing. A label is whole, or else left out; its tooltip remains.
+// Places text on a drawing, whole. A node's name always finds a place, and an edge's figure only if there is room.
 
 import { svg } from "../shell/dom.js";
 import { LINE_HEIGHT, linesOf, widthOf } from "./wrapping.js";
 
 const NODE_GAP = 11;
+const [RING_GAP, SPOTS_IN_A_RING] = [12, 16];
 const EDGE_ROOM = 130;
 const SPOTS_ON_AN_EDGE = [0.5, 0.36, 0.64, 0.24, 0.76];
 
 const overlap = (a, b) =>
   Math.abs(a.x - b.x) < (a.width + b.width) / 2 && Math.abs(a.y - b.y) < (a.height + b.height) / 2 - 1;
 
-export function labeller(width, height, places) {
+/** Ever further from a node, without end. */
+function* around({ x, y }) {
+  for (let distance = 2 * RING_GAP; ; distance += RING_GAP) {
+    for (let turn = 0; turn < SPOTS_IN_A_RING; turn++) {
+      const angle = (2 * Math.PI * turn) / SPOTS_IN_A_RING;
+      yield { x: x + distance * Math.sin(angle), y: y + distance * Math.cos(angle), owner: { x, y } };
+    }
+  }
+}
+
+/** To the nearest edge of a label that stands away from its node. */
+function pointer({ x, y, width, height, owner }) {
+  const nearest = (value, middle, size) => Math.min(Math.max(value, middle - size / 2), middle + size / 2);
+  const [x2, y2] = [nearest(owner.x, x, width), nearest(owner.y, y, height)];
+  return svg("line", { class: "pointer", x1: owner.x, y1: owner.y, x2, y2 });
+}
+
+export function labeller(width, places) {
   const taken = places.map(({ x, y }) => ({ x, y, width: 12, height: 12 }));
 
-  function label(text, room, spotsFor, attributes) {
+  function firstFree(options, size) {
+    for (const option of options) {
+      const spot = { ...option, ...size, x: Math.min(Math.max(option.x, size.width / 2), width - size.width / 2) };
+      if (spot.y >= size.height / 2 && !taken.some((other) => overlap(spot, other))) return spot;
+    }
+    return null;
+  }
+
+  function label(text, room, findSpot, attributes) {
     const lines = linesOf(text, room);
     const size = { width: Math.max(...lines.map(widthOf)), height: lines.length * LINE_HEIGHT };
-    const inside = (x) => Math.min(Math.max(x, size.width / 2), width - size.width / 2);
-    const spot = spotsFor(size)
-      .map((option) => ({ ...option, ...size, x: inside(option.x) }))
-      .filter(({ y }) => y >= size.height / 2 && y <= height - size.height / 2)
-      .find((option) => !taken.some((other) => overlap(option, other)));
+    const spot = findSpot(size);
     if (!spot) return null;
     taken.push(spot);
     const x = spot.x + ({ start: -size.width / 2, end: size.width / 2 }[spot.anchor] ?? 0);
     const top = spot.y + 4 - (size.height - LINE_HEIGHT) / 2;
     // The isolates let a right-to-left line run its own way, without turning the anchor round.
     const line = (words, index) => svg("text", { x, y: top + index * LINE_HEIGHT }, `\u2068${words}\u2069`);
-    return svg("g", { ...attributes, "text-anchor": spot.anchor ?? "middle" }, lines.map(line));
+    return svg(
+      "g",
+      { ...attributes, "text-anchor": spot.anchor ?? "middle" },
+      spot.owner && pointer(spot),
+      lines.map(line),
+    );
   }
 
   /** `neighbours` are the places that its edges lead to. The label goes on the other side. */
@@ -48,11 +75,14 @@ export function labeller(width, height, places) {
       if (labelSide) return [sides[labelSide]];
       return Object.values(sides).sort((a, b) => crowding(a) - crowding(b));
     };
-    return label(text, room, spotsFor, { class: "node-label" });
+    const findSpot = (size) => firstFree(spotsFor(size), size) ?? firstFree(around({ x, y }), size);
+    return label(text, room, findSpot, { class: "node-label" });
   }
 
   const forEdge = (text, curve, role) =>
-    label(text, EDGE_ROOM, () => SPOTS_ON_AN_EDGE.map(curve.at), { class: `edge-label ${role}` });
+    label(text, EDGE_ROOM, (size) => firstFree(SPOTS_ON_AN_EDGE.map(curve.at), size), { class: `edge-label ${role}` });
 
-  return { forNode, forEdge };
+  const bottom = () => taken.reduce((lowest, spot) => Math.max(lowest, spot.y + spot.height / 2), 0);
+
+  return { forNode, forEdge, bottom };
 }

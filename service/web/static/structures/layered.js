@@ -58,7 +58,7 @@ function depthsOf({ names, edges }) {
 /** Ranks in which each node sits near its earlier neighbours, so that few edges cross. */
 function ranksOf(network, depths) {
   const ranks = Array.from({ length: Math.max(...depths) + 1 }, () => []);
-  depths.forEach((depth, node) => ranks[depth].push(node));
+  for (const [node, depth] of depths.entries()) ranks[depth].push(node);
   const offsets = new Map();
   const pull = (node) => {
     const placed = [...network.neighbours[node]].filter((other) => offsets.has(other));
@@ -66,7 +66,7 @@ function ranksOf(network, depths) {
   };
   for (const rank of ranks) {
     rank.sort((a, b) => pull(a) - pull(b));
-    rank.forEach((node, index) => offsets.set(node, centred(index, rank.length)));
+    for (const [index, node] of rank.entries()) offsets.set(node, centred(index, rank.length));
   }
   return { ranks, offsets };
 }

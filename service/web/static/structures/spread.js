@@ -1,10 +1,13 @@
 // A layout for any graph, in which the distance between nodes follows the steps between them.
 
 import { componentsOf, stepsFrom } from "./network.js";
+import { LINE_HEIGHT, widthOf } from "./wrapping.js";
 
 const MOST_NODES = 600; // each sweep visits all pairs
 const SWEEPS = 30;
 const DENSE = 0.6; // of all pairs joined; such a graph has no shape to find
+const LABELS_SHARE = 0.2; // of the drawing, past which it grows
+const TALLEST = 1_500;
 const [SIDE_MARGIN, TOP_MARGIN] = [36, 28];
 
 export function spread(network) {
@@ -13,8 +16,10 @@ export function spread(network) {
   const isShapeless = size > MOST_NODES || links > DENSE * size * (size - 1);
   const points = isShapeless ? ring(network) : levelled(relaxed(network));
   const [xs, ys] = [0, 1].map((axis) => rescaled(points.map((point) => point[axis])));
+  const labelsArea = network.names.reduce((sum, name) => sum + widthOf(name) * LINE_HEIGHT, 0);
   return (width) => {
-    const height = Math.min(Math.max(size * 16, 300), 480);
+    const forLabels = Math.min(labelsArea / LABELS_SHARE / width, TALLEST);
+    const height = Math.max(Math.min(size * 16, 480), forLabels, 300);
     const isUpright = height > width;
     const span = Math.min(width - 2 * SIDE_MARGIN, isShapeless ? 1.4 * height : Infinity);
     const place = (node) => ({
@@ -39,7 +44,10 @@ function ring(network) {
 /** Seeded, so that a graph looks the same on every visit. */
 function randomNumbers() {
   let state = 12_345;
-  return () => (state = (state * 48_271) % 2_147_483_647) / 2_147_483_647;
+  return () => {
+    state = (state * 48_271) % 2_147_483_647;
+    return state / 2_147_483_647;
+  };
 }
 
 /** Stochastic descent on stress: nudge each pair toward its distance, ever more gently. */

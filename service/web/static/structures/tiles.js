@@ -1,7 +1,7 @@
 // Structures that are not graphs: arms as a grid of tiles, or actions as a ranked list.
 
 import { count } from "../common/format.js";
-import { action, name, note, scroller } from "../common/parts.js";
+import { action, baselineTag, name, note, scroller } from "../common/parts.js";
 import { bestFirst, isContender, isSameAction } from "../results/standing.js";
 import { html } from "../shell/dom.js";
 
@@ -10,11 +10,8 @@ const FEWEST_IN_A_SLOT = 8;
 const MOST_ACTIONS = 12;
 const MOST_NAMES = 12;
 
-/** The best `most` items, and every contender, in the order given. */
-function foremost(items, most, standing) {
-  const best = new Set([...items].sort(bestFirst(standing)).slice(0, most));
-  return items.filter((item) => best.has(item) || isContender(item));
-}
+/** The first `most` items, and every contender. */
+const foremost = (items, most) => items.filter((item, index) => index < most || isContender(item));
 
 function tile(item, content, { labels, units }) {
   return html(
@@ -27,24 +24,24 @@ function tile(item, content, { labels, units }) {
 }
 
 function tiles(arms, most, standing) {
-  const shown = foremost(arms, most, standing);
+  const shown = foremost(arms, most);
   const rest = arms.length - shown.length;
   return html(
     "ul",
     { class: "tiles" },
-    shown.map((arm) => tile(arm, name(arm.name), standing)),
+    shown.map((arm) => tile(arm, [name(arm.name), arm.isBaseline && baselineTag()], standing)),
     rest > 0 && html("li", { class: "note rest" }, `and ${count(rest)} more`),
   );
 }
 
 export function topGrid(standing) {
-  return scroller("Arms", tiles([...standing.arms].sort(bestFirst(standing)), MOST_TILES, standing));
+  return scroller("Arms", tiles(standing.ranked, MOST_TILES, standing));
 }
 
 export function slotGrid(standing, { picks }) {
   const quotas = new Map(Object.entries(picks));
   const slots = new Map(standing.arms.map((arm) => [arm.slot, []]));
-  for (const arm of standing.arms) slots.get(arm.slot).push(arm);
+  for (const arm of standing.ranked) slots.get(arm.slot).push(arm);
   const most = Math.max(Math.floor(MOST_TILES / slots.size), FEWEST_IN_A_SLOT) - 1;
   const row = ([slot, arms]) =>
     html(
@@ -67,9 +64,12 @@ export function actionList(standing, { actions }) {
       ? "retired"
       : (["leader", "challenger"].find((role) => isSameAction([...standing[role]], arms)) ?? "other");
   // With one reward for an action, the view has no figure for each.
-  const valueOf = (arms) => (standing.isTotal ? undefined : sumOf(arms, standing));
-  const ranked = actions.map((arms) => ({ arms, role: roleOf(arms), mean: valueOf(arms) })).sort(bestFirst(standing));
-  const shown = foremost(ranked, MOST_ACTIONS, standing);
+  const meanOf = (arms) => (standing.isTotal ? undefined : sumOf(arms, standing));
+  const ranked = actions.map((arms) => ({ arms, role: roleOf(arms), mean: meanOf(arms) })).sort(bestFirst(standing));
+  const shown = foremost(
+    standing.inSteadyOrder("actions", ranked, ({ arms }) => JSON.stringify(arms)),
+    MOST_ACTIONS,
+  );
   return scroller(
     "Actions",
     html(

@@ -3,7 +3,8 @@
 export const LINE_HEIGHT = 14;
 const MOST_REMEMBERED = 20_000;
 
-const [words, letters] = ["word", "grapheme"].map((granularity) => new Intl.Segmenter("en", { granularity }));
+const words = new Intl.Segmenter("en", { granularity: "word" });
+const letters = new Intl.Segmenter("en", { granularity: "grapheme" });
 const piecesOf = (text, segmenter) => Array.from(segmenter.segment(text), ({ segment }) => segment);
 const remembered = new Map(); // a graph is drawn again at each update
 const ruler = document.createElement("canvas").getContext("2d");
