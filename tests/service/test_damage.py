@@ -5,11 +5,11 @@ from contextlib import closing
 
 import httpx2
 import pytest
-from sqlalchemy import select, update
 
 from pfws_engine import Problem, start
 from service.storage import tables
 from service.storage.database import Database
+from tests.harness.damage import damage
 from tests.harness.experiment import GAUSSIAN, ONE, Experiment, at_once, ok, refused
 from tests.harness.server import Server, eventually
 
@@ -21,15 +21,6 @@ def server(new_database):
     """Not the shared one, whose log must have no error."""
     with Server(new_database()) as running:
         yield running
-
-
-def damage(server, experiment, table, *conditions, **values):
-    rows = tables.experiments
-    with closing(Database(server.database)) as database, database.writing() as connection:
-        uid = connection.scalar(select(rows.c.uid).where(rows.c.id == experiment.id))
-        own = (table.c.uid if "uid" in table.c else table.c.experiment) == uid
-        connection.execute(update(table).where(own, *conditions).values(values))
-        connection.execute(update(rows).where(rows.c.uid == uid).values(revision=0))
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,23 @@ def figure(page, label):
     return page.locator(f".figures [data-key='{label}']")
 
 
+def field(within, label):
+    return within.get_by_label(label, exact=True)
+
+
+def fill(within, values):
+    for label, text in values.items():
+        field(within, label).fill(text)
+
+
+def expect_faults(within, faults):
+    """These show, and no others. Each is given by its field's label, in the page's order."""
+    expect(within.locator(".fault:visible")).to_have_text([*faults.values()])
+    for label, text in faults.items():
+        beside = field(within, label).locator("xpath=ancestor::*[p[@class='fault']][1]")
+        expect(beside.locator("> .fault")).to_have_text(text)
+
+
 def sign_in(page, key):
     page.get_by_label("API key").fill(key)
     button(page, "Sign in").click()
@@ -55,4 +72,8 @@ def refresh(page):
 
 
 def expect_to_fit(page):
-    page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
+    """Nothing scrolls sideways: neither the page, nor a dialog on it."""
+    page.wait_for_function(
+        """() => [...document.querySelectorAll("html, dialog")]
+            .every((one) => one.scrollWidth <= one.clientWidth)"""
+    )

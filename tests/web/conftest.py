@@ -26,11 +26,11 @@ def create(site):
 
 @pytest.fixture(scope="session")
 def keyed(tmp_path_factory):
-    """A server that needs a key. `keys` has one for each other role, in the team `ads`."""
+    """A server that needs a key. `keys` has one for each role, in the team `ads`."""
     database = f"sqlite:///{tmp_path_factory.mktemp('keyed')}/pfws.db"
     keys = {
         role: run_on(database, "keys", "create", "--role", role, "--team", "ads")["secret"]
-        for role in ("reader", "client")
+        for role in ("reader", "client", "admin")
     }
     with Server(database, key=ADMIN_KEY) as server:
         server.keys = keys

@@ -8,7 +8,17 @@ from playwright.sync_api import expect
 
 from tests.harness.experiment import CLICKS, GAUSSIAN, ok
 from tests.harness.holds import confirming, held
-from tests.web.browsing import button, command, confirm, copied, figure, refresh
+from tests.harness.server import eventually
+from tests.web.browsing import (
+    PHONE,
+    button,
+    command,
+    confirm,
+    copied,
+    expect_to_fit,
+    figure,
+    refresh,
+)
 from tests.web.experiments import WEB_TEST, import_clicks, observe, serve_visitors
 
 CLEAR = {"a": 5, "b": 0, "c": 5}
@@ -28,6 +38,17 @@ def expect_conclusion(page, experiment, kind):
     refresh(page)
     expect(page.locator(".headline")).to_have_text(conclusion["text"])
     expect(page.locator(".next-step p")).to_have_text(conclusion["next_step"])
+
+
+def numbers_in(text):
+    return [float(one) for one in re.findall(r"-?\d+\.\d+", text.replace("−", "-"))]
+
+
+def assert_shows(text, lift):
+    """In points, to the rounding: the estimate first, and the limits last."""
+    value, *_, lower, upper = numbers_in(text)
+    wanted = [100 * lift[name] for name in ("value", "lower", "upper")]
+    assert [value, lower, upper] == pytest.approx(wanted, abs=0.1)
 
 
 def test_it_follows_an_experiment_from_the_list_to_its_decision(page, site, create):
@@ -84,6 +105,8 @@ def test_a_loser_shows_how_far_it_lost_and_later_rewards_leave_the_answer(page, 
     refresh(page)
     expect(figure(page, "Rounds")).to_contain_text("and 40 since")
     assert copied(page, "Copy answer") == answer
+    expect(page.locator(".arms")).to_contain_text("40 rounds since the decision, and so differ")
+    expect(page.locator(".margin")).to_have_count(0)  # it would be the lift again, reversed
 
 
 def test_each_state_says_what_visitors_get_and_what_to_do(page, create, show):
@@ -112,11 +135,12 @@ def test_a_tie_ends_once_it_is_given_a_tolerance(page, create, show):
     import_clicks(experiment, 1_000_000, control=100_000, green=100_000)
     show(experiment)
     expect_situation(page, "Visitors are split", "Set the smallest difference that matters")
-    expect(page.locator(".arms .tag")).to_have_text(["Level so far"] * 2)
+    expect(page.locator(".arms .tag")).to_have_text(["Baseline", *["Level so far"] * 2])
 
-    dialog = command(page, "Change tolerance…")
+    button(page.locator(".next-step"), "Change tolerance…").click()
+    dialog = page.get_by_role("dialog")
     dialog.get_by_label("Given as").select_option("relative")
-    dialog.get_by_label("Tolerance, in %").fill("5")
+    dialog.get_by_label("Smallest lift that matters, in %").fill("5")
     confirm(dialog, "Save")
     expect_conclusion(page, experiment, "keep_baseline")
     expect(page.locator(".activity")).to_contain_text("Tolerance set to 5% of the baseline’s")
@@ -150,6 +174,50 @@ def test_a_multivariate_test_shows_each_slot_its_lift_and_its_end(page, create, 
     expect(page.locator(".conditions")).to_contain_text("effects add up")
 
 
+def test_rates_lifts_and_segments_are_shown_with_the_services_figures(page, site, create, show):
+    experiment = create(**WEB_TEST, attributes={"device": "category"}, seed=1)
+    history, clicks = f"{experiment.path}/history", {"control": [], "green": []}
+    for day, rate in enumerate((0.2, 0.4, 0.6)):
+        devices = ["watch", *["mobile"] * 119, *["desktop"] * 80]
+        served = experiment.batch(
+            units=[
+                {"unit": f"{experiment.id} {day} {number}", "attributes": {"device": device}}
+                for number, device in enumerate(devices)
+            ]
+        )
+        items = []
+        for arm, rates in clicks.items():
+            own = [one for one in served if one["action"] == [arm]]
+            rewards = [int(place < rate * len(own)) for place in range(len(own))]
+            items += [experiment.item({arm: r}, one) for r, one in zip(rewards, own, strict=True)]
+            rates.append(100 * sum(rewards) / len(own))
+        experiment.report_all(items)
+        eventually(lambda day=day: len(ok(site.http.get(history))["points"]) > day)
+    experiment.batch(7)
+    view = experiment.view()
+    page.set_viewport_size(PHONE)
+    show(experiment)
+    expect(figure(page, "Visitors").locator(".value")).to_have_text("607")
+    expect(page.locator(".arms tr[data-key=control] .tag").first).to_have_text("Baseline")
+
+    for arm, rates in clicks.items():
+        dots = page.locator(f".rates [data-arm={arm}] circle").all_text_contents()
+        assert [numbers_in(dot)[0] for dot in dots] == pytest.approx(rates, abs=0.051)
+        assert dots[-1].endswith("in rounds 401 to 600")
+    chart = page.locator(".lift-trend .chart")
+    assert_shows(chart.get_attribute("aria-label"), view["arms"][1]["lift"])
+    band, zero = (chart.locator(part).bounding_box() for part in (".limits", ".zero"))
+    lift = view["arms"][1]["lift"]
+    above_zero = (zero["y"] - band["y"]) / band["height"]
+    assert above_zero == pytest.approx(lift["upper"] / (lift["upper"] - lift["lower"]), abs=0.02)
+
+    rows = page.locator(".segments-0 tbody tr")
+    expect(rows).to_contain_text(["mobile357", "desktop240", "Rare values, together3"])
+    for place, segment in enumerate(view["segments"][:2]):
+        assert_shows(rows.nth(place).locator("td").last.text_content(), segment["lift"])
+    expect_to_fit(page)
+
+
 def test_a_holdout_confirms_the_lift_until_it_is_ended(page, create, show):
     experiment = create(**WEB_TEST, holdout=0.25, guardrails=[REFUNDS], seed=1)
     rng = random.Random(1)
@@ -168,6 +236,11 @@ def test_a_holdout_confirms_the_lift_until_it_is_ended(page, create, show):
     expect(page.locator(".later")).to_contain_text("Against the holdout since")
     expect(page.locator(".guardrail-0 tr[data-key=green]")).to_contain_text("Within tolerance")
     expect(page.locator("tr[data-key='after refund']")).to_be_visible()
+    expect(page.locator(".answer .guardrails li")).to_have_text(
+        "refund Within tolerance for the decision"
+    )
+    for explanation in ("not quite the one less the other", "its range is not the answer’s"):
+        expect(page.locator(".holdout")).to_contain_text(explanation)
 
     confirm(command(page, "End the holdout…"), "End the holdout")
     expect_situation(page, "Everyone gets green.", "Ship 'green'.")
@@ -204,6 +277,9 @@ def test_a_winner_is_not_advised_until_it_is_confirmed_or_that_is_waived(page, s
     show(experiment)
     expect_situation(page, "split between b and a", "Do not ship yet")
     expect(page.locator(".heading .badges")).to_contain_text("Confirming")
+    expect(page.locator(".answer .guardrails li")).to_have_text(
+        "refund Not known yet for the leader"
+    )
     assert not re.search("Ship|[Rr]aise", page.locator("main").inner_text())
     confirm(command(page, "Decide without confirming…"), "Accept the risk")
     expect_conclusion(page, experiment, "better")
@@ -219,6 +295,7 @@ def test_a_harmful_arm_is_dropped_until_that_is_overruled(page, create, show):
     )
     show(experiment)
     expect(page.locator(".serving")).to_contain_text("split among control and green.")
+    expect(page.locator(".answer .guardrails")).to_contain_text("Harmed by red (dropped)")
     expect(page.locator(".activity")).to_contain_text("'red' surely harms 'refund'")
     confirm(command(page, "Bring dropped arms back…"), "Accept the risk")
     expect(page.locator(".serving")).to_contain_text("split among control, green and red.")

@@ -75,7 +75,7 @@ def test_the_filter_ignores_case_and_accents(page, create, show):
         expect(page.locator(".arms tbody bdi")).to_have_text([name])
 
 
-def test_scroll_focus_and_selection_hold_while_500_rows_rerank(page, create, show):
+def test_order_scroll_focus_and_selection_hold_while_500_arms_rerank(page, create, show):
     experiment = create(structure=ONE, arms=MANY, reward={"model": "gaussian", "sigma": 50})
     rerank(page, experiment, 0)
     show(experiment)
@@ -85,18 +85,19 @@ def test_scroll_focus_and_selection_hold_while_500_rows_rerank(page, create, sho
     expect(rows.nth(25)).to_be_focused()
     focused = page.locator(f".arms tr[data-key='{rows.nth(25).get_attribute('data-key')}']")
 
-    def row_in_sight():
-        """By its place in the table, and where it is on the screen."""
-        return rows.nth(250).bounding_box()["y"]
-
     rows.nth(250).scroll_into_view_if_needed()
-    place = row_in_sight()
+    order, place = rows.locator("bdi").all_text_contents(), rows.nth(250).bounding_box()["y"]
     for round in (1, 2):
-        order = rows.locator("bdi").all_text_contents()
         rerank(page, experiment, round)
-        expect(rows.locator("bdi")).not_to_have_text(order)
-        assert row_in_sight() == pytest.approx(place, abs=4)
+        expect(figure(page, "Rounds").locator(".value")).to_have_text(f"{round + 1}")
+        assert rows.locator("bdi").all_text_contents() == order
+        assert rows.nth(250).bounding_box()["y"] == pytest.approx(place, abs=4)
         expect(focused).to_be_focused()
+
+    leader = experiment.view()["leader"]
+    assert order[:1] != leader
+    button(page, "Sort again").click()
+    expect(rows.first.locator("bdi")).to_have_text(leader)
 
     name = rows.nth(250).locator("bdi")
     selected = name.inner_text()
@@ -113,14 +114,53 @@ def test_scroll_focus_and_selection_hold_while_500_rows_rerank(page, create, sho
     expect(page.get_by_label("Filter arms")).to_be_focused()
 
 
-def test_on_a_phone_a_large_tree_fits_and_the_plots_scale_is_in_words(page, create, show):
+def test_no_card_or_tile_moves_as_the_lead_passes_to_and_from_the_baseline(page, create, show):
+    experiment = create(**STRUCTURES["top_m"], baseline=["news", "sport"])
+    observe(experiment, 2, {"news": 1, "sport": 1, "video": 0, "food": -1})
+    page.set_viewport_size(PHONE)
+    show(experiment)
+    expect(page.locator(".lift")).to_contain_text("The baseline leads.")
+
+    def layout():
+        keys = "all => all.map(one => one.dataset.key)"
+        row = page.locator(".arms tr[data-key=video]").bounding_box()
+        return page.locator(".card, .tile, tbody tr").evaluate_all(keys), round(row["y"])
+
+    page.locator(".arms tr[data-key=video]").hover()
+    (order, place), heights = layout(), []
+    for rounds, means, leads in (
+        (3, {"news": 0, "sport": 0, "video": 1.5, "food": 2}, "higher, which is better"),
+        (4, {"news": 1.5, "sport": 1.5, "video": 0, "food": 0}, "The baseline leads."),
+    ):
+        observe(experiment, rounds, means)
+        refresh(page)
+        expect(page.locator(".lift")).to_contain_text(leads)
+        assert layout() == (order, pytest.approx(place, abs=2))
+        heights.append(page.locator(".lift").bounding_box()["height"])
+    assert heights[1] == heights[0]
+
+
+def test_on_a_phone_a_large_tree_names_every_node_and_the_plots_scale_is_in_words(
+    page, create, show
+):
     pairs = itertools.islice(itertools.combinations(range(40), 2), 500)
-    arms = [edge(f"link {a} to {b}", f"n{a}", f"n{b}") for a, b in pairs]
+    arms = [edge(f"link {a} to {b}", f"warehouse {a}", f"warehouse {b}") for a, b in pairs]
     experiment = create(structure={"kind": "spanning_tree"}, arms=arms)
     observe(experiment, 5)
     page.set_viewport_size(PHONE)
     show(experiment)
     expect(page.locator(".structure g.leader .edge")).to_have_count(39)
+    labels, frame = page.locator(".node-label"), page.locator(".graph").bounding_box()
+    names = [text.strip("\u2068\u2069") for text in labels.all_text_contents()]
+    assert names == [f"warehouse {number}" for number in range(40)]
+    boxes = labels.locator("text").evaluate_all(
+        "all => all.map(one => one.getBBox()).map(b => [b.x, b.y, b.x + b.width, b.y + b.height])"
+    )
+    assert all(x >= -1 and right <= frame["width"] + 1 for x, _, right, _ in boxes)
+    assert all(y >= -3 and bottom <= frame["height"] + 3 for _, y, _, bottom in boxes)
+    for first, second in itertools.combinations(boxes, 2):
+        across, down = (min(first[i + 2], second[i + 2]) - max(first[i], second[i]) for i in (0, 1))
+        assert across <= 1 or down <= 3
     expect_to_fit(page)
     assert page.locator(".arms .whisker").first.bounding_box()["width"] > 0.7 * PHONE["width"]
     expect(page.locator(".arms thead .plot")).to_be_hidden()

@@ -5,10 +5,12 @@ import random
 import pytest
 from playwright.sync_api import expect
 
+from service.storage import tables
+from tests.harness.damage import damage
 from tests.harness.experiment import Experiment, ok
 from tests.harness.holds import held
 from tests.harness.server import Server, eventually
-from tests.web.browsing import PHONE, expect_to_fit, link
+from tests.web.browsing import PHONE, button, confirm, expect_to_fit, link
 
 
 @pytest.fixture(scope="module")
@@ -32,15 +34,42 @@ def test_it_counts_pages_and_searches_over_all_pages(page, site):
     page.goto(site.url)
     ids = page.locator(".experiments a")
     counts = ["All 57", "Running 54", "Paused 1", "Decided 2", "Inconclusive 0", "With warnings 1"]
-    expect(page.locator(".finder a")).to_have_text(counts)
+    expect(page.locator(".finder a")).to_have_text([*counts, "Switched off", "Held", "Damaged"])
     link(page, "Next page").click()
-    expect(page.locator(".pager")).to_contain_text("Showing 7 of 57")
+    expect(page.locator(".pager")).to_contain_text("Showing 51 to 57 of 57")
     link(page, "Previous page").click()
     expect(ids).to_have_text([f"test-{number:02}" for number in range(50)])
 
     page.get_by_label("Search experiments").press_sequentially("izmir")
     expect(ids).to_have_text(["z-doubtful", "z-sound"])
     expect(page.get_by_label("Search experiments")).to_be_focused()
+
+
+def test_the_search_keeps_every_letter_through_a_pause_and_a_tab(page, site):
+    page.clock.install()
+    page.goto(site.url)
+    box, ids = page.get_by_label("Search experiments"), page.locator(".experiments a")
+    expect(ids).to_have_count(50)
+    # On a busy computer, the next letter comes in straight after the search has set off.
+    box.evaluate(
+        """box => {
+            const type = (text) => {
+                box.value += text;
+                box.dispatchEvent(new Event("input", { bubbles: true }));
+            };
+            type("z-");
+            setTimeout(() => type("s"), 250);
+        }"""
+    )
+    page.clock.run_for(250)
+    expect(ids).to_have_text(["z-sound"])
+    expect(box).to_have_value("z-s")
+
+    page.clock.pause_at("2100-01-01")  # so that the tab is chosen before the search sets off
+    box.fill("z-d")
+    link(page, "Decided").click()
+    expect(ids).to_have_text(["z-doubtful"])
+    expect(box).to_have_value("z-d")
 
 
 def test_a_decision_with_a_warning_is_marked_and_can_be_filtered(page, site):
@@ -68,6 +97,31 @@ def test_both_ways_back_keep_the_filter_and_the_place(page, site):
         assert row.bounding_box()["y"] == pytest.approx(place, abs=1)
         expect(page.get_by_label("Search experiments")).to_have_value("banners")
         expect(page.locator(".finder [aria-current]")).to_have_text("Running 54")
+
+
+def test_experiments_in_trouble_are_filtered_and_a_damaged_one_can_be_deleted(page, site):
+    off, listed, opened = (Experiment.create(site.http, id=id) for id in ("off", "bad", "worse"))
+    waiting = held(site.http, id="waiting")
+    ok(site.http.patch(off.path, json={"serve": ["a", "b"]}))
+    damage(site, listed, tables.experiments, snapshot="{")
+    damage(site, opened, tables.experiments, state="{")
+    page.set_viewport_size(PHONE)
+    page.goto(site.url)
+    for label, experiment in {"Switched off": off, "Held": waiting, "Damaged": listed}.items():
+        link(page.locator(".finder"), label).click()
+        expect(page.locator(".experiments a")).to_have_text([experiment.id])
+    expect_to_fit(page)
+
+    dialog = page.get_by_role("dialog")
+    for experiment in (listed, opened):
+        button(page, f"Delete {experiment.id}…").click()
+        dialog.get_by_label("Type its id").fill(experiment.id)
+        confirm(dialog, "Delete for good")
+        assert site.http.get(experiment.path).status_code == 404
+        if experiment is listed:
+            page.goto(f"{site.url}/#{opened.path}")
+    for experiment in (off, waiting):
+        ok(site.http.delete(experiment.path), 204)
 
 
 def test_a_trailing_slash_opens_the_experiment(page, site):

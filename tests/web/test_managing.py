@@ -2,15 +2,18 @@
 
 from playwright.sync_api import expect
 
-from tests.harness.experiment import ONE, refused
+from tests.harness.experiment import ONE, ok, refused
 from tests.web.browsing import (
     PHONE,
     button,
     choose_file,
     command,
     confirm,
+    expect_faults,
     expect_to_fit,
+    field,
     figure,
+    fill,
 )
 from tests.web.experiments import STRUCTURES, WEB_TEST
 
@@ -88,7 +91,15 @@ def test_arms_are_added_and_the_baseline_retired_on_a_phone(page, create, show):
     dialog = command(page, "Add arms…")
     choose_file(dialog, "arms.csv", 'name,payload\nred,"{""hex"": ""f00""}"\n')
     expect(dialog.get_by_label("Name of arm 1")).to_have_value("red")
+    button(dialog, "Add an arm").click()
+    fill(dialog, {"Name of arm 2": "green", "Payload of arm 2": "blue"})
+    button(dialog, "Add").click()
+    not_json = 'Write it as JSON, such as {"color": "green"}, or "text" in quotes.'
+    expect_faults(
+        dialog, {"Name of arm 2": "Another arm has this name.", "Payload of arm 2": not_json}
+    )
     expect_to_fit(page)
+    fill(dialog, {"Name of arm 2": "blue", "Payload of arm 2": '"00f"'})
     confirm(dialog, "Add")
     expect(page.locator(".arms tr[data-key=red]")).to_contain_text("Added later")
 
@@ -97,9 +108,17 @@ def test_arms_are_added_and_the_baseline_retired_on_a_phone(page, create, show):
     dialog.get_by_role("group", name="The new baseline").get_by_label("green").check()
     confirm(dialog, "Retire for good")
     expect(page.locator(".arms tr[data-key=control]")).to_contain_text("Retired")
-    expect(page.locator(".serving")).to_contain_text("split among green and red.")
+    expect(page.locator(".serving")).to_contain_text("split among green, red and blue.")
     expect(page.locator(".activity")).to_contain_text("Retired control. The baseline is now green.")
-    assert experiment.view()["definition"]["arms"][2] == {"name": "red", "payload": {"hex": "f00"}}
+    added = [{"name": "red", "payload": {"hex": "f00"}}, {"name": "blue", "payload": "00f"}]
+    assert experiment.view()["definition"]["arms"][2:] == added
+
+    field(command(page, "Preview a variant…"), "red").check()
+    button(dialog, "Preview").click()
+    expect(field(dialog, "Request")).to_contain_text(f"{experiment.path}/next?preview=red")
+    expect(field(dialog, "Reply")).to_contain_text('"hex": "f00"')
+    expect_to_fit(page)
+    assert experiment.view()["visitors"] == 0
 
 
 def test_a_live_experiment_takes_a_first_baseline_and_a_metric(page, create, show):
@@ -108,7 +127,7 @@ def test_a_live_experiment_takes_a_first_baseline_and_a_metric(page, create, sho
     dialog = command(page, "Set a baseline…")
     dialog.get_by_label("b", exact=True).check()
     confirm(dialog, "Save")
-    command(page, "Add a metric…").get_by_label("Name").fill("revenue")
+    command(page, "Add a metric…").get_by_label("Name", exact=True).fill("revenue")
     dialog.get_by_label("Its values").select_option("bounded")
     dialog.get_by_label("Cap for a visitor").fill("500")
     confirm(dialog, "Add")
@@ -118,7 +137,7 @@ def test_a_live_experiment_takes_a_first_baseline_and_a_metric(page, create, sho
     assert (metric["reward"]["high"], metric["aggregate"]) == (500, "sum")
 
 
-def test_a_new_slot_takes_a_new_baseline(page, create, show):
+def test_a_new_slot_takes_a_new_baseline_and_a_page_is_picked_by_slot(page, create, show):
     arms = [{"name": name, "slot": "title"} for name in ("plain", "bold")]
     experiment = create(structure={"kind": "slots"}, arms=arms, baseline=["plain"])
     show(experiment)
@@ -128,9 +147,17 @@ def test_a_new_slot_takes_a_new_baseline(page, create, show):
     button(dialog, "Add an arm").click()
     page.keyboard.type("sketch")  # the new row has the focus, and the same slot
     for name in ("plain", "photo"):
-        dialog.get_by_role("checkbox", name=name).check()
+        dialog.get_by_role("radio", name=name).check()
     confirm(dialog, "Add")
     assert experiment.view()["definition"]["baseline"] == ["plain", "photo"]
+
+    expect(page.locator(".slot")).to_have_count(2)
+    button(page, "Switch off…").click()
+    image = dialog.get_by_role("group", name="image", exact=True)
+    expect(image.locator("label")).to_have_text(["photo", "sketch"])
+    field(image, "sketch").check()
+    confirm(dialog, "Switch off")
+    assert experiment.view()["serve"] == ["plain", "sketch"]
 
 
 def test_a_list_of_actions_takes_new_ones(page, create, show):
@@ -163,12 +190,43 @@ def test_a_file_is_refused_with_its_line_then_imported_and_exported(page, create
     assert download.value.path().read_bytes() == experiment.export()
 
 
-def test_stopping_and_deleting_ask_first(page, site, create, show):
+def test_a_visitor_is_found_removed_and_erased(page, site, create):
+    experiment = create(**WEB_TEST)
+    unit = f"bot of {experiment.id}"
+    experiment.answer([served := experiment.next(unit=unit)], lambda _: 1)
+    page.set_viewport_size(PHONE)
+    page.goto(site.url)
+    dialog = page.get_by_role("dialog")
+    for verb, status in (("Remove", "Counted"), ("Erase", "Removed")):
+        button(page, "Find a visitor…").click()
+        field(dialog, "Unit").fill(unit)
+        page.keyboard.press("Enter")
+        expect(dialog.locator("tbody :is(th, td)")).to_contain_text(
+            [experiment.id, *served["action"], status]
+        )
+        expect_to_fit(page)
+        button(dialog, f"{verb}…").click()
+        button(page, f"{verb} for good").click()
+        expect(dialog.locator("h2")).to_have_text([f"{verb}d from 1 experiment"])
+        confirm(dialog, "Close")
+        assert experiment.view()["rounds"] == 0
+    assert ok(site.http.post("/units/lookup", json={"unit": unit}))["assignments"] == []
+
+
+def test_stopping_and_deleting_ask_first_and_cancel_breaks_off_the_request(
+    page, site, create, show
+):
     experiment = create(**WEB_TEST)
     show(experiment)
     dialog = command(page, "Stop…")
     page.keyboard.press("Enter")  # a second press, by accident
     expect(dialog).to_have_count(0)
+    page.route("**/stop", lambda _: None, times=1)  # a network that holds it up
+    with page.expect_request("**/stop"):
+        button(command(page, "Stop…"), "Stop for good").click()
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("/stop")):
+        confirm(dialog, "Cancel")
+    expect(page.locator("#toast")).to_contain_text("the change may still be made")
     assert experiment.view()["status"] == "running"
     confirm(command(page, "Stop…"), "Stop for good")
     expect(page.locator(".headline")).to_contain_text("It was stopped with no decision")

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.harness.experiment import Experiment
 from tests.harness.server import eventually
-from tests.web.browsing import ADMIN_KEY, button, command, link, sign_in
+from tests.web.browsing import ADMIN_KEY, button, command, field, link, refresh, sign_in
 
 # Each way that a page has to send a request to another site.
 FOREIGN_PAGE = """
@@ -43,7 +43,7 @@ def test_a_reader_sees_its_team_and_may_only_export(page, keyed):
 
     link(page, "ads.banner").click()
     commands = page.locator(":is(.toolbar, .next-step) button")
-    expect(commands).to_have_text(["Export rewards", "Export assignments"])
+    expect(commands).to_have_text(["Show the definition", "Export rewards", "Export assignments"])
     with page.expect_download() as download:
         command(page, "Export assignments")
     assert download.value.path().read_text().startswith("assignment_id,")
@@ -71,6 +71,32 @@ def test_each_key_that_will_not_do_is_explained_and_an_admins_then_works(page, k
     expect(link(page, "New experiment")).to_be_visible()
     link(page, "shop.banner").click()
     expect(button(page, "Pause")).to_be_visible()
+
+
+@pytest.mark.parametrize("ending", ["signing out", "a refused key"])
+def test_one_keys_draft_counts_and_search_are_not_shown_to_the_next(page, keyed, ending):
+    page.goto(f"{keyed.url}/#/new")
+    sign_in(page, ADMIN_KEY)
+    field(page, "Description").fill("the shop's secret")
+    link(page, "All experiments").click()
+    page.get_by_label("Search experiments").fill("shop")
+    expect(page.locator(".experiments a")).to_have_text(["shop.banner"])
+    if ending == "signing out":
+        button(page, "Sign out").click()
+    else:
+        wrong = {"X-API-Key": "revoked"}
+        page.route("**/experiments?*", lambda route: route.continue_(headers=wrong), times=1)
+        refresh(page)
+    expect(page.get_by_label("API key")).to_be_visible()
+    assert page.evaluate("[location.hash, sessionStorage.length]") == ["", 0]
+
+    page.route("**/experiments?*", lambda _: None)  # so that only old counts could show
+    sign_in(page, keyed.keys["admin"])
+    expect(page.get_by_label("Search experiments")).to_have_value("")
+    expect(page.locator(".finder a").first).to_have_text("All")
+    page.goto(f"{keyed.url}/#/new")
+    expect(field(page, "Id")).to_have_value("ads.")
+    expect(field(page, "Description")).to_have_value("")
 
 
 @pytest.mark.parametrize(("name", "status"), [("site", "403"), ("keyed", "401")])

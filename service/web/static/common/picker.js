@@ -9,11 +9,14 @@ function quotaOf({ kind, m, picks }, slot) {
   return kind === "top_m" ? m : null;
 }
 
-const bySlot = (arms) => [...Map.groupBy(arms, (arm) => arm.slot ?? null)];
+/** Under another structure, an arm's slot means nothing. */
+const bySlot = (arms, structure) => [
+  ...Map.groupBy(arms, (arm) => ((structure?.kind ?? "slots") === "slots" && arm.slot) || null),
+];
 
 /** As far as counting can tell. The service judges a path, a tree or a matching. */
 export function isWholeAction(arms, chosen, structure) {
-  return bySlot(arms).every(([slot, own]) => {
+  return bySlot(arms, structure).every(([slot, own]) => {
     const [ticked, quota] = [own.filter((arm) => chosen.has(arm.name)).length, quotaOf(structure, slot)];
     return quota === null ? ticked > 0 : ticked === quota;
   });
@@ -41,6 +44,6 @@ export function picker(legend, arms, chosen, structure) {
     "fieldset",
     { class: "picker", "data-key": legend },
     html("legend", {}, legend),
-    html("div", {}, bySlot(arms).map(group)),
+    html("div", {}, bySlot(arms, structure).map(group)),
   );
 }

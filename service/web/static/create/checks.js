@@ -7,7 +7,7 @@ import { isWholeAction } from "../common/picker.js";
 import { baselineOf, structureOf } from "./draft.js";
 
 const ID = /^[\w-][\w.~-]{0,63}$/;
-export const ID_TAKEN = "An experiment has this id already. Choose another.";
+export const ID_TAKEN = "An experiment has this id already. Find it in the list, or choose another.";
 export const NEEDS_BASELINE = "This needs a baseline. Tick one among the arms.";
 
 export function faultsOf(draft, team) {

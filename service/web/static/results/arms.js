@@ -75,7 +75,7 @@ export function armsPanel({ view, standing, choices, choose, orders }) {
 const legend = (view, { isTotal, better, measure }) => [
   isTotal && `An arm has no ${measure} of its own here: its figures are those of the best action that holds it. `,
   `A ${better} ${measure} is better. With ${about(view)}${confidence(view.definition.delta)} confidence, `,
-  "all the intervals hold at once, if the test’s assumptions do. They may still overlap at the stop: a difference is tested directly, and has a narrower range than they suggest.",
+  "all the intervals hold at once, if the test’s assumptions do. They may still overlap at the stop, since a difference is tested directly. Ranges are rounded outward.",
   view.rounds > view.decision?.rounds &&
     ` They include ${plural(view.rounds - view.decision.rounds, "round")} since the decision, and so differ from the answer’s figures, which never change.`,
 ];

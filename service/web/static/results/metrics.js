@@ -18,6 +18,9 @@ export const CONDITIONS = {
 
 const verdictBadge = (verdict) => verdict && badge(...(VERDICTS[verdict] ?? ["idle", verdict]));
 
+const armVerdict = ({ verdict, dropped }) =>
+  (verdict || dropped) && [verdictBadge(verdict), dropped && [" ", badge("idle", "Dropped")]];
+
 /** A difference from the baseline, with its range. */
 export function liftCell(reward, lift) {
   if (!lift) return null;
@@ -46,6 +49,7 @@ export function guardrailStates(view) {
         "span",
         { class: "note" },
         view.leader && ` for ${subjectOf(view)}`,
+        view.rounds > 0 && view.received.metrics[metric] === 0 && ". No value has arrived",
         harmful.length > 0 && [". Harmed by ", listed(harmful.map(culprit))],
       ),
     );
@@ -86,7 +90,7 @@ function panel(key, title, view, { reward }, { arms, lift, verdict, guarantee },
       [name(arm.name), view.definition.baseline?.includes(arm.name) && baselineTag()],
       [units.value(arm.mean), " ", remark(`of ${count(arm.count)}`)],
       liftCell(reward, arm.lift),
-      ...(verdict ? [[verdictBadge(arm.verdict), arm.dropped && [" ", badge("idle", "Dropped")]]] : []),
+      ...(verdict ? [armVerdict(arm)] : []),
     ],
   });
   const headings = [

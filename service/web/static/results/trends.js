@@ -1,7 +1,7 @@
 // Each variant's rate over time, and its lift over the baseline with that lift's limits.
 
 import { select } from "../common/fields.js";
-import { capitalized, compact, count, plural, tidy } from "../common/format.js";
+import { capitalized, count, formatter, plural } from "../common/format.js";
 import { card, name, note } from "../common/parts.js";
 import { unitsFor } from "../common/units.js";
 import { html, svg } from "../shell/dom.js";
@@ -12,6 +12,7 @@ import { hasOnePick } from "./standing.js";
 const MOST_LINES = 6;
 const MOST_ARMS_WITH_LIFTS = 12; // in the service's history
 const LEVELS = 5;
+const level = formatter({ notation: "compact", maximumSignificantDigits: 6 });
 
 /** A chart's vertical axis, with some room around these values. */
 function axisFor(values, label) {
@@ -74,7 +75,7 @@ function ratesChart(context, lines) {
       svg("path", { class: "curve", d: through(means.map(({ period, mean }) => [x(period.to), y(mean)])) }),
       means.map((one) => dot(x, y, arm, one)),
     );
-  const label = (value) => (measure === "rate" ? `${compact(tidy(100 * value))}%` : compact(value));
+  const label = (value) => (measure === "rate" ? `${level(100 * value)}%` : level(value));
   return chart(context, {
     ...axisFor(
       lines.flatMap(({ means }) => means.map(({ mean }) => mean)),
@@ -107,7 +108,7 @@ export function liftTrendPanel(context) {
     ),
     lifts.length ? liftChart(context, lifts) : noChart("The chart starts once both have enough rewards."),
     note(
-      "The band is its range, by all the data until then. It holds however often you look. ",
+      "The band is its range by the data until then, and holds however often you look. Early on it can run off the chart. ",
       `${capitalized(standing.better)} is better.`,
     ),
   );
@@ -134,7 +135,7 @@ function liftChart(context, lifts) {
   }
   const factor = standing.measure === "rate" ? 100 : 1;
   return chart(context, {
-    ...axisFor([0, ...values], (value) => `${value > 0 ? "+" : ""}${compact(tidy(factor * value))}`),
+    ...axisFor([0, ...values], (value) => `${value > 0 ? "+" : ""}${level(factor * value)}`),
     summary: `${choices.variant} was at ${units.gap(last.value)} (${units.range(last)}) after ${plural(last.point.rounds, "round")}`,
     marks,
   });
