@@ -61,7 +61,7 @@ function kindFor(arm, chosen) {
 
 /** The form's fields are percentages where the outcome is yes or no, and a file's means may be either. */
 function readingOf(means, model) {
-  if (!means.length) return { factor: 1, remark: null };
+  if (!means.length) return { factor: 1, remark: "It gave no guesses, which take a mean column of plain numbers." };
   if (model !== "bernoulli") return { factor: 1, remark: "Its means are the guesses below." };
   const areWithin = (most) => means.every((mean) => mean >= 0 && mean <= most);
   const largest = Math.max(...means);
