@@ -5,7 +5,7 @@ CONSOLE := service/web
 # The tests start many processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint lint-console lock typescript
+.PHONY: run test lint lint-console lock typescript check-image
 
 run: .venv/runtime
 	$(BIN)/pfws serve $(ARGS)
@@ -24,6 +24,10 @@ lint-console: $(CONSOLE)/node_modules/.package-lock.json
 
 # Building it checks its types. Without npm, its tests are skipped.
 typescript: $(if $(shell command -v npm),$(TYPESCRIPT)/dist/index.js)
+
+# It takes minutes, and needs root, buildah and mmdebstrap.
+check-image:
+	deploy/check-image
 
 # Needs uv.
 lock:
