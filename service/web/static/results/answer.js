@@ -2,7 +2,7 @@
 // The service words the result and the advice. This page adds none of its own.
 
 import { capitalized, compact, cost, count, moment, progress, roughly, spaced, UNKNOWN } from "../common/format.js";
-import { card, chips } from "../common/parts.js";
+import { card, chips, remark } from "../common/parts.js";
 import { relativeOf, unitsFor } from "../common/units.js";
 import { commandButton } from "../manage/toolbar.js";
 import { serviceNow } from "../shell/api.js";
@@ -76,13 +76,13 @@ function asText(view) {
   return lines.filter(Boolean).join("\n");
 }
 
-const figure = (label, value, remark) =>
+const figure = (label, value, detail) =>
   html(
     "div",
     { "data-key": label },
     html("dt", {}, label),
     html("dd", { class: "value" }, value),
-    html("dd", { class: "note" }, remark),
+    html("dd", { class: "note" }, detail),
   );
 
 /** None of the decision's figures changes afterwards. */
@@ -101,7 +101,7 @@ function decided(view, standing) {
         figure("Baseline", units.value(value - lift.value), measure),
         figure(standing.direction > 0 ? "Lift" : "Change", units.gap(lift.value), [
           units.range(lift),
-          relative && `, or as a share ${relative.range}`,
+          relative && remark(`or ${relative.range}`),
         ]),
       ],
     visitorsIn(view),
@@ -142,8 +142,8 @@ function shortfall(view) {
 function roundsLeft({ evidence: { rounds_left }, outlook }) {
   if (rounds_left == null) return [UNKNOWN, "no basis for a guess yet"];
   if (rounds_left === 0) return ["0", "the evidence is at the threshold"];
-  const remark = outlook.budget_warning ? "and more than the budget allows" : "if the gaps hold";
-  return [`about ${roughly(rounds_left)}`, `a rough guess, ${remark}`];
+  const detail = outlook.budget_warning ? "and more than the budget allows" : "if the gaps hold";
+  return [`about ${roughly(rounds_left)}`, `a rough guess, ${detail}`];
 }
 
 function likelyEnd({ outlook: { ends_at, earliest_at, rounds_per_day, budget_warning } }) {
@@ -163,17 +163,17 @@ function likelyEnd({ outlook: { ends_at, earliest_at, rounds_per_day, budget_war
 
 function spend({ spent, decision, definition: { max_cost } }) {
   // A holdout goes on spending after the decision, when the budget no longer applies.
-  const remark = max_cost && !decision ? `of a budget of ${cost(max_cost)}` : "on all assignments";
-  return spent != null && figure("Spent", cost(spent), remark);
+  const detail = max_cost && !decision ? `of a budget of ${cost(max_cost)}` : "on all assignments";
+  return spent != null && figure("Spent", cost(spent), detail);
 }
 
 function losses(view) {
   const reasons = Object.entries(view.ignored).sort(([, first], [, second]) => second - first);
   const ignored = reasons.reduce((sum, [, rewards]) => sum + rewards, 0);
-  const remark = reasons.map(([reason, rewards]) => `${count(rewards)} ${spaced(reason)}`);
+  const detail = reasons.map(([reason, rewards]) => `${count(rewards)} ${spaced(reason)}`);
   return [
     view.void > 0 && figure("Void windows", count(view.void), "lost to a pause or an outage"),
-    ignored > 0 && figure("Ignored rewards", count(ignored), remark.join(", ")),
+    ignored > 0 && figure("Ignored rewards", count(ignored), detail.join(", ")),
   ];
 }
 

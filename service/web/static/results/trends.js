@@ -53,7 +53,7 @@ export function ratesPanel(context) {
     note(
       `Each dot is the plain ${standing.measure} since the dot before`,
       standing.isTotal && ", in the rounds that held that arm",
-      ". It shows trends, and is too noisy to judge by.",
+      ". It shows trends, but is noisy.",
       inUse.length > arms.length && ` It has ${count(arms.length)} of the ${plural(inUse.length, "arm")}.`,
     ),
   );
