@@ -159,6 +159,17 @@ def summaries(connection: Connection, ids: Sequence[str]) -> tuple[list[Summary]
     return found, damaged
 
 
+def damaged_among(connection: Connection, ids: Sequence[str]) -> list[str]:
+    """The ids of those whose whole record cannot be read."""
+    damaged = []
+    for row in fetch(connection.execute(select(experiments).where(experiments.c.id.in_(ids)))):
+        try:
+            _RECORDS.decode(row)
+        except Failed:
+            damaged.append(row["id"])
+    return damaged
+
+
 def count_by_status(connection: Connection) -> dict[str, int]:
     query = select(experiments.c.status, func.count()).group_by(experiments.c.status)
     return dict(connection.execute(query).all())

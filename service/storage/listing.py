@@ -6,6 +6,7 @@ The matching is done here, since the databases do not agree on the case of most 
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,7 +17,7 @@ from service.experiments.model.status import Status
 from service.storage import experiments
 
 Trouble = Literal["switched_off", "held", "damaged"]
-READ_AT_ONCE = 500
+READ_AT_ONCE = 50  # rows, each of which can hold megabytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +48,7 @@ def page(
     with_warnings = 0
     index = experiments.index(connection, wanted.prefix, bool(words))
     if wanted.trouble is not None:
-        troubled = _in_trouble(connection, [id for id, *_ in index], wanted.trouble)
+        troubled = set(_in_trouble(connection, [id for id, *_ in index], wanted.trouble))
         index = [row for row in index if row[0] in troubled]
     for id, status, has_warnings, text in index:
         if words and not all(map(_folded(f"{id} {text or ''}").__contains__, words)):
@@ -66,8 +67,12 @@ def page(
         end = bisect_left(ids, before)
         start = max(end - limit, 0)
     shown = ids[start:end]
+    # Otherwise only summaries are read, and damage to the rest of a row goes unseen.
+    is_damaged = wanted.trouble == "damaged"
+    summaries, damaged = ([], shown) if is_damaged else experiments.summaries(connection, shown)
     return Page(
-        *experiments.summaries(connection, shown),
+        summaries,
+        damaged,
         offset=start,
         next_after=shown[-1] if shown and end < len(ids) else None,
         previous_before=shown[0] if shown and start > 0 else None,
@@ -76,19 +81,16 @@ def page(
     )
 
 
-def _in_trouble(connection: Connection, ids: list[str], trouble: Trouble) -> set[str]:
-    """No column tells of a hold or of damage, so this reads every summary."""
-    found: set[str] = set()
+def _in_trouble(connection: Connection, ids: list[str], trouble: Trouble) -> Iterator[str]:
+    """No column tells of a hold or of damage, so this reads every row."""
     for start in range(0, len(ids), READ_AT_ONCE):
-        summaries, damaged = experiments.summaries(connection, ids[start : start + READ_AT_ONCE])
-        match trouble:
-            case "switched_off":
-                found.update(summary.id for summary in summaries if summary.serve is not None)
-            case "held":
-                found.update(summary.id for summary in summaries if summary.held_by)
-            case "damaged":
-                found.update(damaged)
-    return found
+        some = ids[start : start + READ_AT_ONCE]
+        if trouble == "damaged":
+            yield from experiments.damaged_among(connection, some)
+            continue
+        for summary in experiments.summaries(connection, some)[0]:
+            if summary.held_by if trouble == "held" else summary.serve is not None:
+                yield summary.id
 
 
 def _folded(text: str) -> str:

@@ -45,6 +45,9 @@ def test_a_damaged_record_harms_no_other_experiment(server, create, values):
     failed, taken = ok(server.http.post("/feedback/batch", json={"items": items}))["results"]
     assert (failed["code"], taken["accepted"]) == ("experiment_damaged", 1)
     eventually(lambda: healthy.view()["rounds"] == 21)
+    for experiment, damaged in ((broken, [broken.id]), (healthy, [])):
+        page = ok(server.http.get("/experiments", params={"only": "damaged", "q": experiment.id}))
+        assert (page["damaged"], page["experiments"]) == (damaged, [])
     assert "backup" in refused(server.http.get(broken.path), 500, "experiment_damaged")
     ok(server.http.delete(broken.path), 204)
 
@@ -56,8 +59,6 @@ def test_the_list_names_a_damaged_experiment_and_shows_the_others(server, create
     assert (first["experiments"], first["damaged"], first["next_cursor"]) == ([], ["0"], "0")
     whole = ok(server.http.get("/experiments"))
     assert (whole["damaged"], whole["experiments"][0]["id"]) == (["0"], healthy.id)
-    only = ok(server.http.get("/experiments?only=damaged"))
-    assert (only["damaged"], only["experiments"], only["counts"]["all"]) == (["0"], [], 1)
 
 
 def test_upkeep_does_not_keep_returning_to_a_damaged_experiment(server, create):

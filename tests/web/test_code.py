@@ -11,7 +11,16 @@ from playwright.sync_api import expect
 
 from tests.harness.experiment import CLICKS, Experiment, new_id, ok
 from tests.harness.server import environment
-from tests.web.browsing import ADMIN_KEY, PHONE, button, confirm, expect_to_fit, refresh, sign_in
+from tests.web.browsing import (
+    ADMIN_KEY,
+    PHONE,
+    button,
+    confirm,
+    copied,
+    expect_to_fit,
+    refresh,
+    sign_in,
+)
 from tests.web.experiments import WEB_TEST
 
 INTERPRETERS = {
@@ -83,7 +92,7 @@ def test_each_kinds_code_sends_only_what_it_is_given_and_the_page_confirms_it(pa
         expect(arrivals.nth(1)).to_have_text("Outcomes None yet")
         for language in INTERPRETERS:
             button(dialog, language).click()
-            code, unit = dialog.locator("pre").text_content(), f"{ODD} {new_id()}"
+            code, unit = copied(page, "Copy code"), f"{ODD} {new_id()}"
             assert ADMIN_KEY not in code
             action = experiment.next(unit=unit)["action"]
             added = written_in(language, calls_for(fields, unit, action), fields, action)

@@ -107,9 +107,13 @@ def test_experiments_in_trouble_are_filtered_and_a_damaged_one_can_be_deleted(pa
     damage(site, opened, tables.experiments, state="{")
     page.set_viewport_size(PHONE)
     page.goto(site.url)
-    for label, experiment in {"Switched off": off, "Held": waiting, "Damaged": listed}.items():
+    for label, ids in {
+        "Switched off": ["off"],
+        "Held": ["waiting"],
+        "Damaged": ["bad", "worse"],
+    }.items():
         link(page.locator(".finder"), label).click()
-        expect(page.locator(".experiments a")).to_have_text([experiment.id])
+        expect(page.locator(".experiments a")).to_have_text(ids)
     expect_to_fit(page)
 
     dialog = page.get_by_role("dialog")
@@ -119,7 +123,8 @@ def test_experiments_in_trouble_are_filtered_and_a_damaged_one_can_be_deleted(pa
         confirm(dialog, "Delete for good")
         assert site.http.get(experiment.path).status_code == 404
         if experiment is listed:
-            page.goto(f"{site.url}/#{opened.path}")
+            link(page, opened.id).click()
+            expect(page.locator("h1")).to_have_text(opened.id)
     for experiment in (off, waiting):
         ok(site.http.delete(experiment.path), 204)
 

@@ -24,6 +24,7 @@ export function factsOf({ id, definition }, me) {
   const { feedback, reward, window, metric, structure, attributes, guardrails, metrics } = definition;
   const isPerArm = feedback === "arms" && !isOneOfMany(structure);
   const others = [...guardrails, ...metrics].flatMap((spec) => spec.event ?? spec.metric ?? spec.name);
+  const hasOpenMetric = !window && [...guardrails, ...metrics].some((spec) => !spec.window_seconds);
   const events = [...new Set([metric, ...others].filter(Boolean))];
   const outcome = reward.model === "bernoulli" ? "1 for yes or 0 for no" : "a number";
   const timing = window
@@ -52,6 +53,7 @@ export function factsOf({ id, definition }, me) {
     ],
     onTracking: [
       `Report an event: ${listOf(events)}. Its own id, such as an order's, makes a retry safe.`,
+      hasOpenMetric && "For a metric with no window, send a value for every visitor, even 0.",
       metric && `${quoted(metric)} is the outcome${isPerArm ? ", and must name its arm" : ""}. ${timing}`,
     ],
   };
