@@ -13,6 +13,8 @@ const MOST_NAMED = 8;
 
 const percent = (fraction) => `${(100 * fraction).toFixed(2)}%`;
 export const note = (...children) => html("p", { class: "note" }, children);
+export const caveat = (...children) => html("p", { class: "caveat" }, children);
+export const placeholder = (text) => html("p", { class: "placeholder" }, text);
 export const remark = (text) => html("span", { class: "note remark" }, text);
 
 export const card = (key, title, ...children) =>
@@ -44,7 +46,11 @@ export function action(names, most = MOST_NAMED) {
   const rest = names.length > most ? [`${count(names.length - most)} more`] : [];
   const plus = () => html("span", { class: "plus" }, " + ");
   const parts = [...names.slice(0, most).map(name), ...rest];
-  return html("strong", {}, parts.map((part, index) => [index > 0 && plus(), part]));
+  return html(
+    "strong",
+    {},
+    parts.map((part, index) => [index > 0 && plus(), part]),
+  );
 }
 
 /** The names as chips, with all but the first `most` folded away. */
@@ -58,12 +64,15 @@ export function chips(names, role, most = 12) {
   const rest = names.slice(most);
   return [
     list(names.slice(0, most)),
-    rest.length > 0 &&
-      html("details", {}, html("summary", {}, `${count(rest.length)} more`), list(rest)),
+    rest.length > 0 && html("details", {}, html("summary", {}, `${count(rest.length)} more`), list(rest)),
   ];
 }
 
 export const badge = (kind, ...content) => html("span", { class: `badge ${kind}` }, content);
+
+export const tag = (text, attributes = {}) => [" ", html("span", { class: "tag", ...attributes }, text)];
+
+export const baselineTag = () => tag("Baseline", { class: "tag other" });
 
 /** Without the notes, which have no bearing on the decision. */
 export const graveWarnings = ({ warnings }) => warnings.filter(({ is_note }) => !is_note);
@@ -91,7 +100,9 @@ export function toneOf(summary) {
   if (["held", "confirming"].includes(conclusion_kind)) return "doubtful";
   if (!decision) return status === "running" && !serve ? "live" : "idle";
   const isOverruled = accepted.length > 0;
-  return graveWarnings(summary).length || isOverruled || serve || decision.guarantee === "heuristic" ? "doubtful" : "sound";
+  return graveWarnings(summary).length || isOverruled || serve || decision.guarantee === "heuristic"
+    ? "doubtful"
+    : "sound";
 }
 
 /** Buttons of which one is pressed. `options` are `[value, label]`. */
@@ -99,9 +110,7 @@ export const tabs = (label, options, chosen, choose) =>
   html(
     "div",
     { class: "tabs", role: "group", "aria-label": label },
-    options.map(([value, text]) =>
-      button(text, () => choose(value), { "aria-pressed": `${value === chosen}` }),
-    ),
+    options.map(([value, text]) => button(text, () => choose(value), { "aria-pressed": `${value === chosen}` })),
   );
 
 /** Decoration for a number that is also written out. */
@@ -118,8 +127,7 @@ export function whisker({ mean, lower, upper }, [low, high], ...backdrop) {
   const at = (value) => percent(Math.min(Math.max((value - low) / (high - low), 0), 1));
   const [from, to] = [lower ?? -Infinity, upper ?? Infinity];
   const isKnown = lower != null && upper != null;
-  const cap = (value) =>
-    value >= low && value <= high && svg("line", { x1: at(value), x2: at(value), y1: 5, y2: 15 });
+  const cap = (value) => value >= low && value <= high && svg("line", { x1: at(value), x2: at(value), y1: 5, y2: 15 });
   return svg(
     "svg",
     { class: "whisker", "aria-hidden": "true" },
@@ -156,10 +164,25 @@ export function table(key, headings, rows) {
   return html(
     "table",
     { class: "facts", "aria-labelledby": `${key}-title` },
-    html("thead", {}, html("tr", {}, headings.map((heading) => html("th", { scope: "col" }, heading)))),
-    html("tbody", {}, rows.map((row) => html("tr", { "data-key": row.key }, row.cells.map(cell)))),
+    html(
+      "thead",
+      {},
+      html(
+        "tr",
+        {},
+        headings.map((heading) => html("th", { scope: "col" }, heading)),
+      ),
+    ),
+    html(
+      "tbody",
+      {},
+      rows.map((row) => html("tr", { "data-key": row.key }, row.cells.map(cell))),
+    ),
   );
 }
+
+/** Code or JSON. It can scroll, and so must be reachable by keyboard. */
+export const listing = (label, text) => html("pre", { tabindex: 0, role: "group", "aria-label": label }, text);
 
 /** A region that scrolls by itself, and so must be reachable by keyboard. */
 export const scroller = (label, ...children) =>

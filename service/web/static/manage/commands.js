@@ -3,6 +3,7 @@
 import { droppedArms, isHeld, isOpen } from "../results/standing.js";
 import { addArms, retireArms } from "./arms.js";
 import { showCode } from "./code.js";
+import { duplicate, preview, showDefinition } from "./definition.js";
 import { exportFile, importFile } from "./files.js";
 import { accept, endHoldout, mend, overruleDrop, pause, remove, resume, skipConfirming, stop } from "./lifecycle.js";
 import { addMetric, setBaseline, setBudget, setTolerance, setTraffic, switchOff, switchOn } from "./settings.js";
@@ -28,17 +29,30 @@ export const COMMANDS = {
     applies: (view) => view.definition.baseline && (canGoOn(view) || hasHoldoutLeft(view)),
   },
   tolerance: { label: "Change tolerance…", run: setTolerance, applies: isUndecided },
-  baseline: { label: "Set a baseline…", run: setBaseline, applies: (view) => isUndecided(view) && !view.definition.baseline },
+  baseline: {
+    label: "Set a baseline…",
+    run: setBaseline,
+    applies: (view) => isUndecided(view) && !view.definition.baseline,
+  },
   addMetric: { label: "Add a metric…", run: addMetric, applies: canGoOn },
   mend: { label: "Open the mended copy", run: mend, applies: ({ conclusion }) => conclusion.mended_definition },
   addArms: { label: "Add arms…", run: addArms, applies: canGoOn },
   retireArms: { label: "Retire arms…", run: retireArms },
   code: { label: "Show the code", run: showCode },
+  preview: { label: "Preview a variant…", run: preview },
+  definition: { label: "Show the definition", run: showDefinition, forReaders: true },
+  duplicate: { label: "Duplicate", run: duplicate, applies: isOpen },
+  runAgain: { label: "Run it again", run: duplicate, applies: (view) => !isOpen(view) },
   import: { label: "Import rewards…", run: importFile, applies: canGoOn },
   exportRewards: { label: "Export rewards", run: exportFile("observations"), forReaders: true },
   exportAssignments: { label: "Export assignments", run: exportFile("assignments"), forReaders: true },
   accept: { label: "Decide in spite of the hold…", run: accept, applies: isHeld, isFinal: true },
-  skipConfirming: { label: "Decide without confirming…", run: skipConfirming, applies: awaitsGuardrails, isFinal: true },
+  skipConfirming: {
+    label: "Decide without confirming…",
+    run: skipConfirming,
+    applies: awaitsGuardrails,
+    isFinal: true,
+  },
   overruleDrop: {
     label: "Bring dropped arms back…",
     run: overruleDrop,

@@ -1,11 +1,16 @@
 // The other metrics and the guardrails, by arm.
 
-import { count } from "../common/format.js";
-import { badge, card, name, note, remark, table } from "../common/parts.js";
+import { capitalized, count } from "../common/format.js";
+import { badge, baselineTag, card, listed, name, note, remark, table } from "../common/parts.js";
 import { relativeOf, tolerance, unitsFor } from "../common/units.js";
+import { html } from "../shell/dom.js";
 import { isVariantAhead } from "./standing.js";
 
-const VERDICTS = { safe: ["good", "Within tolerance"], harmed: ["alarm", "Harmed"], unknown: ["idle", "Not known yet"] };
+const VERDICTS = {
+  safe: ["good", "Within tolerance"],
+  harmed: ["alarm", "Harmed"],
+  unknown: ["idle", "Not known yet"],
+};
 export const CONDITIONS = {
   conditional: "only if values go missing at random",
   asymptotic: "by a normal approximation",
@@ -13,11 +18,43 @@ export const CONDITIONS = {
 
 const verdictBadge = (verdict) => verdict && badge(...(VERDICTS[verdict] ?? ["idle", verdict]));
 
+const armVerdict = ({ verdict, dropped }) =>
+  (verdict || dropped) && [verdictBadge(verdict), dropped && [" ", badge("idle", "Dropped")]];
+
 /** A difference from the baseline, with its range. */
 export function liftCell(reward, lift) {
   if (!lift) return null;
   const [units, relative] = [unitsFor(reward, lift), relativeOf(lift)];
   return [units.gap(lift.value), relative && ` (${relative.gap})`, " ", remark(units.range(lift))];
+}
+
+/** Whom the service's verdicts and overall lifts are about. */
+function subjectOf(view) {
+  if (!isVariantAhead(view)) return "the baseline’s rival";
+  return view.decision ? "the decision" : "the leader";
+}
+
+/** Each guardrail's verdict in a line, for the top of the page. */
+export function guardrailStates(view) {
+  function state({ metric, verdict, arms }) {
+    const { tolerance: allowed } = view.definition.guardrails.find((spec) => spec.metric === metric);
+    const harmful = arms.filter((arm) => arm.verdict === "harmed");
+    const culprit = (arm) => [name(arm.name), arm.dropped && " (dropped)"];
+    return html(
+      "li",
+      { "data-key": metric },
+      [name(metric), " "],
+      verdict === "unknown" && !allowed ? badge("idle", "No harm proven") : verdictBadge(verdict),
+      html(
+        "span",
+        { class: "note" },
+        view.leader && ` for ${subjectOf(view)}`,
+        view.rounds > 0 && view.received.metrics[metric] === 0 && ". No value has arrived",
+        harmful.length > 0 && [". Harmed by ", listed(harmful.map(culprit))],
+      ),
+    );
+  }
+  return html("ul", { class: "states" }, view.guardrails.map(state));
 }
 
 export function metricPanels({ view }) {
@@ -28,7 +65,14 @@ export function metricPanels({ view }) {
       const limit = spec.tolerance
         ? `It may ${spec.goal === "minimize" ? "rise" : "fall"} by ${tolerance(spec.reward, spec.tolerance)}. `
         : "It has no tolerance, and so only watches for harm. ";
-      return panel(`guardrail-${index}`, ["Guardrail: ", name(result.metric)], view, spec, { ...result, lift: result.difference }, limit);
+      return panel(
+        `guardrail-${index}`,
+        ["Guardrail: ", name(result.metric)],
+        view,
+        spec,
+        { ...result, lift: result.difference },
+        limit,
+      );
     }),
     view.metrics.map((result, index) => {
       const spec = metrics.find((metric) => metric.name === result.name);
@@ -43,25 +87,33 @@ function panel(key, title, view, { reward }, { arms, lift, verdict, guarantee },
   const row = (arm) => ({
     key: arm.name,
     cells: [
-      name(arm.name),
+      [name(arm.name), view.definition.baseline?.includes(arm.name) && baselineTag()],
       [units.value(arm.mean), " ", remark(`of ${count(arm.count)}`)],
       liftCell(reward, arm.lift),
-      ...(verdict ? [[verdictBadge(arm.verdict), arm.dropped && [" ", badge("idle", "Dropped")]]] : []),
+      ...(verdict ? [armVerdict(arm)] : []),
     ],
   });
-  const headings = ["Arm", reward.model === "bernoulli" ? "Rate" : "Mean", "Against the baseline", ...(verdict ? ["Verdict"] : [])];
+  const headings = [
+    "Arm",
+    reward.model === "bernoulli" ? "Rate" : "Mean",
+    "Against the baseline",
+    ...(verdict ? ["Verdict"] : []),
+  ];
   const overall = unitsFor(reward, lift);
   return card(
     key,
     title,
-    isVariantAhead(view) &&
-      (verdict || lift) &&
+    view.definition.baseline &&
       note(
-        `The ${view.decision ? "decision" : "leader"}, against the baseline: `,
-        lift && `${overall.gap(lift.value)} (${overall.range(lift)}) `,
+        `${capitalized(subjectOf(view))}, against the baseline: `,
+        lift ? `${overall.gap(lift.value)} (${overall.range(lift)}) ` : "unknown ",
         verdictBadge(verdict),
       ),
     arms.length > 0 && table(key, headings, arms.map(row)),
-    note(about, CONDITIONS[guarantee] && `The ranges hold ${CONDITIONS[guarantee]}.`),
+    note(
+      about,
+      CONDITIONS[guarantee] && `The ranges hold ${CONDITIONS[guarantee]}. `,
+      view.decision && "These figures go on counting, and so can differ from the answer’s.",
+    ),
   );
 }
