@@ -1,4 +1,4 @@
-# Postgres, and two replicas behind a proxy. See docs/operations.md.
+# Postgres, and two replicas behind a proxy. See docs/reference/operations.md.
 name: pfws
 
 services:

@@ -1,4 +1,4 @@
-# Example Prometheus alerts. docs/operations.md describes the metrics.
+# Example Prometheus alerts. docs/reference/operations.md describes the metrics.
 groups:
   - name: pfws
     rules:

@@ -1,9 +1,9 @@
 """Best-action identification in combinatorial semi-bandits, as pure functions.
 
-Only the names exported here are a stable interface. docs/library.md shows them at work.
+Only the names exported here are a stable interface. docs/reference/library.md shows them at work.
 
 Throughout the package, K is the number of arms and C a number of challengers. "The paper" is
-Tzeng, Wang, Proutiere and Lu (NeurIPS 2023), which docs/method.md maps to the code.
+Tzeng, Wang, Proutiere and Lu (NeurIPS 2023), which docs/internals/method.md maps to the code.
 """
 
 from pfws_engine.core.errors import InvalidInput

@@ -17,7 +17,7 @@ from tests.harness.experiment import ONE, Experiment, ok
 from tests.harness.manual import ROOT, blocks
 from tests.harness.server import Server, environment
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 @pytest.fixture
@@ -86,13 +86,15 @@ def test_the_readmes_analysis_prints_what_it_shows(capsys, monkeypatch):
 
 
 def test_the_command_line_walkthrough(empty_server, tmp_path):
-    (script,) = blocks(ROOT / "docs/cli.md", "sh")
+    (script,) = blocks(ROOT / "docs/reference/cli.md", "sh")
     run_script(script, empty_server, tmp_path)
     assert len((tmp_path / "rewards.csv").read_text().splitlines()) == 4
 
 
 def test_the_api_pages_examples(http):
-    definition, assignment, feedback = map(json.loads, blocks(ROOT / "docs/api.md", "json"))
+    definition, assignment, feedback = map(
+        json.loads, blocks(ROOT / "docs/reference/api.md", "json")
+    )
     name = "documented"
     ok(http.post("/experiments", json=definition | {"id": name}), 201)
     served = ok(http.get(f"/experiments/{name}/next"))
@@ -104,14 +106,14 @@ def test_the_api_pages_examples(http):
 
 @needs("curl")
 def test_the_recipes(empty_server, tmp_path):
-    run_script("\n".join(blocks(ROOT / "docs/recipes.md", "sh")), empty_server, tmp_path)
+    run_script("\n".join(blocks(ROOT / "docs/guide/recipes.md", "sh")), empty_server, tmp_path)
     items = ok(empty_server.http.get("/activity"))["items"]
     assert [item["type"] for item in items] == ["created", "amended", "inconclusive"]
     assert (tmp_path / "assignments.csv").read_text().startswith("assignment_id,")
 
 
 def test_the_warehouse_query(postgres):
-    (query,) = blocks(ROOT / "docs/recipes.md", "sql")
+    (query,) = blocks(ROOT / "docs/guide/recipes.md", "sql")
     with Server(postgres.create_database()) as server, psycopg.connect(server.database) as sql:
         experiment = Experiment.create(server.http, structure=ONE)
         served = experiment.next(unit="visitor ü")

@@ -39,7 +39,7 @@ def test_they_agree_with_each_other_and_with_the_image():
 
 
 def test_each_setting_exists_and_comes_from_the_documented_secret():
-    (commands,) = (one for one in blocks(ROOT / "docs/operations.md") if "kubectl" in one)
+    (commands,) = (one for one in blocks(ROOT / "docs/reference/operations.md") if "kubectl" in one)
     sources = {one["name"]: one["valueFrom"]["secretKeyRef"] for one in CONTAINER["env"]}
     assert sources.keys() <= {f"PFWS_{name.upper()}" for name in Settings.model_fields}
     required = {source["key"] for source in sources.values() if not source.get("optional")}

@@ -1,1 +1,1 @@
-"""Benchmarks of the engine alone. docs/benchmarks.md has the commands and the results."""
+"""Benchmarks of the engine alone. docs/internals/benchmarks.md has the commands and the results."""

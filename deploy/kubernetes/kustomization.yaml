@@ -1,4 +1,4 @@
-# Two replicas, on a Postgres of yours. See docs/operations.md.
+# Two replicas, on a Postgres of yours. See docs/reference/operations.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

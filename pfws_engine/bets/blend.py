@@ -1,4 +1,4 @@
-"""Two families of bets as one. See "Costs" in docs/method.md."""
+"""Two families of bets as one. See "Costs" in docs/internals/method.md."""
 
 import math
 

@@ -1,4 +1,6 @@
-"""Priors on the size of a bet on rewards in a range. See "Rewards in a range" in docs/stopping.md.
+"""Priors on the size of a bet on rewards in a range.
+
+See "Rewards in a range" in docs/internals/stopping.md.
 
 They are fixed before any data. They affect how soon a stop comes, never its validity.
 """

@@ -1,4 +1,6 @@
-"""Bets on rewards in a known range. "Rewards in a range" in docs/stopping.md has the proof.
+"""Bets on rewards in a known range.
+
+"Rewards in a range" in docs/internals/stopping.md has the proof.
 
 Scale an arm's rewards Y to [0, 1], and reverse them if its sign is -1. A bet with the tilt θ > 0
 has the wealth Π(1 + cY)/(1 + cμ), where c = exp(θ) - 1, which is a martingale at the true mean μ.

@@ -1,4 +1,6 @@
-"""Bets on Gaussian rewards of unknown σ. "Unknown sigma" in docs/stopping.md has the proof.
+"""Bets on Gaussian rewards of unknown σ.
+
+"Unknown sigma" in docs/internals/stopping.md has the proof.
 
 With S = Σ sign·(reward - μ) and Q = Σ (reward - μ)², exp(bS - b²Q/2) is a supermartingale at the
 true mean μ, for any b. It pays for the errors that came, and not for the largest possible σ.

@@ -11,7 +11,7 @@ class Concern:
     """One warning, as `diagnose` returns it.
 
     Attributes:
-        code: A stable name, such as `drift`. docs/guarantee.md lists them.
+        code: A stable name, such as `drift`. docs/reference/guarantee.md lists them.
         detail: What was seen, why it matters, and what to do.
         is_note: Whether it only informs. Any other holds the decision back, or stands in its way.
     """

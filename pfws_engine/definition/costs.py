@@ -1,4 +1,4 @@
-"""What rewards cost, where arms have a `cost`. See "Costs" in docs/method.md."""
+"""What rewards cost, where arms have a `cost`. See "Costs" in docs/internals/method.md."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,7 @@
-"""How near the best an answer must be, and who wins a tie. See "Ties" in docs/stopping.md."""
+"""How near the best an answer must be, and who wins a tie.
+
+See "Ties" in docs/internals/stopping.md.
+"""
 
 from dataclasses import dataclass
 

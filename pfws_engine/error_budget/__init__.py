@@ -1,4 +1,4 @@
-"""The one place where δ is shared out. See "Sharing δ" in docs/stopping.md.
+"""The one place where δ is shared out. See "Sharing δ" in docs/internals/stopping.md.
 
 `parts` divides it among the tests that an experiment may start. `stops` divides one such part among
 the comparisons that could make a stop wrong, and `shares` does the same for limits.

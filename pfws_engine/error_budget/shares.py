@@ -2,7 +2,7 @@
 
 Every method gives ln(1/share) for one test of a family, whose shares sum to at most 1. After a
 change, that sum is over all the changes that could have been made, since people choose them by the
-data. See "When arms change" in docs/stopping.md.
+data. See "When arms change" in docs/internals/stopping.md.
 """
 
 import math

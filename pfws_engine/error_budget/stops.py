@@ -1,7 +1,7 @@
 """How a stop's part of δ is shared among the comparisons that could make it wrong.
 
 The data choose the leader. So each function names a list of tests, fixed by the true means, such
-that any wrong stop needs one of them to err. docs/stopping.md has the proofs.
+that any wrong stop needs one of them to err. docs/internals/stopping.md has the proofs.
 """
 
 import math

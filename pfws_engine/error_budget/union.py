@@ -1,4 +1,4 @@
-"""How δ is shared among the challengers. See "The union bound" in docs/stopping.md."""
+"""How δ is shared among the challengers. See "The union bound" in docs/internals/stopping.md."""
 
 import math
 from collections.abc import Callable

@@ -24,7 +24,7 @@ def add_arms(
     """Add arms. The rewards so far stay, and so do open assignments.
 
     You may choose them after looking at the data. The stop then needs more evidence: see "When arms
-    change" in docs/stopping.md.
+    change" in docs/internals/stopping.md.
 
     Args:
         problem: The experiment's definition.
@@ -90,7 +90,7 @@ def set_tolerance(
     """Give a running experiment another tolerance. The rewards so far stay.
 
     You may choose it after looking at the data. A first tolerance among three actions or more, or a
-    new baseline, makes the stop need more evidence: see "Ties" in docs/stopping.md.
+    new baseline, makes the stop need more evidence: see "Ties" in docs/internals/stopping.md.
 
     Args:
         problem: The experiment's definition.

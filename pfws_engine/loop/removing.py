@@ -1,4 +1,4 @@
-"""Taking rounds out again, as a bot's. See "Removed rounds" in docs/stopping.md.
+"""Taking rounds out again, as a bot's. See "Removed rounds" in docs/internals/stopping.md.
 
 A state keeps only the sums of its old epochs. So a host that removes rounds stores those epochs.
 """

@@ -1,4 +1,7 @@
-"""Which rule judges an experiment, and when that changes. See "Which rule" in docs/stopping.md."""
+"""Which rule judges an experiment, and when that changes.
+
+See "Which rule" in docs/internals/stopping.md.
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Which claim ends an experiment that has a baseline. See "Ties" in docs/stopping.md."""
+"""Which claim ends an experiment that has a baseline. See "Ties" in docs/internals/stopping.md."""
 
 from typing import Literal
 

@@ -1,4 +1,6 @@
-"""Predicting a visitor's reward from their attributes. See "Attributes" in docs/stopping.md.
+"""Predicting a visitor's reward from their attributes.
+
+See "Attributes" in docs/internals/stopping.md.
 
 It is a ridge regression with one term for each attribute. No error rate rests on it.
 """

@@ -2,7 +2,7 @@
 
 A node is a set of actions, given by arms forced in and out, and holds one of them. The test of that
 action gives a lower bound on ln E that is linear in the action, so one oracle call bounds the whole
-node. See "Searching the challengers" in docs/stopping.md.
+node. See "Searching the challengers" in docs/internals/stopping.md.
 """
 
 import heapq

@@ -1,4 +1,7 @@
-"""How much better one action is than another. See "Lift and margin" in docs/stopping.md."""
+"""How much better one action is than another.
+
+See "Lift and margin" in docs/internals/stopping.md.
+"""
 
 import math
 from collections.abc import Iterable

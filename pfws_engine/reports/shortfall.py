@@ -1,4 +1,4 @@
-"""How much could still be at stake. See "Lift and margin" in docs/stopping.md."""
+"""How much could still be at stake. See "Lift and margin" in docs/internals/stopping.md."""
 
 from collections.abc import Iterable
 

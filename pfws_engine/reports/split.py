@@ -1,6 +1,6 @@
 """One metric of a variant against a baseline, on rounds that were drawn between the two.
 
-It is the randomised rule for one swap. See "Metrics and guardrails" in docs/stopping.md.
+It is the randomised rule for one swap. See "Metrics and guardrails" in docs/internals/stopping.md.
 """
 
 import math

@@ -237,7 +237,7 @@ class Matroid(Structure):
         """The length of a list of swaps, fixed by the true means, that catches every wrong leader.
 
         Each wrong leader must have a swap in the list that does not make it worse. At ε = 0, δ is
-        shared among only these. See "The union bound" in docs/stopping.md.
+        shared among only these. See "The union bound" in docs/internals/stopping.md.
         """
 
     @property

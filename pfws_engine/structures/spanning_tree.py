@@ -96,7 +96,7 @@ class SpanningTree(Matroid):
     @property
     def witness_count(self) -> int:
         # One pair for each unchosen edge and one for each two chosen edges, or the same in the
-        # dual matroid. The proof is in docs/stopping.md.
+        # dual matroid. The proof is in docs/internals/stopping.md.
         return sum(min(d * r, r + d * (d - 1) // 2, d + r * (r - 1) // 2) for d, r in self._blocks)
 
 

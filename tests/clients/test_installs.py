@@ -16,7 +16,7 @@ from tests.harness.manual import ROOT, blocks
 from tests.harness.server import environment
 from tests.test_install import git_url
 
-PAGE = ROOT / "docs/clients.md"
+PAGE = ROOT / "docs/reference/clients.md"
 PIP_INSTALL, NPM_INSTALL = blocks(PAGE, "sh")
 OFFLINE = {
     "PIP_NO_INDEX": "1",

@@ -1,4 +1,4 @@
-"""The formulas of docs/stopping.md, written out without the engine's code."""
+"""The formulas of docs/internals/stopping.md, written out without the engine's code."""
 
 import math
 

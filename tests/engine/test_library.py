@@ -8,7 +8,7 @@ from pathlib import Path
 import pfws_engine
 
 ENGINE = Path(pfws_engine.__file__).parent
-MANUAL = ENGINE.parent / "docs" / "library.md"
+MANUAL = ENGINE.parent / "docs/reference/library.md"
 LIBRARIES = {"pfws_engine", "networkx", "numpy", "pydantic", "scipy"}
 IMPURE = {"asyncio", "datetime", "http", "os", "random", "socket", "sqlite3", "time", "urllib"}
 

@@ -1,4 +1,4 @@
-"""The backup and restore steps of docs/operations.md, under load."""
+"""The backup and restore steps of docs/reference/operations.md, under load."""
 
 import sqlite3
 from contextlib import closing

@@ -17,7 +17,7 @@ from tests.harness.pooling import PGBOUNCER, pgbouncer
 from tests.harness.server import Server, eventually
 from tests.harness.traffic import Traffic, undecidable
 
-OPERATIONS = Path(__file__).parents[2] / "docs/operations.md"
+OPERATIONS = Path(__file__).parents[2] / "docs/reference/operations.md"
 
 
 @pytest.mark.skipif(not PGBOUNCER, reason="PgBouncer is not installed")

@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.harness.nginx import running_nginx
 from tests.harness.server import free_port
 
-MANUAL = Path(__file__).parents[2] / "docs" / "console.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/console.md"
 SITE = """
 server {{
     listen 127.0.0.1:{port};

@@ -1,4 +1,4 @@
-"""The test for correlated arms. See "Correlated arms" in docs/stopping.md."""
+"""The test for correlated arms. See "Correlated arms" in docs/internals/stopping.md."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""How the swaps of a matroid share ε. See "Epsilon" in docs/stopping.md.
+"""How the swaps of a matroid share ε. See "Epsilon" in docs/internals/stopping.md.
 
 Giving every swap all of ε is invalid, since small gains add up: ten slots could each lose 0.9ε.
 The best action is reached by swaps that drop distinct arms and add distinct arms. So it is enough

@@ -1,4 +1,7 @@
-"""Confidence bounds on each mean that hold at all times. See "Intervals" in docs/stopping.md."""
+"""Confidence bounds on each mean that hold at all times.
+
+See "Intervals" in docs/internals/stopping.md.
+"""
 
 import numpy as np
 

@@ -1,6 +1,6 @@
 """The box, with a second test of swaps whose arms were played together.
 
-See "Correlated arms" in docs/stopping.md.
+See "Correlated arms" in docs/internals/stopping.md.
 """
 
 import numpy as np

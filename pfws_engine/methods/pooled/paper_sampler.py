@@ -1,4 +1,4 @@
-"""The `pfws_paper` sampler. docs/method.md lists where it departs from the paper."""
+"""The `pfws_paper` sampler. docs/internals/method.md lists where it departs from the paper."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""The test for independent arms. See "The test" in docs/stopping.md."""
+"""The test for independent arms. See "The test" in docs/internals/stopping.md."""
 
 from functools import partial
 

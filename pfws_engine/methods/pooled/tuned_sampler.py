@@ -1,4 +1,4 @@
-"""The `pfws` sampler. See "Samplers" in docs/method.md."""
+"""The `pfws` sampler. See "Samplers" in docs/internals/method.md."""
 
 import numpy as np
 

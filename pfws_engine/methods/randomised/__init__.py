@@ -2,5 +2,5 @@
 
     sampler → lottery → epochs → ledger → scores → sums → evidence → swaps or actions → analysis
 
-`rule` is the way in. See "The randomised rule" in docs/stopping.md.
+`rule` is the way in. See "The randomised rule" in docs/internals/stopping.md.
 """

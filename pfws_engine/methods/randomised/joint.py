@@ -1,4 +1,4 @@
-"""The test of several slots' swaps at once. See "Many close swaps" in docs/stopping.md.
+"""The test of several slots' swaps at once. See "Many close swaps" in docs/internals/stopping.md.
 
 Splitting ε adds up each slot's worst case, while a page's errors partly cancel.
 """

@@ -1,4 +1,7 @@
-"""The rule's samplers, which choose each epoch's lottery. See "Samplers" in docs/method.md."""
+"""The rule's samplers, which choose each epoch's lottery.
+
+See "Samplers" in docs/internals/method.md.
+"""
 
 import numpy as np
 

@@ -2,7 +2,7 @@
 
 A union bound is only needed where there are many ways to be wrong, and each takes just one piece of
 luck. So a crowd of arms is a hair more than ε behind the best: any may be named if it beats that.
-docs/benchmarks.md has longer runs of ordinary experiments.
+docs/internals/benchmarks.md has longer runs of ordinary experiments.
 """
 
 import math

@@ -1,6 +1,6 @@
 """Worlds that misled the first default, made quicker. Each still does without its safeguard.
 
-docs/benchmarks.md has them at their real size.
+docs/internals/benchmarks.md has them at their real size.
 """
 
 import math
