@@ -205,12 +205,13 @@ class RandomisedAnalysis(Analysis):
         assert state.predictions is not None
         assert state.extremes is not None
         low, high = (model.low, model.high) if model.has_range else state.extremes
-        least, most = state.offsets
+        least, most = state.offsets.least, state.offsets.greatest
         reach = Reach(
             below=np.maximum(state.predictions.highest + most - low, 0),
             above=np.maximum(high - state.predictions.lowest - least, 0),
             sigmas=None if model.has_range else np.sqrt(self._reward_variances),
             offset=max(-least, most),
+            precision=state.offsets.most_precision,
         )
         scores = Scores.of(self._epochs, view, self._design)
         unit = high - low if model.has_range else state.aim.sigma
@@ -316,7 +317,9 @@ class RandomisedAnalysis(Analysis):
         """With each missing reward at its worst."""
         assert self._challenge is not None
         evidence = self._evidence("assigned")
-        return replace(self._challenge, evidence=evidence, epsilon=self._epsilon_by(evidence))
+        # The claim was chosen by the other test's ε, and with none it is a strict one.
+        epsilon = min(self.epsilon, self._epsilon_by(evidence))
+        return replace(self._challenge, evidence=evidence, epsilon=epsilon)
 
     def _verdict(
         self, challenge: Challenge, claim: Claim, candidates: tuple[Action, ...], budget: int
