@@ -17,7 +17,12 @@ from tests.harness.experiment import ONE, Experiment, ok
 from tests.harness.manual import ROOT, blocks
 from tests.harness.server import Server, environment
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
+GUIDE = [
+    ROOT / f"docs/guide/{name}.md"
+    for name in ("install", "first-test", "design", "results", "recipes")
+]
+MAX_GUIDE_WORDS = 4_000
 
 
 @pytest.fixture
@@ -33,20 +38,47 @@ def needs(program):
 def run_script(script, server, folder):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     variables = environment(PFWS_URL=server.url, PATH=path, no_proxy="127.0.0.1")
-    subprocess.run(["sh", "-ec", script], cwd=folder, env=variables, check=True)
+    return subprocess.check_output(["sh", "-ec", script], cwd=folder, env=variables, text=True)
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """Each link's file, and the anchor in it if there is one."""
+    found = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text())
+    return [((page.parent / (path or page.name)).resolve(), anchor) for path, anchor in found]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / (path or page.name)
-        assert target.exists()
-        assert not anchor or anchor in anchors(target)
+    broken = [
+        f"{target}#{anchor}"
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_links_to_every_page():
+    linked = {target for target, _ in links(ROOT / "README.md")}
+    assert {page.resolve() for page in ROOT.glob("docs/**/*.md")} <= linked
+
+
+def test_the_pages_and_sections_that_the_source_names_exist():
+    pointer = re.compile(r'(?:"([^"]+)" in )?(docs/[\w/]+\.md)')
+    for folder in ("pfws_engine", "service"):
+        for file in (ROOT / folder).rglob("*.py"):
+            for section, page in pointer.findall(" ".join(file.read_text().split())):
+                assert f"# {section}" in (ROOT / page).read_text(), file
+
+
+def test_the_guide_is_short():
+    assert set(GUIDE) == set(ROOT.glob("docs/guide/*"))
+    assert sum(len(page.read_text().split()) for page in GUIDE) <= MAX_GUIDE_WORDS
 
 
 @needs("make")
@@ -105,11 +137,25 @@ def test_the_api_pages_examples(http):
 
 
 @needs("curl")
-def test_the_recipes(empty_server, tmp_path):
-    run_script("\n".join(blocks(ROOT / "docs/guide/recipes.md", "sh")), empty_server, tmp_path)
-    items = ok(empty_server.http.get("/activity"))["items"]
-    assert [item["type"] for item in items] == ["created", "amended", "inconclusive"]
+def test_the_guide_leads_to_a_shipped_test(empty_server, tmp_path):
+    serving, *steps = (block for page in GUIDE for block in blocks(page, "sh"))
+    assert serving == "make run\n"  # for which `empty_server` stands in
+    (tmp_path / ".venv").symlink_to(sys.prefix)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    script = "".join(steps).replace("http://127.0.0.1:8000", empty_server.url)
+    printed = run_script(script, empty_server, tmp_path)
+    assert "Next step: Ship 'one-page'." in printed
+    assert '"status":"decided","assignment_id":null,"action":["one-page"]' in printed
+    assert re.findall(r"Expect .* \((\d+) days\)", printed)[:2] == ["8", "57"]
+    assert ok(empty_server.http.get("/experiments/checkout"))["ended_by"] == "hand"
     assert (tmp_path / "assignments.csv").read_text().startswith("assignment_id,")
+
+
+def test_the_guides_definitions_are_accepted(empty_server):
+    definitions = [json.loads(block) for page in GUIDE for block in blocks(page, "json")]
+    (guardrails,) = blocks(ROOT / "docs/guide/design.md", "text")
+    for definition in [*definitions, definitions[0] | json.loads(f"{{{guardrails}}}")]:
+        ok(empty_server.http.post("/experiments", json=definition), 201)
 
 
 def test_the_warehouse_query(postgres):
