@@ -153,7 +153,13 @@ async def stop_experiment(id: ExperimentId, request: Request) -> ExperimentView:
 async def accept_warnings(
     id: ExperimentId, acceptance: Acceptance, request: Request
 ) -> ExperimentView:
-    """Let it decide in spite of these warnings, as `conditional`. It works after a hold ends it."""
+    """Let it decide in spite of these warnings, as `conditional`. It works after a hold ends it.
+
+    It takes the code of any warning that can hold, and `guardrail_unknown`. An experiment that
+    ended while held starts again once no other code holds it, and decides unless later rewards have
+    changed the evidence. One that is decided or was stopped by hand gives `experiment_ended`,
+    unless the codes were accepted already.
+    """
     return await _change(id, ACCEPT, (acceptance, caller_of(request).actor), request)
 
 

@@ -68,7 +68,20 @@ async def export_observations(id: ExperimentId, request: Request) -> StreamingRe
 async def export_assignments(
     id: ExperimentId, query: Annotated[Since, Query()], request: Request
 ) -> StreamingResponse:
-    """Who was given what, for a warehouse. The last row for an assignment wins."""
+    """Who was given what, for a warehouse. The last row for an assignment wins.
+
+    - `unit_digest`: SHA-256 of `salt:unit`, in hex. Only admins see the view's `salt`. Experiments
+      from schema 0001 have none, and digests that cannot be joined. It is empty after erasing.
+    - `action`, `positions`: as JSON, the arms in order, and each one's place from 1.
+    - `probabilities`: as JSON, under the randomised rule, each arm's chance at the draw given any
+      exclusions, or a listed action's. With a holdout, given that the unit was not in it.
+    - `holdout`, `phase`: whether it was held out, and whether it came `during` the test or `after`
+      the decision.
+    - `status`: `pending`, `counted`, `expired`, `void`, `withdrawn` or `removed`.
+    - `assigned_at`, `due_at`, `counted_at`: times in UTC.
+    - `reward`, `rewards`, `metrics`: the total reward; and as JSON, each arm's, and the other
+      metrics' values. A metric with its own window has no default here.
+    """
     runtime, since = runtime_of(request), int(query.since or -1)
     # Read first: whatever is saved from now on has a later revision, and so comes next time.
     experiment, record = await _folded(runtime, id)

@@ -19,6 +19,31 @@ Kind = Literal[
 Verdict = Literal["safe", "harmed", "unknown"]
 Payloads = Annotated[dict[str, JsonValue], SkipValidation]  # checked when they were defined
 
+IGNORED_REWARDS = """Rewards that did not count, by the reason.
+
+- `late`: it came after its window closed.
+- `default`: it is the window's default, and came after another value or after the close.
+- `unknown_unit`: its unit has no assignment.
+- `placeholder_unit`: it is a second value for a unit with a name like `undefined`.
+- `repeat`, `changed`: it is a unit's second value, the same or another.
+- `interrupted`: it is for a void window, or for the action that a pause or an outage showed.
+- `substitute`: it is for an arm that was shown in place of a retired or excluded one.
+- `not_enrolling`: it came while visitors were getting no assignments.
+- `not_enrolled`: its unit was removed or is outside the `traffic`, or was not shown an event's arm.
+- `outside_window`: it is an event from before or after the window.
+- `superseded`: it is an event that is not the first or the largest, or that came after feedback.
+- `refused_event`: it is an event that was refused.
+"""
+ACTIVITY_TYPES = """What happened. These are not an admin's change or a change of status:
+
+- `held`, `confirming`: the first hold, and each winner that waits for its guardrails.
+- `warning`: a code's first appearance, within half a minute, and always before the decision. A move
+  to the randomised rule has one for each cause.
+- `guardrail_harmed`: a variant, or served traffic, has been proven harmful.
+- `lift_confirmed`, `lift_refuted`: the holdout has shown it.
+- `rounds_dropped`: the experiment's retention has ended.
+"""
+
 
 class ProblemDetails(BaseModel):
     """An error, as RFC 9457 describes it."""
@@ -365,9 +390,7 @@ class ExperimentResults(ExperimentSummary):
     segments: list[Segment] = []
     unused_arms: list[str]
     notes: list[str] = Field(default=[], description="How the definition and the data are taken.")
-    ignored: dict[IgnoreReason, int] = Field(
-        default={}, description="Rewards that did not count, by the reason."
-    )
+    ignored: dict[IgnoreReason, int] = Field(default={}, description=IGNORED_REWARDS)
     salt: str | None = Field(default=None, description="Of units' digests. Only admins see it.")
 
 
@@ -417,7 +440,7 @@ def _if_any(description: str) -> Any:
 
 class ActivityItem(BaseModel):
     id: str = Field(description="Also the webhook's `webhook-id`.")
-    type: ActivityType
+    type: ActivityType = Field(description=ACTIVITY_TYPES)
     experiment_id: str
     at: datetime
     by: Literal["caller", "service"]

@@ -172,12 +172,18 @@ class Client(_Base):
         exclude: Sequence[str] = (),
         deadline: float = BATCH_DEADLINE,
     ) -> list[Assignment]:
-        """Like `next` for each of up to 1,000 units, in their order, and in one request."""
+        """Like `next` for each of up to 1,000 units, in their order, and in one request.
+
+        `units` is a list, or maps each unit to its attributes. An invalid one makes all fall back.
+        """
         question = ExperimentQuestion(experiment_id, self._visitors(units), fallback, exclude)
         return self._ask([question], min(deadline, LONGEST_DEADLINE))
 
     def create(self, definition: Mapping[str, Any]) -> str:
-        """Define an experiment, and give its id. It needs an admin's key, and raises `Failure`."""
+        """Define an experiment, and give its id. It needs an admin's key, and raises `Failure`.
+
+        It is safe to repeat.
+        """
         return experiments.create(self._session.transport, definition)
 
     def conclusion(self, experiment_id: str) -> Conclusion:
