@@ -37,7 +37,7 @@ def take_out(work: LockedWorkspace, visits: list[Visit]) -> None:
     stored = [] if work.replaces_history else work.archive.history()
     record, before = work.record, [*stored, *work.points]
     if record.decision is not None and record.assessment.rounds > record.charted_rounds:
-        before.append(latest_point(record))  # no later assessment will replace it
+        before.append(latest_point(work.experiment, record))  # no later one will replace it
     rounds, counts, totals, points = 0, [0] * problem.size, [0.0] * problem.size, []
     for point in before:
         while waiting and (waiting[-1].counted_at or 0) <= point.at:
