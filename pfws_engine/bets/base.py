@@ -1,4 +1,4 @@
-"""Bets: families of test martingales on each arm's mean. docs/internals/stopping.md derives them.
+"""Bets: families of test martingales on each arm's mean.
 
 A bet on an arm gains when its rewards overshoot a hypothesised mean in the direction of its sign:
 upward for +1, and downward for -1. A family has L weighted priors on the size of the bet, and all

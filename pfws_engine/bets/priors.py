@@ -1,8 +1,10 @@
 """Priors on the size of a bet on rewards in a range.
 
-See "Rewards in a range" in docs/internals/stopping.md.
-
 They are fixed before any data. They affect how soon a stop comes, never its validity.
+
+Narrow priors suit arms with like counts: all bet alike, so the set pays about once for not knowing
+its gap. For clicks they favour lifts of 3% to 30%. Wide priors suit unlike counts, and unusual
+gaps.
 """
 
 import math

@@ -1,13 +1,28 @@
 """Bets on rewards in a known range.
 
-"Rewards in a range" in docs/internals/stopping.md has the proof.
+Scale an arm's N rewards Y to [0, 1], and reverse them if its sign is -1. Let y and v be their mean
+and variance. A bet with the tilt θ > 0 and c = exp(θ) - 1 has the wealth Π(1 + cY)/(1 + cμ), and
+each factor averages exactly 1. For clicks it is the likelihood ratio of log-odds that are higher by
+θ. Three steps give the dual function g:
 
-Scale an arm's rewards Y to [0, 1], and reverse them if its sign is -1. A bet with the tilt θ > 0
-has the wealth Π(1 + cY)/(1 + cμ), where c = exp(θ) - 1, which is a martingale at the true mean μ.
-For clicks it is the likelihood ratio of log-odds that are higher by θ.
+1. Two points are the worst case. ln(1 + cY) has a positive third derivative, so it lies above the
+   parabola that meets it at 0 and touches it at t = y + v/y. Hence Σ ln(1 + cY) ≥ H·ln(1 + ct),
+   where H = Ny/t. For clicks this is exact. Only the end of the range that loses the bet counts.
+2. A tangent makes it linear in μ. For any μ₀ ≤ y, with z = ln(1 + cμ₀) and the stake b = c/(1 +
+   cμ₀), convexity gives -ln(1 + cμ) ≥ -z - b(μ - μ₀).
+3. The average over the prior P has ln E_P[wealth] ≥ E_Q[ln wealth] - KL(Q‖P), for any Q. Let z be
+   gamma under Q, with a shape a ≥ 1 and the mean z̄ = a((1 - μ₀η/N)^(-1/a) - 1). Then b averages
+   η/N, and μ cancels.
 
-Of all N rewards with the mean y and the variance v, those that leave the least wealth are 0 or
-t = y + v/y, with H = Ny/t of them at t. So the arm's moments are all that the bound needs.
+As functions of z, both θ and F = ln(1 + ct) start at 0 and have completely monotone derivatives. So
+E_Q[F] ≥ F - (F - z̄F′)/a, and θ, ln(θ/z) and ln θ′ each obey Jensen's inequality in the direction
+needed. For a gamma prior with shape α ≥ 1 and mean m, with r = αθ/m, ψ the digamma function, and
+all taken at z̄:
+
+    g = ημ₀ + H(F - (F - z̄F′)/a) - Nz̄ - KL
+    KL ≤ r - α·ln(r/a) + ln Γ(α) - a - ln Γ(a) + (a - α)·ψ(a) - ln(z̄θ′/θ)
+
+The data may choose μ₀ and a, since every choice bounds the same martingale.
 """
 
 from dataclasses import dataclass

@@ -1,9 +1,26 @@
 """Bets on Gaussian rewards of unknown σ.
 
-"Unknown sigma" in docs/internals/stopping.md has the proof.
+For an error x that is symmetric about zero, exp(bx - b²x²/2) averages at most 1, since cosh y ≤
+exp(y²/2). So the bet b pays for the squared errors Q = Σ(reward - μ)² that came, and needs no σ.
+Give bσ the priors of a known σ. For an arm with the count N, the mean u, the centred sum of squares
+V and the sign s, the dual function g is the same as there, with Q for Nσ²:
 
-With S = Σ sign·(reward - μ) and Q = Σ (reward - μ)², exp(bS - b²Q/2) is a supermartingale at the
-true mean μ, for any b. It pays for the errors that came, and not for the largest possible σ.
+    g = sηu + κ√ρ·ση/N - η²(Q + ρσ²)/(2N²) - κ²/2 - ½ln(1 + Q/(ρσ²))
+
+Neither Q nor σ is known, so δ/10 goes to a region that holds them, for all K arms at all times. Mix
+the likelihood ratio over a precision p/σ² with p exponential, and a shift in the mean with variance
+σ²/p. With t = (V/σ² + 2)/(N + 2), Ville's inequality and Stirling's bound give
+
+    (N + 2)(t - 1 - ln t) + (1 - 1/((N + 1)t))·(Q - V)/σ²
+        ≤ 2·ln(10K/δ) + ln(N + 1) + ln(1 + N/2) + 1/6
+
+Five tangents to t - 1 - ln t put the region under a polygon, with edges Q = A + Bσ². An arm is
+tested once its greatest t is at most N + 1 times its least, which takes about 17 rewards and makes
+A ≥ 0. Along an edge g is then concave in σ, or rising, so the engine takes its least value over the
+corners.
+
+The region's width matters only at second order. The t-test's own mixture would need no region, but
+a product of those is no supermartingale once the sampler has seen the arms' spreads.
 """
 
 import math

@@ -2,7 +2,7 @@
 
 Each function gives ln(1/share) for one comparison, and the shares of all of them sum to at most 1.
 A comparison is a signed set: the arms that one action has and the other lacks, and the reverse.
-See "Shares of δ" in docs/internals/stopping.md.
+See "Lift and margin" in docs/internals/stopping.md.
 """
 
 import math

@@ -3,6 +3,22 @@
 Every method gives ln(1/share) for one test of a family, whose shares sum to at most 1. After a
 change, that sum is over all the changes that could have been made, since people choose them by the
 data. See "When arms change" in docs/internals/stopping.md.
+
+Let the first definition have P₀ tests, and let the last arm to be added take the list from P′ to P.
+The first tests share a half. Those that an arm brings get P₀/(2P′P) each, and so P₀/(2P′) - P₀/(2P)
+together, which telescopes to the other half. The stop asks the newest share of all tests: m =
+2P′P/P₀, or 2P₀ if arms were only retired.
+
+For swaps, the list is the ordered pairs of arms. A new arm pairs with every earlier one, since it
+could have joined any slot. For the box, intervals and the region for an unknown σ, it is both sides
+of each arm. Paired rewards keep δ/4, which goes unused past 50 arms or once actions are searched.
+
+Other structures test whole actions. Under the pooled rule, if arms were only retired, half of δ is
+shared among the first definition's ordered pairs of actions. A new link or action can be laid over
+lucky arms, so after that any signed set counts: with a added arms, a set of n arms gets qⁿ/(1 +
+2q)ᴷ of δ/(2a(a + 1)). New actions of old arms alone count as one arm. Under the randomised rule,
+the first definition's ordered pairs of actions share a half, and those after the n-th addition
+1/(2n(n + 1)).
 """
 
 import math

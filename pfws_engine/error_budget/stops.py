@@ -1,7 +1,7 @@
 """How a stop's part of δ is shared among the comparisons that could make it wrong.
 
 The data choose the leader. So each function names a list of tests, fixed by the true means, such
-that any wrong stop needs one of them to err. docs/internals/stopping.md has the proofs.
+that any wrong stop needs one of them to err.
 """
 
 import math
@@ -44,6 +44,19 @@ def for_products(structure: Structure, shares: Shares, with_epsilon: bool) -> Un
     """`among_challengers`, for the pooled rule. Groups get one more device, where it gains enough.
 
     At ε > 0 that is a `second` test, of many swaps at once. Else it is relief for the closest swap.
+
+    In a large group, one swap is usually far harder than the rest. The relief lowers the threshold
+    for one swap, and raises it a little for the others. For the top 5 of 50 with 0.05 to share, one
+    swap needs 4.38 and the others 7.85, where an even split would ask 6.89 of all.
+
+    Let j be the best arm outside the best action. A quarter of δ goes to the G pairs (i, j), one
+    for each group. The rest goes to the 2n - 4 other pairs of each group that contain i or j. Any
+    one swap may pass at the lower threshold, ln(4G/δ); all others need ln(Σ(2n - 4)/(¾δ)).
+
+    If a wrong leader holds j and lacks i, it must beat that very pair, at the lower threshold or
+    more. Otherwise it has two different swaps that do not make it worse, one with i and one with j,
+    and at most one of them gets the relief. The relief is used where it lowers the threshold by at
+    least 1.
     """
     even = among_challengers(structure, shares, with_epsilon)
     if isinstance(shares, ChangedShares) or not isinstance(structure, Groups):
@@ -79,7 +92,8 @@ class RankTest:
     In a wrong leader, the worst arm of a group that chooses d has some true rank d + t, and has
     beaten t better arms. The mean of its E against all d + t - 1 better arms is one test, with a
     share in proportion to 1/t². So for every t, each chosen arm's t least E must add up to
-    (d + t - 1)/(share·δ).
+    (d + t - 1)/(share·δ). The closest rival then has a low threshold, and the far ones, which are
+    easily beaten, high ones. Groups of n arms share δ in proportion to n - 1.
     """
 
     def __init__(self, groups: Groups) -> None:

@@ -1,4 +1,10 @@
-"""How δ is shared among the challengers. See "The union bound" in docs/internals/stopping.md."""
+"""How δ is shared among the challengers.
+
+A challenger that differs in n arms gets the share qⁿ/G(q) of δ, where G(q) ≥ Σ q^|x xor y| over all
+x ≠ y, whichever action y is the best. Close challengers are the hard ones, and so get more. The
+engine picks q, or an even split, to suit a challenger at distance 6. Each structure's `log_mass`
+bounds G.
+"""
 
 import math
 from collections.abc import Callable

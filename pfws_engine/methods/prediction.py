@@ -1,8 +1,9 @@
 """Predicting a visitor's reward from their attributes.
 
-See "Attributes" in docs/internals/stopping.md.
-
-It is a ridge regression with one term for each attribute. No error rate rests on it.
+It is a ridge regression on the last 5,000 visits, fitted again each time that the data double. A
+category has a term for each common value. A number has a piecewise linear one, flat beyond its
+outer quantiles, so a huge value does no harm. Unless the fit beats the plain mean on rounds left
+out, there is no offset. No error rate rests on it.
 """
 
 from bisect import bisect_right

@@ -1,8 +1,19 @@
 """Branch and bound for the closest challenger, among actions too many to list.
 
-A node is a set of actions, given by arms forced in and out, and holds one of them. The test of that
-action gives a lower bound on ln E that is linear in the action, so one oracle call bounds the whole
-node. See "Searching the challengers" in docs/internals/stopping.md.
+A node is the set of actions with some arms forced in and others out, and holds one of them. Under
+the pooled rule, for any shares p of the priors and any η for each, Jensen's inequality gives
+
+    ln E(S) ≥ Σ p·(ηε + Σ_S g(η) + ln(weight/p))
+
+The right side is linear in the action, so one oracle call bounds the whole node. The best p and η
+for one action make the bound exact there. The search first takes them at a smaller slack, where the
+node's action would only just pass, since that suits its neighbours better.
+
+The randomised rule tests each action with its exact V = yᵀQy, where Q holds the products of the
+arms' terms. To bound a node, it uses yᵀQy ≤ λ·Σ_S Q_kk, where λ is the greatest eigenvalue of Q's
+correlation matrix, with the greatest c of any action. A node whose own action passes, but not its
+bound, is split without that action. Past 200 arms there is no Q. Each arm then has a limit at E =
+K/δ, and the radii add up.
 """
 
 import heapq

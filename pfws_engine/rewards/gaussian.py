@@ -1,4 +1,12 @@
-"""Gaussian rewards, with each arm's sigma declared or estimated."""
+"""Gaussian rewards, with each arm's sigma declared or estimated.
+
+With σ declared, the bet is the likelihood ratio of a mean that is shifted by some multiple of σ.
+That multiple has a normal prior with mean κ/√ρ and variance 1/ρ, where κ = 1.5. The ten scales
+ρ = 4, 16, ..., 4¹⁰ have equal weights. For an arm with the count N, the mean u and the sign s, the
+dual function is
+
+    g = sηu + κ√ρ·ση/N - σ²η²(N + ρ)/(2N²) - κ²/2 - ½ln(1 + N/ρ)
+"""
 
 from collections.abc import Sequence
 from typing import Literal

@@ -98,7 +98,11 @@ class Groups(Matroid):
 
     @cached_property
     def witness_count(self) -> int:
-        # In each group, the worst arm of the best action against each of the others.
+        """In each group, the worst arm i of the best action against each of the others.
+
+        A leader that is wrong there and lacks i holds an outsider, and can swap it for i. One that
+        holds i lacks a better arm, and can swap i for that. Either way the pair contains i.
+        """
         return int((self._sizes - 1)[self._quotas < self._sizes].sum())
 
     def log_count(self) -> float:

@@ -61,6 +61,7 @@ class Matching(Structure):
         return math.log(1 + sum(self._neighbour_counts()))
 
     def log_mass(self, discounts: Floats) -> Floats:
+        """The added edges determine a matching, so count the ways to add j at distinct nodes."""
         counts = self._neighbour_counts()
         terms = [
             math.log(count) + 2 * changed * np.log(discounts)

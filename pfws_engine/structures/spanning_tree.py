@@ -95,8 +95,24 @@ class SpanningTree(Matroid):
 
     @property
     def witness_count(self) -> int:
-        # One pair for each unchosen edge and one for each two chosen edges, or the same in the
-        # dual matroid. The proof is in docs/internals/stopping.md.
+        """For each block, with d chosen and r unchosen edges, the shortest of three lists.
+
+        Call a swap inverted if the edge that it adds is truly at least as good as the one that it
+        drops. Sort the best tree's edges b₁, ..., b_d from best to worst, and let F be the span of
+        all but b_d.
+
+        1. If the leader lacks b_d, the cycle that b_d closes in it has an edge outside F. That edge
+           is no better than b_d, or the greedy algorithm would have taken it. This swap is
+           inverted.
+        2. If the leader holds b_d, and another bₖ crosses the cut that b_d leaves, that swap is
+           inverted.
+        3. Otherwise the rest of the leader spans F. Repeat within F, without b_d.
+
+        Only the best tree survives all d steps. Each unchosen edge leaves the span at just one
+        step, so case 1 uses r pairs, and case 2 uses d(d - 1)/2. The same argument in the dual
+        matroid gives d + r(r - 1)/2. The exchange property gives dr, and no swap crosses between
+        blocks.
+        """
         return sum(min(d * r, r + d * (d - 1) // 2, d + r * (r - 1) // 2) for d, r in self._blocks)
 
 

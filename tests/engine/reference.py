@@ -1,4 +1,4 @@
-"""The formulas of docs/internals/stopping.md, written out without the engine's code."""
+"""The pooled rule's formulas, written out without the engine's code."""
 
 import math
 

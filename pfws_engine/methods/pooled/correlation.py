@@ -1,4 +1,8 @@
-"""Whether the rewards of one round move together, which the product test assumes they do not."""
+"""Whether the rewards of one round move together, which the product test assumes they do not.
+
+It sums the products of each two standardised rewards of a round. That counts if it is 5 standard
+errors from 0, and changes a round's variance by a tenth.
+"""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Whether the means have moved while the arms' shares did. Pooled means then mislead."""
+"""Whether the means have moved while the arms' shares did. Pooled means then mislead.
+
+It takes z-tests of the latest fifth of the rounds against the earlier ones, for each arm and for
+all together. A change of shares counts if it is significant, or if it biases a mean by half a
+standard error.
+"""
 
 import math
 from dataclasses import dataclass, replace

@@ -3,6 +3,18 @@
 Giving every swap all of ε is invalid, since small gains add up: ten slots could each lose 0.9ε.
 The best action is reached by swaps that drop distinct arms and add distinct arms. So it is enough
 to bound the gain of each dropped arm's swaps, or of each added arm's, and to add those up.
+
+The joint test of many close swaps has δ/10, with three groups or more. Each action other than the
+best gets a share by distance of that, with G(q) = Π(1 + q²·max(d, n - d))^min(d, n - d) - 1 over
+the groups. Unless one of those tests errs, the best action's true gain Γ over the leader has ln E
+below its threshold. The search's linear bound on ln E then gives, for constants c and η̄ and a term
+for each arm,
+
+    η̄·Γ < threshold - c - Σ_S term
+
+The engine picks the close swaps, and requires all the others to be beaten with no slack. The worst
+sum over close swaps is at most the sum of each dropped arm's worst, or each added arm's. It stops
+if that puts Γ below ε, with no search.
 """
 
 import math

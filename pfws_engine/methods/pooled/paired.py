@@ -1,6 +1,15 @@
 """The box, with a second test of swaps whose arms were played together.
 
-See "Correlated arms" in docs/internals/stopping.md.
+Rounds are independent, and an action is chosen before its rewards are drawn. So one pair's
+differences are independent draws with the mean μᵢ - μⱼ, within plus or minus the range, and get a
+bound as one bounded arm would. No two pairs' evidence is multiplied.
+
+The pairs take δ/4, which leaves the box the threshold ln(K/(¾δ)). Only the swaps of an arm outside
+the best action with one inside it can mislead, so they share it: Σ dr over groups or blocks with d
+chosen and r unchosen arms, or K²/4 for listed actions. Each swap's gain is then at most the lesser
+of its two bounds, and ε is split as usual. Challengers that are not swaps, and structures that are
+searched, have only the box. So do Gaussian rewards, since the difference of two dependent Gaussians
+need not be Gaussian.
 """
 
 import numpy as np

@@ -1,4 +1,26 @@
-"""The test for independent arms. See "The test" in docs/internals/stopping.md."""
+"""The test for independent arms.
+
+Let S be the arms on which a challenger differs from the leader. Give each a sign s: +1 if a high
+mean helps the leader, else -1. Minimising reverses the signs and leaves the rewards alone.
+
+Each arm has a process M(μ): the wealth of a bet that its rewards overshoot μ in the direction s,
+averaged over a prior on the bet's size. At the true mean, each new reward multiplies a bet's wealth
+by at most 1 on average, whatever made the sampler choose that arm. So M is a supermartingale that
+starts at 1. So is the product over S, and so is a weighted average of such products over a fixed
+list of priors. By Ville's inequality, that average ever reaches m/δ with probability at most δ/m.
+
+The true means are unknown. So each product is taken at its least, over all means by which the
+challenger would win by ε. Lagrange duality bounds that from below:
+
+    e = max over η ≥ 0 of  ηε + Σ_S g(η)          E = Σ over the priors of weight·exp(e)
+
+Here η is the multiplier, and g is an arm's dual function: any lower bound on ln M(μ) + sημ over all
+μ.
+
+The stop needs E ≥ m/δ for every challenger. Any η is valid, so an inexact maximum only delays it,
+as does leaving out the priors that add little. Here m is the length of the list of tests that share
+δ.
+"""
 
 from functools import partial
 

@@ -1,4 +1,14 @@
-"""Whether two slots' effects fail to add up."""
+"""Whether two slots' effects fail to add up.
+
+For each two variants a and b of two slots, a factorial test of up to 100 arms sums
+(r - Σ m)/(p_a·p_b) over the pages that showed both. If effects add up, that table's expectation is
+a row term plus a column term, however the means move. The warning `interaction` fires if a z-test
+finds more, at 0.05% a look over all distinct pairs: a slot with two variants has one contrast. It
+cannot see an interaction that needs three slots.
+
+It holds the decision. At a look that would stop, the test is at 2%, since a false alarm there only
+delays the stop. Only one that fails at 0.05% can make the hold final.
+"""
 
 from dataclasses import dataclass
 from typing import Self

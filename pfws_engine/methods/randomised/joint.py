@@ -1,6 +1,13 @@
-"""The test of several slots' swaps at once. See "Many close swaps" in docs/internals/stopping.md.
+"""The test of several slots' swaps at once.
 
 Splitting ε adds up each slot's worst case, while a page's errors partly cancel.
+
+It has δ/3, with two slots or more, one pick in each and at most 200 arms. The pages that are j
+swaps from the best share a part of that in proportion to 1/(j(j - 1)). For any shares of the bets,
+Jensen's inequality bounds ln E below by a linear function of a page's total and its V. V is at most
+λ times the sum of its swaps' own, where λ is the greatest eigenvalue of the correlations between
+swaps of different slots. So for each j, the worst page takes the j worst slots' worst swaps. It
+stops if no such page, and no single swap, can gain more than ε.
 """
 
 import math

@@ -1,7 +1,15 @@
 """Counting rounds in the order of their assignment, in a space that does not grow with them.
 
-The evidence is always of the first so many assignments, whichever rewards come first. An epoch is
-kept apart while it waits for rewards, and then folded into the sums of all the others.
+The evidence is always of the first so many assignments, whichever rewards come first. An epoch
+needs only sums, which add up in any order. Up to 20 epochs are kept apart, and take rewards
+whenever they come, even after they were given up on. Older ones are folded into one table of pairs
+and one set of totals. A reward for a folded epoch shows in its arm's count, and stays missing to
+the evidence. Epochs lengthen with the longest delay seen, up to 1/16 of the rounds, to make that
+rare.
+
+Past 40,000 ordered pairs, as with over 200 arms in one group, there is no table. The chances then
+change only when the rounds have grown by half, and a look sums the pairs that it needs over the few
+epochs that result. They may hold 2,000,000 numbers.
 """
 
 from collections.abc import Callable, Iterator, Sequence

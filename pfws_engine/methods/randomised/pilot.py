@@ -2,6 +2,14 @@
 
 Later rounds may be drawn before the pilot's rewards are in, as all of a first window's are. Those
 get their guess when the pilot ends. It rests on earlier rounds alone, so it is valid for them.
+
+The best bet on a gap is gap/(2·variance). Of the bets' weight, 0.15 is even over 14 octaves. The
+rest is centred on a lift of 11% or `expected_rates` for clicks, on a broad range for `bounded`, and
+for `gaussian` on a gap of 0.1σ if σ is declared, and else 0.03σ.
+
+With ε > 0, half of all is on a gap of 1.5ε, and the pilot lasts until it has as much as 16 clicks
+tell of the variance. With a baseline and one pick too, most variants nearly tie with the baseline:
+so 0.95 of all is narrowly on 1.05ε, and the pilot lasts for 32 clicks.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The lemmas behind the matroids' union bounds (docs/internals/stopping.md), by enumeration."""
+"""The lemmas behind the matroids' union bounds, by enumeration."""
 
 import math
 from itertools import combinations

@@ -1,4 +1,4 @@
-"""Each threshold against its value in docs/internals/stopping.md, worked out here by hand."""
+"""Each threshold against its documented value, worked out here by hand."""
 
 import math
 from dataclasses import replace
