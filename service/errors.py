@@ -2,6 +2,8 @@
 
 
 class Refusal(Exception):
+    """A reason not to do what was asked. `ProblemDetails` is its form in HTTP."""
+
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(code, detail)
         self.code, self.detail = code, detail

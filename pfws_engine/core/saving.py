@@ -121,6 +121,12 @@ def _packed_or_null(values: Floats | float) -> str | None:
 
 _EACH_ARM = AfterValidator(_for_each_arm)
 
+
+def unless(usual: float | None) -> Any:
+    """Leave a field out of the saved state while it has its usual value, which is its default."""
+    return Field(exclude_if=lambda value: value == usual)
+
+
 Count = Annotated[int, Field(ge=0, lt=2**62)]
 Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Amount = Annotated[float, Field(ge=0, le=LARGEST)]

@@ -15,7 +15,8 @@ from pfws_engine.simulation.runs import looks, spent_in
 from pfws_engine.simulation.world import NoiselessWorld, Sigmas
 
 MOST_ROUNDS = 10**13
-BATCH_SHARE = 0.02
+BATCH_SHARE = 0.02  # of the rounds so far
+STRIDE_SHARE = 0.05  # of T*·ln(1/δ), which is about half of a run
 RUN_WORK = 250_000_000  # array entries that one run may touch: some fifteen seconds
 LOOK_WORK = 30_000  # the fixed cost of a look, in the same unit
 CANDIDATE_WORK = 15  # for each arm of each candidate
@@ -106,9 +107,11 @@ def forecast(
     solution = solve(
         problem, world.means, np.maximum((1 - explained) * world.variances, (1e-6 * gap) ** 2)
     )
+    rough_rounds = min(solution.lower * math.log(1 / problem.question.delta), MOST_ROUNDS)
     expected, uniform = (
         _last_state(
-            NoiselessWorld(problem.with_sampler(sampler), means, sigmas, intercept, explained)
+            NoiselessWorld(problem.with_sampler(sampler), means, sigmas, intercept, explained),
+            rough_rounds,
         )
         for sampler in ("pfws", "uniform")
     )
@@ -162,11 +165,19 @@ def _lower_bound(world: NoiselessWorld, characteristic_time: float) -> float | N
     return characteristic_time * max(1 - 2 * delta, 0) * abs(math.log((1 - delta) / delta))
 
 
-def _last_state(world: NoiselessWorld) -> State | None:
-    """Where a run without noise stops, or None if it is too long or too costly to follow."""
+def _last_state(world: NoiselessWorld, rough_rounds: float) -> State | None:
+    """Where a run without noise stops, or None if it is too long or too costly to follow.
+
+    The first rounds are a small part of `rough_rounds`, so it takes them in long strides.
+    """
     measured = world.problem.measured
     run = looks(
-        world, 0, max_rounds=MOST_ROUNDS, batch_share=BATCH_SHARE, search_budget=SEARCH_BUDGET
+        world,
+        0,
+        max_rounds=MOST_ROUNDS,
+        batch_share=BATCH_SHARE,
+        search_budget=SEARCH_BUDGET,
+        least_batch=int(STRIDE_SHARE * rough_rounds),
     )
     step_works = (structure.step_work for structure in (measured.structure, measured.exploration))
     look_work, work = LOOK_WORK + max(filter(math.isfinite, step_works), default=0), 0.0

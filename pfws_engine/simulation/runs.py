@@ -126,8 +126,12 @@ def looks(
     batch_share: float = 0.0,
     search_budget: int = SEARCH_BUDGET,
     max_cost: float = math.inf,
+    least_batch: int = 0,
 ) -> Iterator[tuple[Assessment, State]]:
-    """The assessment and state after each batch, until a budget is spent."""
+    """The assessment and state after each batch, until a budget is spent.
+
+    It asks for decks of `batch_share` of the rounds so far, and of `least_batch` rounds at least.
+    """
     problem, rng = world.problem, np.random.default_rng(seed)
     state = start(problem, patient=True)
     in_flight: deque[tuple[int, Batch]] = deque()  # each with the assignment at which it arrives
@@ -140,7 +144,8 @@ def looks(
         in_flight.append((assigned + delay, batch))
         while in_flight and (spent or in_flight[0][0] <= assigned):
             state = in_flight.popleft()[1].arrived(problem, state)
-        result = step(problem, state, rng, int(batch_share * assigned), search_budget)
+        demand = max(int(batch_share * assigned), least_batch)
+        result = step(problem, state, rng, demand, search_budget)
         state, assessment = result.applied_to(problem, state), result.assessment
         is_near = assessment.progress > NEAR_STOP and not assessment.held_by
         yield assessment, state

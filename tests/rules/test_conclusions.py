@@ -20,7 +20,7 @@ def test_a_tie_keeps_the_baseline_and_says_how_close_it_was(create):
     conclusion, lift = view.conclusion, view.arms[1].lift
     assert (conclusion.kind, view.decision.action) == ("keep_baseline", ["control"])
     assert conclusion.text.startswith("Keep 'control': nothing beats it by more than 15%, with 95%")
-    assert "The closest was 'new', with" in conclusion.text
+    assert "The closest was 'new', at" in conclusion.text
     assert lift.lower < 0 < lift.upper == view.shortfall.baseline
     assert lift.relative_upper <= 0.15
     assert conclusion.conditions[:2] == [

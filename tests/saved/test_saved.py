@@ -220,7 +220,7 @@ def go_on(experiment, said, rng):
 
 def play_to_a_decision(experiment, truth, rng):
     has_window = "window" in experiment.view()["definition"]
-    for size in (100, 200, 400, 800, 1_000, 1_000, 1_000):
+    for size in (100, 200, 400, 800, *[1_000] * 20):  # confirming a guardrail can take long
         if (batch := experiment.batch(600 if has_window else size))[0]["status"] != "running":
             break
         answer(experiment, truth, batch, rng)

@@ -4,14 +4,22 @@ It needs only sums, which add up in any order. Each set of exclusions has a stra
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from pfws_engine.core.arrays import Floats, Mask, less, padded, padded_square
 from pfws_engine.core.moments import Moments
 from pfws_engine.core.rounds import Rounds
-from pfws_engine.core.saving import Amount, AmountPerArm, Count, MeanPerArm, Number, Symmetric
+from pfws_engine.core.saving import (
+    Amount,
+    AmountPerArm,
+    Count,
+    MeanPerArm,
+    Number,
+    Symmetric,
+    unless,
+)
 
 SLIVER = 1e-6  # of a reward; noiseless simulations play fractions, whose sums are rounded
 ARRAYS_IN_STRATUM = 7  # of K numbers each, with its epoch's guess
@@ -48,9 +56,9 @@ class Stratum:
     mean: MeanPerArm
     squares: AmountPerArm
     products: Symmetric | None = None
-    offsets: Number = 0.0
-    offset_squares: Amount = 0.0
-    removed: "Stratum | None" = None
+    offsets: Annotated[Number, unless(0)] = 0.0
+    offset_squares: Annotated[Amount, unless(0)] = 0.0
+    removed: Annotated["Stratum | None", unless(None)] = None
 
     @classmethod
     def empty(cls, exclusion: int | None, chances: Floats) -> Self:
@@ -190,8 +198,8 @@ class Epoch:
     end: Count
     guess: MeanPerArm | None
     strata: tuple[Stratum, ...]
-    is_crowded: bool = False
-    precision: Amount = 1.0
+    is_crowded: Annotated[bool, unless(False)] = False
+    precision: Annotated[Amount, unless(1)] = 1.0
 
     @classmethod
     def opening(cls, start: int, chances: Floats) -> Self:

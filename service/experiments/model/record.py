@@ -180,6 +180,8 @@ class Terms(Summary):
 
 @dataclass(slots=True)
 class Record(Terms):
+    """The part of an experiment that changes: its `Terms`, with the engine's state."""
+
     evidence_since: float  # its creation, its last addition, or its move to another rule
     early_assignments: int  # the test's, by the end of the minimum duration
     rewinds: tuple[Rewind, ...]  # that open windows may have come before

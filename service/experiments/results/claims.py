@@ -30,7 +30,8 @@ class Claim:
         yield wording.sentence(f"{self._headline()}, {self._confidence()}.")
         if decision.rival is not None and decision.rival_lift is not None:
             rival, lift = wording.action(experiment, decision.rival), decision.rival_lift
-            yield f"The closest was {rival}, with {wording.change(experiment.reward, lift)}."
+            change = wording.change(experiment.reward, lift).removeprefix("at ")
+            yield f"The closest was {rival}, at {change}."
         if decision.finding != "keep_baseline" and decision.lift is not None:
             yield f"It {self._changes(decision.lift)}."
         if decision.finding == "better" and experiment.problem.structure.contested.sum() > 2:
