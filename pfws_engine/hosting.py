@@ -52,7 +52,7 @@ from pfws_engine.rewards.bernoulli import BernoulliSpec
 from pfws_engine.rewards.bounded import BoundedSpec
 from pfws_engine.rewards.gaussian import FEWEST_REWARDS, MOST_REWARDS
 from pfws_engine.simulation.forecast import Forecast
-from pfws_engine.simulation.runs import Run, play
+from pfws_engine.simulation.runs import BATCH_SHARE, Run, play
 from pfws_engine.simulation.world import World
 from pfws_engine.structures.base import Structure
 from pfws_engine.structures.explicit import ExplicitSpec, NamedAction
@@ -120,6 +120,7 @@ __all__ = [  # noqa: RUF022 - grouped by purpose
     "Guarantee",
     "HoldCode",
     "Run",
+    "BATCH_SHARE",
     "arm_counts",
     "arm_totals",
     "better_action",

@@ -11,11 +11,10 @@ from pfws_engine.core.errors import InvalidInput, combined
 from pfws_engine.loop.problem import Problem
 from pfws_engine.loop.state import State
 from pfws_engine.simulation.lower_bound import solve
-from pfws_engine.simulation.runs import looks, spent_in
+from pfws_engine.simulation.runs import BATCH_SHARE, looks, spent_in
 from pfws_engine.simulation.world import NoiselessWorld, Sigmas
 
 MOST_ROUNDS = 10**13
-BATCH_SHARE = 0.02  # of the rounds so far
 STRIDE_SHARE = 0.05  # of T*·ln(1/δ), which is about half of a run
 RUN_WORK = 250_000_000  # array entries that one run may touch: some fifteen seconds
 LOOK_WORK = 30_000  # the fixed cost of a look, in the same unit

@@ -17,6 +17,9 @@ from pfws_engine.simulation.batches import Batch, play_batch
 from pfws_engine.simulation.world import Sigmas, World
 
 MAX_ROUNDS = 10**9
+# Decks of this share of the rounds so far take under half the time of a live experiment's, and
+# change the rounds by under 0.5%.
+BATCH_SHARE = 0.03
 # A live experiment is assessed as feedback arrives, and not once a deck. That matters only near
 # the stop. So past this progress, a batch is cut to this share of the rounds so far.
 NEAR_STOP = 0.8
@@ -86,7 +89,16 @@ def simulate(
             "delay, max_rounds and max_cost must be at least 0, and loss from 0 to below 1"
         )
     world = World(problem, means, sigmas, intercept)
-    return play(world, seed, delay=delay, loss=loss, max_rounds=max_rounds, max_cost=max_cost)[0]
+    run, _ = play(
+        world,
+        seed,
+        delay=delay,
+        loss=loss,
+        max_rounds=max_rounds,
+        batch_share=BATCH_SHARE,
+        max_cost=max_cost,
+    )
+    return run
 
 
 def play(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pfws_engine.hosting import Guarantee, Run, World, play
+from pfws_engine.hosting import BATCH_SHARE, Guarantee, Run, World, play
 from service.compute import ProcessPool
 
 TAIL = 0.025  # on each side of a 95% interval
@@ -32,6 +32,7 @@ class Conditions:
             delay=self.delay,
             loss=self.loss,
             max_rounds=self.max_rounds,
+            batch_share=BATCH_SHARE,
             max_cost=self.max_cost,
         )
         return run
