@@ -7,7 +7,7 @@ from service.analysis.log import ARM, UNIT, Log, Metric
 from service.analysis.request import Request
 from service.analysis.roles import Roles
 from service.tabular import titles
-from service.tabular.columns import precedence
+from service.tabular.finding import precedence
 from service.tabular.header import Doubt, bad_file, flag, folded, listed
 
 MOST_EVENTS = 50

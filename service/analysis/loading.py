@@ -14,7 +14,8 @@ from service.errors import Invalid
 from service.experiments.model.names import plain_spelling
 from service.limits import MAX_LOG_ARMS
 from service.tabular import actions, titles
-from service.tabular.columns import Column, Columns
+from service.tabular.columns import Column
+from service.tabular.finding import Columns
 from service.tabular.frames import Frame
 from service.tabular.header import Doubt, bad_file, blank, flag, listed
 from service.tabular.names import ArmNames

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from service.analysis import exports
 from service.analysis.request import Request
 from service.tabular import titles
-from service.tabular.columns import Column, Columns
+from service.tabular.columns import Column
+from service.tabular.finding import Columns
 from service.tabular.header import Doubt, flag, listed
 from service.tabular.layout import NO_COLUMN
 

@@ -9,7 +9,8 @@ import polars as pl
 from service.analysis import exports
 from service.analysis.request import Request
 from service.tabular import titles
-from service.tabular.columns import Column, Columns
+from service.tabular.columns import Column
+from service.tabular.finding import Columns
 from service.tabular.frames import LINE, Frame, frame_of
 from service.tabular.header import bad_file, folded, listed
 from service.tabular.layout import NO_COLUMN, Layout

@@ -2,7 +2,7 @@
 
 A log goes one way, for an import and for `pfws analyze` alike:
 
-    table (cells) → columns (what each holds, by its title and first rows) → numbers
+    table (cells) → header_search → finding (what each column holds) → numbers
 
 `observations` then makes events of an import's rows. `frames` hands a log of any length and format
 to Polars, which only the command loads.

@@ -13,9 +13,10 @@ import msgspec
 import polars as pl
 
 from service.limits import MAX_LOG_VALUE
-from service.tabular.columns import Column, header_among, separators_of
+from service.tabular.columns import Column
 from service.tabular.formats import Format, unreadable
 from service.tabular.header import Header, bad_file, listed
+from service.tabular.header_search import header_among, separators_of
 from service.tabular.layout import Layout
 from service.tabular.names import SUM_LABELS, ArmNames, sum_of_others
 from service.tabular.numbers import MISSING, DecimalMark, Numbers

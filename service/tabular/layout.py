@@ -55,6 +55,10 @@ class Layout(BaseModel):
         description="The number that errors give to the first line, for a part.",
     )
 
+    @property
+    def arm_titles(self) -> list[str]:
+        return [] if self.arm_columns is None else self.arm_columns.split(",")
+
     def named(self, field: str) -> str | None:
         """The title that the user gave, and not a default."""
         title: str | None = getattr(self, field)

@@ -18,8 +18,9 @@ from service.experiments.model.names import plain_spelling
 from service.experiments.model.observation import Total
 from service.experiments.outcomes.importing import Entry
 from service.tabular import actions, cells
-from service.tabular.columns import Columns, header_among, separators_of
+from service.tabular.finding import Columns
 from service.tabular.header import bad_file, blank, folded, setting
+from service.tabular.header_search import header_among, separators_of
 from service.tabular.layout import Layout, Repeats
 from service.tabular.names import ArmNames
 from service.tabular.rewards import Reward, Shape

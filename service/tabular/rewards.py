@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from service import limits
 from service.tabular import cells
-from service.tabular.columns import Column, Columns, ambiguous
+from service.tabular.columns import Column
+from service.tabular.finding import Columns, ambiguous
 from service.tabular.header import bad_file, bad_total, blank, folded, listed, setting
 from service.tabular.layout import EXPORTED_TRIALS
 from service.tabular.names import is_sum_label, sum_of_others
