@@ -47,8 +47,8 @@ def per_unit(log: Log, roles: Roles, request: Request) -> None:
 def _deciding_first(metrics: list[Metric], request: Request) -> list[Metric]:
     metrics.sort(key=lambda metric: precedence(metric.name))
     by_name = {folded(metric.name): metric for metric in metrics}
-    named = [*filter(None, [request.layout.named("reward_column")]), *request.metrics]
-    if absent := [name for name in named if folded(name) not in by_name]:
+    named = [*filter(None, [request.layout.named("reward_column")])]
+    if absent := [name for name in (*named, *request.metrics) if folded(name) not in by_name]:
         raise bad_file(f"it has no outcome {listed(absent)}, but {listed(list(by_name))}")
     if not metrics:
         raise bad_file("it has only one kind of event, so there is no outcome")

@@ -125,14 +125,15 @@ def _event(columns: Columns) -> Column | None:
 def _find_outcomes(columns: Columns, roles: Roles, named: list[Column]) -> None:
     counts = [columns.trials] if columns.trials else columns.possible_trials()
     roles.is_count_named = columns.trials is not None
+    columns.release(named)  # naming one more outcome must not change which decides
     if counts and (spreads := _spreads(columns)):
         roles.count, roles.spreads = counts[0], spreads
         roles.metrics = sorted(spreads, key=lambda mean: mean is not columns.given_reward)
         used = {counts[0], *spreads, *spreads.values()}
         columns.free = [column for column in columns.free if column not in used]
         return
-    is_named = columns.given_reward or columns.layout.named("reward_column")
-    reward = named[0] if named and not is_named else columns.reward(may_choose=True)
+    reward = columns.reward(may_choose=True)
+    named = [columns.take(column) for column in named if column is not reward]
     _refuse_counts_as_rewards(columns, reward)
     is_personal = roles.unit is not None and titles.is_person(roles.unit.title)
     if roles.is_count_named:

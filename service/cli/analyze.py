@@ -37,8 +37,7 @@ Split = Annotated[
     str | None, _flag("--split", "The planned shares; even by default.", "control=90,new=10")
 ]
 Metrics = Annotated[
-    list[str] | None,
-    _flag("--metric", "Another outcome. Without --reward-column, the first decides."),
+    list[str] | None, _flag("--metric", "Another outcome to show. --reward-column decides.")
 ]
 Covariates = Annotated[
     list[str] | None, _flag("--covariate", "A fact from before the test, to adjust for.")

@@ -55,6 +55,9 @@ class Columns:
         self.free.remove(column)
         return column
 
+    def release(self, columns: Sequence[Column]) -> None:
+        self.free = [column for column in self.all if column in self.free or column in columns]
+
     def _named(self, field: str) -> Column | None:
         title = self.layout.named(field)
         return None if title is None or title == NO_COLUMN else self.claim(title)

@@ -88,7 +88,8 @@ def codes(warned):
         (EVENTS, "", (2, 0.5), (2, 0)),
         (EVENTS, "--reward-column purchase", (2, 0.5), (2, 0)),
         (EVENTS, "--reward-column revenue", (2, 7), (2, 0)),
-        (EVENTS, "--metric click", (2, 0.5), (2, 0.5)),
+        (EVENTS, "--reward-column click", (2, 0.5), (2, 0.5)),
+        (EVENTS, "--metric click", (2, 0.5), (2, 0)),
         (
             "visitor,arm,revenue\n1,a,$10.00\n2,b,$4.50\n3,a,$0.00\n4,b,$20\n",
             "",
@@ -192,6 +193,14 @@ def test_a_question_comes_with_whole_commands_that_run(pfws):
     Path("my log.csv").write_text("arm,it's -b,-c\na,1,5\nb,2,7\n")
     commands = commands_in(pfws("analyze --json", "my log.csv").error)
     assert [pfws("", *command).json["outcome"] for command in commands] == ["it's -b", "-c"]
+
+
+@pytest.mark.parametrize("metric", ["revenue", "wait_ms", "bought"])
+def test_another_metric_has_no_say_in_which_decides(analyze, metric):
+    log = "arm,wait_ms,revenue,bought\na,30,5,1\nb,40,0,0\n"
+    view = analyze(log, f"--metric {metric} --json").json
+    assert view["outcome"] == "bought"
+    assert {one["name"] for one in view["metrics"]} == {metric, "revenue"} - {"bought"}
 
 
 def write_workbook(log, path):
