@@ -51,19 +51,17 @@ class Roles:
 def roles_of(columns: Columns, request: Request) -> Roles:
     for title in request.ignored:
         columns.claim(title)
-    before = {
-        column.place: column
-        for column in map(columns.titled, (*request.covariates, *request.segments))
-    }
-    for column in before.values():
-        if column is not columns.time:
-            columns.claim(column.title)
     named_metrics = [columns.claim(one) for one in request.metrics if columns.is_free(one)]
+    time = columns.time or _time(columns)
+    for column in dict.fromkeys(map(columns.titled, (*request.covariates, *request.segments))):
+        if column is not time:
+            columns.claim(column.title)
     cluster = (
         None if request.cluster in (None, NO_COLUMN) else columns.titled(request.cluster or "")
     )
     roles = Roles(
         columns.arm(),
+        time=time,
         cluster=cluster,
         covariates=[*map(columns.titled, dict.fromkeys(request.covariates))],
         segments=[*map(columns.titled, dict.fromkeys(request.segments))],
@@ -71,7 +69,6 @@ def roles_of(columns: Columns, request: Request) -> Roles:
     if is_export := columns.is_free(exports.CHANCE):
         roles.chance = columns.claim(exports.CHANCE)
     roles.unit = _unit(columns, roles.arm)
-    roles.time = columns.time or _time(columns)
     roles.event = _event(columns) if roles.unit else None
     if roles.event:
         roles.metrics = [*named_metrics, *map(columns.take, columns.outcomes())]
@@ -103,8 +100,7 @@ def _unit(columns: Columns, arm: Column) -> Column | None:
 def _time(columns: Columns) -> Column | None:
     found = [one for one in columns.free if titles.holds_entry_times(one.title) and one.values]
     found += [one for one in columns.free if titles.holds_joining_times(one.title) and one.is_full]
-    # A `time` of 3.2 is a duration.
-    found = [one for one in found if titles.words(one.title) != ["time"] or one.has_moments]
+    found = [one for one in found if not one.has_durations]
     if not found:
         return None
     return columns.take(max(found, key=lambda column: column.has_moments))

@@ -69,6 +69,11 @@ class Column:
         return bool(self.values) and all(_MOMENT.search(cell) for cell in self.values)
 
     @property
+    def has_durations(self) -> bool:
+        """As a `time` or a `session_time` of 3.2 has."""
+        return titles.words(self.title)[-1:] == ["time"] and not self.has_moments
+
+    @property
     def numbers_the_rows(self) -> bool:
         runs = ([str(first + step) for step in range(len(self.cells))] for first in (0, 1))
         return len(self.cells) > 3 and list(self.cells) in runs

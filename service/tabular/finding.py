@@ -168,6 +168,8 @@ class Columns:
             found = [column for column in measures if not titles.is_earlier(column.title)]
             unlikely = [*self.possible_trials(), *(one for one in found if one.numbers_the_rows)]
             found = [column for column in found if column not in unlikely] or found
+        if not found:
+            found = [one for one in self.free if one.has_durations and one.has_numbers]
         return self.take(self.only(found, "the rewards", "reward_column"))
 
     def possible_trials(self) -> list[Column]:

@@ -112,6 +112,7 @@ def codes(warned):
             (2, 3.5),
             (1, 9),
         ),
+        ("page,time\na,0.5\nb,2\nb,3\n", "--goal maximize", (1, 0.5), (2, 2.5)),
     ],
 )
 def test_shapes(analyze, text, flags, a, b):
@@ -201,6 +202,14 @@ def test_another_metric_has_no_say_in_which_decides(analyze, metric):
     view = analyze(log, f"--metric {metric} --json").json
     assert view["outcome"] == "bought"
     assert {one["name"] for one in view["metrics"]} == {metric, "revenue"} - {"bought"}
+
+
+def test_a_duration_is_no_time_and_a_segment_can_be_one(analyze):
+    log = "session_time,day,arm,bought\n3.5,1,a,1\n4,1,b,0\n9,2,a,0\n1,2,b,1\n"
+    for flags in ("", "--by day"):
+        view = analyze(log, f"{flags} --json").json
+        assert [period["label"] for period in view["periods"]] == ["1", "2"]
+        assert [metric["name"] for metric in view["metrics"]] == ["session_time"]
 
 
 def write_workbook(log, path):
