@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import product
 
 from service.analysis import exports
 from service.analysis.request import Request
@@ -144,16 +145,15 @@ def _find_outcomes(columns: Columns, roles: Roles, named: list[Column]) -> None:
 def _spreads(columns: Columns) -> dict[Column, Column]:
     """A mean's column goes with the spread whose title has the same other words."""
     measures = [*filter(None, [columns.given_reward]), *(c for c in columns.free if c.has_numbers)]
-    spreads = [one for one in measures if titles.mentions(one.title, frozenset(titles.SPREAD))]
+    spreads = [one for one in measures if titles.is_spread(one.title)]
     means = [one for one in measures if titles.mentions(one.title, titles.MEAN)]
     if len(means) == len(spreads) == 1:
         return {means[0]: spreads[0]}
-
-    def subject(column: Column) -> set[str]:
-        return {*titles.words(column.title)} - titles.MEAN - {*titles.SPREAD, "standard"}
-
-    pairs = ((mean, spread) for mean in means for spread in spreads)
-    return {mean: spread for mean, spread in pairs if subject(mean) == subject(spread)}
+    return {
+        mean: spread
+        for mean, spread in product(means, spreads)
+        if titles.measured_by(mean.title) == titles.measured_by(spread.title)
+    }
 
 
 def _may_count(count: Column, reward: Column) -> bool:

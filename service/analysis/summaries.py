@@ -144,11 +144,11 @@ def _keep_one(log: Log, keys: list[str], rule: Repeats) -> None:
 
 def _from_means(log: Log, column: Column, spread: Column, frame: Frame) -> Metric:
     metric, size = Metric(column.title, str(column.place)), pl.col(SIZE)
-    mean, given, words = pl.col(metric.key), pl.col(str(spread.place)), titles.words(spread.title)
+    mean, given = pl.col(metric.key), pl.col(str(spread.place))
     if len(bad := log.rows.filter(given < 0)):
         raise bad_file(f"the {spread.title} is negative", frame.line_of(bad[ROW][0]))
-    variance = given.pow(next(titles.SPREAD[word] for word in words if word in titles.SPREAD))
-    if titles.is_standard_error(spread.title):
+    variance = given if titles.mentions(spread.title, titles.VARIANCE) else given.pow(2)
+    if titles.is_standard_error(spread.title, column.title):
         variance *= size
     of_clicks = mean * (1 - mean)
     fits = ((variance - of_clicks).abs() <= ROUNDING * of_clicks).all(ignore_nulls=False)

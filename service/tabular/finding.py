@@ -234,7 +234,7 @@ def ambiguous(what: str, found: Sequence[Column], field: str, otherwise: str = "
 def _could_hold_arms(column: Column) -> bool:
     is_coded = column.is_measure and 1 < len(column.values) <= FEW_VALUES
     is_count = titles.ends_with(column.title, titles.TRIALS) or titles.mentions(
-        column.title, titles.MEAN.union(titles.SPREAD)
+        column.title, titles.MEAN | titles.SPREAD
     )
     is_repeated = 2 * len(column.values) <= column.values.total()
     is_candidate = column.is_label or (is_coded and is_repeated and not is_count)

@@ -66,11 +66,10 @@ _OF_A_COUNT = EXPOSURE | _words(
 RUNNING = _words("cumulative cumul cum running")
 RATE = _words("rate ctr cvr")
 MEAN = _words("mean avg average")
-_STANDARD_ERROR = _words("se sem stderr")
-# The power that makes each a variance.
-SPREAD = dict.fromkeys(("variance", "var"), 1) | dict.fromkeys(
-    ("sd", "std", "stdev", "stddev", "deviation", *_STANDARD_ERROR), 2
-)
+VARIANCE = _words("variance var")
+_STANDARD_ERROR = _words("se sem stderr stderror")
+_ERROR = _words("error err")
+SPREAD = VARIANCE | _STANDARD_ERROR | _words("sd std stdev stddev standard deviation")
 BASELINE = _words("control ctrl baseline original holdout placebo")
 CHALLENGER = _words(
     "treatment treated variant variation test new challenger exposed experiment exp"
@@ -198,8 +197,22 @@ def is_percent(title: str) -> bool:
     return "%" in title or mentions(title, _words("percent percentage pct"))
 
 
-def is_standard_error(title: str) -> bool:
-    return mentions(title, _STANDARD_ERROR)
+def is_spread(title: str) -> bool:
+    """A `standard_price` is none."""
+    return mentions(title, SPREAD - {"standard"}) or (
+        mentions(title, SPREAD) and mentions(title, _ERROR | {"dev"})
+    )
+
+
+def is_standard_error(spread: str, mean: str) -> bool:
+    """Beside a `mean_error`, a `std_error` is the deviation of that error."""
+    errors = sum(word in _ERROR for word in words(spread)) - mentions(mean, _ERROR)
+    return mentions(spread, _STANDARD_ERROR) or errors > 0
+
+
+def measured_by(title: str) -> set[str]:
+    """What a mean's or a spread's title is about."""
+    return {*words(title)} - MEAN - SPREAD - _ERROR - {"dev"}
 
 
 def is_row_number(title: str) -> bool:

@@ -212,6 +212,22 @@ def test_a_duration_is_no_time_and_a_segment_can_be_one(analyze):
         assert [metric["name"] for metric in view["metrics"]] == ["session_time"]
 
 
+@pytest.mark.parametrize(
+    ("titles", "spread"),
+    [
+        ("mean,std_dev", 2),
+        ("mean,variance", 4),
+        ("mean_error,std_error", 2),
+        ("mean,se", 0.2),
+        ("mean,std_err", 0.2),
+        ("mean,Standard Error", 0.2),
+    ],
+)
+def test_each_kind_of_spread_gives_the_t_test(analyze, titles, spread):
+    log = f"arm,n,{titles}\ncontrol,100,5,{spread}\nnew,100,5.5,{spread}\n"
+    assert analyze(log, "--json").json["lift"]["p_value"] == pytest.approx(0.0786, abs=1e-3)
+
+
 def write_workbook(log, path):
     from xlsxwriter import Workbook
 
