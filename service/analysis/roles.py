@@ -24,6 +24,7 @@ class Roles:
     event: Column | None = None
     count: Column | None = None  # of the visitors that a row sums up
     is_count_named: bool = False
+    is_count_of_failures: bool = False  # so that the successes must be added
     spreads: dict[Column, Column] = field(default_factory=dict)  # by their columns of means
     chance: Column | None = None
     cluster: Column | None = None
@@ -138,6 +139,11 @@ def _find_outcomes(columns: Columns, roles: Roles, named: list[Column]) -> None:
     elif not is_personal:
         counts = [count for count in counts if count is not reward]
         roles.count = next((columns.take(one) for one in counts if _may_count(one, reward)), None)
+        if roles.count is None and columns.layout.trials_column is None:
+            roles.count = _failures(columns, reward)
+            roles.is_count_of_failures = roles.count is not None
+            if roles.count is None and roles.unit is None:
+                _refuse_hidden_tallies(columns, roles.arm, reward)
     found = map(columns.take, [column for column in columns.outcomes() if column.values])
     roles.metrics = list(dict.fromkeys([reward, *named, *found]))
 
@@ -164,6 +170,31 @@ def _may_count(count: Column, reward: Column) -> bool:
         return False  # a visitor's views, and whether they bought
     pairs = zip(count.counts, reward.counts, strict=True)
     return all(0 <= part <= whole and part % 1 == 0 for whole, part in pairs if whole >= 0 <= part)
+
+
+def _failures(columns: Columns, reward: Column) -> Column | None:
+    for column in columns.free:
+        is_count = column.has_counts and not titles.mentions(reward.title, titles.RATE)
+        if is_count and titles.counts_the_rest(column.title, reward.title):
+            return columns.take(column)
+    return None
+
+
+def _refuse_hidden_tallies(columns: Columns, arm: Column, reward: Column) -> None:
+    """One row with each outcome, for every arm, is a table of counts, whatever their title."""
+    counts = [one for one in columns.free if one.has_counts and not titles.is_earlier(one.title)]
+    labels = [arm, *(column for column in columns.free if not column.has_numbers)]
+    keys = list(zip(*(column.cells for column in labels), strict=True))
+    has_each_once = (
+        2 * len(set(keys)) == len(set(zip(keys, reward.cells, strict=True))) == len(keys)
+    )
+    if counts and reward.is_binary and has_each_once:
+        raise Doubt(
+            f"each arm has one row for each value of {reward.title!r}, so {counts[0].title!r} may"
+            " count the visitors who had it",
+            flag("trials-column", counts[0].title),
+            flag("trials-column", NO_COLUMN),
+        )
 
 
 def is_tally(count: Column, reward: Column) -> bool:

@@ -1,6 +1,7 @@
 """Rows that each sum up many visitors: totals, counts of each outcome, or means with spreads."""
 
 import math
+import re
 from dataclasses import replace
 from itertools import product
 
@@ -15,22 +16,27 @@ from service.tabular.columns import Column
 from service.tabular.frames import Frame
 from service.tabular.header import Doubt, bad_file, bad_total, flag
 from service.tabular.layout import EXPORTED_TRIALS, NO_COLUMN, Repeats
+from service.tabular.names import sum_of_others
 from service.wording import counted
 
 RUNNING_GROWTH = 1.5  # from an arm's first total to its last; steady traffic shows less
 GLITCHES = 0.1  # the share of running totals that may fall, as when late data are corrected
 ROWS_OF_A_PERIOD = 10  # for each arm; with more, a row is likelier one visitor's than a day's
 ROUNDING = 0.02  # relative; what a click's variance may differ by from its mean's
+_MARGIN = re.compile(r"\(?(overall|total|all( \w+s)?)\)?", re.IGNORECASE)
 
 
 def read(log: Log, roles: Roles, frame: Frame, repeats: Repeats | None, reward: Reward) -> None:
     """Gives the rows a `SIZE`, and each metric its means and its squares."""
     assert roles.count is not None
     size = pl.col(str(roles.count.place))
+    if roles.is_count_of_failures:
+        size += pl.col(log.metrics[0].key)
     if roles.count.title == EXPORTED_TRIALS:
         size = size.fill_null(1)  # it has single rewards too
     else:
         frame.refuse_sums([one for one in (roles.unit, roles.time, *roles.others) if one])
+        _refuse_margins(log, frame)
     log.rows = log.rows.with_columns(size.alias(SIZE))
     _drop_empty_rows(log, roles.count, frame)
     if not roles.spreads and _are_tallies(log, roles):
@@ -69,6 +75,16 @@ def may_be_of_persons(log: Log, roles: Roles) -> bool:
     periods = log.rows.n_unique([ARM, HOUR] if log.has(HOUR) else [ARM])
     is_of_people = titles.ends_with(roles.count.title, titles.PEOPLE)
     return not is_of_people and len(log.rows) > ROWS_OF_A_PERIOD * periods
+
+
+def _refuse_margins(log: Log, frame: Frame) -> None:
+    """Beside single days or countries, a row for `All` would count each visitor again."""
+    for attribute in filter(None, (log.days, *log.covariates, *log.segments, *log.others)):
+        for code, label in enumerate(labels := attribute.labels or []):
+            if len(labels) > 1 and _MARGIN.fullmatch(label):
+                rows = log.rows.filter(pl.col(attribute.key) == code)
+                if len(rows):
+                    raise sum_of_others(label, frame.line_of(rows[ROW][0]))
 
 
 def _drop_empty_rows(log: Log, count: Column, frame: Frame) -> None:

@@ -95,6 +95,11 @@ class Column:
         return self.has_numbers and bool(self.numbers) and self.numbers <= {0, 1}
 
     @property
+    def has_counts(self) -> bool:
+        are_whole = all(count >= 0 and count % 1 == 0 for count in self.counts)
+        return self.is_measure and are_whole and not self.is_binary
+
+    @property
     def has_actions(self) -> bool:
         return bool(self.values) and all(map(actions.is_list, self.values))
 

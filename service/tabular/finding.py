@@ -216,11 +216,12 @@ class Columns:
         return found[0]
 
 
-def precedence(title: str) -> tuple[int, bool, int]:
+def precedence(title: str) -> tuple[int, bool, bool, int]:
     """Of two outcomes of one kind, such as `retention_1` and `retention_7`, the later decides."""
     rank = titles.outcome_rank(title)
     numbers = [int(word) for word in titles.words(title) if word.isdecimal() and len(word) < 9]
-    return len(titles.OUTCOMES) if rank is None else rank, bool(numbers), -max(numbers, default=0)
+    rank = len(titles.OUTCOMES) if rank is None else rank
+    return rank, titles.is_negated(title), bool(numbers), -max(numbers, default=0)
 
 
 def ambiguous(what: str, found: Sequence[Column], field: str, otherwise: str = "") -> Invalid:

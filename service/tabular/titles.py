@@ -39,7 +39,7 @@ _AMOUNTS, _CLICKS, _USAGE = 3, 5, 8  # ranks
 _VAGUE = _words("primary y score result response rating value amount order pass paid registered")
 _OF_AN_OUTCOME = _words(
     "is has was did made total num number of count n avg mean per user rate usd eur gbp day days d"
-    " at final test order not non"
+    " at final test order not non cnt users"
 )
 _EARLIER = _words(
     "pre prior past previous prev before last history historic historical lifetime baseline initial"
@@ -52,10 +52,10 @@ _ATTRIBUTE = _words(
 )
 PEOPLE = _words(
     "trials visitors users sent n count total size samples observations obs recipients delivered"
-    " participants customers subjects reach freq frequency players members people"
+    " participants customers subjects reach freq frequency players members people cnt"
 )
 TRIALS = PEOPLE | _words("views pageviews impressions visits sessions exposures attempts traffic")
-FREQUENCY = _words("n count freq frequency")
+FREQUENCY = _words("n count cnt freq frequency")
 EXPOSURE = _words(
     "view views pageview impression exposure exposed assigned assignment visit enrol enroll shown"
 )
@@ -80,6 +80,8 @@ _LESS_IS_BETTER = _words(
 )
 _LESS_MAY_BE_BETTER = _words("duration time ms seconds minutes cost")
 _NEGATION = _words("not non no without free")
+_SUCCESS = _words("success successes pass passed")
+_FAILURE = _words("failure failures fail fails failed")
 _OF_ATTENTION = _words("spent on session watch watched play played dwell engagement")
 _CALENDAR = _words(
     "at date datetime timestamp ts time dt hour day weekday dow week month year period"
@@ -193,6 +195,17 @@ def counts_successes(title: str) -> bool:
     return not is_amount(title) and not mentions(title, RATE)
 
 
+def is_negated(title: str) -> bool:
+    return mentions(title, _NEGATION)
+
+
+def counts_the_rest(title: str, successes: str) -> bool:
+    """As `not_converted` does beside `converted`, and `failures` beside `successes`."""
+    if is_negated(title):
+        return [word for word in words(title) if word not in _NEGATION] == words(successes)
+    return mentions(title, _FAILURE) and mentions(successes, _SUCCESS)
+
+
 def is_percent(title: str) -> bool:
     return "%" in title or mentions(title, _words("percent percentage pct"))
 
@@ -221,7 +234,7 @@ def is_row_number(title: str) -> bool:
 
 def direction(title: str) -> int | None:
     """1 if more is better, -1 if less is, and None if the title leaves a doubt."""
-    if mentions(title, _NEGATION):
+    if is_negated(title):
         return None
     if mentions(title, _LESS_IS_BETTER):
         return -1

@@ -113,6 +113,11 @@ def codes(warned):
             (1, 9),
         ),
         ("page,time\na,0.5\nb,2\nb,3\n", "--goal maximize", (1, 0.5), (2, 2.5)),
+        ("arm,view_user_cnt,order_user_cnt\na,900,45\nb,800,80\n", "", (900, 0.05), (800, 0.1)),
+        ("arm,not_converted,converted\na,950,50\nb,920,80\n", "", (1000, 0.05), (1000, 0.08)),
+        ("arm,successes,failures\na,50,950\nb,0,1\n", "", (1000, 0.05), (1, 0)),
+        ("arm,clicked,not_clicked\na,1,0\na,0,1\nb,1,0\n", "", (2, 0.5), (1, 1)),
+        (TALLIES.replace("count", "qty"), "--trials-column qty", (1000, 0.04), (1000, 0.08)),
     ],
 )
 def test_shapes(analyze, text, flags, a, b):
@@ -179,6 +184,9 @@ def test_shapes(analyze, text, flags, a, b):
         ("arm,reward\na,1\nb,0\n", "--delta 2", "delta"),
         ("arm,reward\na,1\nb,0\n", "--arm-column page", "lacks 'page'"),
         ("arm,reward\n" + "".join(f"v{n},1\n" for n in range(10_001)), "", "10,000 arms"),
+        (TALLIES.replace("count", "qty"), "", "--trials-column qty"),
+        (TOTALS + "a;All;1500;60\n", "", "line 5: the row 'All'"),
+        ("os,arm,users,orders\nios,a,9,1\nios,b,9,1\nOverall,a,9,1\n", "", "line 4: the row"),
     ],
     ids=lambda value: value[:30],
 )
