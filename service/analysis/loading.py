@@ -1,5 +1,6 @@
 """From a file's frame to a `Log`. A clean file is read once."""
 
+import re
 from dataclasses import replace
 from unicodedata import normalize
 
@@ -17,13 +18,15 @@ from service.tabular import actions, titles
 from service.tabular.columns import Column
 from service.tabular.finding import Columns
 from service.tabular.frames import Frame
-from service.tabular.header import Doubt, bad_file, blank, flag, listed
+from service.tabular.header import Doubt, bad_file, flag, listed
+from service.tabular.layout import NO_COLUMN
 from service.tabular.names import ArmNames
-from service.tabular.numbers import DecimalMark
+from service.tabular.numbers import MISSING, DecimalMark
 from service.wording import counted
 
 MANY_BLANKS = 0.2  # of a column with no zeros, which may then stand for zeros
 CHOICES_SHOWN = 3
+_ROUNDED_ID = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
 
 
 def load(shape: Shaped, request: Request, arms: ArmNames, reward: Reward) -> Log:
@@ -43,14 +46,17 @@ def load(shape: Shaped, request: Request, arms: ArmNames, reward: Reward) -> Log
     log.is_adaptive = exports.is_adaptive(frame)
     log.notes += filter(None, [shape.note, roles.description])
     _add_attributes(log, roles)
+    if roles.unit and frame.is_text(roles.unit.place):
+        _blank_missing_ids(log, roles.unit, frame)
+    if not arms.known:
+        _blank_missing_arms(log)
     if roles.event:  # later events often lack the arm
         log.rows = log.rows.with_columns(pl.col(ARM).fill_null(pl.col(ARM).min().over(UNIT)))
     _drop_rows_without_arms(log)
     if roles.unit and log.rows[UNIT].has_nulls():
         if not roles.count:
-            raise blank(
-                roles.unit.title, frame.line_of(log.rows.filter(pl.col(UNIT).is_null())[ROW][0])
-            )
+            line = frame.line_of(log.rows.filter(pl.col(UNIT).is_null())[ROW][0])
+            raise _without_ids(f"line {line}: the {roles.unit.title} is blank or missing")
         log.rows = log.rows.drop(UNIT)
     if roles.chance:
         log.rows = log.rows.with_columns((1 / pl.col(str(roles.chance.place))).alias(WEIGHT))
@@ -187,6 +193,35 @@ def _add_attributes(log: Log, roles: Roles) -> None:
         days, hours, labels = coding.periods(log.rows[HOUR])
         log.rows = log.rows.with_columns(days.alias(DAY), hours.alias(HOUR))
         log.days = Attribute(roles.time.title, DAY, labels)
+
+
+def _blank_missing_ids(log: Log, unit: Column, frame: Frame) -> None:
+    """All the rows with an id of `NULL` would pass for one visitor's."""
+    if rounded := next(filter(_ROUNDED_ID.fullmatch, unit.values), None):
+        raise _without_ids(f"a spreadsheet has rounded the {unit.title}, as in {rounded!r}")
+    marks = {"NaN", *MISSING, *map(str.upper, MISSING), *map(str.title, MISSING)}
+    keys = pl.DataFrame({str(unit.place): [*marks]}).select(coding.ids(frame, unit)).to_series()
+    is_missing = log.rows[UNIT].is_in(keys.drop_nulls().to_list())
+    if is_missing.sum() > 1:  # one could be somebody's name
+        log.rows = log.rows.with_columns(pl.when(~is_missing).then(UNIT))
+
+
+def _without_ids(fault: str) -> Doubt:
+    return Doubt(
+        f"{fault}; give each row its id, or take each row as another visitor",
+        flag("event-column", NO_COLUMN),
+    )
+
+
+def _blank_missing_arms(log: Log) -> None:
+    """`NA` and `NULL` are no arms, if there are others to compare. `none` is often the control."""
+    marks = [arm for arm in log.arms if arm.lower() in MISSING - {"none"}]
+    kept = [arm for arm in log.arms if arm not in marks]
+    if marks and len(kept) > 1:
+        places = {arm: place for place, arm in enumerate(kept)}
+        codes = pl.Series(ARM, map(places.get, log.arms), pl.UInt32).gather(log.rows[ARM])
+        log.rows, log.arms = log.rows.with_columns(codes), kept
+        log.notes.append(f"An arm of {listed(marks)} is taken as missing.")
 
 
 def _drop_rows_without_arms(log: Log) -> None:

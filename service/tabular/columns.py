@@ -109,10 +109,17 @@ class Column:
         return len(self.values) > 1 or (bool(self.values) and len(self.cells) >= SAMPLE_ROWS)
 
     @property
+    def is_id(self) -> bool:
+        """An `email` of 0 or 1, or a `customer` that is new or returning, names nobody."""
+        are_few = len(self.values) <= FEW_VALUES and self.values.total() >= 10 * FEW_VALUES
+        are_kinds = are_few and (self.is_binary or not re.search(r"\d", "".join(self.values)))
+        return titles.is_id(self.title) and not (are_kinds and len(titles.words(self.title)) == 1)
+
+    @property
     def is_plain(self) -> bool:
         """Neither ids nor dates."""
         is_time = titles.is_dated(self.title) and titles.outcome_rank(self.title) is None
-        return bool(self.title) and not titles.is_id(self.title) and not is_time
+        return bool(self.title) and not self.is_id and not is_time
 
     @property
     def is_measure(self) -> bool:

@@ -194,7 +194,7 @@ class Columns:
             return [self._id] if self._id else [], []
         if self.header.has(self.layout.event_column):
             return [self.titled(self.layout.event_column)], []
-        if people := [column for column in self.free if titles.is_person(column.title)]:
+        if people := [one for one in self.free if one.is_id and titles.is_person(one.title)]:
             return people, []
         found, doubtful = list[Column](), list[Column]()
         for column in self.free:

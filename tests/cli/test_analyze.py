@@ -118,6 +118,9 @@ def codes(warned):
         ("arm,successes,failures\na,50,950\nb,0,1\n", "", (1000, 0.05), (1, 0)),
         ("arm,clicked,not_clicked\na,1,0\na,0,1\nb,1,0\n", "", (2, 0.5), (1, 1)),
         (TALLIES.replace("count", "qty"), "--trials-column qty", (1000, 0.04), (1000, 0.08)),
+        ("customer,arm,bought\n" + "new,a,1\nold,a,0\nnew,b,0\n" * 20, "", (40, 0.5), (20, 0)),
+        ("email,arm,bought\n" + "0,a,1\n1,a,0\n0,b,0\n" * 20, "", (40, 0.5), (20, 0)),
+        ("arm,bought\na,1\nNA,1\nb,0\nNULL,0\n", "", (1, 1), (1, 0)),
     ],
 )
 def test_shapes(analyze, text, flags, a, b):
@@ -187,6 +190,12 @@ def test_shapes(analyze, text, flags, a, b):
         (TALLIES.replace("count", "qty"), "", "--trials-column qty"),
         (TOTALS + "a;All;1500;60\n", "", "line 5: the row 'All'"),
         ("os,arm,users,orders\nios,a,9,1\nios,b,9,1\nOverall,a,9,1\n", "", "line 4: the row"),
+        (
+            "user,arm,bought\n1,a,1\nNULL,b,0\nNULL,b,0\n",
+            "",
+            "line 3: the user is blank or missing",
+        ),
+        ("user,arm,bought\n1.23457E+17,a,1\n1.23457E+17,b,0\n", "", "--event-column none"),
     ],
     ids=lambda value: value[:30],
 )
