@@ -22,6 +22,7 @@ from service.tabular.header import Doubt, bad_file, flag, listed
 from service.tabular.layout import NO_COLUMN
 from service.tabular.names import ArmNames
 from service.tabular.numbers import MISSING, DecimalMark
+from service.tabular.table import Block
 from service.wording import counted
 
 MANY_BLANKS = 0.2  # of a column with no zeros, which may then stand for zeros
@@ -31,7 +32,7 @@ _ROUNDED_ID = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
 
 def load(shape: Shaped, request: Request, arms: ArmNames, reward: Reward) -> Log:
     frame, layout = shape.frame, shape.layout
-    roles = roles_of(Columns(frame.header, frame.sample, layout, arms), request)
+    roles = roles_of(Columns(frame.header, _with_rare_outcomes(frame), layout, arms), request)
     if not arms.known and roles.arm.has_actions:
         arms = actions.ActionNames(None)
     rows = frame.collect(*_read_columns(frame, roles, layout.decimal))
@@ -71,6 +72,20 @@ def load(shape: Shaped, request: Request, arms: ArmNames, reward: Reward) -> Log
         log.metrics = [replace(one, is_binary=_is_binary(log.rows[one.key])) for one in log.metrics]
     units.find_clusters(log, roles, request, frame)
     return log
+
+
+def _with_rare_outcomes(frame: Frame) -> Block:
+    """The first rows, with later values for an outcome that is blank in all of them."""
+    sample, columns = frame.sample, list(frame.sample.columns)
+    for place, title in enumerate(frame.header.titles):
+        if (
+            titles.outcome_rank(title) is not None
+            and not Column(place, title, columns[place]).values
+        ):
+            text, size = frame.text(place), len(sample.lines)
+            given = frame.only(~text.str.to_lowercase().is_in(MISSING)).collect(text, most=size)
+            columns[place] = [*given.to_series(), *[""] * (size - len(given))]
+    return Block(sample.lines, columns)
 
 
 def _numeric(roles: Roles) -> list[Column]:
@@ -244,11 +259,17 @@ def _settle_blanks(log: Log, request: Request) -> None:
                 flag("missing", "zero"),
                 flag("missing", "drop"),
             )
-        if request.missing == "zero":
+        if request.missing == "zero" or (not request.missing and _is_of_buyers(log, metric)):
             log.rows = log.rows.with_columns(values.fill_null(0))
             log.notes.append(f"{lack}, taken as 0.")
         else:
             log.notes.append(f"{lack}, left out of its figures. `--missing zero` takes them as 0.")
+
+
+def _is_of_buyers(log: Log, metric: Metric) -> bool:
+    """An amount that is blank just where the deciding outcome is 0."""
+    is_unsold = log.rows[log.metrics[0].key].eq_missing(0)
+    return titles.is_amount(metric.name) and (log.rows[metric.key].is_null() == is_unsold).all()
 
 
 def _keep_in_range(log: Log, frame: Frame, reward: Reward) -> None:

@@ -13,7 +13,10 @@ from service.tabular.table import SAMPLE_ROWS
 FEW_VALUES = 5  # numbers that could stand for arms
 MANY_VALUES = 100
 _MOMENT = re.compile(r"\d:\d\d|\d[-/.]\d\d?[-/.]")
-_ANSWERS = (("y", "n"), ("t", "f"), ("success", "failure"), ("pass", "fail"), ("win", "loss"))
+_ANSWERS = (
+    *(("y", "n"), ("t", "f"), ("success", "failure"), ("pass", "fail"), ("win", "loss")),
+    *(("oui", "non"), ("ja", "nein"), ("si", "no"), ("sí", "no"), ("sim", "não"), ("да", "нет")),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +35,10 @@ class Column:
     def truths(self) -> dict[str, float]:
         """The words that stand for 1 and 0 here, such as `click` and `no-click`."""
         own = sorted({cell.lower() for cell in self.values}, key=len)
+        # A lone `n` or `ja` could be any code, but a rare outcome's first rows may all be alike.
+        is_sure = len(own) == 2 or titles.outcome_rank(self.title) is not None
         for yes, no in _ANSWERS:
-            if own and {*own} <= {yes, no} and (len(own) == 2 or len(yes) > 1):
+            if own and {*own} <= {yes, no} and (is_sure or len(yes) > 2):
                 return TRUTHS | {yes: 1.0, no: 0.0}
         if len(own) == 2:
             negation, *rest = titles.words(own[1]) or [""]

@@ -76,7 +76,9 @@ CHALLENGER = _words(
 )
 _LESS_IS_BETTER = _words(
     "latency delay loss error errors failed failure failures bounce bounced churn churned refund"
-    " refunds refunded cancelled canceled unsubscribed crash crashed crashes"
+    " refunds refunded cancelled canceled unsubscribed crash crashed crashes cancellation"
+    " cancellations unsubscribe unsubscribes uninstalled uninstalls complaint complaints abandoned"
+    " defaulted fraud died deaths"
 )
 _LESS_MAY_BE_BETTER = _words("duration time ms seconds minutes cost")
 _NEGATION = _words("not non no without free")

@@ -121,6 +121,14 @@ def codes(warned):
         ("customer,arm,bought\n" + "new,a,1\nold,a,0\nnew,b,0\n" * 20, "", (40, 0.5), (20, 0)),
         ("email,arm,bought\n" + "0,a,1\n1,a,0\n0,b,0\n" * 20, "", (40, 0.5), (20, 0)),
         ("arm,bought\na,1\nNA,1\nb,0\nNULL,0\n", "", (1, 1), (1, 0)),
+        ("id,arm,converted\n1,a,oui\n2,b,non\n", "", (1, 1), (1, 0)),
+        ("arm,bought\n" + "a,N\nb,N\n" * 299 + "a,Y\nb,N\n", "", (300, 1 / 300), (300, 0)),
+        (
+            "arm,click,bought\n" + "a,1,\nb,1,\n" * 299 + "a,1,1\nb,1,\n",
+            "--missing zero",
+            (300, 1 / 300),
+            (300, 0),
+        ),
     ],
 )
 def test_shapes(analyze, text, flags, a, b):
@@ -243,6 +251,13 @@ def test_a_duration_is_no_time_and_a_segment_can_be_one(analyze):
 def test_each_kind_of_spread_gives_the_t_test(analyze, titles, spread):
     log = f"arm,n,{titles}\ncontrol,100,5,{spread}\nnew,100,5.5,{spread}\n"
     assert analyze(log, "--json").json["lift"]["p_value"] == pytest.approx(0.0786, abs=1e-3)
+
+
+@pytest.mark.parametrize(("flags", "a"), [("", (2, 4)), ("--missing drop", (1, 8))])
+def test_those_who_did_not_buy_spent_nothing(analyze, flags, a):
+    log = "arm,bought,revenue\na,1,8\na,0,\nb,1,6\n"
+    (revenue,) = analyze(log, f"{flags} --json").json["metrics"]
+    assert figures(revenue) == {"a": a, "b": (1, 6)}
 
 
 def write_workbook(log, path):
