@@ -9,6 +9,7 @@ from pfws_engine import InvalidInput, Problem
 from pfws_engine.hosting import Floats, quoted
 from service.cli.output import Failure
 from service.experiments.model.definition import ExperimentDefinition
+from service.wording import counted
 
 
 def ask_where_it_matters(
@@ -20,8 +21,9 @@ def ask_where_it_matters(
         most, least = (problem.structure.best(sign * guesses).sum() for sign in (1, -1))
         if most != least:
             raise Failure(
-                f"the route with the greatest total has {most} links, and that with the least has"
-                f" {least}; give --goal minimize for lengths, delays or costs, or --goal maximize"
+                f"the route with the greatest total has {counted(int(most), 'link')}, and that with"
+                f" the least has {least}; give --goal minimize for lengths, delays or costs, or"
+                " --goal maximize"
             )
     if definition["structure"].get("directed") is None:
         _ask_for_direction(definition, problem, problem.question.direction * guesses)

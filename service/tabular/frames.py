@@ -26,6 +26,7 @@ Result = TypeVar("Result")
 
 LINE = "line"
 BLOCK_ROWS = 50_000
+_JSON = re.compile(r'\s*\[?\s*\{\s*"')
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\]|\\.)*+")|NaN')
 
 
@@ -165,6 +166,8 @@ def read(
         except (pl.exceptions.ComputeError, pl.exceptions.SchemaError) as error:
             raise unreadable(format, error) from None
     table = Table(source)
+    if _JSON.match(table.head):
+        raise bad_file("it seems to be JSON; give it one object a line, and a name with .jsonl")
     header = header_among(table.candidates(separators_of(layout)), layout, arms)
     if not (sample := table.sample(header)).lines:
         raise bad_file(f"there are no rows below the header, which has {listed(header.titles)}")

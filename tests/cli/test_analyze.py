@@ -204,6 +204,7 @@ def test_shapes(analyze, text, flags, a, b):
             "line 3: the user is blank or missing",
         ),
         ("user,arm,bought\n1.23457E+17,a,1\n1.23457E+17,b,0\n", "", "--event-column none"),
+        ('[{"arm": "a", "reward": 1}]', "", "seems to be JSON"),
     ],
     ids=lambda value: value[:30],
 )
