@@ -83,7 +83,8 @@ def _with_rare_outcomes(frame: Frame) -> Block:
             and not Column(place, title, columns[place]).values
         ):
             text, size = frame.text(place), len(sample.lines)
-            given = frame.only(~text.str.to_lowercase().is_in(MISSING)).collect(text, most=size)
+            later = frame.only(~text.str.to_lowercase().is_in(MISSING))
+            given = later.collect(text, most=size - 1)  # it must still be seen to have blanks
             columns[place] = [*given.to_series(), *[""] * (size - len(given))]
     return Block(sample.lines, columns)
 
