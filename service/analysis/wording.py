@@ -1,11 +1,11 @@
 """A log's conclusion, in words."""
 
 import math
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from service.analysis.checks import Hold
+from service.analysis.commands import with_flags
 from service.analysis.log import CLUSTER, SIZE, Log
 from service.analysis.request import Question
 from service.analysis.verdicts import Verdict
@@ -181,7 +181,7 @@ def _conditions(outcome: Outcome) -> Iterator[str]:
 def _next_step(outcome: Outcome, command: Sequence[str]) -> str:
     if outcome.holds:
         hold = outcome.holds[0]
-        runs = (f"{when} run `{shlex.join([*command, *flags])}`." for when, flags in hold.answers)
+        runs = (f"{when} run {with_flags(command, flags)}." for when, flags in hold.answers)
         return " ".join(["Do not ship yet.", hold.step, *runs])
     chosen, baseline = _name(outcome, *outcome.verdict.action), _baseline(outcome)
     if outcome.verdict.finding == "keep_baseline":

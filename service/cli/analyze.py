@@ -1,7 +1,6 @@
 """`pfws analyze`."""
 
 import math
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from rich.console import Console
 
+from service.analysis.commands import with_flags
 from service.cli import files, layout
 from service.cli.definition import (
     Changes,
@@ -210,7 +210,7 @@ def _in_one_line(command: list[str]) -> Iterator[None]:
 
         raise Failure(describe_errors(error.errors())) from None
     except Doubt as doubt:
-        runs = (f"`{shlex.join([*command, *flags])}`" for flags in doubt.answers[:ANSWERS_SHOWN])
+        runs = (with_flags(command, flags) for flags in doubt.answers[:ANSWERS_SHOWN])
         raise Doubt(f"{doubt.detail.rstrip('.')}. Run {' or '.join(runs)}") from None
 
 

@@ -205,6 +205,7 @@ def test_shapes(analyze, text, flags, a, b):
         ),
         ("user,arm,bought\n1.23457E+17,a,1\n1.23457E+17,b,0\n", "", "--event-column none"),
         ('[{"arm": "a", "reward": 1}]', "", "seems to be JSON"),
+        (NAMED_TALLIES, "--reward-column n", "`pfws analyze log.csv --reward-column outcome`"),
     ],
     ids=lambda value: value[:30],
 )
