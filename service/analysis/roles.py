@@ -221,6 +221,8 @@ def _may_be_unbalanced(column: Column, roles: Roles) -> bool:
         return True  # a `purchase_date` would have blanks
     if titles.outcome_rank(title) is not None:
         return False
+    if titles.is_id_of_a_goal(title) and not titles.is_earlier(title):
+        return False
     if titles.may_hold_clusters(title):
         return True
     if column.has_numbers:

@@ -96,6 +96,9 @@ _PERSON = re.compile(
     r"(id|key|uuid|hash|token|name|number|no)?"
 )
 _OTHER_ID = _words("id uuid guid session ip")
+_GOAL_WITH_ID = _words(
+    "order purchase transaction payment booking invoice receipt subscription conversion click"
+)
 _GROUPING = _words(
     "cluster company organisation organization org team workspace tenant household family school"
     " class classroom store shop village clinic hospital market geo"
@@ -187,6 +190,11 @@ def is_goal(title: str) -> bool:
     """As an order or a click is. A score or a number of visits could also be from before."""
     rank = outcome_rank(title)
     return rank is not None and rank <= _CLICKS and not {*words(title)} <= _VAGUE
+
+
+def is_id_of_a_goal(title: str) -> bool:
+    """Only those who ordered have an `order_id`."""
+    return is_id(title) and mentions(title, _GOAL_WITH_ID)
 
 
 def is_amount(title: str) -> bool:

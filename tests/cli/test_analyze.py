@@ -262,6 +262,15 @@ def test_those_who_did_not_buy_spent_nothing(analyze, flags, a):
     assert figures(revenue) == {"a": a, "b": (1, 6)}
 
 
+def test_the_ids_of_more_orders_are_no_imbalance(analyze):
+    rows = [("a", number < 20) for number in range(200)] + [("b", n < 80) for n in range(200)]
+    log = "user,arm,bought,order_id\n" + "".join(
+        f"u{number},{arm},{bought},{f'o{number}' * bought}\n"
+        for number, (arm, bought) in enumerate(rows)
+    )
+    assert analyze(log, "--json").json["decision"]["action"] == ["b"]
+
+
 def write_workbook(log, path):
     from xlsxwriter import Workbook
 
