@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from service.analysis.checks import Hold
 from service.analysis.commands import with_flags
-from service.analysis.log import CLUSTER, SIZE, Log
+from service.analysis.log import CLUSTER, SIZE, WEIGHT, Log
 from service.analysis.request import Question
 from service.analysis.verdicts import Verdict
 from service.analysis.view import Effect, has_useful_ratio
@@ -61,9 +61,10 @@ def _confidence(outcome: Outcome) -> str:
 def _after(outcome: Outcome) -> str:
     log = outcome.log
     if not log.has(CLUSTER) or log.is_adaptive:
-        return (
-            f"after {counted(outcome.visitors, 'visitor' if log.metrics[0].is_binary else 'value')}"
-        )
+        count = outcome.visitors
+        if log.has(CLUSTER):  # an export has a row for each of a visitor's arms
+            count = min(count, log.rows[CLUSTER].n_unique())
+        return f"after {counted(count, 'visitor' if log.metrics[0].is_binary else 'value')}"
     clusters = counted(log.rows[CLUSTER].n_unique(), "value")
     return f"after {counted(len(log.rows), 'row')} with {clusters} of {log.cluster_title!r}"
 
@@ -170,6 +171,8 @@ def _conditions(outcome: Outcome) -> Iterator[str]:
         yield f"Each {'trial' if log.has(SIZE) else 'row'} is another visitor, drawn on their own."
     if log.days is None and log.design != "paired" and not log.is_adaptive:
         yield "The arms' shares did not change over time. The log has no times to check that by."
+    if log.is_adaptive and not log.has(WEIGHT):
+        yield "The means held still while the arms' shares moved. The file has no chances to go by."
     if not outcome.holds_at_any_end and not log.is_adaptive:
         yield "The end was not chosen by looking at the results."
     if len(log.metrics) > 1:

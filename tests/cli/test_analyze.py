@@ -456,3 +456,11 @@ def test_a_live_experiments_exports_are_judged_sequentially(online, http, flag):
     view = online("analyze log.csv --json").json
     assert (view["method"], view["decision"]["action"]) == ("sequential", ["new"])
     assert [arm["count"] for arm in view["arms"]] == [arm["count"] for arm in live["arms"]]
+    assert any("no chances" in one for one in view["conclusion"]["conditions"]) == (not flag)
+
+
+def test_an_exports_visitor_counts_once_with_several_arms(analyze):
+    log = "event_id,arm,reward,at\n" + "".join(
+        f"a{number:027x},{arm},1,2026-01-01T00:00:00Z\n" for number in range(3) for arm in "ab"
+    )
+    assert "after 3 visitors" in analyze(log).text
