@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
+from rich.console import Console
 
 from service.cli import files, layout
 from service.cli.client import DEFAULT_URL, ApiKey, Client, Url, experiment_path
@@ -96,14 +97,16 @@ def _send_in_parts(
     send: Callable[[bytes, int | None], "ImportReceipt"], file: BinaryIO
 ) -> "ImportReceipt":
     receipts = []
-    for skipped, part in files.csv_parts(file):
-        try:
-            receipts.append(send(part, skipped + 1 if skipped else None))
-        except Failure as failure:
-            raise Failure(
-                f"{failure}. Rows before line {skipped + 2} are stored, and importing them again"
-                " counts nothing twice"
-            ) from None
+    with Console(stderr=True).status("Sending") as status:
+        for skipped, part in files.csv_parts(file):
+            status.update(f"Sent {skipped:,} lines")
+            try:
+                receipts.append(send(part, skipped + 1 if skipped else None))
+            except Failure as failure:
+                raise Failure(
+                    f"{failure}. Rows before line {skipped + 2} are stored, and importing them"
+                    " again counts nothing twice"
+                ) from None
     return functools.reduce(operator.add, receipts)
 
 
