@@ -1,5 +1,6 @@
 """From a file's frame to a `Log`. A clean file is read once."""
 
+import re
 from dataclasses import replace
 from unicodedata import normalize
 
@@ -14,20 +15,24 @@ from service.errors import Invalid
 from service.experiments.model.names import plain_spelling
 from service.limits import MAX_LOG_ARMS
 from service.tabular import actions, titles
-from service.tabular.columns import Column, Columns
+from service.tabular.columns import Column
+from service.tabular.finding import Columns
 from service.tabular.frames import Frame
-from service.tabular.header import Doubt, bad_file, blank, flag, listed
+from service.tabular.header import Doubt, bad_file, flag, listed
+from service.tabular.layout import NO_COLUMN
 from service.tabular.names import ArmNames
-from service.tabular.numbers import DecimalMark
+from service.tabular.numbers import MISSING, DecimalMark
+from service.tabular.table import Block
 from service.wording import counted
 
 MANY_BLANKS = 0.2  # of a column with no zeros, which may then stand for zeros
 CHOICES_SHOWN = 3
+_ROUNDED_ID = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
 
 
 def load(shape: Shaped, request: Request, arms: ArmNames, reward: Reward) -> Log:
     frame, layout = shape.frame, shape.layout
-    roles = roles_of(Columns(frame.header, frame.sample, layout, arms), request)
+    roles = roles_of(Columns(frame.header, _with_rare_outcomes(frame), layout, arms), request)
     if not arms.known and roles.arm.has_actions:
         arms = actions.ActionNames(None)
     rows = frame.collect(*_read_columns(frame, roles, layout.decimal))
@@ -42,14 +47,17 @@ def load(shape: Shaped, request: Request, arms: ArmNames, reward: Reward) -> Log
     log.is_adaptive = exports.is_adaptive(frame)
     log.notes += filter(None, [shape.note, roles.description])
     _add_attributes(log, roles)
+    if roles.unit and frame.is_text(roles.unit.place):
+        _blank_missing_ids(log, roles.unit, frame)
+    if not arms.known:
+        _blank_missing_arms(log)
     if roles.event:  # later events often lack the arm
         log.rows = log.rows.with_columns(pl.col(ARM).fill_null(pl.col(ARM).min().over(UNIT)))
     _drop_rows_without_arms(log)
     if roles.unit and log.rows[UNIT].has_nulls():
         if not roles.count:
-            raise blank(
-                roles.unit.title, frame.line_of(log.rows.filter(pl.col(UNIT).is_null())[ROW][0])
-            )
+            line = frame.line_of(log.rows.filter(pl.col(UNIT).is_null())[ROW][0])
+            raise _without_ids(f"line {line}: the {roles.unit.title} is blank or missing")
         log.rows = log.rows.drop(UNIT)
     if roles.chance:
         log.rows = log.rows.with_columns((1 / pl.col(str(roles.chance.place))).alias(WEIGHT))
@@ -64,6 +72,21 @@ def load(shape: Shaped, request: Request, arms: ArmNames, reward: Reward) -> Log
         log.metrics = [replace(one, is_binary=_is_binary(log.rows[one.key])) for one in log.metrics]
     units.find_clusters(log, roles, request, frame)
     return log
+
+
+def _with_rare_outcomes(frame: Frame) -> Block:
+    """The first rows, with later values for an outcome that is blank in all of them."""
+    sample, columns = frame.sample, list(frame.sample.columns)
+    for place, title in enumerate(frame.header.titles):
+        if (
+            titles.outcome_rank(title) is not None
+            and not Column(place, title, columns[place]).values
+        ):
+            text, size = frame.text(place), len(sample.lines)
+            later = frame.only(~text.str.to_lowercase().is_in(MISSING))
+            given = later.collect(text, most=size - 1)  # it must still be seen to have blanks
+            columns[place] = [*given.to_series(), *[""] * (size - len(given))]
+    return Block(sample.lines, columns)
 
 
 def _numeric(roles: Roles) -> list[Column]:
@@ -188,6 +211,35 @@ def _add_attributes(log: Log, roles: Roles) -> None:
         log.days = Attribute(roles.time.title, DAY, labels)
 
 
+def _blank_missing_ids(log: Log, unit: Column, frame: Frame) -> None:
+    """All the rows with an id of `NULL` would pass for one visitor's."""
+    if rounded := next(filter(_ROUNDED_ID.fullmatch, unit.values), None):
+        raise _without_ids(f"a spreadsheet has rounded the {unit.title}, as in {rounded!r}")
+    marks = {"NaN", *MISSING, *map(str.upper, MISSING), *map(str.title, MISSING)}
+    keys = pl.DataFrame({str(unit.place): [*marks]}).select(coding.ids(frame, unit)).to_series()
+    is_missing = log.rows[UNIT].is_in(keys.drop_nulls().to_list())
+    if is_missing.sum() > 1:  # one could be somebody's name
+        log.rows = log.rows.with_columns(pl.when(~is_missing).then(UNIT))
+
+
+def _without_ids(fault: str) -> Doubt:
+    return Doubt(
+        f"{fault}; give each row its id, or take each row as another visitor",
+        flag("event-column", NO_COLUMN),
+    )
+
+
+def _blank_missing_arms(log: Log) -> None:
+    """`NA` and `NULL` are no arms, if there are others to compare. `none` is often the control."""
+    marks = [arm for arm in log.arms if arm.lower() in MISSING - {"none"}]
+    kept = [arm for arm in log.arms if arm not in marks]
+    if marks and len(kept) > 1:
+        places = {arm: place for place, arm in enumerate(kept)}
+        codes = pl.Series(ARM, map(places.get, log.arms), pl.UInt32).gather(log.rows[ARM])
+        log.rows, log.arms = log.rows.with_columns(codes), kept
+        log.notes.append(f"An arm of {listed(marks)} is taken as missing.")
+
+
 def _drop_rows_without_arms(log: Log) -> None:
     if lacking := log.rows[ARM].null_count():
         log.notes.append(f"Left out: {counted(lacking, 'row')} with no arm.")
@@ -208,11 +260,17 @@ def _settle_blanks(log: Log, request: Request) -> None:
                 flag("missing", "zero"),
                 flag("missing", "drop"),
             )
-        if request.missing == "zero":
+        if request.missing == "zero" or (not request.missing and _is_of_buyers(log, metric)):
             log.rows = log.rows.with_columns(values.fill_null(0))
             log.notes.append(f"{lack}, taken as 0.")
         else:
             log.notes.append(f"{lack}, left out of its figures. `--missing zero` takes them as 0.")
+
+
+def _is_of_buyers(log: Log, metric: Metric) -> bool:
+    """An amount that is blank just where the deciding outcome is 0."""
+    is_unsold = log.rows[log.metrics[0].key].eq_missing(0)
+    return titles.is_amount(metric.name) and (log.rows[metric.key].is_null() == is_unsold).all()
 
 
 def _keep_in_range(log: Log, frame: Frame, reward: Reward) -> None:

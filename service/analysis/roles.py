@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import product
 
 from service.analysis import exports
 from service.analysis.request import Request
 from service.tabular import titles
-from service.tabular.columns import Column, Columns
+from service.tabular.columns import Column
+from service.tabular.finding import Columns
 from service.tabular.header import Doubt, flag, listed
 from service.tabular.layout import NO_COLUMN
 
@@ -22,6 +24,7 @@ class Roles:
     event: Column | None = None
     count: Column | None = None  # of the visitors that a row sums up
     is_count_named: bool = False
+    is_count_of_failures: bool = False  # so that the successes must be added
     spreads: dict[Column, Column] = field(default_factory=dict)  # by their columns of means
     chance: Column | None = None
     cluster: Column | None = None
@@ -50,19 +53,17 @@ class Roles:
 def roles_of(columns: Columns, request: Request) -> Roles:
     for title in request.ignored:
         columns.claim(title)
-    before = {
-        column.place: column
-        for column in map(columns.titled, (*request.covariates, *request.segments))
-    }
-    for column in before.values():
-        if column is not columns.time:
-            columns.claim(column.title)
     named_metrics = [columns.claim(one) for one in request.metrics if columns.is_free(one)]
+    time = columns.time or _time(columns)
+    for column in dict.fromkeys(map(columns.titled, (*request.covariates, *request.segments))):
+        if column is not time:
+            columns.claim(column.title)
     cluster = (
         None if request.cluster in (None, NO_COLUMN) else columns.titled(request.cluster or "")
     )
     roles = Roles(
         columns.arm(),
+        time=time,
         cluster=cluster,
         covariates=[*map(columns.titled, dict.fromkeys(request.covariates))],
         segments=[*map(columns.titled, dict.fromkeys(request.segments))],
@@ -70,7 +71,6 @@ def roles_of(columns: Columns, request: Request) -> Roles:
     if is_export := columns.is_free(exports.CHANCE):
         roles.chance = columns.claim(exports.CHANCE)
     roles.unit = _unit(columns, roles.arm)
-    roles.time = columns.time or _time(columns)
     roles.event = _event(columns) if roles.unit else None
     if roles.event:
         roles.metrics = [*named_metrics, *map(columns.take, columns.outcomes())]
@@ -102,8 +102,7 @@ def _unit(columns: Columns, arm: Column) -> Column | None:
 def _time(columns: Columns) -> Column | None:
     found = [one for one in columns.free if titles.holds_entry_times(one.title) and one.values]
     found += [one for one in columns.free if titles.holds_joining_times(one.title) and one.is_full]
-    # A `time` of 3.2 is a duration.
-    found = [one for one in found if titles.words(one.title) != ["time"] or one.has_moments]
+    found = [one for one in found if not one.has_durations]
     if not found:
         return None
     return columns.take(max(found, key=lambda column: column.has_moments))
@@ -124,14 +123,15 @@ def _event(columns: Columns) -> Column | None:
 def _find_outcomes(columns: Columns, roles: Roles, named: list[Column]) -> None:
     counts = [columns.trials] if columns.trials else columns.possible_trials()
     roles.is_count_named = columns.trials is not None
+    columns.release(named)  # naming one more outcome must not change which decides
     if counts and (spreads := _spreads(columns)):
         roles.count, roles.spreads = counts[0], spreads
         roles.metrics = sorted(spreads, key=lambda mean: mean is not columns.given_reward)
         used = {counts[0], *spreads, *spreads.values()}
         columns.free = [column for column in columns.free if column not in used]
         return
-    is_named = columns.given_reward or columns.layout.named("reward_column")
-    reward = named[0] if named and not is_named else columns.reward(may_choose=True)
+    reward = columns.reward(may_choose=True)
+    named = [columns.take(column) for column in named if column is not reward]
     _refuse_counts_as_rewards(columns, reward)
     is_personal = roles.unit is not None and titles.is_person(roles.unit.title)
     if roles.is_count_named:
@@ -139,6 +139,11 @@ def _find_outcomes(columns: Columns, roles: Roles, named: list[Column]) -> None:
     elif not is_personal:
         counts = [count for count in counts if count is not reward]
         roles.count = next((columns.take(one) for one in counts if _may_count(one, reward)), None)
+        if roles.count is None and columns.layout.trials_column is None:
+            roles.count = _failures(columns, reward)
+            roles.is_count_of_failures = roles.count is not None
+            if roles.count is None and roles.unit is None:
+                _refuse_hidden_tallies(columns, roles.arm, reward)
     found = map(columns.take, [column for column in columns.outcomes() if column.values])
     roles.metrics = list(dict.fromkeys([reward, *named, *found]))
 
@@ -146,16 +151,15 @@ def _find_outcomes(columns: Columns, roles: Roles, named: list[Column]) -> None:
 def _spreads(columns: Columns) -> dict[Column, Column]:
     """A mean's column goes with the spread whose title has the same other words."""
     measures = [*filter(None, [columns.given_reward]), *(c for c in columns.free if c.has_numbers)]
-    spreads = [one for one in measures if titles.mentions(one.title, frozenset(titles.SPREAD))]
+    spreads = [one for one in measures if titles.is_spread(one.title)]
     means = [one for one in measures if titles.mentions(one.title, titles.MEAN)]
     if len(means) == len(spreads) == 1:
         return {means[0]: spreads[0]}
-
-    def subject(column: Column) -> set[str]:
-        return {*titles.words(column.title)} - titles.MEAN - {*titles.SPREAD, "standard"}
-
-    pairs = ((mean, spread) for mean in means for spread in spreads)
-    return {mean: spread for mean, spread in pairs if subject(mean) == subject(spread)}
+    return {
+        mean: spread
+        for mean, spread in product(means, spreads)
+        if titles.measured_by(mean.title) == titles.measured_by(spread.title)
+    }
 
 
 def _may_count(count: Column, reward: Column) -> bool:
@@ -166,6 +170,31 @@ def _may_count(count: Column, reward: Column) -> bool:
         return False  # a visitor's views, and whether they bought
     pairs = zip(count.counts, reward.counts, strict=True)
     return all(0 <= part <= whole and part % 1 == 0 for whole, part in pairs if whole >= 0 <= part)
+
+
+def _failures(columns: Columns, reward: Column) -> Column | None:
+    for column in columns.free:
+        is_count = column.has_counts and not titles.mentions(reward.title, titles.RATE)
+        if is_count and titles.counts_the_rest(column.title, reward.title):
+            return columns.take(column)
+    return None
+
+
+def _refuse_hidden_tallies(columns: Columns, arm: Column, reward: Column) -> None:
+    """One row with each outcome, for every arm, is a table of counts, whatever their title."""
+    counts = [one for one in columns.free if one.has_counts and not titles.is_earlier(one.title)]
+    labels = [arm, *(column for column in columns.free if not column.has_numbers)]
+    keys = list(zip(*(column.cells for column in labels), strict=True))
+    has_each_once = (
+        2 * len(set(keys)) == len(set(zip(keys, reward.cells, strict=True))) == len(keys)
+    )
+    if counts and reward.is_binary and has_each_once:
+        raise Doubt(
+            f"each arm has one row for each value of {reward.title!r}, so {counts[0].title!r} may"
+            " count the visitors who had it",
+            flag("trials-column", counts[0].title),
+            flag("trials-column", NO_COLUMN),
+        )
 
 
 def is_tally(count: Column, reward: Column) -> bool:
@@ -191,6 +220,8 @@ def _may_be_unbalanced(column: Column, roles: Roles) -> bool:
     if column.is_full and column.has_moments:
         return True  # a `purchase_date` would have blanks
     if titles.outcome_rank(title) is not None:
+        return False
+    if titles.is_id_of_a_goal(title) and not titles.is_earlier(title):
         return False
     if titles.may_hold_clusters(title):
         return True

@@ -13,9 +13,10 @@ import msgspec
 import polars as pl
 
 from service.limits import MAX_LOG_VALUE
-from service.tabular.columns import Column, header_among, separators_of
+from service.tabular.columns import Column
 from service.tabular.formats import Format, unreadable
 from service.tabular.header import Header, bad_file, listed
+from service.tabular.header_search import header_among, separators_of
 from service.tabular.layout import Layout
 from service.tabular.names import SUM_LABELS, ArmNames, sum_of_others
 from service.tabular.numbers import MISSING, DecimalMark, Numbers
@@ -25,6 +26,7 @@ Result = TypeVar("Result")
 
 LINE = "line"
 BLOCK_ROWS = 50_000
+_JSON = re.compile(r'\s*\[?\s*\{\s*"')
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\]|\\.)*+")|NaN')
 
 
@@ -164,6 +166,8 @@ def read(
         except (pl.exceptions.ComputeError, pl.exceptions.SchemaError) as error:
             raise unreadable(format, error) from None
     table = Table(source)
+    if _JSON.match(table.head):
+        raise bad_file("it seems to be JSON; give it one object a line, and a name with .jsonl")
     header = header_among(table.candidates(separators_of(layout)), layout, arms)
     if not (sample := table.sample(header)).lines:
         raise bad_file(f"there are no rows below the header, which has {listed(header.titles)}")

@@ -39,7 +39,7 @@ _AMOUNTS, _CLICKS, _USAGE = 3, 5, 8  # ranks
 _VAGUE = _words("primary y score result response rating value amount order pass paid registered")
 _OF_AN_OUTCOME = _words(
     "is has was did made total num number of count n avg mean per user rate usd eur gbp day days d"
-    " at final test order not non"
+    " at final test order not non cnt users"
 )
 _EARLIER = _words(
     "pre prior past previous prev before last history historic historical lifetime baseline initial"
@@ -52,10 +52,10 @@ _ATTRIBUTE = _words(
 )
 PEOPLE = _words(
     "trials visitors users sent n count total size samples observations obs recipients delivered"
-    " participants customers subjects reach freq frequency players members people"
+    " participants customers subjects reach freq frequency players members people cnt"
 )
 TRIALS = PEOPLE | _words("views pageviews impressions visits sessions exposures attempts traffic")
-FREQUENCY = _words("n count freq frequency")
+FREQUENCY = _words("n count cnt freq frequency")
 EXPOSURE = _words(
     "view views pageview impression exposure exposed assigned assignment visit enrol enroll shown"
 )
@@ -66,21 +66,24 @@ _OF_A_COUNT = EXPOSURE | _words(
 RUNNING = _words("cumulative cumul cum running")
 RATE = _words("rate ctr cvr")
 MEAN = _words("mean avg average")
-_STANDARD_ERROR = _words("se sem stderr")
-# The power that makes each a variance.
-SPREAD = dict.fromkeys(("variance", "var"), 1) | dict.fromkeys(
-    ("sd", "std", "stdev", "stddev", "deviation", *_STANDARD_ERROR), 2
-)
+VARIANCE = _words("variance var")
+_STANDARD_ERROR = _words("se sem stderr stderror")
+_ERROR = _words("error err")
+SPREAD = VARIANCE | _STANDARD_ERROR | _words("sd std stdev stddev standard deviation")
 BASELINE = _words("control ctrl baseline original holdout placebo")
 CHALLENGER = _words(
     "treatment treated variant variation test new challenger exposed experiment exp"
 )
 _LESS_IS_BETTER = _words(
     "latency delay loss error errors failed failure failures bounce bounced churn churned refund"
-    " refunds refunded cancelled canceled unsubscribed crash crashed crashes"
+    " refunds refunded cancelled canceled unsubscribed crash crashed crashes cancellation"
+    " cancellations unsubscribe unsubscribes uninstalled uninstalls complaint complaints abandoned"
+    " defaulted fraud died deaths"
 )
 _LESS_MAY_BE_BETTER = _words("duration time ms seconds minutes cost")
 _NEGATION = _words("not non no without free")
+_SUCCESS = _words("success successes pass passed")
+_FAILURE = _words("failure failures fail fails failed")
 _OF_ATTENTION = _words("spent on session watch watched play played dwell engagement")
 _CALENDAR = _words(
     "at date datetime timestamp ts time dt hour day weekday dow week month year period"
@@ -93,6 +96,9 @@ _PERSON = re.compile(
     r"(id|key|uuid|hash|token|name|number|no)?"
 )
 _OTHER_ID = _words("id uuid guid session ip")
+_GOAL_WITH_ID = _words(
+    "order purchase transaction payment booking invoice receipt subscription conversion click"
+)
 _GROUPING = _words(
     "cluster company organisation organization org team workspace tenant household family school"
     " class classroom store shop village clinic hospital market geo"
@@ -186,6 +192,11 @@ def is_goal(title: str) -> bool:
     return rank is not None and rank <= _CLICKS and not {*words(title)} <= _VAGUE
 
 
+def is_id_of_a_goal(title: str) -> bool:
+    """Only those who ordered have an `order_id`."""
+    return is_id(title) and mentions(title, _GOAL_WITH_ID)
+
+
 def is_amount(title: str) -> bool:
     return mentions(title, OUTCOMES[_AMOUNTS]) and not mentions(title, RATE)
 
@@ -194,12 +205,37 @@ def counts_successes(title: str) -> bool:
     return not is_amount(title) and not mentions(title, RATE)
 
 
+def is_negated(title: str) -> bool:
+    return mentions(title, _NEGATION)
+
+
+def counts_the_rest(title: str, successes: str) -> bool:
+    """As `not_converted` does beside `converted`, and `failures` beside `successes`."""
+    if is_negated(title):
+        return [word for word in words(title) if word not in _NEGATION] == words(successes)
+    return mentions(title, _FAILURE) and mentions(successes, _SUCCESS)
+
+
 def is_percent(title: str) -> bool:
     return "%" in title or mentions(title, _words("percent percentage pct"))
 
 
-def is_standard_error(title: str) -> bool:
-    return mentions(title, _STANDARD_ERROR)
+def is_spread(title: str) -> bool:
+    """A `standard_price` is none."""
+    return mentions(title, SPREAD - {"standard"}) or (
+        mentions(title, SPREAD) and mentions(title, _ERROR | {"dev"})
+    )
+
+
+def is_standard_error(spread: str, mean: str) -> bool:
+    """Beside a `mean_error`, a `std_error` is the deviation of that error."""
+    errors = sum(word in _ERROR for word in words(spread)) - mentions(mean, _ERROR)
+    return mentions(spread, _STANDARD_ERROR) or errors > 0
+
+
+def measured_by(title: str) -> set[str]:
+    """What a mean's or a spread's title is about."""
+    return {*words(title)} - MEAN - SPREAD - _ERROR - {"dev"}
 
 
 def is_row_number(title: str) -> bool:
@@ -208,7 +244,7 @@ def is_row_number(title: str) -> bool:
 
 def direction(title: str) -> int | None:
     """1 if more is better, -1 if less is, and None if the title leaves a doubt."""
-    if mentions(title, _NEGATION):
+    if is_negated(title):
         return None
     if mentions(title, _LESS_IS_BETTER):
         return -1

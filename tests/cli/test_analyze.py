@@ -88,7 +88,8 @@ def codes(warned):
         (EVENTS, "", (2, 0.5), (2, 0)),
         (EVENTS, "--reward-column purchase", (2, 0.5), (2, 0)),
         (EVENTS, "--reward-column revenue", (2, 7), (2, 0)),
-        (EVENTS, "--metric click", (2, 0.5), (2, 0.5)),
+        (EVENTS, "--reward-column click", (2, 0.5), (2, 0.5)),
+        (EVENTS, "--metric click", (2, 0.5), (2, 0)),
         (
             "visitor,arm,revenue\n1,a,$10.00\n2,b,$4.50\n3,a,$0.00\n4,b,$20\n",
             "",
@@ -110,6 +111,23 @@ def codes(warned):
             "--low 0 --high 9 --set reward.clip=true",
             (2, 3.5),
             (1, 9),
+        ),
+        ("page,time\na,0.5\nb,2\nb,3\n", "--goal maximize", (1, 0.5), (2, 2.5)),
+        ("arm,view_user_cnt,order_user_cnt\na,900,45\nb,800,80\n", "", (900, 0.05), (800, 0.1)),
+        ("arm,not_converted,converted\na,950,50\nb,920,80\n", "", (1000, 0.05), (1000, 0.08)),
+        ("arm,successes,failures\na,50,950\nb,0,1\n", "", (1000, 0.05), (1, 0)),
+        ("arm,clicked,not_clicked\na,1,0\na,0,1\nb,1,0\n", "", (2, 0.5), (1, 1)),
+        (TALLIES.replace("count", "qty"), "--trials-column qty", (1000, 0.04), (1000, 0.08)),
+        ("customer,arm,bought\n" + "new,a,1\nold,a,0\nnew,b,0\n" * 20, "", (40, 0.5), (20, 0)),
+        ("email,arm,bought\n" + "0,a,1\n1,a,0\n0,b,0\n" * 20, "", (40, 0.5), (20, 0)),
+        ("arm,bought\na,1\nNA,1\nb,0\nNULL,0\n", "", (1, 1), (1, 0)),
+        ("id,arm,converted\n1,a,oui\n2,b,non\n", "", (1, 1), (1, 0)),
+        ("arm,bought\n" + "a,N\nb,N\n" * 299 + "a,Y\nb,N\n", "", (300, 1 / 300), (300, 0)),
+        (
+            "arm,click,bought\n" + "a,1,\nb,1,\n" * 299 + "a,1,1\nb,1,\n",
+            "--missing zero",
+            (300, 1 / 300),
+            (300, 0),
         ),
     ],
 )
@@ -177,6 +195,17 @@ def test_shapes(analyze, text, flags, a, b):
         ("arm,reward\na,1\nb,0\n", "--delta 2", "delta"),
         ("arm,reward\na,1\nb,0\n", "--arm-column page", "lacks 'page'"),
         ("arm,reward\n" + "".join(f"v{n},1\n" for n in range(10_001)), "", "10,000 arms"),
+        (TALLIES.replace("count", "qty"), "", "--trials-column qty"),
+        (TOTALS + "a;All;1500;60\n", "", "line 5: the row 'All'"),
+        ("os,arm,users,orders\nios,a,9,1\nios,b,9,1\nOverall,a,9,1\n", "", "line 4: the row"),
+        (
+            "user,arm,bought\n1,a,1\nNULL,b,0\nNULL,b,0\n",
+            "",
+            "line 3: the user is blank or missing",
+        ),
+        ("user,arm,bought\n1.23457E+17,a,1\n1.23457E+17,b,0\n", "", "--event-column none"),
+        ('[{"arm": "a", "reward": 1}]', "", "seems to be JSON"),
+        (NAMED_TALLIES, "--reward-column n", "`pfws analyze log.csv --reward-column outcome`"),
     ],
     ids=lambda value: value[:30],
 )
@@ -192,6 +221,54 @@ def test_a_question_comes_with_whole_commands_that_run(pfws):
     Path("my log.csv").write_text("arm,it's -b,-c\na,1,5\nb,2,7\n")
     commands = commands_in(pfws("analyze --json", "my log.csv").error)
     assert [pfws("", *command).json["outcome"] for command in commands] == ["it's -b", "-c"]
+
+
+@pytest.mark.parametrize("metric", ["revenue", "wait_ms", "bought"])
+def test_another_metric_has_no_say_in_which_decides(analyze, metric):
+    log = "arm,wait_ms,revenue,bought\na,30,5,1\nb,40,0,0\n"
+    view = analyze(log, f"--metric {metric} --json").json
+    assert view["outcome"] == "bought"
+    assert {one["name"] for one in view["metrics"]} == {metric, "revenue"} - {"bought"}
+
+
+def test_a_duration_is_no_time_and_a_segment_can_be_one(analyze):
+    log = "session_time,day,arm,bought\n3.5,1,a,1\n4,1,b,0\n9,2,a,0\n1,2,b,1\n"
+    for flags in ("", "--by day"):
+        view = analyze(log, f"{flags} --json").json
+        assert [period["label"] for period in view["periods"]] == ["1", "2"]
+        assert [metric["name"] for metric in view["metrics"]] == ["session_time"]
+
+
+@pytest.mark.parametrize(
+    ("titles", "spread"),
+    [
+        ("mean,std_dev", 2),
+        ("mean,variance", 4),
+        ("mean_error,std_error", 2),
+        ("mean,se", 0.2),
+        ("mean,std_err", 0.2),
+        ("mean,Standard Error", 0.2),
+    ],
+)
+def test_each_kind_of_spread_gives_the_t_test(analyze, titles, spread):
+    log = f"arm,n,{titles}\ncontrol,100,5,{spread}\nnew,100,5.5,{spread}\n"
+    assert analyze(log, "--json").json["lift"]["p_value"] == pytest.approx(0.0786, abs=1e-3)
+
+
+@pytest.mark.parametrize(("flags", "a"), [("", (2, 4)), ("--missing drop", (1, 8))])
+def test_those_who_did_not_buy_spent_nothing(analyze, flags, a):
+    log = "arm,bought,revenue\na,1,8\na,0,\nb,1,6\n"
+    (revenue,) = analyze(log, f"{flags} --json").json["metrics"]
+    assert figures(revenue) == {"a": a, "b": (1, 6)}
+
+
+def test_the_ids_of_more_orders_are_no_imbalance(analyze):
+    rows = [("a", number < 20) for number in range(200)] + [("b", n < 80) for n in range(200)]
+    log = "user,arm,bought,order_id\n" + "".join(
+        f"u{number},{arm},{bought},{f'o{number}' * bought}\n"
+        for number, (arm, bought) in enumerate(rows)
+    )
+    assert analyze(log, "--json").json["decision"]["action"] == ["b"]
 
 
 def write_workbook(log, path):
@@ -379,3 +456,11 @@ def test_a_live_experiments_exports_are_judged_sequentially(online, http, flag):
     view = online("analyze log.csv --json").json
     assert (view["method"], view["decision"]["action"]) == ("sequential", ["new"])
     assert [arm["count"] for arm in view["arms"]] == [arm["count"] for arm in live["arms"]]
+    assert any("no chances" in one for one in view["conclusion"]["conditions"]) == (not flag)
+
+
+def test_an_exports_visitor_counts_once_with_several_arms(analyze):
+    log = "event_id,arm,reward,at\n" + "".join(
+        f"a{number:027x},{arm},1,2026-01-01T00:00:00Z\n" for number in range(3) for arm in "ab"
+    )
+    assert "after 3 visitors" in analyze(log).text
