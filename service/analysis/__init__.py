@@ -5,7 +5,7 @@ a file's frame (service.tabular)
 → roles       which column holds what
 → loading     the values, with `events`, `summaries` and `units`, as a `Log`
 → adjusting   what the arms are compared within, by the tests in `balance`
-→ estimation  means and differences, with their limits
+→ estimation  means and differences, with their `limits`
 → checks      signs that the log is broken
 → verdicts    the decision, or `combinations` where an action has several arms
 → results     the view, with the conclusion from `wording`

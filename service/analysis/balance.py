@@ -5,9 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from service.analysis.log import ARM, STRATUM, Log, visitors_in
-
-Floats = NDArray[np.float64]
+from service.analysis.log import ARM, STRATUM, Floats, Log, visitors_in
 
 FEWEST_EXPECTED = 5  # in a cell, for Pearson's test; rarer values are counted together
 MOST_CELLS = 2_000_000
@@ -49,11 +47,13 @@ def chance_of_balance(log: Log, levels: pl.Series) -> float:
     for arm, share in enumerate(shares.T):
         expected[:, arm] = np.bincount(level, n * share[strata])
     is_tested = expected >= FEWEST_EXPECTED / 2
-    freedom = is_tested.sum() - is_tested.any(axis=0).sum() - is_tested.any(axis=1).sum() + 1
-    if freedom < 1 or not is_tested.any():
+    # The statistic's mean. With every cell tested, it is (levels - 1)(arms - 1).
+    free = np.outer(1 - expected.sum(axis=1) / n.sum(), 1 - of_arm / n.sum())
+    freedom = free[is_tested].sum()
+    if freedom < 1e-9:
         return 1.0
     statistic = ((observed - expected)[is_tested] ** 2 / expected[is_tested]).sum()
-    return float(chdtrc(freedom, statistic))
+    return float(chdtrc(max(freedom, 1), statistic))
 
 
 def _summed(rows: NDArray[np.integer], columns: NDArray[np.integer], counts: Floats) -> Floats:

@@ -86,7 +86,7 @@ def of_rows(log: Log) -> Iterator[Hold]:
         return
     sizes = visitors_in(log.rows, CLUSTER, ARM).drop(CLUSTER)
     measure = Measure(Log(sizes, log.arms, []), Metric("rows", "n"))
-    chances = [measure.contrast(arm, 0).p_value for arm in range(1, len(log.arms))]
+    chances = [measure.contrast(arm, 0).difference.p_value for arm in range(1, len(log.arms))]
     if any(chance * len(chances) < ROWS_ALARM for chance in chances):
         yield Hold(
             "uneven_rows",

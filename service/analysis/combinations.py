@@ -7,7 +7,8 @@ from pydantic import ValidationError
 
 from pfws_engine import InvalidInput, Problem
 from pfws_engine.hosting import Definition, Floats, Mask, describe_errors
-from service.analysis.estimation import Confidence, Measure
+from service.analysis.estimation import Measure
+from service.analysis.limits import Confidence
 from service.analysis.request import Question
 from service.analysis.verdicts import Finding, Verdict
 from service.errors import Invalid
@@ -49,7 +50,7 @@ class SeveralArms:
     ) -> None:
         self._question, self._problem, self._direction = question, problem, direction
         shares, _ = measure.shares(*(arm for arm, own in enumerate(measure.samples) if own.count))
-        self._estimates = [sample.estimate(shares) for sample in measure.samples]
+        self._estimates = [measure.of(arm, shares) for arm in range(len(measure.samples))]
 
     def verdict(self, confidence: Confidence) -> Verdict:
         confidence = confidence.shared(len(self._estimates))

@@ -1,4 +1,4 @@
-"""Arms' means and their differences, with limits.
+"""Arms' means and their differences, with their errors.
 
 One estimator serves every design. An arm's mean is that of its strata, each weighed by its share of
 the whole log. Its variance is Welch's for independent rows. For clusters it is the delta method's,
@@ -6,135 +6,19 @@ with Bell and McCaffrey's correction, which is the paired t-test if each cluster
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri, stdtr, stdtrit
 
-from service.analysis.balance import Floats
-from service.analysis.log import ARM, CLUSTER, SIZE, STRATUM, WEIGHT, Log, Metric, grouped
+from service.analysis.limits import UNKNOWN, Contrast, Estimate
+from service.analysis.log import ARM, CLUSTER, SIZE, STRATUM, Floats, Log, Metric, cells_of
 
-FEWEST_CONSTANT = 10  # draws; fewer values that are all equal show nothing of the spread
-NOTABLE_SKEW = 0.1  # of a difference's error; below it, a t-test's tails are near enough
+NOTABLE_SKEW = 0.1  # of an estimate's error; below it, a t-test's tails are near enough
 LEAST_LOPSIDED = 1e-3  # below it, no outcome is skewed enough to be worth measuring
-# The variances of the effects that the sequential limits bet on, in units of the outcome's.
-PRIORS = np.array([1, 1e-2, 1e-4, 1e-6])
-
-
-@dataclass(frozen=True, slots=True)
-class Confidence:
-    """`tail` is the chance of an error on each side. Sequential limits hold at every look."""
-
-    tail: float
-    is_sequential: bool = False
-
-    def shared(self, among: int) -> "Confidence":
-        return Confidence(self.tail / max(among, 1), self.is_sequential)
-
-    def reach(self, freedom: float, draws: float) -> float:
-        """How many standard errors the limits lie from the estimate."""
-        tail = float(stdtr(np.inf, -self._boundary(draws))) if self.is_sequential else self.tail
-        return -float(stdtrit(freedom, tail))
-
-    def _boundary(self, draws: float) -> float:
-        """Robbins's normal mixture, with the error shared among the priors."""
-        gain = draws * PRIORS
-        level = 2 * self.tail / len(PRIORS)
-        return float(np.sqrt((1 + 1 / gain) * (np.log1p(gain) - 2 * math.log(level))).min())
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """`mean` is the estimate, and `centre` that of its limits. An unknown variance is NaN."""
-
-    mean: float
-    centre: float
-    variance: float
-    freedom: float
-    draws: float  # that are independent
-    scores: Floats | None = None  # each cluster's part in the error
-    skew: float = 0.0  # of the error
-
-    def reaches(self, confidence: Confidence) -> tuple[float, float]:
-        """Downward and upward, in standard errors.
-
-        A small arm that has missed the rare large values looks both worse and surer than it is. The
-        first term of the t statistic's Cornish-Fisher expansion widens the limit on that side.
-        """
-        reach = confidence.reach(self.freedom, self.draws)
-        wider = reach + abs(self.skew) * (2 * reach**2 + 1) / 6
-        return (reach, wider) if self.skew > 0 else (wider, reach)
-
-    def limits(self, confidence: Confidence) -> tuple[float, float]:
-        if math.isnan(self.variance) or (not self.variance and self.draws < FEWEST_CONSTANT):
-            return -math.inf, math.inf
-        down, up = (reach * math.sqrt(self.variance) for reach in self.reaches(confidence))
-        return self.centre - down, self.centre + up
-
-
-UNKNOWN = Estimate(math.nan, math.nan, math.nan, math.nan, 0)
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """One arm against another. `coverage` is the share of the log in which both occur."""
-
-    arm: Estimate
-    other: Estimate
-    coverage: float
-    skew: float = 0.0
-
-    @cached_property
-    def covariance(self) -> float:
-        if self.arm.scores is None or self.other.scores is None:
-            return 0.0
-        return float(self.arm.scores @ self.other.scores)
-
-    @cached_property
-    def difference(self) -> Estimate:
-        both = self.arm, self.other
-        apart = sum(one.variance for one in both)
-        variance, value = max(apart - 2 * self.covariance, 0.0), self.arm.mean - self.other.mean
-        if not min(one.draws for one in both) or math.isnan(apart) or not (variance or value):
-            return Estimate(value, value, math.nan, math.nan, 0)
-        draws, freedom = min(one.draws for one in both), min(one.freedom for one in both)
-        if apart and not self.covariance and freedom < math.inf:  # Satterthwaite's
-            freedom = 1 / sum((one.variance / apart) ** 2 / one.freedom for one in both)
-        centre = self.arm.centre - self.other.centre
-        return Estimate(value, centre, variance, freedom, draws, skew=self.skew)
-
-    @property
-    def statistic(self) -> float:
-        """The normal deviate with the same p-value, or NaN."""
-        return math.copysign(min(-float(ndtri(self.p_value / 2)), 40), self.difference.centre)
-
-    @property
-    def p_value(self) -> float:
-        """Two-sided, for this comparison alone."""
-        own = self.difference
-        if not own.variance:
-            return 0.0 if own.draws >= FEWEST_CONSTANT else math.nan
-        t, skew = abs(own.centre) / math.sqrt(own.variance), abs(own.skew)
-        if own.skew * own.centre < 0:  # the inverse of `reaches`
-            t = max(math.sqrt(max(9 + 12 * skew * t - 2 * skew**2, 0)) - 3, 0) / (2 * skew)
-        return 2 * float(stdtr(own.freedom, -t))
-
-    def relative_limits(self, confidence: Confidence) -> tuple[float, float] | None:
-        """Fieller's, which hold 0 just when the difference's do. None if the base may be 0."""
-        own, top, base = self.difference, self.arm, self.other
-        if math.isinf(own.limits(confidence)[0]):
-            return None
-        limits = []
-        for side, reach in zip((-1, 1), own.reaches(confidence), strict=True):
-            a = base.centre**2 - reach**2 * base.variance
-            b = top.centre * base.centre - reach**2 * self.covariance
-            c = top.centre**2 - reach**2 * top.variance
-            if base.centre <= 0 or a <= 0:
-                return None
-            limits.append((b + side * math.sqrt(max(b * b - a * c, 0))) / a - 1)
-        return limits[0], limits[1]
+CLEARLY_POSITIVE = 3  # standard errors; a mean nearer to 0 may be of gains and losses
 
 
 class Sample:
@@ -153,6 +37,22 @@ class Sample:
 
     def _by_stratum(self, values: Floats) -> Floats:
         return np.bincount(self._stratum, values, self._measure.strata).astype(float)
+
+    @cached_property
+    def spreads(self) -> tuple[Floats, Floats]:
+        """In each stratum: how many independent draws there are, and the variance of one."""
+        if self._cluster is None:
+            return self.draws, self._squares / np.maximum(self.draws - 1, 1)
+        leverage, errors = self._errors
+        draws = 1 / np.maximum(self._by_stratum(leverage**2), 1e-12)
+        return draws, self._by_stratum(errors**2) * draws
+
+    @cached_property
+    def _errors(self) -> tuple[Floats, Floats]:
+        """Each cell's part in its stratum's weight, and in the error of its mean."""
+        leverage = self._weight / self.weights[self._stratum]
+        errors = leverage * (self._mean - self._means[self._stratum])
+        return leverage, errors / np.sqrt(np.maximum(1 - leverage, 1e-12))
 
     def estimate(self, shares: Floats) -> Estimate:
         """With these shares of the strata."""
@@ -175,10 +75,8 @@ class Sample:
 
     def _of_clusters(self, shares: Floats, mean: float) -> Estimate:
         assert self._cluster is not None
-        leverage = self._weight / self.weights[self._stratum]
-        influence = shares[self._stratum] * leverage
-        errors = influence * (self._mean - self._means[self._stratum])
-        errors *= np.sqrt(self._measure.inflation / np.maximum(1 - leverage, 1e-12))
+        influence, errors = (shares[self._stratum] * part for part in self._errors)
+        errors *= math.sqrt(self._measure.inflation)
         scores = np.bincount(self._cluster, errors, self._measure.clusters).astype(float)
         # Kish's count: a few large clusters among many small ones are still only a few.
         draws = 1 / float((np.bincount(self._cluster, influence) ** 2).sum())
@@ -207,7 +105,7 @@ class Measure:
         self.clusters = 0
         if log.has(CLUSTER):
             self.clusters = int(np.max(cells[CLUSTER].to_numpy(), initial=0)) + 1
-        self._is_rate = metric.is_binary
+        self._cells, self._is_rate = cells, metric.is_binary
         self._values = (
             cells["mean"] if self.clusters else None if log.has(SIZE) else rows[metric.key]
         )
@@ -227,43 +125,71 @@ class Measure:
         total = float(weights.sum())
         return (weights / total, total / self._weights.sum()) if total else (weights, 0.0)
 
-    def of(self, arm: int) -> Estimate:
-        return self.samples[arm].estimate(self.shares(arm)[0])
+    def of(self, arm: int, shares: Floats | None = None) -> Estimate:
+        """With these shares of the strata, or else those in which it can be measured."""
+        shares = self.shares(arm)[0] if shares is None else shares
+        own = self.samples[arm].estimate(shares)
+        if not own.draws:
+            return own
+        if self.is_plain_rate:
+            return replace(own, skew=_if_notable(_skew_of_rate(own.centre) / math.sqrt(own.draws)))
+        skew, floor = self._if_alike(shares, arm)
+        return replace(own, skew=skew, floors=(floor * (skew < 0), floor * (skew > 0)))
 
     def contrast(self, arm: int, other: int) -> Contrast:
         shares, coverage = self.shares(arm, other)
         first, second = (self.samples[one].estimate(shares) for one in (arm, other))
-        return Contrast(first, second, coverage, self._skew_between(first.draws, second.draws))
+        if not first.draws or not second.draws:
+            return Contrast(first, second, coverage)
+        skew, floor = self._if_alike(shares, arm, other)
+        # Either arm may be the small one in some stratum, even where their skews cancel.
+        down, up = (floor * (side * skew > 0 or self.strata > 1) for side in (-1, 1))
+        return Contrast(first, second, coverage, skew, (down, up))
 
-    def _skew_between(self, own: float, other: float) -> float:
-        """If the arms are alike. Between arms of one size, the skews cancel."""
-        if self.is_plain_rate or not own or not other:
-            return 0.0
-        lopsidedness: float = (own**-2 - other**-2) / (1 / own + 1 / other) ** 1.5
+    def _if_alike(self, shares: Floats, *arms: int) -> tuple[float, float]:
+        """The skew and variance of an arm's mean, less another's, if the arms' values are alike.
+
+        Between arms of one size, the skews cancel.
+        """
+        is_used = shares > 0
+        parts = [shares[is_used] / self.samples[arm].spreads[0][is_used] for arm in arms]
+        second = shares[is_used] * sum(parts)
+        third = shares[is_used] * (parts[0] ** 2 - sum(part**2 for part in parts[1:]))
+        lopsidedness = float(third.sum() / second.sum() ** 1.5)
         skew = self._skew * lopsidedness if abs(lopsidedness) > LEAST_LOPSIDED else 0.0
-        return skew if abs(skew) > NOTABLE_SKEW else 0.0
+        pooled = self._pooled(arms) if len(arms) > 1 else self._pooled_of_all
+        return _if_notable(skew), float(second @ pooled[is_used]) * self.inflation
+
+    @cached_property
+    def _pooled_of_all(self) -> Floats:
+        return self._pooled(range(len(self.samples)))
+
+    def _pooled(self, arms: Iterable[int]) -> Floats:
+        """The variance of one draw in each stratum, within arms."""
+        squares, freedom = np.zeros(self.strata), np.zeros(self.strata)
+        for sample in (self.samples[arm] for arm in arms):
+            draws, variances = sample.spreads
+            spare = (draws - 1) * (sample.draws > 1) * ~np.isnan(variances)
+            squares, freedom = squares + spare * np.nan_to_num(variances), freedom + spare
+        return squares / np.maximum(freedom, 1e-12)
 
     @cached_property
     def _skew(self) -> float:
-        """Of one draw. A summary shows none, unless it is of clicks."""
+        """Of one draw. A summary of amounts gets the least that values from 0 up could have."""
         if self._values is not None:
             return self._values.skew() or 0.0
-        rate = self.of(0).mean
-        return (
-            (1 - 2 * rate) / math.sqrt(rate * (1 - rate)) if self._is_rate and 0 < rate < 1 else 0.0
-        )
+        count = float(self._weights.sum())
+        mean = float(self._cells["mean"].dot(self._cells["weight"]) or 0) / count
+        if self._is_rate:
+            return _skew_of_rate(mean)
+        spread = math.sqrt(self._pooled_of_all @ self._weights / count)
+        is_long_tailed = CLEARLY_POSITIVE * spread / math.sqrt(count) < mean < spread
+        return spread / mean - mean / spread if is_long_tailed else 0.0
 
 
-def cells_of(rows: pl.DataFrame, metric: Metric, keys: list[str]) -> pl.DataFrame:
-    values = pl.col(metric.key)
-    if rows[metric.key].has_nulls():
-        rows = rows.drop_nulls(metric.key)
-    count, squares = pl.len(), values.var(ddof=0) * pl.len().cast(pl.Float64)
-    weight, mean = count, values.mean()
-    for key in {SIZE, WEIGHT}.intersection(rows.columns):
-        weight = pl.col(key).sum()
-        mean = (pl.col(key) * values).sum() / weight
-    if SIZE in rows.columns:
-        between = pl.col(SIZE) * (values - mean) ** 2
-        count, squares = weight, pl.col(metric.squares).sum() + between.sum()
-    return grouped(rows, keys, count=count, weight=weight, mean=mean, squares=squares)
+def _skew_of_rate(rate: float) -> float:
+    return (1 - 2 * rate) / math.sqrt(rate * (1 - rate)) if 0 < rate < 1 else 0.0
+
+
+def _if_notable(skew: float) -> float:
+    return skew if abs(skew) > NOTABLE_SKEW else 0.0

@@ -7,8 +7,9 @@ import polars as pl
 
 from service.analysis import adjusting
 from service.analysis.coding import BLANK
-from service.analysis.estimation import Confidence, Contrast, Measure, cells_of
-from service.analysis.log import ARM, DAY, STRATUM, Attribute, Log, Metric, visitors_in
+from service.analysis.estimation import Measure
+from service.analysis.limits import Confidence, Contrast
+from service.analysis.log import ARM, DAY, STRATUM, Attribute, Log, Metric, cells_of, visitors_in
 from service.analysis.view import Effect, Period
 from service.api import replies
 
@@ -34,7 +35,7 @@ def effect_of(contrast: Contrast, confidence: Confidence) -> Effect | None:
         relative=relative and difference.mean / contrast.other.mean,
         relative_lower=relative and relative[0],
         relative_upper=relative and relative[1],
-        p_value=None if confidence.is_sequential else finite(contrast.p_value),
+        p_value=None if confidence.is_sequential else finite(difference.p_value),
     )
 
 

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 # Columns of `Log.rows`. Those from the file go by their places, so no title can clash with these.
 ROW = "row"  # its place in the file's frame, by which an error finds its line
@@ -16,6 +18,7 @@ WEIGHT = "weight"  # the inverse of the arm's chance, in an export
 STRATUM = "stratum"  # a number from 0; arms are compared within each
 DAY, HOUR = "day", "hour"  # numbers from 0, in the order of time
 
+Floats = NDArray[np.float64]
 Design = Literal["independent", "clustered", "paired", "crossed"]
 
 
@@ -90,3 +93,19 @@ def grouped(rows: pl.DataFrame, keys: Sequence[str], **figures: pl.Expr) -> pl.D
 def visitors_in(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
     """The keys, and `n`."""
     return grouped(rows, keys, n=pl.col(SIZE).sum() if SIZE in rows.columns else pl.len())
+
+
+def cells_of(rows: pl.DataFrame, metric: Metric, keys: list[str]) -> pl.DataFrame:
+    """The keys, with the `count`, `weight`, `mean` and `squares` of the values."""
+    values = pl.col(metric.key)
+    if rows[metric.key].has_nulls():
+        rows = rows.drop_nulls(metric.key)
+    count, squares = pl.len(), values.var(ddof=0) * pl.len().cast(pl.Float64)
+    weight, mean = count, values.mean()
+    for key in {SIZE, WEIGHT}.intersection(rows.columns):
+        weight = pl.col(key).sum()
+        mean = (pl.col(key) * values).sum() / weight
+    if SIZE in rows.columns:
+        between = pl.col(SIZE) * (values - mean) ** 2
+        count, squares = weight, pl.col(metric.squares).sum() + between.sum()
+    return grouped(rows, keys, count=count, weight=weight, mean=mean, squares=squares)

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from service.analysis import adjusting, checks, loading, shapes, wording
-from service.analysis.estimation import Confidence, Measure
+from service.analysis.estimation import Measure
+from service.analysis.limits import Confidence
 from service.analysis.figures import Figures, finite
 from service.analysis.log import CLUSTER, Log
 from service.analysis.request import Goal, Question, Request

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from service.analysis.estimation import Confidence, Contrast, Measure
+from service.analysis.estimation import Measure
+from service.analysis.limits import Confidence, Contrast
 from service.analysis.request import Question
 
 Finding = Literal["best", "better", "no_worse", "keep_baseline"]
