@@ -65,7 +65,10 @@ def errors(size, runs):
         views = [judged(log, **request) for log, request in (make(draw, size) for _ in range(runs))]
         kinds = np.array([view.conclusion.kind for view in views])
         shares = kinds == "better", kinds == "keep_baseline", [bool(one.held_by) for one in views]
-        row(make.__name__, *(f"{np.mean(share):.1%}" for share in shares))
+        row(
+            make.__name__.replace("_", " ").capitalize(),
+            *(f"{np.mean(share):.1%}" for share in shares),
+        )
 
 
 def asos(path):

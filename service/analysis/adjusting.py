@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from service.analysis.balance import binned, chance_of_balance
+from service.analysis.balance import biases_outcome, binned, chance_of_balance
 from service.analysis.log import (
     ARM,
     CLUSTER,
@@ -46,6 +46,12 @@ class Adjustment:
         }
         return [sentence.format(listed(own)) for sentence, own in said.items() if own]
 
+    @property
+    def conditions(self) -> list[str]:
+        """No test can tell a fact from before the draw from an effect of it."""
+        own = list(dict.fromkeys([*self.within, *(line.title for line in self.lines)]))
+        return [f"No arm can change {listed(own)}, which the result is adjusted for."] * bool(own)
+
 
 def stratify(log: Log) -> Adjustment:
     """Gives the rows a `STRATUM`, if any is needed."""
@@ -65,6 +71,9 @@ def stratify(log: Log) -> Adjustment:
             adjustment.within.append(attribute.title)
         elif is_covariate and not is_unbalanced:
             log.notes.append(f"{attribute.title!r} is balanced, and has too many values to help.")
+        elif not is_unbalanced and _is_worth_adjusting(log, attribute, levels):
+            _cross(log, levels)
+            adjustment.within.append(attribute.title)
         if is_unbalanced:
             _cross(log, levels)
             adjustment.within.append(attribute.title)
@@ -86,6 +95,18 @@ def _within_time(log: Log, days: Attribute, adjustment: Adjustment) -> None:
         _cross(log, max([uneven[0], *roomy], key=pl.Series.n_unique))
         adjustment.within.append(days.title)
         adjustment.unbalanced.append(days.title)
+        return
+    coarsest = periods[0] if periods[0].max() else periods[-1]
+    if _is_worth_adjusting(log, days, coarsest):
+        _cross(log, coarsest)
+        adjustment.within.append(days.title)
+
+
+def _is_worth_adjusting(log: Log, attribute: Attribute, levels: pl.Series) -> bool:
+    may_be_outcome = attribute is not log.days and titles.outcome_rank(attribute.title) is not None
+    if log.has(WEIGHT) or may_be_outcome:
+        return False
+    return biases_outcome(log, levels) and _has_room(log, levels)
 
 
 def _refuse_outcome(attribute: Attribute, is_unbalanced: bool) -> None:

@@ -1,15 +1,17 @@
-"""Pearson's tests of whether the arms got the shares that random draws would give them."""
+"""Whether the arms got the shares that random draws would give them, and whether that matters."""
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from service.analysis.log import ARM, STRATUM, Floats, Log, visitors_in
+from service.analysis.log import ARM, SIZE, STRATUM, Floats, Log, cells_of, visitors_in
 
 FEWEST_EXPECTED = 5  # in a cell, for Pearson's test; rarer values are counted together
 MOST_CELLS = 2_000_000
 LEVEL = "level"
+PREDICTIVE = 0.01  # the p-value below which levels are taken to bear on the outcome
+NOTABLE_BIAS = 0.2  # standard errors; this much makes a one-sided error of 2.5% one of 3.9%
 
 
 def chance_of_split(counts: Floats, shares: Floats) -> float:
@@ -54,6 +56,32 @@ def chance_of_balance(log: Log, levels: pl.Series) -> float:
         return 1.0
     statistic = ((observed - expected)[is_tested] ** 2 / expected[is_tested]).sum()
     return float(chdtrc(max(freedom, 1), statistic))
+
+
+def biases_outcome(log: Log, levels: pl.Series) -> bool:
+    """Whether the arms' shares of these levels notably move an arm's mean from the others'.
+
+    Where levels bear strongly on the outcome, an imbalance too slight for Pearson's test does.
+    """
+    metric, within = log.metrics[0], [STRATUM] * log.has(STRATUM)
+    rows = log.randomised(
+        levels.alias(LEVEL), metric.key, *within, *[metric.squares] * log.has(SIZE)
+    )
+    cells = cells_of(rows, metric, [LEVEL, ARM, *within])
+    count, total = pl.col("count"), pl.col("count") * pl.col("mean")
+
+    def mean_over(*keys: str) -> pl.Expr:
+        return (total.sum() / count.sum()).over(keys or pl.lit(0))
+
+    cells = cells.with_columns(effect=mean_over(LEVEL, *within) - mean_over(*within))
+    n, effect, arms = (cells[name].to_numpy() for name in ("count", "effect", ARM))
+    freedom = cells.n_unique([LEVEL, *within]) - (cells[STRATUM].n_unique() if within else 1)
+    variance = cells["squares"].to_numpy().sum() / max(n.sum() - len(n), 1)
+    if freedom < 1 or not variance > 0 or chdtrc(freedom, n @ effect**2 / variance) >= PREDICTIVE:
+        return False
+    of_arm, excess = np.bincount(arms, n), np.bincount(arms, n * effect)
+    error = np.sqrt(variance * of_arm * (1 - of_arm / n.sum()))
+    return bool((np.abs(excess) > NOTABLE_BIAS * error)[error > 0].any())
 
 
 def _summed(rows: NDArray[np.integer], columns: NDArray[np.integer], counts: Floats) -> Floats:

@@ -1,24 +1,25 @@
 """Signs that a log is broken. Each holds the decision back, and says what would settle it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from service.analysis.balance import binned, chance_of_balance, chance_of_split
+from service.analysis.balance import biases_outcome, binned, chance_of_balance, chance_of_split
 from service.analysis.estimation import Measure
-from service.analysis.log import ARM, CLUSTER, Attribute, Log, Metric, visitors_in
+from service.analysis.limits import Confidence
+from service.analysis.log import ARM, CLUSTER, Attribute, Floats, Log, Metric, visitors_in
 from service.analysis.verdicts import Verdict
 from service.tabular import titles
 from service.tabular.header import bad_file, flag, listed
 
 # How often each check stops a sound log. Together they stay near one in a hundred.
 SPLIT_ALARM, MISSING_ALARM, ROWS_ALARM, BALANCE_ALARM = 0.001, 0.001, 0.001, 0.008
-SPLIT_DOUBT = 0.05  # too common to stop a log for, but a small one can show no more of a loss
+DOUBT = 0.05  # too common to stop every log for, but a small one can show no more of a fault
 NEARLY_ALL = 0.95  # of an arm's visitors saw its page, since some are always misrouted
 BINS = 8
-LEAST_COVERAGE = 0.5
+LEAST_COVERAGE, FULL_COVERAGE = 0.5, 0.99
 ARMS_SHOWN = 6
 
 
@@ -42,26 +43,54 @@ def planned_shares(split: dict[str, float] | None, arms: list[str]) -> list[floa
     return [split[arm] for arm in arms]
 
 
-def of_split(log: Log, split: dict[str, float] | None) -> Iterator[Hold]:
+def of_split(
+    log: Log, split: dict[str, float] | None, verdict: Verdict, confidence: Confidence
+) -> Iterator[Hold]:
     found = dict(visitors_in(log.randomised(), ARM).iter_rows())
     counts = np.array([found.get(arm, 0) for arm in range(len(log.arms))], float)
-    chance = chance_of_split(counts, np.array(planned_shares(split, log.arms)))
-    if chance >= SPLIT_ALARM:
-        if chance < SPLIT_DOUBT:
-            log.conditions.append(
-                f"The split is somewhat off ({_p(chance)}) by chance, and not loss."
-            )
-        return
+    plan = np.array(planned_shares(split, log.arms))
+    chance = chance_of_split(counts, plan)
+    if chance < SPLIT_ALARM:
+        yield _uneven_split(log, counts, chance, is_planned=split is not None)
+    elif chance < DOUBT and _loss_could_explain(log, verdict, confidence, counts / plan):
+        seen = ",".join(f"{arm}={count:.0f}" for arm, count in zip(log.arms, counts, strict=True))
+        yield Hold(
+            "doubtful_split",
+            f"The split is somewhat off ({_p(chance)}). If the smaller arm has lost rows in which"
+            f" {log.metrics[0].name!r} is 0, the difference is not shown.",
+            "Check that no rows were lost.",
+            [("If none were,", flag("split", seen))],
+        )
+    elif chance < DOUBT:
+        log.conditions.append(f"The split is somewhat off ({_p(chance)}) by chance, and not loss.")
+
+
+def _loss_could_explain(log: Log, verdict: Verdict, confidence: Confidence, sizes: Floats) -> bool:
+    """Visitors who did nothing are the ones that logs lose. `sizes` are equal if none are lost."""
+    metric = log.metrics[0]
+    if not verdict.finding or verdict.rival is None or verdict.reference is None:
+        return False
+    if not metric.is_binary and log.rows[metric.key].median() != 0:
+        return False
+    contrast, pair = verdict.contrasts[verdict.rival], sizes[[verdict.rival, verdict.reference]]
+    lost = 1 - pair / pair.max()
+    made_up = contrast.arm.mean * lost[0] - contrast.other.mean * lost[1]
+    # A loss pushes only one way, so that side has all of δ.
+    lower, upper = contrast.difference.limits(replace(confidence, tail=2 * confidence.tail))
+    return bool(0 < lower <= made_up or made_up <= upper < 0)
+
+
+def _uneven_split(log: Log, counts: Floats, chance: float, is_planned: bool) -> Hold:
     shown = log.arms[:ARMS_SHOWN]
     shares = ", ".join(
         f"{arm!r} has {count:,.0f} ({count / counts.sum():.1%})"
         for arm, count in zip(shown, counts, strict=False)
     )
     planned = ",".join(f"{arm}=SHARE" for arm in log.arms)
-    yield Hold(
+    return Hold(
         "uneven_split",
-        f"The split is not {'the planned one' if split else 'even'} ({_p(chance)}): {shares}. If an"
-        " arm has lost rows, the figures are wrong.",
+        f"The split is not {'the planned one' if is_planned else 'even'} ({_p(chance)}): {shares}."
+        " If an arm has lost rows, the figures are wrong.",
         "Find out why, since lost rows can make up an effect.",
         [("If other shares were planned, put them in --split, and", flag("split", planned))],
     )
@@ -104,9 +133,11 @@ def of_balance(log: Log) -> Iterator[Hold]:
     for attribute in log.others:
         values = log.rows[attribute.key]
         is_amount = attribute.labels is None and not titles.may_hold_clusters(attribute.title)
-        chance = chance_of_balance(log, binned(values, BINS) if is_amount else values)
-        if chance * len(log.others) < BALANCE_ALARM and not _repeats_the_arm(log, attribute):
-            title = attribute.title
+        title, levels = attribute.title, binned(values, BINS) if is_amount else values
+        chance = chance_of_balance(log, levels)
+        if chance >= DOUBT or _repeats_the_arm(log, attribute):
+            continue
+        if chance * len(log.others) < BALANCE_ALARM:
             yield Hold(
                 "unbalanced_column",
                 f"The arms differ in {title!r} ({_p(chance)}). If that comes from before the test,"
@@ -118,6 +149,11 @@ def of_balance(log: Log) -> Iterator[Hold]:
                     ("If arms were drawn for its values,", flag("cluster-column", title)),
                 ],
             )
+        elif biases_outcome(log, levels):
+            log.conditions.append(
+                f"The arms differ somewhat in {title!r} ({_p(chance)}) by chance, or as an effect"
+                " of the arm. If it comes from before the test, `--covariate` allows for it."
+            )
 
 
 def _repeats_the_arm(log: Log, attribute: Attribute) -> bool:
@@ -127,16 +163,21 @@ def _repeats_the_arm(log: Log, attribute: Attribute) -> bool:
     return commonest["n"].sum() >= NEARLY_ALL * log.visitors
 
 
-def of_overlap(verdict: Verdict, within: list[str]) -> Iterator[Hold]:
-    if within and verdict.rival is not None:
-        coverage = verdict.contrasts[verdict.rival].coverage
-        if coverage < LEAST_COVERAGE:
-            yield Hold(
-                "no_overlap",
-                f"Only {coverage:.0%} of the rows have values of {listed(within)} that the arms"
-                " share, so the arms' effect cannot be told from theirs.",
-                "Run the arms side by side, on visitors who are drawn at random.",
-            )
+def of_overlap(log: Log, coverage: float, within: list[str]) -> Iterator[Hold]:
+    if not within or coverage >= FULL_COVERAGE:
+        return
+    if coverage < LEAST_COVERAGE:
+        yield Hold(
+            "no_overlap",
+            f"Only {coverage:.0%} of the rows have values of {listed(within)} that the arms"
+            " share, so the arms' effect cannot be told from theirs.",
+            "Run the arms side by side, on visitors who are drawn at random.",
+        )
+    else:
+        log.conditions.append(
+            f"The effect is the same in the {1 - coverage:.0%} of the rows that are left out, since"
+            f" the arms do not share their values of {listed(within)}."
+        )
 
 
 def _p(chance: float) -> str:

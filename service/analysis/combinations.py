@@ -49,16 +49,17 @@ class SeveralArms:
         self, measure: Measure, question: Question, problem: Problem, direction: int
     ) -> None:
         self._question, self._problem, self._direction = question, problem, direction
-        shares, _ = measure.shares(*(arm for arm, own in enumerate(measure.samples) if own.count))
+        seen = [arm for arm, own in enumerate(measure.samples) if own.count]
+        shares, self._coverage = measure.shares(*seen)
         self._estimates = [measure.of(arm, shares) for arm in range(len(measure.samples))]
 
     def verdict(self, confidence: Confidence) -> Verdict:
         confidence = confidence.shared(len(self._estimates))
         means = np.array([estimate.mean for estimate in self._estimates])
-        limits = self._direction * np.array([one.limits(confidence) for one in self._estimates])
+        limits = np.array([one.limits(confidence) for one in self._estimates])
         limits = limits.clip(-UNLIMITED, UNLIMITED)
-        least: Floats = limits.min(axis=1)
-        most: Floats = limits.max(axis=1)
+        least: Floats = (self._direction * limits).min(axis=1)
+        most: Floats = (self._direction * limits).max(axis=1)
         best = self._problem.structure.best
         leader = best(np.nan_to_num(self._direction * means, nan=-UNLIMITED))
 
@@ -70,9 +71,9 @@ class SeveralArms:
 
         if (names := self._problem.baseline) is None:
             is_best = shortfall(leader) <= self._question.epsilon
-            return Verdict("best" if is_best else None, _places(leader), shortfall(leader))
+            return self._verdict("best" if is_best else None, leader, shortfall(leader))
         baseline = self._problem.mask(names, "baseline")
-        tolerance = self._question.tolerance_at(float(np.nansum(means[baseline])))
+        tolerance = self._question.tolerance_at(float(limits[baseline, 0].sum()))
         is_better = least[leader & ~baseline].sum() > most[baseline & ~leader].sum()
         finding: Finding | None = None
         if shortfall(leader) <= tolerance and (leader != baseline).any():
@@ -81,8 +82,8 @@ class SeveralArms:
             )
         if finding is None and shortfall(baseline) <= tolerance:
             finding, leader = "keep_baseline", baseline
-        return Verdict(finding, _places(leader), shortfall(baseline))
+        return self._verdict(finding, leader, shortfall(baseline))
 
-
-def _places(action: Mask) -> list[int]:
-    return [int(place) for place in np.flatnonzero(action)]
+    def _verdict(self, finding: Finding | None, action: Mask, shortfall: float) -> Verdict:
+        places = [int(place) for place in np.flatnonzero(action)]
+        return Verdict(finding, places, shortfall, coverage=self._coverage)

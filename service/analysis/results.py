@@ -7,8 +7,8 @@ from typing import Any
 
 from service.analysis import adjusting, checks, loading, shapes, wording
 from service.analysis.estimation import Measure
-from service.analysis.limits import Confidence
 from service.analysis.figures import Figures, finite
+from service.analysis.limits import Confidence
 from service.analysis.log import CLUSTER, Log
 from service.analysis.request import Goal, Question, Request
 from service.analysis.verdicts import OneArm, Verdict
@@ -40,12 +40,13 @@ def analyse(frame: Frame, request: Request, arms: ArmNames, command: Sequence[st
     holds: list[checks.Hold] = []
     is_drawn = log.design != "paired" and not log.is_adaptive
     if request.split or (is_drawn and structure["kind"] == "top_m"):
-        holds += checks.of_split(log, request.split)
+        holds += checks.of_split(log, request.split, verdict, confidence.shared(len(log.arms) - 1))
     holds += checks.of_missing(log)
     holds += checks.of_rows(log)
     holds += checks.of_balance(log) if is_drawn else ()
-    holds += checks.of_overlap(verdict, adjustment.within)
+    holds += checks.of_overlap(log, verdict.coverage, adjustment.within)
     log.notes += adjustment.notes
+    log.conditions += adjustment.conditions
 
     holds_at_any_end = None
     if verdict.finding and not holds:

@@ -129,9 +129,8 @@ def _no_claim(outcome: Outcome) -> Iterator[str]:
     if not math.isfinite(verdict.shortfall):
         yield "There are too few data to rule out any effect."
         return
-    kept = None if verdict.rival is None else verdict.contrasts[verdict.rival]
-    value = kept.other.mean if kept and baseline else 0
-    share = f", or {100 * verdict.shortfall / value:.3g}%," if value > 0 else ""
+    percent = 100 * verdict.relative_shortfall
+    share = f", or {percent:.3g}%," if math.isfinite(percent) else ""
     over = baseline or _name(outcome, *verdict.action)
     yield (
         f"A gain of more than {number(verdict.shortfall)}{share} over {over} is ruled out, with"

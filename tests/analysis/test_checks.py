@@ -118,3 +118,42 @@ def test_a_small_arm_that_missed_the_large_orders():
     )
     exact = judged(log, split={"control": 9, "new": 1}, definition={"delta": lift.p_value})
     assert exact.arms[1].lift.upper == pytest.approx(0, abs=1e-9)
+
+
+def test_rare_values_do_not_stop_a_log_with_an_uneven_plan(draw):
+    log, request = made_up.rare_cities_at_a_tenth(draw, 8_000)
+    assert judged(log, **request).held_by == []
+
+
+def test_a_lead_that_a_doubtful_split_could_explain_is_held():
+    log = log_of([0, 1], visitors=[2_000, 1_850], orders=[600, 620])
+    view = judged(log)
+    assert view.held_by == ["doubtful_split"]
+    assert "--split control=2000,new=1850" in view.conclusion.next_step
+    assert judged(log, split={"control": 2_000, "new": 1_850}).decision.action == ["new"]
+    assert judged(log.with_columns(orders=pl.Series([600, 700]))).decision.action == ["new"]
+
+
+@pytest.mark.parametrize(
+    ("title", "given"), [("date", {}), ("country", {"segments": ("country",)}), ("country", None)]
+)
+def test_a_slight_imbalance_in_what_bears_on_the_outcome(title, given):
+    """The arms are alike in each group, and Pearson's test gives p = 0.014."""
+    visitors = np.array([790, 710, 720, 780])
+    values = ["2026-03-01", "2026-03-02"] if title == "date" else ["in", "us"]
+    orders = visitors * [1, 1, 9, 9] // 10
+    log = log_of([0, 1, 0, 1], **{title: np.repeat(values, 2)}, visitors=visitors, orders=orders)
+    view = judged(log, **given or {})
+    assert any(repr(title) in condition for condition in view.conclusion.conditions)
+    if given is not None:
+        assert (view.lift.value, view.decision) == (pytest.approx(0), None)
+
+
+def test_rows_that_cannot_be_compared_are_a_condition():
+    dates = ["2026-03-01", "2026-03-01", "2026-03-02"]
+    log = log_of([0, 1, 1], date=dates, visitors=[3_000, 3_000, 2_000], orders=[300, 400, 20])
+    view = judged(log, split={"control": 3, "new": 5})
+    assert view.decision.action == ["new"]
+    assert any("25% of the rows that are left out" in one for one in view.conclusion.conditions)
+    unnamed = log.with_columns(variant=pl.Series(["a", "b", "b"]))
+    assert judged(unnamed, split={"a": 3, "b": 5}).decision.action == ["b"]

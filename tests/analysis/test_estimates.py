@@ -130,3 +130,59 @@ def test_a_few_equal_values_rule_nothing_out(values):
     view = judged(log_of([0, 1] * 3, revenue=values * 3))
     assert view.decision is None
     assert view.shortfall.baseline is None or view.shortfall.baseline > 0.4
+
+
+def test_rounding_is_no_difference():
+    view = judged(log_of([0] * 70 + [1] * 90, score=[0.1] * 160))
+    assert (view.lift.value, view.decision) == (0, None)
+
+
+@pytest.mark.parametrize("is_summary", [False, True])
+def test_a_small_arm_with_no_buyers_gets_the_pooled_test(is_summary):
+    revenue = pl.col("revenue")
+    log = log_of([0] * 100 + [1] * 9_900, revenue=[0.0] * 9_800 + [20.0] * 200)
+    pooled = stats.ttest_ind(*sides(log, "revenue"))
+    if is_summary:
+        log = log.group_by("variant").agg(n=pl.len(), mean=revenue.mean(), sd=revenue.std())
+    view = judged(log, split={"control": 1, "new": 99})
+    assert view.decision is None
+    assert view.lift.lower == pytest.approx(pooled.confidence_interval().low, rel=1e-4)
+    assert view.lift.p_value == pytest.approx(pooled.pvalue, rel=1e-4)
+    assert view.arms[0].upper > view.arms[1].mean
+
+
+def test_an_arm_with_no_buyers_in_one_small_stratum():
+    log = log_of(
+        [0, 1, 0, 1],
+        date=["2026-03-01"] * 2 + ["2026-03-02"] * 2,
+        visitors=[5_000, 5_000, 100, 9_900],
+        orders=[100, 100, 0, 198],
+    )
+    view = judged(log, split={"control": 51, "new": 149})
+    assert (view.decision, view.held_by) == (None, [])
+    assert view.lift.p_value == pytest.approx(0.16, abs=0.01)
+
+
+def test_a_few_clicks_are_no_surer_than_an_exact_test_says():
+    log = log_of([0, 1], visitors=[500, 49_500], orders=[2, 990])
+    exact = 2 * stats.hypergeom.cdf(2, 50_000, 992, 500)
+    assert judged(log, split={"control": 1, "new": 99}).lift.p_value >= exact
+
+
+def test_strata_leave_a_paired_test_its_precision(draw):
+    scores = np.tile(draw.normal(0, 5, 200), 2) + draw.normal(0, 0.5, 400)
+    tasks = np.arange(400) % 200
+    log = log_of(np.arange(400) // 200, task_id=tasks, topic=["a", "b"] * 200, score=scores)
+    plain, within = judged(log).lift, judged(log, covariates=("topic",)).lift
+    assert within.upper == pytest.approx(plain.upper, rel=0.02)
+
+
+def test_a_relative_tolerance_allows_for_the_baselines_error():
+    log = log_of([0, 1], visitors=[1_000, 9_000], orders=[200, 2_430])
+    view = judged(log, split={"control": 1, "new": 9})
+    lift = view.lift
+    assert lift.upper / 0.2 < 0.5 < lift.relative_upper < 0.6
+    for tolerance, kind in ((0.5, "keep_baseline"), (0.6, "no_worse")):
+        definition = {"goal": "minimize", "ties": "change", "relative_epsilon": tolerance}
+        view = judged(log, split={"control": 1, "new": 9}, definition=definition)
+        assert view.conclusion.kind == kind
