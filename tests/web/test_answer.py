@@ -23,6 +23,13 @@ from tests.web.experiments import WEB_TEST, import_clicks, observe, serve_visito
 
 CLEAR = {"a": 5, "b": 0, "c": 5}
 REFUNDS = {"metric": "refund", "reward": CLICKS, "goal": "minimize", "tolerance": 0.2}
+SLOTS = {"plain": "title", "bold": "title", "sketch": "image", "photo": "image"}
+PAGE = {
+    "structure": {"kind": "slots"},
+    "arms": [{"name": name, "slot": slot} for name, slot in SLOTS.items()],
+    "baseline": ["plain", "sketch"],
+    "feedback": "total",
+}
 
 
 def expect_situation(page, serving, next_step):
@@ -96,7 +103,9 @@ def test_a_loser_shows_how_far_it_lost_and_later_rewards_leave_the_answer(page, 
     import_clicks(experiment, 5_000, control=750, green=500)
     show(experiment)
     expect_conclusion(page, experiment, "keep_baseline")
-    expect(page.locator(".arms tr[data-key=green] .versus")).to_contain_text("−5.0 points (−33%)")
+    expect(page.locator(".arms tr[data-key=green] .versus")).to_have_text(
+        re.compile(r"−5\.0 points \(−33%\) −\d\.\d to −\d\.\d points")
+    )
     answer = copied(page, "Copy answer")
     assert answer.startswith(f"{experiment.id}: Keep 'control'")
 
@@ -147,12 +156,8 @@ def test_a_tie_ends_once_it_is_given_a_tolerance(page, create, show):
 
 
 def test_a_multivariate_test_shows_each_slot_its_lift_and_its_end(page, create, show):
-    slots = {"plain": "title", "bold": "title", "sketch": "image", "photo": "image"}
     experiment = create(
-        structure={"kind": "slots"},
-        arms=[{"name": name, "slot": slot} for name, slot in slots.items()],
-        baseline=["plain", "sketch"],
-        feedback="total",
+        **PAGE,
         interactions=False,
         reward=GAUSSIAN,
         min_duration_seconds=7 * 86_400,
@@ -172,6 +177,21 @@ def test_a_multivariate_test_shows_each_slot_its_lift_and_its_end(page, create, 
     expect(page.locator(".lift")).to_contain_text("higher, which is better")
     expect(figure(page, "Likely end")).to_contain_text("not before")
     expect(page.locator(".conditions")).to_contain_text("effects add up")
+    expect(page.locator(".conditions h2")).to_have_text("Conditions, which the answer assumes")
+
+
+def test_a_page_says_what_its_arms_figures_compare_and_promises_no_verdict(page, create, show):
+    experiment = create(**PAGE, interactions=True, guardrails=[REFUNDS | {"tolerance": 0}])
+    serve_visitors(experiment, 40, lambda _: {"reward": 0, "metrics": {"refund": 0}})
+    show(experiment)
+    expect(page.locator(".arms")).to_contain_text("swapping that arm alone into the baseline")
+    expect(page.locator(".lift-trend")).to_contain_text("swapped alone into the baseline")
+    guardrail = page.locator(".guardrail-0")
+    expect(guardrail.locator("thead th")).to_have_text(["Arm", "Rate"])
+    expect(guardrail).to_contain_text("a gap between two is no lift")
+    expect(page.locator(":is(.guardrails, .guardrail-0) .badge")).to_have_text(
+        ["No harm proven"] * 2
+    )
 
 
 def test_rates_lifts_and_segments_are_shown_with_the_services_figures(page, site, create, show):
@@ -228,6 +248,7 @@ def test_a_holdout_confirms_the_lift_until_it_is_ended(page, create, show):
 
     for _ in range(4):
         serve_visitors(experiment, 300, feedback_for)
+    page.set_viewport_size(PHONE)
     show(experiment)
     expect_situation(
         page, "get green, but for 25% of new ones, who are held out on control", "Ship"
@@ -241,6 +262,8 @@ def test_a_holdout_confirms_the_lift_until_it_is_ended(page, create, show):
     )
     for explanation in ("not quite the one less the other", "its range is not the answer’s"):
         expect(page.locator(".holdout")).to_contain_text(explanation)
+    expect(figure(page, "Lift")).to_contain_text("rounded outward")
+    expect_to_fit(page)
 
     confirm(command(page, "End the holdout…"), "End the holdout")
     expect_situation(page, "Everyone gets green.", "Ship 'green'.")
@@ -250,6 +273,7 @@ def test_a_holdout_confirms_the_lift_until_it_is_ended(page, create, show):
 @pytest.mark.parametrize("ending", [{}, {"max_rounds": 300}], ids=["running", "ended"])
 def test_a_hold_offers_its_mended_copy_and_can_be_accepted(page, site, show, ending):
     experiment = held(site.http, **ending)
+    page.set_viewport_size(PHONE)
     page.goto(f"{site.url}/#/?q={experiment.id}")
     expect(page.locator(f"li[data-key='{experiment.id}'] .badges")).to_contain_text("Held")
     show(experiment)
@@ -257,6 +281,7 @@ def test_a_hold_offers_its_mended_copy_and_can_be_accepted(page, site, show, end
     assert "Next step: Do not ship." in copied(page, "Copy answer")
     warnings = page.locator(".warnings")
     expect(warnings).to_contain_text(re.compile("which holds the decision.*as correlated"))
+    expect_to_fit(page)
 
     button(page.locator(".next-step"), "Open the mended copy").click()
     button(page, "Create without an estimate").click()
@@ -293,7 +318,12 @@ def test_a_harmful_arm_is_dropped_until_that_is_overruled(page, create, show):
         300,
         lambda action: {"rewards": {action[0]: 0}, "metrics": {"refund": int(action == ["red"])}},
     )
+    page.set_viewport_size(PHONE)
     show(experiment)
+    expect(page.locator(".answer .guardrails")).to_be_in_viewport(ratio=1)
+    expect(page.locator(".guardrail-0")).to_contain_text("tolerance allows a rise of 20 points.")
+    expect(page.locator(".traffic tr[data-key=red]")).to_contain_text("dropped")
+    expect_to_fit(page)
     expect(page.locator(".serving")).to_contain_text("split among control and green.")
     expect(page.locator(".answer .guardrails")).to_contain_text("Harmed by red (dropped)")
     expect(page.locator(".activity")).to_contain_text("'red' surely harms 'refund'")

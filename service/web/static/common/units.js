@@ -27,8 +27,11 @@ export function unitsOf({ model }, span) {
   const factor = isRate ? 100 : 1;
   const decimals = isRate ? Math.max(decimalsFor(10 * span), 1) : decimalsFor(span / 30);
   const [value, interval] = formats(decimals, factor, isRate ? "%" : "", "negative");
-  const [signed, range] = formats(decimals, factor, "", "exceptZero");
-  const gap = (number) => signed(number) + (isRate && number != null ? " points" : "");
+  const [signed, signedRange] = formats(decimals, factor, "", "exceptZero");
+  // A range names its unit too, since it can stand beside a relative lift in percent.
+  const withUnit = (text) => (isRate && text !== UNKNOWN ? `${text} points` : text);
+  const gap = (number) => withUnit(signed(number));
+  const range = (limits) => withUnit(signedRange(limits));
   return { value, interval, gap, range };
 }
 

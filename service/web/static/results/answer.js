@@ -30,13 +30,9 @@ export function answerPanel(context) {
     ),
     html("div", {}, hasSeveralArms(view) && chips(view.decision.action, "leader")),
     html(
-      "ul",
-      { class: "conditions", "aria-label": "Conditions" },
-      conditions.map((one) => html("li", {}, one)),
-    ),
-    html(
       "div",
       { class: "situation" },
+      view.guardrails.length > 0 && part("guardrails", "Guardrails", guardrailStates(view)),
       part(
         "next-step",
         "Next step",
@@ -45,7 +41,16 @@ export function answerPanel(context) {
         hasNearTie(view) && commandButton("tolerance", context),
       ),
       part("serving", "What visitors get now", html("p", {}, whatVisitorsGet(view, standing))),
-      view.guardrails.length > 0 && part("guardrails", "Guardrails", guardrailStates(view)),
+    ),
+    // With no title, "The ranking held still" would read as a finding.
+    part(
+      "conditions",
+      "Conditions, which the answer assumes",
+      html(
+        "ul",
+        {},
+        conditions.map((one) => html("li", {}, one)),
+      ),
     ),
     html(
       "dl",
@@ -102,6 +107,7 @@ function decided(view, standing) {
         figure(standing.direction > 0 ? "Lift" : "Change", units.gap(lift.value), [
           units.range(lift),
           relative && remark(`or ${relative.range}`),
+          remark("rounded outward"), // unlike the conclusion's range, just above
         ]),
       ],
     visitorsIn(view),

@@ -66,14 +66,20 @@ export function armsPanel({ view, standing, choices, choose, orders }) {
     html(
       "div",
       { class: "spread" },
-      note(`Showing ${count(shown.length)} of ${plural(standing.arms.length, "arm")}. `, legend(view, standing)),
+      note(
+        `Showing ${count(shown.length)} of ${plural(standing.arms.length, "arm")}. `,
+        legend(view, standing, hasLifts),
+      ),
       hidden > 0 && button(`Show ${count(Math.min(hidden, MORE_ROWS))} more`, showMore),
     ),
   );
 }
 
-const legend = (view, { isTotal, better, measure }) => [
-  isTotal && `An arm has no ${measure} of its own here: its figures are those of the best action that holds it. `,
+const legend = (view, { isTotal, better, measure }, hasLifts) => [
+  isTotal && `An arm has no ${measure} of its own here, and shows that of the best action that holds it. `,
+  hasLifts &&
+    view.definition.structure.kind === "slots" &&
+    "“Against the baseline” is for swapping that arm alone into the baseline. ",
   `A ${better} ${measure} is better. With ${about(view)}${confidence(view.definition.delta)} confidence, `,
   "all the intervals hold at once, if the test’s assumptions do. They may still overlap at the stop, since a difference is tested directly. Ranges are rounded outward.",
   view.rounds > view.decision?.rounds &&

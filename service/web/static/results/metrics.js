@@ -16,10 +16,14 @@ export const CONDITIONS = {
   asymptotic: "by a normal approximation",
 };
 
-const verdictBadge = (verdict) => verdict && badge(...(VERDICTS[verdict] ?? ["idle", verdict]));
+/** A guardrail with no tolerance is never shown to be safe, so there is nothing to wait for. */
+function verdictBadge(verdict, spec) {
+  if (verdict === "unknown" && !spec.tolerance) return badge("idle", "No harm proven");
+  return verdict && badge(...(VERDICTS[verdict] ?? ["idle", verdict]));
+}
 
-const armVerdict = ({ verdict, dropped }) =>
-  (verdict || dropped) && [verdictBadge(verdict), dropped && [" ", badge("idle", "Dropped")]];
+const armVerdict = ({ verdict, dropped }, spec) =>
+  (verdict || dropped) && [verdictBadge(verdict, spec), dropped && [" ", badge("idle", "Dropped")]];
 
 /** A difference from the baseline, with its range. */
 export function liftCell(reward, lift) {
@@ -37,14 +41,14 @@ function subjectOf(view) {
 /** Each guardrail's verdict in a line, for the top of the page. */
 export function guardrailStates(view) {
   function state({ metric, verdict, arms }) {
-    const { tolerance: allowed } = view.definition.guardrails.find((spec) => spec.metric === metric);
+    const spec = view.definition.guardrails.find((one) => one.metric === metric);
     const harmful = arms.filter((arm) => arm.verdict === "harmed");
     const culprit = (arm) => [name(arm.name), arm.dropped && " (dropped)"];
     return html(
       "li",
       { "data-key": metric },
       [name(metric), " "],
-      verdict === "unknown" && !allowed ? badge("idle", "No harm proven") : verdictBadge(verdict),
+      verdictBadge(verdict, spec),
       html(
         "span",
         { class: "note" },
@@ -63,7 +67,7 @@ export function metricPanels({ view }) {
     view.guardrails.map((result, index) => {
       const spec = guardrails.find(({ metric }) => metric === result.metric);
       const limit = spec.tolerance
-        ? `It may ${spec.goal === "minimize" ? "rise" : "fall"} by ${tolerance(spec.reward, spec.tolerance)}. `
+        ? `Its tolerance allows a ${spec.goal === "minimize" ? "rise" : "fall"} of ${tolerance(spec.reward, spec.tolerance)}. `
         : "It has no tolerance, and so only watches for harm. ";
       return panel(
         `guardrail-${index}`,
@@ -82,22 +86,24 @@ export function metricPanels({ view }) {
   ];
 }
 
-function panel(key, title, view, { reward }, { arms, lift, verdict, guarantee }, about) {
+function panel(key, title, view, spec, { arms, lift, verdict, guarantee }, about) {
+  const { reward } = spec;
+  const isByArm = arms.some((arm) => arm.lift || arm.verdict);
   const units = unitsFor(reward, lift, Math.max(0, ...arms.map(({ mean }) => Math.abs(mean ?? 0))));
   const row = (arm) => ({
     key: arm.name,
     cells: [
       [name(arm.name), view.definition.baseline?.includes(arm.name) && baselineTag()],
       [units.value(arm.mean), " ", remark(`of ${count(arm.count)}`)],
-      liftCell(reward, arm.lift),
-      ...(verdict ? [armVerdict(arm)] : []),
+      ...(isByArm ? [liftCell(reward, arm.lift)] : []),
+      ...(isByArm && verdict ? [armVerdict(arm, spec)] : []),
     ],
   });
   const headings = [
     "Arm",
     reward.model === "bernoulli" ? "Rate" : "Mean",
-    "Against the baseline",
-    ...(verdict ? ["Verdict"] : []),
+    ...(isByArm ? ["Against the baseline"] : []),
+    ...(isByArm && verdict ? ["Verdict"] : []),
   ];
   const overall = unitsFor(reward, lift);
   return card(
@@ -107,11 +113,14 @@ function panel(key, title, view, { reward }, { arms, lift, verdict, guarantee },
       note(
         `${capitalized(subjectOf(view))}, against the baseline: `,
         lift ? `${overall.gap(lift.value)} (${overall.range(lift)}) ` : "unknown ",
-        verdictBadge(verdict),
+        verdictBadge(verdict, spec),
       ),
     arms.length > 0 && table(key, headings, arms.map(row)),
     note(
       about,
+      !isByArm &&
+        arms.some((arm) => arm.count > 0) &&
+        "An arm’s figure is a plain average of the rounds that held it, so a gap between two is no lift. ",
       CONDITIONS[guarantee] && `The ranges hold ${CONDITIONS[guarantee]}. `,
       view.decision && "These figures go on counting, and so can differ from the answer’s.",
     ),

@@ -25,7 +25,7 @@ export function trafficPanel({ view, points, standing }) {
       { class: arm.role, "data-key": arm.name },
       html("th", { scope: "row" }, name(arm.name)),
       html("td", {}, skyline(periods, arm.shares, peak)),
-      isLive && html("td", {}, arm.role === "retired" ? "retired" : share(arm.shares.at(-1))),
+      isLive && html("td", {}, lately(arm)),
       html("td", {}, share(arm.allocation)),
     );
   const headings = ["Arm", "Over the run", isLive && "Lately", "In all"].filter(Boolean);
@@ -48,6 +48,11 @@ export function trafficPanel({ view, points, standing }) {
       policy(view),
     ),
   );
+}
+
+function lately({ role, isDropped, shares }) {
+  if (role !== "retired") return share(shares.at(-1));
+  return isDropped ? "dropped" : "retired";
 }
 
 function policy(view) {

@@ -104,7 +104,7 @@ export function liftTrendPanel(context) {
       "p",
       { class: "note", oninput: page.redraw },
       variants.length > 1 ? select(choices, "variant", options, { "aria-label": "Variant" }) : name(choices.variant),
-      " against the baseline",
+      structure.kind === "slots" ? ", swapped alone into the baseline" : " against the baseline",
     ),
     lifts.length ? liftChart(context, lifts) : noChart("The chart starts once both have enough rewards."),
     note(
