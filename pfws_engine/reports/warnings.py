@@ -182,8 +182,8 @@ def _near_tie(
             "near_tie",
             f"{combined(problem.named(leader & ~challenger))} seems to differ from"
             f" {combined(problem.named(challenger & ~leader))} by less than"
-            f" {largest_gap:.2g}, and separating them may never end. Set epsilon to the smallest"
-            " difference that matters. The data so far are kept.",
+            f" {largest_gap:.2g}, and separating them may never end. Set the tolerance, epsilon,"
+            " to the smallest difference that matters. The data so far are kept.",
             is_note=True,
         )
 

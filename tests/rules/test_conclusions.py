@@ -54,7 +54,7 @@ def test_a_tolerance_that_is_set_later_keeps_the_data(create, ending):
     view = experiment.view()
     assert (view.ended_by, view.visitors) == (ending, 40_000)
     assert "Keeping 'control' would give up at most" in view.conclusion.text
-    assert "such as a relative_epsilon of" in view.conclusion.next_step
+    assert "% of the baseline's value (a relative_epsilon of 0." in view.conclusion.next_step
     experiment.amend(epsilon=1e-6)
     assert experiment.view().status == view.status
     experiment.amend(relative_epsilon=0.1)
@@ -70,8 +70,10 @@ def test_the_tolerance_that_it_proposes_decides(create, arms):
     experiment = create(**SHOP | {"arms": arms})
     visit(experiment, dict.fromkeys(arms, 0.3), count=1_500)
     experiment.stop()
-    proposed = re.search(r"an epsilon of (0\.\d+)", experiment.view().conclusion.next_step)
-    experiment.amend(epsilon=float(proposed[1]))
+    advice = experiment.view().conclusion.next_step
+    points, epsilon = re.search(r"([\d.]+) points \(an epsilon of (0\.\d+)\)", advice).groups()
+    assert float(points) == pytest.approx(100 * float(epsilon))
+    experiment.amend(epsilon=float(epsilon))
     assert experiment.view().status == "decided"
 
 

@@ -81,7 +81,7 @@ def test_the_view_and_the_plan_say_when_it_is_too_little(create):
     experiment = create(max_cost=20_000, **PRICED)
     for _ in range(20):
         experiment.answer(experiment.batch(20), lambda arm: rng.normal(means[arm], 0.01))
-    assert experiment.view().outlook.budget_warning.endswith("Raise max_cost.")
+    assert experiment.view().outlook.budget_warning.endswith("Raise it.")
     experiment.amend(max_cost=1e9)
     assert experiment.view().outlook.budget_warning is None
 

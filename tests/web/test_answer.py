@@ -148,7 +148,6 @@ def test_a_tie_ends_once_it_is_given_a_tolerance(page, create, show):
 
     button(page.locator(".next-step"), "Change tolerance…").click()
     dialog = page.get_by_role("dialog")
-    dialog.get_by_label("Given as").select_option("relative")
     dialog.get_by_label("Smallest lift that matters, in %").fill("5")
     confirm(dialog, "Save")
     expect_conclusion(page, experiment, "keep_baseline")

@@ -38,6 +38,7 @@ def test_pausing_switching_off_and_traffic_reach_visitors_and_the_activity(page,
     dialog.get_by_label("green").check()
     confirm(dialog, "Switch off")
     expect(serving).to_contain_text("Everyone gets green.")
+    expect(page.locator(".next-step")).to_contain_text("Switch it back on")
     assert experiment.next().items() >= {"action": ["green"], "assignment_id": None}.items()
     button(toolbar, "Switch on…").click()
     confirm(dialog, "Switch on")

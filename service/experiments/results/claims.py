@@ -105,7 +105,7 @@ class Claim:
             return f"Ship {name} only if you can bear the harm that is not ruled out."
         if record.serve is not None and {*record.serve.action} != {*decision.action}:
             served = wording.action(self._experiment, record.serve.action)
-            return f"Everyone is served {served}. Clear serve to ship {name}."
+            return f"Everyone is served {served}. Switch it back on to ship {name}."
         if any(concern.code == segments.LOSES for concern in warnings):
             return f"Ship {name}, but consider keeping the baseline for the visitors who lose."
         return f"Ship {name}."

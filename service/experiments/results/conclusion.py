@@ -142,7 +142,7 @@ def _to_go_on(figures: Figures, warnings: Sequence[Concern], now: float) -> str:
         more = ", or raise the budget" if record.ended_by == "budget" and not is_open else ""
         return f"{_proposed_tolerance(figures)}{more}. The data are kept."
     if record.serve is not None:
-        return "Clear serve to go on with the test."
+        return "Switch it back on to go on with the test."
     if record.status == "paused":
         return "Resume it to go on."
     is_far_off = (record.assessment.rounds_left or 0) > FAR_OFF * max(record.rounds, SETTLED_IN)
@@ -155,7 +155,7 @@ def _to_go_on(figures: Figures, warnings: Sequence[Concern], now: float) -> str:
 
 
 def _proposed_tolerance(figures: Figures) -> str:
-    """One of about the size that the data so far could settle."""
+    """One that the data so far could settle, as the console takes it and as the API does."""
     experiment, lead = figures.experiment, "Set the smallest difference that matters"
     if experiment.definition.has_tolerance:
         lead = "Set a larger tolerance, if that would still be small enough"
@@ -164,5 +164,7 @@ def _proposed_tolerance(figures: Figures) -> str:
     most *= MARGIN_FOR_TWO if experiment.problem.structure.contested.sum() == 2 else MARGIN
     value = figures.value_of(experiment.problem.baseline) or 0
     if share := next((share for share in ROUND_SHARES if share * value >= most), None):
-        return f"{lead}, such as a relative_epsilon of {share:g} for {wording.percent(share)}"
-    return f"{lead}, such as an epsilon of {wording.number(most)}"
+        size, field = f"{wording.percent(share)} of the baseline's value", "a relative_epsilon"
+        return f"{lead}, such as {size} ({field} of {share:g})"
+    size = wording.amount(experiment.reward, most)
+    return f"{lead}, such as {size} (an epsilon of {wording.number(most)})"

@@ -65,5 +65,5 @@ def _budget_warning(record: Record) -> str | None:
             cause = "half of it is spent, and the leader is barely ahead"
         else:
             continue
-        return f"The budget of {limit} is unlikely to be enough: {cause}. Raise {limit.field}."
+        return f"The budget of {limit} is unlikely to be enough: {cause}. Raise it."
     return None

@@ -134,7 +134,7 @@ def _decision_contradicted(experiment: Experiment, record: Record) -> Iterator[C
         yield Concern(
             "decision_contradicted",
             "Since the decision, it has surely done worse than the holdout. Its effect may have"
-            " worn off. Set serve to the baseline.",
+            " worn off. Switch it off, to the baseline.",
         )
     elif record.measures.harms or not record.intake.support:
         return  # a ruled-out action may well have the greater reward; a removal has its own warning

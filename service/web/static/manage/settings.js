@@ -72,7 +72,8 @@ export function setTolerance(context) {
   const typed = {
     model: reward.model,
     epsilon: `${tidy(size) || ""}`,
-    toleranceKind: relative_epsilon ? "relative" : "absolute",
+    // A 5 that was meant as 5% but is taken as points could decide at once, and for good.
+    toleranceKind: baseline && !epsilon ? "relative" : "absolute",
   };
   const wanted = () => {
     const set = toleranceFrom(typed);
