@@ -125,7 +125,14 @@ def test_the_form_takes_ties_payloads_guardrails_metrics_and_attributes(page, si
     guardrail, metric, attribute = page.locator(".group").all()
     fill(guardrail, {"Name": "refund", "May worsen by, in points": "1"})
     metric.get_by_label("Its values").select_option("bounded")
-    fill(metric, {"Name": "revenue", "Cap for a visitor": "500"})
+    fill(metric, {"Name": "revenue", "Cap for a visitor": "1e16"})
+    fill(attribute, {"Name": " "})
+    fill(page, {"Payload of arm 1": json.dumps("é" * 8_192), WINDOW: "1e-13"})
+    press_create(page)
+    expect(page.locator(".fault:visible")).to_have_text(
+        ["Shorten it to 16,384 bytes.", "That is too small.", "That is too large.", "Fill this in."]
+    )
+    fill(page, {"Payload of arm 1": "", WINDOW: "24", "Cap for a visitor": "500"})
     fill(attribute, {"Name": "device"})
     expect_to_fit(page)
     created = created_by(page, site)

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.harness.experiment import ONE, ok, refused
+from tests.harness.experiment import ONE, edges, ok, refused
 from tests.web.browsing import (
     PHONE,
     button,
@@ -161,6 +161,24 @@ def test_a_new_slot_takes_a_new_baseline_and_a_page_is_picked_by_slot(page, crea
     assert experiment.view()["serve"] == ["plain", "sketch"]
 
 
+def test_a_refused_choice_of_arms_is_explained_in_the_dialogs_words(page, site, create, show):
+    path = {"kind": "path", "source": "s", "target": "t"}
+    experiment = create(structure=path, arms=edges("sa", "at", "st"))
+    ok(site.http.patch(experiment.path, json={"serve": ["st"]}))
+    show(experiment)
+    dialog = page.get_by_role("dialog")
+    whole = "the arms of one whole path, and no others."
+    for label, arm, verb, reason in (
+        ("Preview a variant…", "sa", "Preview", f"Tick {whole}"),
+        ("Set a baseline…", "sa", "Save", f"For the baseline, tick {whole}"),
+        ("Retire arms…", "st", "Retire for good", "Switch it back on first."),
+    ):
+        field(command(page, label), arm).check()
+        button(dialog, verb).click()
+        expect(dialog.get_by_role("alert")).to_contain_text(reason)
+        page.keyboard.press("Escape")
+
+
 def test_a_list_of_actions_takes_new_ones(page, create, show):
     experiment = create(**STRUCTURES["explicit"])
     show(experiment)
@@ -174,11 +192,14 @@ def test_a_list_of_actions_takes_new_ones(page, create, show):
 def test_a_file_is_refused_with_its_line_then_imported_and_exported(page, create, show):
     experiment = create(**WEB_TEST)
     show(experiment)
+    held_up = []
+    page.route("**/openapi.json", lambda route: held_up.append(route))
     dialog = command(page, "Import rewards…")
     choose_file(dialog, "log.csv", "event_id,arm,reward\n1,control,0\n2,gren,1\n")
     button(dialog, "Import").click()
     expect(dialog.get_by_role("alert")).to_contain_text("Line 3")
 
+    held_up[0].continue_()  # the dialog has not waited for its options
     choose_file(dialog, "log.csv", "event_id,arm,paid\n1,control,no\n2,green,yes\n")
     dialog.get_by_text("Columns and format").click()
     dialog.get_by_label("Reward column").fill("paid")

@@ -9,6 +9,7 @@ import { capitalized, count } from "./format.js";
 import { button, note } from "./parts.js";
 
 const MOST_ROWS = 100; // each is drawn again at every key
+const MOST_PAYLOAD_BYTES = 16_384;
 const ENDS = ["source", "target"];
 const COLUMNS = { slots: ["slot"], path: ENDS, spanning_tree: ENDS, matching: ENDS };
 
@@ -30,6 +31,14 @@ function payloadOf(text) {
   } catch {
     return undefined;
   }
+}
+
+function payloadFault(text) {
+  if (!text?.trim()) return null;
+  const payload = payloadOf(text);
+  if (payload === undefined) return 'Write it as JSON, such as {"color": "green"}, or "text" in quotes.';
+  const bytes = new TextEncoder().encode(JSON.stringify(payload)).length;
+  return bytes > MOST_PAYLOAD_BYTES && `Shorten it to ${count(MOST_PAYLOAD_BYTES)} bytes.`;
 }
 
 /** The rows as a definition has them. A `sigma` has no column, and comes only from a file. */
@@ -84,12 +93,11 @@ export function armRows(rows, kind, redraw, options) {
   }
 
   function payloadLine(row, index) {
-    const isBroken = row.payload?.trim() && payloadOf(row.payload) === undefined;
     const control = input(row, "payload", {
       class: "json",
       placeholder: 'Payload, such as {"color": "green"}',
       "aria-label": `Payload of arm ${index + 1}`,
-      fault: isBroken && 'Write it as JSON, such as {"color": "green"}, or "text" in quotes.',
+      fault: payloadFault(row.payload),
     });
     return html("tr", { class: "payload" }, cell(control, { colspan: columns.length + Number(hasCosts) }));
   }

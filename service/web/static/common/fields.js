@@ -4,6 +4,9 @@ import { html } from "../shell/dom.js";
 import { faultNote, faultOf } from "./faults.js";
 import { exact, tidy } from "./format.js";
 
+const [SMALLEST, LARGEST] = [1e-12, 1e15]; // of the numbers that the service takes
+const NOT_BLANK = "\\s*\\S[\\s\\S]*"; // `required` alone is content with spaces
+
 let fieldsDrawn = 0; // for their notes' ids
 
 const bound = (state, key) => ({
@@ -13,11 +16,22 @@ const bound = (state, key) => ({
   },
 });
 
-export const input = (state, key, attributes) =>
-  html("input", { type: "text", dir: "auto", autocomplete: "off", ...attributes, ...bound(state, key) });
+export function input(state, key, attributes = {}) {
+  const pattern = attributes.required && NOT_BLANK;
+  return html("input", {
+    type: "text",
+    dir: "auto",
+    autocomplete: "off",
+    pattern,
+    ...attributes,
+    ...bound(state, key),
+  });
+}
 
-export const numberInput = (state, key, attributes) =>
-  input(state, key, { type: "number", dir: null, step: "any", ...attributes });
+export function numberInput(state, key, attributes = {}) {
+  const fault = Math.abs(numberOf(state[key])) > LARGEST ? "That is too large." : attributes.fault;
+  return input(state, key, { type: "number", dir: null, pattern: null, step: "any", ...attributes, fault });
+}
 
 /** For a number above 0, which no attribute can ask for. */
 export function positiveInput(state, key, attributes = {}) {
@@ -25,7 +39,8 @@ export function positiveInput(state, key, attributes = {}) {
   const number = numberOf(state[key]);
   const isUnfit = number === undefined ? required : number <= 0 || number > max;
   const rule = `Enter a number above 0${max < Infinity ? `, up to ${exact(max)}` : ""}.`;
-  return numberInput(state, key, { ...attributes, fault: isUnfit ? rule : fault });
+  const other = number < SMALLEST ? "That is too small." : fault;
+  return numberInput(state, key, { ...attributes, fault: isUnfit ? rule : other });
 }
 
 export const textArea = (state, key, attributes) => html("textarea", { ...attributes, ...bound(state, key) });

@@ -55,8 +55,12 @@ export function faultsIn({ code, message }, draft) {
   if (message.startsWith("baseline")) return { arms: partialBaseline(draft) };
   if (message.startsWith("max_cost")) return { maxCost: "It must pay for the dearest choice at least once." };
   if (message.includes("only one action")) return { arms: "These arms leave only one choice. Add an alternative." };
-  if (message.includes("is unreachable"))
+  if (message.includes("is unreachable")) {
     return { target: "No path leads here from the first node. Check which way the links go." };
+  }
+  if (message.includes("measured one by one")) {
+    return { arms: "These make too many combinations to measure. Use fewer arms, or an outcome for each arm." };
+  }
   const [, cause] = message.match(/^(?:arms|structure)[^ ]*: (.*)/s) ?? [];
   return cause ? { arms: asSentence(cause) } : null;
 }

@@ -5,10 +5,11 @@ import { caveat } from "../common/parts.js";
 import { isTesting } from "../results/standing.js";
 import { send } from "../shell/api.js";
 import { showToast } from "../shell/toast.js";
+import { inDialogWords } from "./refusals.js";
 
 /** `done` is the message, or a function that makes it from the new view. */
 export async function change({ view, page }, method, path, body, done) {
-  const changed = await send(method, `experiments/${view.id}${path}`, body);
+  const changed = await send(method, `experiments/${view.id}${path}`, body).catch(inDialogWords(view));
   showToast(typeof done === "function" ? done(changed) : done);
   page.reload();
 }

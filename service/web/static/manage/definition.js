@@ -11,6 +11,7 @@ import { openDialog } from "../shell/dialog.js";
 import { html } from "../shell/dom.js";
 import { download } from "../shell/download.js";
 import { asJson } from "../shell/json.js";
+import { inDialogWords } from "./refusals.js";
 
 const [SUFFIX, LONGEST_ID] = ["-again", 64];
 
@@ -65,7 +66,7 @@ export function preview({ view, standing }) {
   let shown = null; // `{ path, reply }`
   async function ask() {
     const asked = path();
-    shown = { path: asked, reply: await get(asked) };
+    shown = { path: asked, reply: await get(asked).catch(inDialogWords(view)) };
   }
   openDialog({
     title: "Preview a variant",

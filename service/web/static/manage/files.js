@@ -38,10 +38,9 @@ function optionField({ name: key, description, schema }, layout) {
   return field(capitalized(spaced(key)), control, hint);
 }
 
-export async function importFile({ view, page }) {
-  const options = await importOptions().catch(() => []); // most files need none
+export function importFile({ view, page }) {
   const layout = {};
-  let file = null;
+  let [file, options] = [null, null];
 
   async function submit() {
     const receipt = await send("POST", `experiments/${view.id}/observations?${queryOf(layout)}`, file);
@@ -50,9 +49,9 @@ export async function importFile({ view, page }) {
   }
 
   const columns = view.definition.feedback === "total" ? "event_id,action,reward" : "event_id,arm,reward";
-  openDialog({
+  const redraw = openDialog({
     title: "Import rewards",
-    draw: (redraw) => [
+    draw: () => [
       html("p", {}, "A CSV file with columns such as ", html("code", {}, columns), ". All of it counts, or none."),
       html(
         "div",
@@ -63,13 +62,12 @@ export async function importFile({ view, page }) {
         }),
         file && name(file.name),
       ),
-      options.length > 0 &&
-        html(
-          "details",
-          {},
-          html("summary", {}, "Columns and format"),
-          row(options.map((option) => optionField(option, layout))),
-        ),
+      html(
+        "details",
+        {},
+        html("summary", {}, "Columns and format"),
+        options ? row(options.map((option) => optionField(option, layout))) : note("The options have not loaded yet."),
+      ),
       caveat(
         "An import cannot be undone, and may decide the experiment. Import only randomised data from before it began.",
       ),
@@ -82,6 +80,12 @@ export async function importFile({ view, page }) {
     isReady: () => file !== null,
     submit,
   });
+  // They can take seconds, and most files need none.
+  importOptions()
+    .then((found) => {
+      options = found;
+    })
+    .then(redraw, redraw);
 }
 
 function showReceipt({ accepted, duplicates, ignored, warnings, status }) {

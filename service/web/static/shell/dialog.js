@@ -20,6 +20,7 @@ export function closeDialog() {
  * @param {boolean} [options.isFinal] Whether that cannot be undone.
  * @param {boolean} [options.isWide]
  * @param {Error} [options.failure] An earlier try's.
+ * @returns {() => void} Draws it again.
  */
 export function openDialog({ title, draw, verb, submit, staysOpen, isFinal, isWide, failure, isReady = () => true }) {
   closeDialog();
@@ -65,4 +66,5 @@ export function openDialog({ title, draw, verb, submit, staysOpen, isFinal, isWi
   redraw();
   dialog.showModal();
   if (failure) task.run(() => Promise.reject(failure), UNANSWERED);
+  return redraw;
 }
