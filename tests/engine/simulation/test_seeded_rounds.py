@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pfws_engine import simulate
+from pfws_engine.hosting import World, play
 from tests.engine.cases import CASES, GAUSSIAN, REWARDS
 from tests.engine.data import by_name
 
@@ -28,5 +28,5 @@ def test_a_seeded_run_takes_its_known_rounds(kind, model, fields, low, rounds):
     problem = CASES[kind].problem(reward=MODELS[model], **fields)
     best = problem.structure.best(np.cos(np.arange(problem.size)))
     means = np.where(best == (problem.direction > 0), 0.95, low)
-    run = simulate(problem, by_name(problem, means), 0, sigmas=0.5)
+    run, _ = play(World(problem, by_name(problem, means), 0.5), 0)
     assert (run.rounds, run.wrong) == (rounds, False)
