@@ -91,11 +91,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=20_000)
     parser.add_argument("--runs", type=int, default=1_000)
-    parser.add_argument("--asos", type=Path, help="asos_experiments.csv")
+    parser.add_argument("--data", type=Path, help="the folder with asos_experiments.csv")
     args = parser.parse_args()
     agreement(args.rows)
-    if args.asos:
-        asos(args.asos)
+    if args.data:
+        asos(args.data / "asos_experiments.csv")
     errors(args.rows, args.runs)
 
 

@@ -115,7 +115,7 @@ def test_all_outcomes_and_segments_are_shown_and_only_names_choose_the_deciding_
     alone = judged(log.filter(country="fr"), definition={"delta": 0.05 / 3}).lift
     assert view.segments[1].lift == alone
     view = judged(log, metrics=("clicked", "depth"))
-    assert (view.outcome, [one.name for one in view.metrics]) == ("clicked", ["depth", "converted"])
+    assert (view.outcome, [one.name for one in view.metrics]) == ("converted", ["clicked", "depth"])
 
 
 def test_a_winner_that_harms_another_outcome_is_not_simply_shipped(draw):

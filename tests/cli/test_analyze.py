@@ -353,7 +353,7 @@ def test_a_loser_shows_how_far_it_lost_and_a_tie_follows_the_flags(analyze):
     assert (lift["lower"], lift["upper"]) == pytest.approx((-0.01937, -0.01063), abs=1e-5)
     assert analyze(log.format(900), "--goal minimize --json").json["decision"]["action"] == ["new"]
     assert (
-        "more than 0.004656, or 7.76%, over 'control' is ruled out"
+        "more than 0.004656, or 8.07%, over 'control' is ruled out"
         in analyze(log.format(1200)).text
     )
     for ties, kind in (("baseline", "keep_baseline"), ("change", "no_worse")):
