@@ -215,7 +215,7 @@ def _refuse_counts_as_rewards(columns: Columns, reward: Column) -> None:
 def _may_be_unbalanced(column: Column, roles: Roles) -> bool:
     """Not what is plainly an outcome, nor a summary's other sums, nor free text."""
     title = column.title
-    if not title or titles.is_row_number(title) or column.numbers_the_rows:
+    if not title or column.numbers_the_rows:
         return False
     if column.is_full and column.has_moments:
         return True  # a `purchase_date` would have blanks

@@ -80,8 +80,9 @@ class Column:
 
     @property
     def numbers_the_rows(self) -> bool:
+        """After a filter or a sort, only its title shows that."""
         runs = ([str(first + step) for step in range(len(self.cells))] for first in (0, 1))
-        return len(self.cells) > 3 and list(self.cells) in runs
+        return titles.is_row_number(self.title) or (len(self.cells) > 3 and [*self.cells] in runs)
 
     @property
     def is_full(self) -> bool:

@@ -164,10 +164,8 @@ class Columns:
         found = [column for column in self.outcomes() if column not in self.possible_trials()]
         found = found[: 1 if may_choose else None]
         if not found:
-            measures = [column for column in self.free if column.is_measure]
-            found = [column for column in measures if not titles.is_earlier(column.title)]
-            unlikely = [*self.possible_trials(), *(one for one in found if one.numbers_the_rows)]
-            found = [column for column in found if column not in unlikely] or found
+            found = [column for column in self.free if _could_hold_rewards(column)]
+            found = [column for column in found if column not in self.possible_trials()] or found
         if not found:
             found = [one for one in self.free if one.has_durations and one.has_numbers]
         return self.take(self.only(found, "the rewards", "reward_column"))
@@ -241,6 +239,13 @@ def _could_hold_arms(column: Column) -> bool:
     is_candidate = column.is_label or (is_coded and is_repeated and not is_count)
     is_kind = titles.holds_events(column.title) or titles.holds_kinds(column.title)
     return is_candidate and not is_kind and titles.outcome_rank(column.title) is None
+
+
+def _could_hold_rewards(column: Column) -> bool:
+    """An outcome in words is no reward, but another column must not silently take its place."""
+    if column.is_label:
+        return titles.outcome_rank(column.title) is not None and len(column.values) <= FEW_VALUES
+    return column.is_measure and not (column.numbers_the_rows or titles.is_earlier(column.title))
 
 
 def _is_renaming(first: Column, second: Column) -> bool:

@@ -109,6 +109,7 @@ _OF_A_TEST = _words("test ab abtest a b experiment exp split study assigned is i
 _TASK = _words("question task prompt problem item example query")
 _KIND = re.compile(r"(experiment|metric)(id|name|key)?|test(id|name)|event(name|type)")
 _EVENT = re.compile(r"(event|action|activity)(name|type)?")
+_ROW_NUMBER = re.compile(r"unnamed|index|row(names?|number|num|no|index|id)?")
 _LABEL = re.compile(r"[a-j]|[0-9]+")
 
 
@@ -239,7 +240,9 @@ def measured_by(title: str) -> set[str]:
 
 
 def is_row_number(title: str) -> bool:
-    return words(title)[:1] in (["unnamed"], ["index"], ["row"], ["rownames"])
+    """As `Unnamed: 0` and `row_number` are. An `index_score` is none."""
+    own = [word for word in words(title) if not word.isdecimal()]
+    return bool(_ROW_NUMBER.fullmatch("".join(own)))
 
 
 def direction(title: str) -> int | None:

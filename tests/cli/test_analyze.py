@@ -464,3 +464,15 @@ def test_an_exports_visitor_counts_once_with_several_arms(analyze):
         f"a{number:027x},{arm},1,2026-01-01T00:00:00Z\n" for number in range(3) for arm in "ab"
     )
     assert "after 3 visitors" in analyze(log).text
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("k,arm,mood\n1,a,sad\n2,a,calm\n3,b,calm\n4,b,glad\n", "no column for the rewards"),
+        ("rownames,arm,mood\n7,a,sad\n2,b,calm\n", "no column for the rewards"),
+        ("arm,height,outcome\na,170,worse\nb,181,better\n", "'height', 'outcome'; name one"),
+    ],
+)
+def test_no_other_column_stands_in_for_an_outcome_in_words(analyze, text, cause):
+    assert cause in analyze(text).error
