@@ -46,6 +46,9 @@ def load(shape: Shaped, request: Request, arms: ArmNames, reward: Reward) -> Log
     log = Log(rows.with_columns(codes, *numbers).with_row_index(ROW), names, metrics)
     log.is_adaptive = exports.is_adaptive(frame)
     log.notes += filter(None, [shape.note, roles.description])
+    if roles.metrics and not roles.event and (occurrence := roles.metrics[0].occurrence):
+        log.occurrence = occurrence
+        log.notes.append(f"In {metrics[0].name!r}, {occurrence!r} counts as 1.")
     _add_attributes(log, roles)
     if roles.unit and frame.is_text(roles.unit.place):
         _blank_missing_ids(log, roles.unit, frame)

@@ -65,6 +65,7 @@ class Log:
     days: Attribute | None = None
     design: Design = "independent"
     cluster_title: str | None = None
+    occurrence: str | None = None  # the word that counts as 1, if the deciding outcome is in words
     is_adaptive: bool = False  # an export of pfws's own, whose shares and end followed the data
     notes: list[str] = field(default_factory=list)
     conditions: list[str] = field(default_factory=list)

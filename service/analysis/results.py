@@ -68,14 +68,20 @@ def analyse(frame: Frame, request: Request, arms: ArmNames, command: Sequence[st
 
 
 def _goal(log: Log, reward_titles: list[str]) -> Goal:
-    directions = {titles.direction(title) for title in reward_titles}
-    if directions != {1} and directions != {-1}:
+    subjects = [
+        f"{title}: {log.occurrence}" if log.occurrence else title for title in reward_titles
+    ]
+    directions = {titles.direction(subject) for subject in subjects}
+    # What is named in words, or tried against a placebo, is as often a harm as a gain.
+    may_be_harm = log.occurrence or any(titles.mentions(arm, titles.DUMMY) for arm in log.arms)
+    is_gain = all(map(titles.is_gain, subjects)) if may_be_harm else directions == {1}
+    if not is_gain and directions != {-1}:
         raise Doubt(
-            f"less may be better for {listed(reward_titles)}",
+            f"less may be better for {listed(subjects)}",
             flag("goal", "minimize"),
             flag("goal", "maximize"),
         )
-    goal: Goal = "maximize" if directions == {1} else "minimize"
+    goal: Goal = "maximize" if is_gain else "minimize"
     log.notes.append(
         f"The goal is taken to be to {goal} {log.metrics[0].name!r}. `--goal` sets it."
     )

@@ -5,14 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import permutations
 
 from service.tabular import actions, cells, titles
-from service.tabular.numbers import MISSING, TRUTHS, readings
+from service.tabular.numbers import MISSING, TRUTHS, is_value, readings
 from service.tabular.table import SAMPLE_ROWS
 
 FEW_VALUES = 5  # numbers that could stand for arms
 MANY_VALUES = 100
 _MOMENT = re.compile(r"\d:\d\d|\d[-/.]\d\d?[-/.]")
+_CODED_TRUTH = re.compile(r"\d[\W_]+(yes|no)")  # as in `1_yes` and `2 - no`
 _ANSWERS = (
     *(("y", "n"), ("t", "f"), ("success", "failure"), ("pass", "fail"), ("win", "loss")),
     *(("oui", "non"), ("ja", "nein"), ("si", "no"), ("sí", "no"), ("sim", "não"), ("да", "нет")),
@@ -34,17 +36,28 @@ class Column:
     @cached_property
     def truths(self) -> dict[str, float]:
         """The words that stand for 1 and 0 here, such as `click` and `no-click`."""
-        own = sorted({cell.lower() for cell in self.values}, key=len)
+        own = {cell.lower() for cell in self.values}
         # A lone `n` or `ja` could be any code, but a rare outcome's first rows may all be alike.
         is_sure = len(own) == 2 or titles.outcome_rank(self.title) is not None
         for yes, no in _ANSWERS:
-            if own and {*own} <= {yes, no} and (is_sure or len(yes) > 2):
+            if own and own <= {yes, no} and (is_sure or len(yes) > 2):
                 return TRUTHS | {yes: 1.0, no: 0.0}
-        if len(own) == 2:
-            negation, *rest = titles.words(own[1]) or [""]
-            if negation in ("no", "not", "non") and rest == titles.words(own[0]):
-                return TRUTHS | {own[0]: 1.0, own[1]: 0.0}
-        return TRUTHS
+        if self.occurrence:
+            return TRUTHS | {cell: float(cell == self.occurrence) for cell in own}
+        coded = filter(None, map(_CODED_TRUTH.fullmatch, own))
+        return TRUTHS | {match[0]: TRUTHS[match[1]] for match in coded}
+
+    @cached_property
+    def occurrence(self) -> str | None:
+        """Of two values, the one that the other denies, as `no-click` does `click`."""
+        if len(own := {cell.lower() for cell in self.values}) != 2:
+            return None
+        # Among outcomes, `no event` denies any other. Among arms, `no ad` is only a name.
+        is_outcome = titles.outcome_rank(self.title) is not None
+        for yes, no in permutations(own):
+            if titles.denied_by(no) and not titles.denied_by(yes) and not is_value(yes):
+                return yes if is_outcome or titles.denied_by(no) == titles.words(yes) else None
+        return None
 
     @cached_property
     def has_numbers(self) -> bool:

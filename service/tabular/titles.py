@@ -71,6 +71,7 @@ _STANDARD_ERROR = _words("se sem stderr stderror")
 _ERROR = _words("error err")
 SPREAD = VARIANCE | _STANDARD_ERROR | _words("sd std stdev stddev standard deviation")
 BASELINE = _words("control ctrl baseline original holdout placebo")
+DUMMY = _words("placebo sham")
 CHALLENGER = _words(
     "treatment treated variant variation test new challenger exposed experiment exp"
 )
@@ -81,6 +82,7 @@ _LESS_IS_BETTER = _words(
     " defaulted fraud died deaths"
 )
 _LESS_MAY_BE_BETTER = _words("duration time ms seconds minutes cost")
+_GAIN = _words("reward order paid registered improved cured recovered survived healed remission")
 _NEGATION = _words("not non no without free")
 _SUCCESS = _words("success successes pass passed")
 _FAILURE = _words("failure failures fail fails failed")
@@ -210,6 +212,12 @@ def is_negated(title: str) -> bool:
     return mentions(title, _NEGATION)
 
 
+def denied_by(value: str) -> list[str]:
+    """The words after a leading `no`, as in `no event`."""
+    negation, *rest = words(value) or [""]
+    return rest if negation in ("no", "not", "non") else []
+
+
 def counts_the_rest(title: str, successes: str) -> bool:
     """As `not_converted` does beside `converted`, and `failures` beside `successes`."""
     if is_negated(title):
@@ -253,6 +261,13 @@ def direction(title: str) -> int | None:
         return -1
     is_attention = mentions(title, _OF_ATTENTION) and not mentions(title, _words("load cost"))
     return None if mentions(title, _LESS_MAY_BE_BETTER) and not is_attention else 1
+
+
+def is_gain(title: str) -> bool:
+    """As `orders` are. An `outcome` or a `score` could as well measure a harm."""
+    return direction(title) == 1 and mentions(
+        title, _GAIN.union(*(kind - _VAGUE for kind in OUTCOMES[1:]))
+    )
 
 
 def is_dated(title: str) -> bool:

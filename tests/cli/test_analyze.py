@@ -476,3 +476,30 @@ def test_an_exports_visitor_counts_once_with_several_arms(analyze):
 )
 def test_no_other_column_stands_in_for_an_outcome_in_words(analyze, text, cause):
     assert cause in analyze(text).error
+
+
+@pytest.mark.parametrize(
+    ("yes", "no"), [("relapse", "no event"), ("Rash", "no rash"), ("1_yes", "0_no"), ("1", "0")]
+)
+def test_an_outcome_that_may_be_a_harm_needs_a_goal(analyze, yes, no):
+    log = "arm,outcome\n" + f"placebo,{yes}\ndrug,{no}\n" * 30 + f"placebo,{no}\ndrug,{yes}\n" * 10
+    assert "--goal minimize" in analyze(log).error
+    view = analyze(log, "--goal minimize --json").json
+    assert figures(view) == {"placebo": (40, 0.75), "drug": (40, 0.25)}
+    assert view["decision"]["action"] == ["drug"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "goal"),
+    [
+        ("arm,outcome\na,purchase\nb,no action\n", "maximize"),
+        ("arm,outcome\na,crash\nb,no crash\n", "minimize"),
+        ("arm,cured\nplacebo,0\ndrug,1\n", "maximize"),
+    ],
+)
+def test_a_plain_gain_or_harm_needs_no_goal(analyze, rows, goal):
+    assert analyze(rows, "--json").json["definition"]["goal"] == goal
+
+
+def test_an_unknown_word_needs_a_goal_without_a_placebo_too(analyze):
+    assert "'outcome: rash'" in analyze("arm,outcome\na,rash\nb,no rash\n").error
