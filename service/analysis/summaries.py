@@ -23,6 +23,7 @@ RUNNING_GROWTH = 1.5  # from an arm's first total to its last; steady traffic sh
 GLITCHES = 0.1  # the share of running totals that may fall, as when late data are corrected
 ROWS_OF_A_PERIOD = 10  # for each arm; with more, a row is likelier one visitor's than a day's
 ROUNDING = 0.02  # relative; what a click's variance may differ by from its mean's
+RATE_DIGITS = 6  # decimals; any more may be a float's noise
 _MARGIN = re.compile(r"\(?(overall|total|all( \w+s)?)\)?", re.IGNORECASE)
 
 
@@ -62,6 +63,7 @@ def read(log: Log, roles: Roles, frame: Frame, repeats: Repeats | None, reward: 
     if reward.model not in (None, "bernoulli"):
         raise bad_file("totals need the bernoulli model, since a sum says nothing of the spread")
     log.metrics = [_from_totals(log, one, one is roles.metrics[0], frame) for one in roles.metrics]
+    _refuse_rates_of_other_counts(log, roles)
     trials = counted(int(log.rows[SIZE].sum()), "trial")
     log.notes.append(
         f"Its rows are totals of {trials}. `--trials-column none` reads them as values."
@@ -127,6 +129,27 @@ def _refuse_unclear_counts(log: Log, roles: Roles) -> None:
     if is_vague and is_binary and not roles.is_count_named and not roles.spreads:
         raise Doubt(
             f"each row could be one visitor, or a total of {roles.count.title!r} trials",
+            flag("trials-column", NO_COLUMN),
+            flag("trials-column", roles.count.title),
+        )
+
+
+def _refuse_rates_of_other_counts(log: Log, roles: Roles) -> None:
+    """A rate that no whole number of successes gives is not a rate of these trials."""
+    assert roles.count is not None
+    metric = log.metrics[0]
+    if roles.is_count_named or not metric.is_binary:
+        return
+    rates, sizes = log.rows[metric.key], log.rows[SIZE]
+    steps = (10.0**-digits for digits in range(1, RATE_DIGITS))
+    last_digit = next(
+        (step for step in steps if ((rates / step).round() * step - rates).abs().le(1e-12).all()),
+        10.0**-RATE_DIGITS,
+    )
+    if (((rates * sizes).round() / sizes - rates).abs() > last_digit).any():
+        raise Doubt(
+            f"{metric.name!r} gives no whole number of successes in {roles.count.title!r}, so it"
+            " may be a rate of something else. Each row could be one value, or a total",
             flag("trials-column", NO_COLUMN),
             flag("trials-column", roles.count.title),
         )

@@ -503,3 +503,12 @@ def test_a_plain_gain_or_harm_needs_no_goal(analyze, rows, goal):
 
 def test_an_unknown_word_needs_a_goal_without_a_placebo_too(analyze):
     assert "'outcome: rash'" in analyze("arm,outcome\na,rash\nb,no rash\n").error
+
+
+def test_a_rate_is_of_the_counts_only_if_it_fits_them(analyze):
+    log = "arm,impressions,click_rate\na,300,{}\nb,700,14.29\n"
+    fitting = analyze(log.format(33.33), "--json").json
+    assert figures(fitting)["a"] == pytest.approx((300, 0.3333))
+    assert "a rate of something else" in analyze(log.format(33.17)).error
+    named = analyze(log.format(33.17), "--trials-column impressions --json").json
+    assert figures(named)["a"] == pytest.approx((300, 0.3317))
