@@ -20,13 +20,11 @@ from service.cli.definition import (
     takes_changes,
 )
 from service.cli.output import Failure, Json, say, show_json, show_table
-from service.tabular.header import Doubt
+from service.tabular.header import TITLES_SHOWN, Doubt
 
 if TYPE_CHECKING:
     from service.analysis.request import Request
     from service.analysis.view import LogView
-
-ANSWERS_SHOWN = 4
 
 
 def _flag(name: str, help: str, metavar: str | None = "TITLE") -> Any:
@@ -210,7 +208,7 @@ def _in_one_line(command: list[str]) -> Iterator[None]:
 
         raise Failure(describe_errors(error.errors())) from None
     except Doubt as doubt:
-        runs = (with_flags(command, flags) for flags in doubt.answers[:ANSWERS_SHOWN])
+        runs = (with_flags(command, flags) for flags in doubt.answers[:TITLES_SHOWN])
         raise Doubt(f"{doubt.detail.rstrip('.')}. Run {' or '.join(runs)}") from None
 
 

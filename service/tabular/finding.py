@@ -101,6 +101,8 @@ class Columns:
         are_graded = len(measures) >= MANY_COLUMNS and all(one.is_binary for one in measures)
         if are_graded and any(map(titles.is_task_id, self.header.titles)):
             return measures
+        if labels and not _are_alike(measures):
+            return []  # likelier facts about a visitor, whose arm is one of the labels
         raise Doubt(
             f"it is not clear whether {listed(names)} are arms. If so, list them with"
             " --arm-columns; if not, give --arm-column and --reward-column",

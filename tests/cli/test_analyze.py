@@ -512,3 +512,13 @@ def test_a_rate_is_of_the_counts_only_if_it_fits_them(analyze):
     assert "a rate of something else" in analyze(log.format(33.17)).error
     named = analyze(log.format(33.17), "--trials-column impressions --json").json
     assert figures(named)["a"] == pytest.approx((300, 0.3317))
+
+
+def test_each_column_that_a_question_names_has_its_command(analyze):
+    error = analyze("arm,p,q,r,s,t\na,1,2,3,4,5\nb,6,7,8,9,10\n").error
+    assert [command[-1] for command in commands_in(error)] == [*"pqrst"]
+
+
+def test_unlike_numbers_beside_labels_are_not_offered_as_arms(analyze):
+    error = analyze("letter,town,years,called\nlong,x,12,1\nshort,y,30,0\n").error
+    assert "'letter', 'town'; name one with --arm-column" in error
