@@ -46,6 +46,8 @@ def analyse(frame: Frame, request: Request, arms: ArmNames, command: Sequence[st
     holds += checks.of_balance(log) if is_drawn else ()
     holds += checks.of_overlap(log, verdict.coverage, adjustment.within)
     log.notes += adjustment.notes
+    if len(log.arms) > 2:
+        log.notes.append("The limits and the decision allow for the number of arms. A p does not.")
     log.conditions += adjustment.conditions
 
     holds_at_any_end = None

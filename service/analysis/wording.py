@@ -131,7 +131,7 @@ def _no_claim(outcome: Outcome) -> Iterator[str]:
         yield "There are too few data to rule out any effect."
         return
     percent = 100 * verdict.relative_shortfall
-    share = f", or {percent:.3g}%," if math.isfinite(percent) else ""
+    share = f", or {_signed(percent).removeprefix('+')}%," if math.isfinite(percent) else ""
     over = baseline or _name(outcome, *verdict.action)
     yield (
         f"A gain of more than {number(verdict.shortfall)}{share} over {over} is ruled out, with"

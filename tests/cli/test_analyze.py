@@ -522,3 +522,10 @@ def test_each_column_that_a_question_names_has_its_command(analyze):
 def test_unlike_numbers_beside_labels_are_not_offered_as_arms(analyze):
     error = analyze("letter,town,years,called\nlong,x,12,1\nshort,y,30,0\n").error
     assert "'letter', 'town'; name one with --arm-column" in error
+
+
+def test_a_wide_limit_has_no_exponent_and_several_arms_explain_their_p(analyze):
+    view = analyze("arm,bought\ncontrol,1\ncontrol,0\nb,1\nb,1\n", "--json").json
+    assert "e+" not in view["conclusion"]["text"]
+    notes = analyze("arm,bought\na,1\nb,0\nc,1\n", "--json").json["notes"]
+    assert any("allow for the number of arms" in note for note in notes)
