@@ -233,12 +233,28 @@ def _typed(source: bytes | Path, format: Format) -> Frame:
     columns = dict(_flattened(rows.collect_schema(), pl.nth))
     if len(columns) < 2:
         raise bad_file("a log needs two columns or more")
-    named = (column.alias(str(place)) for place, column in enumerate(columns.values()))
+    named = (
+        _readable(column, rows).alias(str(place)) for place, column in enumerate(columns.values())
+    )
     return frame_of(list(columns), rows.select(named).with_row_index(LINE, offset=1))
+
+
+def _readable(column: pl.Expr, rows: pl.LazyFrame) -> pl.Expr:
+    """Older Parquet writers keep text as bytes. Other bytes, such as a UUID's, still tell ids."""
+    first = rows.head(SAMPLE_ROWS).select(column)
+    if first.collect_schema().dtypes() != [pl.Binary]:
+        return column
+    try:
+        first.cast(pl.String).collect()
+    except pl.exceptions.ComputeError:
+        return column.bin.encode("base64")
+    return column.cast(pl.String)
 
 
 def _json_lines(source: bytes | Path) -> pl.LazyFrame:
     data = (source if isinstance(source, bytes) else source.read_bytes()).removeprefix(BOM_UTF8)
+    if not data or data.isspace():
+        raise bad_file("the file is empty")
     if b"NaN" in data:  # as Python writes a missing number
         data = _STRING_OR_NAN.sub(lambda found: found[1] or b"null", data)
     try:
@@ -256,7 +272,7 @@ def _json_lines(source: bytes | Path) -> pl.LazyFrame:
 def _flattened(
     schema: pl.Schema, field: Callable[[int], pl.Expr], prefix: str = ""
 ) -> Iterator[tuple[str, pl.Expr]]:
-    """An object's fields are columns, such as `metrics.revenue`. Lists and bytes are left out."""
+    """An object's fields are columns, such as `metrics.revenue`. Lists are left out."""
     for place, (name, kind) in enumerate(schema.items()):
         column = field(place)
         if isinstance(kind, pl.Struct):
@@ -264,5 +280,5 @@ def _flattened(
             yield from _flattened(inner, column.struct.__getitem__, f"{prefix}{name}.")
         elif kind == pl.Duration:
             yield prefix + name, column.dt.total_seconds(fractional=True)
-        elif not kind.is_nested() and kind != pl.Binary:
+        elif not kind.is_nested():
             yield prefix + name, column

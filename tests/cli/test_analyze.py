@@ -529,3 +529,15 @@ def test_a_wide_limit_has_no_exponent_and_several_arms_explain_their_p(analyze):
     assert "e+" not in view["conclusion"]["text"]
     notes = analyze("arm,bought\na,1\nb,0\nc,1\n", "--json").json["notes"]
     assert any("allow for the number of arms" in note for note in notes)
+
+
+def test_bytes_in_parquet_are_text_or_ids(pfws):
+    ids = [b"\xff\x01", b"\xff\x01", b"\xff\x02", b"\xff\x03"]
+    log = pl.DataFrame({"user_id": ids, "arm": [b"a", b"a", b"a", b"b"], "bought": [1, 1, 0, 1]})
+    log.write_parquet("log.parquet")
+    assert figures(pfws("analyze log.parquet --json").json) == {"a": (2, 0.5), "b": (1, 1)}
+
+
+def test_empty_json_lines_are_called_empty(pfws):
+    Path("log.jsonl").write_text("\n")
+    assert "the file is empty" in pfws("analyze log.jsonl").error
