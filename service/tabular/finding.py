@@ -170,7 +170,8 @@ class Columns:
             found = [column for column in found if column not in self.possible_trials()] or found
         if not found:
             found = [one for one in self.free if one.has_durations and one.has_numbers]
-        return self.take(self.only(found, "the rewards", "reward_column"))
+        hint = ". An outcome in words needs numbers in their place, such as 1 and 0"
+        return self.take(self.only(found, "the rewards", "reward_column", hint))
 
     def possible_trials(self) -> list[Column]:
         """Those that count people come first, since one person's views are not independent."""
@@ -205,13 +206,13 @@ class Columns:
                 (found if 2 * len(rounds) >= rows else doubtful).append(column)
         return found, doubtful
 
-    def only(self, found: Sequence[Column], what: str, field: str) -> Column:
+    def only(self, found: Sequence[Column], what: str, field: str, hint: str = "") -> Column:
         if len(found) > 1:
             raise ambiguous(what, found, field)
         if not found:
             raise bad_file(
                 f"found no column for {what} among {listed(self.header.titles)}; name it with"
-                f" {setting(field)}, or give --arm-columns if each arm has its own"
+                f" {setting(field)}, or give --arm-columns if each arm has its own{hint}"
             )
         return found[0]
 

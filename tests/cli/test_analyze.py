@@ -470,7 +470,7 @@ def test_an_exports_visitor_counts_once_with_several_arms(analyze):
     ("text", "cause"),
     [
         ("k,arm,mood\n1,a,sad\n2,a,calm\n3,b,calm\n4,b,glad\n", "no column for the rewards"),
-        ("rownames,arm,mood\n7,a,sad\n2,b,calm\n", "no column for the rewards"),
+        ("rownames,arm,mood\n7,a,sad\n2,b,calm\n", "in words needs numbers"),
         ("arm,height,outcome\na,170,worse\nb,181,better\n", "'height', 'outcome'; name one"),
     ],
 )
