@@ -85,7 +85,7 @@ class Columns:
 
     def _titled_as_arms(self) -> list[Column]:
         """A visitor's flags, or the steps of a funnel, look just like arms. Only titles tell."""
-        measures = [column for column in self.free if column.is_measure]
+        measures = [one for one in self.free if one.is_measure and not one.numbers_the_rows]
         labels = [column for column in self.free if column.is_label]
         names = [column.title for column in measures]
         if self.given_reward or len(measures) < 2 or any(map(self._sign_of_arms, labels)):
@@ -248,7 +248,8 @@ def _could_hold_rewards(column: Column) -> bool:
     """An outcome in words is no reward, but another column must not silently take its place."""
     if column.is_label:
         return titles.outcome_rank(column.title) is not None and len(column.values) <= FEW_VALUES
-    return column.is_measure and not (column.numbers_the_rows or titles.is_earlier(column.title))
+    is_fact = titles.is_earlier(column.title) or titles.names_a_group(column.title)
+    return column.is_measure and not column.numbers_the_rows and not is_fact
 
 
 def _is_renaming(first: Column, second: Column) -> bool:

@@ -48,7 +48,7 @@ _EARLIER = _words(
 _ATTRIBUTE = _words(
     "age gender sex male female country region city state device os platform browser channel source"
     " segment tier plan language zip income education married race tenure index unnamed row type"
-    " category method"
+    " category method centre center stratum strata"
 )
 PEOPLE = _words(
     "trials visitors users sent n count total size samples observations obs recipients delivered"

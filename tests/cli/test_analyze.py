@@ -471,6 +471,7 @@ def test_an_exports_visitor_counts_once_with_several_arms(analyze):
     [
         ("k,arm,mood\n1,a,sad\n2,a,calm\n3,b,calm\n4,b,glad\n", "no column for the rewards"),
         ("rownames,arm,mood\n7,a,sad\n2,b,calm\n", "in words needs numbers"),
+        ("arm,clinic,stratum,mood\na,1,1,sad\nb,2,1,calm\n", "no column for the rewards"),
         ("arm,height,outcome\na,170,worse\nb,181,better\n", "'height', 'outcome'; name one"),
     ],
 )
@@ -541,3 +542,8 @@ def test_bytes_in_parquet_are_text_or_ids(pfws):
 def test_empty_json_lines_are_called_empty(pfws):
     Path("log.jsonl").write_text("\n")
     assert "the file is empty" in pfws("analyze log.jsonl").error
+
+
+def test_row_numbers_are_no_arm(analyze):
+    view = analyze("row,yield,seed\n1,5,x\n2,7,x\n3,9,y\n", "--json").json
+    assert figures(view) == {"x": (2, 6), "y": (1, 9)}
