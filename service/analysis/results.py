@@ -70,9 +70,7 @@ def analyse(frame: Frame, request: Request, arms: ArmNames, command: Sequence[st
 
 
 def _goal(log: Log, reward_titles: list[str]) -> Goal:
-    subjects = [
-        f"{title}: {log.occurrence}" if log.occurrence else title for title in reward_titles
-    ]
+    subjects = [log.occurrence] if log.occurrence else reward_titles
     directions = {titles.direction(subject) for subject in subjects}
     # What is named in words, or tried against a placebo, is as often a harm as a gain.
     may_be_harm = log.occurrence or any(titles.mentions(arm, titles.DUMMY) for arm in log.arms)

@@ -49,7 +49,7 @@ class Column:
 
     @cached_property
     def occurrence(self) -> str | None:
-        """Of two values, the one that the other denies, as `no-click` does `click`."""
+        """Of two values, the one that counts as 1: `click` by `no-click`, or `paid` by `failed`."""
         if len(own := {cell.lower() for cell in self.values}) != 2:
             return None
         # Among outcomes, `no event` denies any other. Among arms, `no ad` is only a name.
@@ -57,6 +57,8 @@ class Column:
         for yes, no in permutations(own):
             if titles.denied_by(no) and not titles.denied_by(yes) and not is_value(yes):
                 return yes if is_outcome or titles.denied_by(no) == titles.words(yes) else None
+            if is_outcome and titles.is_gain(yes) and titles.direction(no) == -1:
+                return yes
         return None
 
     @cached_property

@@ -495,6 +495,7 @@ def test_an_outcome_that_may_be_a_harm_needs_a_goal(analyze, yes, no):
     [
         ("arm,outcome\na,purchase\nb,no action\n", "maximize"),
         ("arm,outcome\na,crash\nb,no crash\n", "minimize"),
+        ("arm,churn\na,retained\nb,not retained\n", "maximize"),
         ("arm,cured\nplacebo,0\ndrug,1\n", "maximize"),
     ],
 )
@@ -503,7 +504,7 @@ def test_a_plain_gain_or_harm_needs_no_goal(analyze, rows, goal):
 
 
 def test_an_unknown_word_needs_a_goal_without_a_placebo_too(analyze):
-    assert "'outcome: rash'" in analyze("arm,outcome\na,rash\nb,no rash\n").error
+    assert "better for 'rash'" in analyze("arm,outcome\na,rash\nb,no rash\n").error
 
 
 def test_a_rate_is_of_the_counts_only_if_it_fits_them(analyze):
@@ -547,3 +548,10 @@ def test_empty_json_lines_are_called_empty(pfws):
 def test_row_numbers_are_no_arm(analyze):
     view = analyze("row,yield,seed\n1,5,x\n2,7,x\n3,9,y\n", "--json").json
     assert figures(view) == {"x": (2, 6), "y": (1, 9)}
+
+
+@pytest.mark.parametrize("title", ["outcome", "churn"])
+def test_of_a_gain_and_a_harm_the_gain_counts(analyze, title):
+    view = analyze(f"arm,{title}\na,churned\na,Retained\nb,churned\n", "--json").json
+    assert figures(view) == {"a": (2, 0.5), "b": (1, 0)}
+    assert view["definition"]["goal"] == "maximize"
