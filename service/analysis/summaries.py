@@ -135,10 +135,14 @@ def _refuse_unclear_counts(log: Log, roles: Roles) -> None:
 
 
 def _refuse_rates_of_other_counts(log: Log, roles: Roles) -> None:
-    """A rate that no whole number of successes gives is not a rate of these trials."""
+    """A rate that no whole number of successes gives is not a rate of these trials.
+
+    A count of people is safe all the same, since it claims no more draws than there were.
+    """
     assert roles.count is not None
     metric = log.metrics[0]
-    if roles.is_count_named or not metric.is_binary:
+    is_of_people = titles.ends_with(roles.count.title, titles.PEOPLE)
+    if roles.is_count_named or is_of_people or not metric.is_binary:
         return
     rates, sizes = log.rows[metric.key], log.rows[SIZE]
     steps = (10.0**-digits for digits in range(1, RATE_DIGITS))
