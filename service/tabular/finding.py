@@ -85,7 +85,7 @@ class Columns:
 
     def _titled_as_arms(self) -> list[Column]:
         """A visitor's flags, or the steps of a funnel, look just like arms. Only titles tell."""
-        measures = [one for one in self.free if one.is_measure and not one.numbers_the_rows]
+        measures = [c for c in self.free if c.is_measure and not titles.is_row_number(c.title)]
         labels = [column for column in self.free if column.is_label]
         names = [column.title for column in measures]
         if self.given_reward or len(measures) < 2 or any(map(self._sign_of_arms, labels)):

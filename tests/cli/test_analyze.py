@@ -555,3 +555,8 @@ def test_of_a_gain_and_a_harm_the_gain_counts(analyze, title):
     view = analyze(f"arm,{title}\na,churned\na,Retained\nb,churned\n", "--json").json
     assert figures(view) == {"a": (2, 0.5), "b": (1, 0)}
     assert view["definition"]["goal"] == "maximize"
+
+
+def test_an_arm_whose_values_count_up_is_kept(analyze):
+    view = analyze("a,b,c\n1,2,5\n2,4,5\n3,2,7\n4,4,7\n", "--json").json
+    assert figures(view) == {"a": (4, 2.5), "b": (4, 3), "c": (4, 6)}
