@@ -182,7 +182,8 @@ def test_names_and_descriptions_stay_text(page, create, show):
     dialog = command(page, "Retire arms…")
     dialog.get_by_label(MARKUP).check()
     button(dialog, "Retire for good").click()
-    expect(dialog.get_by_role("alert")).to_contain_text(MARKUP)
+    expect(dialog.get_by_role("alert")).to_contain_text("This would break the decision.")
+    expect(dialog).to_contain_text(MARKUP)
     assert page.locator("main img, dialog img").count() == 0
     button(dialog, "Cancel").click()
 

@@ -166,5 +166,7 @@ def _proposed_tolerance(figures: Figures) -> str:
     if share := next((share for share in ROUND_SHARES if share * value >= most), None):
         size, field = f"{wording.percent(share)} of the baseline's value", "a relative_epsilon"
         return f"{lead}, such as {size} ({field} of {share:g})"
-    size = wording.amount(experiment.reward, most)
-    return f"{lead}, such as {size} (an epsilon of {wording.number(most)})"
+    size = f"an epsilon of {wording.number(most)}"
+    if experiment.reward.is_binary:
+        size = f"{wording.amount(experiment.reward, most)} ({size})"
+    return f"{lead}, such as {size}"
