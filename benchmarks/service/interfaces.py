@@ -157,7 +157,7 @@ def commands(bench):
 
 def screens(bench, page):
     """From a reload to the element that the screen draws last."""
-    shown = {"The list": ("", "table"), "The form": ("new", "form")}
+    shown = {"The list": ("", ".experiments a"), "The form": ("new", "form")}
     shown["An experiment"] = f"experiments/{bench.experiment.id}", "svg"
     for name, (address, selector) in shown.items():
         page.goto("about:blank")
@@ -171,7 +171,7 @@ def measure(database, is_large, browser):
         bench, page = Bench(server, Path(folder), is_large), browser.new_page()
         page.goto(server.url)
         sign_in(page, KEY)
-        page.locator("main table").first.wait_for()
+        page.locator("main .experiments a").first.wait_for()
         for _ in range(PASSES):
             screens(bench, page)
         page.close()

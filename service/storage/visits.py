@@ -175,5 +175,6 @@ def purge(connection: Connection, uid: str, after: Position, size: int) -> Posit
 
 
 def _after(uid: str, position: Position) -> list[Any]:
-    is_near = visits.c.assigned_in >= position.revision  # which an index can find
-    return [visits.c.experiment == uid, IN_ORDER, is_near, tuple_(*position) < _POSITION]
+    # An index can find this. It comes before `IN_ORDER`, since SQLite seeks by the first bound.
+    is_near = visits.c.assigned_in >= position.revision
+    return [visits.c.experiment == uid, is_near, IN_ORDER, tuple_(*position) < _POSITION]
