@@ -10,8 +10,9 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv/runtime
 	$(BIN)/pfws serve $(ARGS)
 
+# Many tests wait for a clock or a process, so three keep two cores busy.
 test: .venv/development typescript
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 $(ARGS)
 
 lint: .venv/development typescript $(if $(shell command -v npm),lint-console)
 	$(BIN)/ruff check .

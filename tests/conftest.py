@@ -1,5 +1,6 @@
 """Real databases and real servers. A test that asks for either runs on SQLite and on Postgres."""
 
+import gc
 import os
 import signal
 import sys
@@ -56,6 +57,11 @@ def server(new_database):
 @pytest.fixture
 def http(server):
     return server.http
+
+
+def pytest_collection_finish():
+    # Otherwise each full collection walks every module and test.
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
