@@ -4,6 +4,7 @@ Commands import the engine, the database and the HTTP client only when they run,
 the client commands start quickly.
 """
 
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -89,4 +90,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A terminal that lacks a name's letters should still show the rest.
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # collecting the libraries' objects on the way out takes a tenth of a second
+    sys.exit(status)
