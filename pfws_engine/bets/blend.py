@@ -1,4 +1,11 @@
-"""Two families of bets as one. See "Costs" in docs/internals/method.md."""
+"""Two families of bets as one, for arms with costs.
+
+The best bet on an arm is in inverse proportion to its count. So the pooled test of independent
+arms gives half its weight to a second copy of its priors, in which each arm's bets shrink by
+√(cost/dearest), kept between 0.001 and 1. The dearest is taken among the arms as first defined, so
+these priors too are fixed before any data. Without them, the dear arm's rounds make up for the
+cheap arm's poor bets, and clicks save nothing.
+"""
 
 import math
 

@@ -1,4 +1,17 @@
-"""The `pfws` sampler. See "Samplers" in docs/internals/method.md."""
+"""The pooled rule's `pfws` sampler.
+
+For a challenger, V is the variance of its gap to the leader, and Z = gap²/(2V). The gap is first
+adjusted so that Z tracks the stopping rule's own statistic. The challenger weighs
+w = exp(threshold - Z), so those furthest from being beaten dominate.
+
+An arm with N rewards has the score σ²/N² · Σ w·(Z + 1)/V, over the challengers that differ from
+the leader in that arm. This is the soft minimum's gradient in N, with Z + 1 for Z so that a gap
+near zero still draws rounds. Pending rewards count as played.
+
+It starts with a cover. The soft minimum returns to neglected arms by itself, so few are forced.
+An arm that cannot be tested after 50 tries, as when it never reports, gets a small share while the
+others adapt. There is no decision until it can be tested.
+"""
 
 import numpy as np
 

@@ -1,6 +1,11 @@
 """The rule's samplers, which choose each epoch's lottery.
 
-See "Samplers" in docs/internals/method.md.
+Each challenger has a weight that falls with its progress, and the variance V of its gap. An arm's
+need is σ²·Σ weight/V, and the lottery minimises Σ need/p over the chances p. The focus on close
+challengers weakens where rewards come late or epochs are long, since they may have changed by then.
+
+In `top_m` and `slots`, p is in proportion to √need, above a floor. Any other structure draws among
+its cover and a few more actions.
 """
 
 import numpy as np
