@@ -9,9 +9,10 @@ import numpy as np
 
 from benchmarks.engine import instances
 from benchmarks.engine.runner import header, row
-from benchmarks.service.setting import load_next, new_experiment, servers, serving
+from benchmarks.service.setting import load_next, new_experiment, query, servers, serving
 from pfws_engine import find_best
 from tests.harness.experiment import CLICKS, ONE, Experiment, ok
+from tests.harness.server import eventually
 
 SEEDS = 20
 FRESH_SEEDS = 4  # each on a server that has just started
@@ -97,9 +98,17 @@ def decision_under_load(server):
     waits = []
     while load.is_alive():
         experiment = Experiment.create(server.http, structure=ONE, arms=["a", "b"], reward=CLICKS)
+        play_the_pilot(server, experiment)
         experiment.answer(experiment.batch(200), lambda arm: int(arm == "b"))
         waits.append(milliseconds(lambda one=experiment: wait_for_decision(one)))
     return max(waits)
+
+
+def play_the_pilot(server, experiment):
+    """On a busy server, all the rounds before the first fold can be in it, and so no evidence."""
+    experiment.answer(experiment.batch(100), lambda _: 0)
+    folded = f"SELECT rounds FROM pfws_experiments WHERE id = '{experiment.id}'"
+    eventually(lambda: query(server, folded))
 
 
 def wait_for_decision(experiment):
