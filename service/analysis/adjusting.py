@@ -67,16 +67,13 @@ def stratify(log: Log) -> Adjustment:
         if is_covariate and not attribute.labels and not log.has(SIZE):
             adjustment.lines.append(attribute)
         elif is_covariate and not is_unbalanced and _has_room(log, levels):
-            _cross(log, levels)
-            adjustment.within.append(attribute.title)
+            _compare_within(log, levels, attribute, adjustment)
         elif is_covariate and not is_unbalanced:
             log.notes.append(f"{attribute.title!r} is balanced, and has too many values to help.")
         elif not is_unbalanced and _is_worth_adjusting(log, attribute, levels):
-            _cross(log, levels)
-            adjustment.within.append(attribute.title)
+            _compare_within(log, levels, attribute, adjustment)
         if is_unbalanced:
-            _cross(log, levels)
-            adjustment.within.append(attribute.title)
+            _compare_within(log, levels, attribute, adjustment)
             adjustment.unbalanced.append(attribute.title)
     return adjustment
 
@@ -92,14 +89,12 @@ def _within_time(log: Log, days: Attribute, adjustment: Adjustment) -> None:
     uneven = [levels for levels in periods if chance_of_balance(log, levels) < UNBALANCED]
     if uneven:
         roomy = [levels for levels in periods if _has_room(log, levels)]
-        _cross(log, max([uneven[0], *roomy], key=pl.Series.n_unique))
-        adjustment.within.append(days.title)
+        _compare_within(log, max([uneven[0], *roomy], key=pl.Series.n_unique), days, adjustment)
         adjustment.unbalanced.append(days.title)
         return
     coarsest = periods[0] if periods[0].max() else periods[-1]
     if _is_worth_adjusting(log, days, coarsest):
-        _cross(log, coarsest)
-        adjustment.within.append(days.title)
+        _compare_within(log, coarsest, days, adjustment)
 
 
 def _is_worth_adjusting(log: Log, attribute: Attribute, levels: pl.Series) -> bool:
@@ -130,7 +125,8 @@ def _draws(log: Log) -> float:
     return log.visitors
 
 
-def _cross(log: Log, levels: pl.Series) -> None:
+def _compare_within(log: Log, levels: pl.Series, of: Attribute, adjustment: Adjustment) -> None:
+    adjustment.within.append(of.title)
     if log.has(STRATUM):
         both = log.rows[STRATUM].cast(pl.UInt64) * (1 << 32) + levels.cast(pl.UInt64)
         levels = both.rank("dense") - 1

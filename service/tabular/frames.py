@@ -233,19 +233,16 @@ def _typed(source: bytes | Path, format: Format) -> Frame:
     columns = dict(_flattened(rows.collect_schema(), pl.nth))
     if len(columns) < 2:
         raise bad_file("a log needs two columns or more")
-    named = (
-        _readable(column, rows).alias(str(place)) for place, column in enumerate(columns.values())
-    )
-    return frame_of(list(columns), rows.select(named).with_row_index(LINE, offset=1))
+    rows = rows.select(column.alias(str(place)) for place, column in enumerate(columns.values()))
+    of_bytes = [name for name, kind in rows.collect_schema().items() if kind == pl.Binary]
+    rows = rows.with_columns(_as_text(pl.col(name), rows) for name in of_bytes)
+    return frame_of(list(columns), rows.with_row_index(LINE, offset=1))
 
 
-def _readable(column: pl.Expr, rows: pl.LazyFrame) -> pl.Expr:
+def _as_text(column: pl.Expr, rows: pl.LazyFrame) -> pl.Expr:
     """Older Parquet writers keep text as bytes. Other bytes, such as a UUID's, still tell ids."""
-    first = rows.head(SAMPLE_ROWS).select(column)
-    if first.collect_schema().dtypes() != [pl.Binary]:
-        return column
     try:
-        first.cast(pl.String).collect()
+        rows.head(SAMPLE_ROWS).select(column).cast(pl.String).collect()
     except pl.exceptions.ComputeError:
         return column.bin.encode("base64")
     return column.cast(pl.String)

@@ -83,6 +83,7 @@ _LESS_IS_BETTER = _words(
 )
 _LESS_MAY_BE_BETTER = _words("duration time ms seconds minutes cost")
 _GAIN = _words("reward order paid registered improved cured recovered survived healed remission")
+_GAIN = _GAIN.union(*(kind - _VAGUE for kind in OUTCOMES[1:]))
 _NEGATION = _words("not non no without free")
 _SUCCESS = _words("success successes pass passed")
 _FAILURE = _words("failure failures fail fails failed")
@@ -265,9 +266,7 @@ def direction(title: str) -> int | None:
 
 def is_gain(title: str) -> bool:
     """As `orders` are. An `outcome` or a `score` could as well measure a harm."""
-    return direction(title) == 1 and mentions(
-        title, _GAIN.union(*(kind - _VAGUE for kind in OUTCOMES[1:]))
-    )
+    return direction(title) == 1 and mentions(title, _GAIN)
 
 
 def is_dated(title: str) -> bool:
